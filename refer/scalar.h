@@ -1,0 +1,56 @@
+// Scalar functions on libm. They share nothing with jit/math, so that the
+// reference stays an independent check on it.
+#ifndef JITKERN_REFER_SCALAR_H_
+#define JITKERN_REFER_SCALAR_H_
+
+#include <cmath>
+#include <numbers>
+#include <type_traits>
+
+#include "jitkern/kernels.h"
+
+namespace jitkern::refer {
+
+// The type that T is computed in, so that a result is rounded once.
+template <class T>
+using Wide = std::conditional_t<std::is_same_v<T, float>, double, long double>;
+
+template <class W>
+W Relu(W x) {
+  return x < 0 ? 0 : x;
+}
+
+template <class W>
+W Sigmoid(W x) {
+  return 1 / (1 + std::exp(-x));
+}
+
+template <class W>
+W Gelu(W x) {
+  const W probability = std::erfc(-x / std::numbers::sqrt2_v<W>) / 2;
+  return probability == 0 ? 0 : x * probability;  // -inf * 0 would be NaN
+}
+
+// The larger of the two, or NaN if either is.
+template <class W>
+W MaxOrNan(W a, W b) {
+  return a > b || std::isnan(a) ? a : b;
+}
+
+template <class W>
+W Activate(KernelType activation, W x) {
+  switch (activation) {
+    case kVSigmoid:
+      return Sigmoid(x);
+    case kVTanh:
+      return std::tanh(x);
+    case kVRelu:
+      return Relu(x);
+    default:
+      return x;
+  }
+}
+
+}  // namespace jitkern::refer
+
+#endif  // JITKERN_REFER_SCALAR_H_
