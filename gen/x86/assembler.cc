@@ -1,0 +1,61 @@
+#include "gen/x86/assembler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace jitkern::gen {
+namespace {
+
+constexpr size_t kInitialCapacity = 4096;
+
+}  // namespace
+
+Assembler::Assembler(const Target& target, Precision precision)
+    : CodeGenerator(kInitialCapacity, Xbyak::AutoGrow, this),
+      target_(target),
+      precision_(precision) {
+  setDefaultJmpNEAR(true);
+}
+
+Xbyak::Xmm Assembler::Vector(int index, int bytes) {
+  if (bytes == 64) return Xbyak::Zmm(index);
+  if (bytes == 32) return Xbyak::Ymm(index);
+  return Xbyak::Xmm(index);
+}
+
+void Assembler::AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
+                             const Xbyak::Reg64& scratch) {
+  if (!std::in_range<int32_t>(amount)) {
+    mov(scratch, amount);
+    add(reg, scratch);
+  } else if (amount != 0) {
+    add(reg, static_cast<int32_t>(amount));
+  }
+}
+
+void Assembler::AlignCode(int bytes) { nop(-getSize() % bytes); }
+
+int Assembler::AddConstant(std::span<const uint8_t> bytes) {
+  size_t offset = 0;
+  for (; offset < constants_.size(); offset += vector_bytes()) {
+    if (offset + bytes.size() <= constants_.size() &&
+        std::equal(bytes.begin(), bytes.end(), &constants_[offset])) {
+      return static_cast<int>(offset);
+    }
+  }
+  constants_.resize(offset);
+  constants_.insert(constants_.end(), bytes.begin(), bytes.end());
+  return static_cast<int>(offset);
+}
+
+MachineCode Assembler::Finish() {
+  const size_t instruction_bytes = getSize();
+  if (!constants_.empty()) AlignCode(MachineCode::kAlignment);
+  L(constants_label_);
+  ready();
+  MachineCode code{{getCode(), getCurr()}, instruction_bytes};
+  code.bytes.insert(code.bytes.end(), constants_.begin(), constants_.end());
+  return code;
+}
+
+}  // namespace jitkern::gen

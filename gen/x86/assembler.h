@@ -1,0 +1,70 @@
+#ifndef JITKERN_GEN_X86_ASSEMBLER_H_
+#define JITKERN_GEN_X86_ASSEMBLER_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "gen/machine_code.h"
+#include "gen/x86/xbyak.h"
+#include "jit/key.h"
+#include "jit/target.h"
+
+namespace jitkern::gen {
+
+// Code is only assembled in this memory, so it needs no page protection.
+struct HeapAllocator : Xbyak::Allocator {
+  uint8_t* alloc(size_t size) override { return new uint8_t[size]; }
+  void free(uint8_t* buffer) override { delete[] buffer; }
+  bool useProtect() const override { return false; }
+};
+
+// Xbyak for one target and element type. The allocator is a base, not a member,
+// so that it outlives the generator.
+class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
+ public:
+  Assembler(const Target& target, Precision precision);
+
+  const Target& target() const { return target_; }
+  Precision precision() const { return precision_; }
+  bool avx512() const { return target_.isa == Isa::kAvx512; }
+  bool is_double() const { return precision_ == Precision::kDouble; }
+  int element_bytes() const { return ElementBytes(precision_); }
+  int vector_bytes() const { return avx512() ? 64 : 32; }
+  int lanes() const { return vector_bytes() / element_bytes(); }
+  int vector_registers() const { return avx512() ? 32 : 16; }
+
+  // Vector register `index`, at full width or as its low 16, 32 or 64 bytes.
+  Xbyak::Xmm Vector(int index) const { return Vector(index, vector_bytes()); }
+  static Xbyak::Xmm Vector(int index, int bytes);
+
+  // reg += amount for any 64-bit amount; a large one goes through `scratch`.
+  void AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
+                    const Xbyak::Reg64& scratch);
+
+  // Pads with no-ops up to a multiple of `bytes`.
+  void AlignCode(int bytes);
+
+  // Places `bytes` after the code, aligned like a vector, and returns their
+  // offset from constants(). Equal constants share a place.
+  int AddConstant(std::span<const uint8_t> bytes);
+  const Xbyak::Label& constants() const { return constants_label_; }
+
+  MachineCode Finish();
+
+ private:
+  Target target_;
+  Precision precision_;
+  Xbyak::Label constants_label_;
+  std::vector<uint8_t> constants_;
+};
+
+// The float or the double form of an instruction:
+// JITKERN_TYPED(a, vaddp, x, y, z) is a.vaddps(x, y, z) or a.vaddpd(x, y, z).
+#define JITKERN_TYPED(assembler, stem, ...)                   \
+  ((assembler).is_double() ? (assembler).stem##d(__VA_ARGS__) \
+                           : (assembler).stem##s(__VA_ARGS__))
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_X86_ASSEMBLER_H_

@@ -1,0 +1,10 @@
+// The one place that includes Xbyak. Its namespace is renamed, so that its
+// inline functions never merge with those of a host that has another version.
+#ifndef JITKERN_GEN_X86_XBYAK_H_
+#define JITKERN_GEN_X86_XBYAK_H_
+
+#define Xbyak JitkernXbyak
+#include <xbyak/xbyak.h>
+#include <xbyak/xbyak_util.h>
+
+#endif  // JITKERN_GEN_X86_XBYAK_H_

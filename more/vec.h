@@ -1,0 +1,200 @@
+// The value type that executes the formulas of jit/math.
+//
+// Each .cc file of more/ is compiled once for each instruction set, with
+// JITKERN_ISA naming it. The linker may keep any copy of an inline function, so
+// all that those files use must have internal linkage: no std:: algorithms.
+#ifndef JITKERN_MORE_VEC_H_
+#define JITKERN_MORE_VEC_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#ifdef __AVX512F__
+#include "more/isa_avx512.h"
+#else
+#include "more/isa_avx2.h"
+#endif
+
+#include "jit/math/primitives.h"
+
+namespace jitkern::more {
+namespace {
+
+template <class T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+
+// kCount registers of T that work in step, which hides each one's latency.
+template <class T, int kCount = 1>
+struct Vec {
+  static constexpr bool kDouble = std::is_same_v<T, double>;
+  static constexpr int kSize = kCount * kLanes<T>;
+
+  using Register [[gnu::vector_size(kVectorBytes)]] = T;
+  using Bits [[gnu::vector_size(kVectorBytes)]] =
+      std::conditional_t<kDouble, uint64_t, uint32_t>;
+  using Raw = decltype(JITKERN_INTRINSIC(set1_epi32)(0));
+
+// The body of a function whose result has `expression` as its i-th register.
+#define JITKERN_EACH(expression)                              \
+  Vec result;                                                 \
+  _Pragma("GCC unroll 16") for (int i = 0; i < kCount; ++i) { \
+    result.part[i] = (Register)(expression);                  \
+  }                                                           \
+  return result
+
+// The same, for the float or the double form of an intrinsic.
+#define JITKERN_EACH_TYPED(name, ...)                        \
+  if constexpr (kDouble) {                                   \
+    JITKERN_EACH(JITKERN_INTRINSIC(name##_pd)(__VA_ARGS__)); \
+  } else {                                                   \
+    JITKERN_EACH(JITKERN_INTRINSIC(name##_ps)(__VA_ARGS__)); \
+  }
+
+#define JITKERN_PRIMITIVE JITKERN_INLINE friend
+
+  Vec() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor): formulas mix in literals.
+  JITKERN_INLINE Vec(double value) : Vec(Broadcast(static_cast<T>(value))) {}
+
+  JITKERN_INLINE static Vec Broadcast(T value){JITKERN_EACH_TYPED(set1, value)}
+  // `one` in every register.
+  JITKERN_INLINE static Vec Repeat(Vec<T> one) {
+    JITKERN_EACH(one.part[0]);
+  }
+  JITKERN_INLINE static Vec Load(const T* from){
+      JITKERN_EACH_TYPED(loadu, from + i * kLanes<T>)} JITKERN_INLINE
+      void Store(T* to) const {
+#pragma GCC unroll 16
+    for (int i = 0; i < kCount; ++i) {
+      __builtin_memcpy(to + i * kLanes<T>, &part[i], kVectorBytes);
+    }
+  }
+  // The first `count` elements, fewer than a register holds, and zeros.
+  JITKERN_INLINE static Vec LoadFirst(const T* from, int count) {
+    static_assert(kCount == 1);
+    JITKERN_EACH(LoadBytes(from, count * sizeof(T)));
+  }
+  JITKERN_INLINE void StoreFirst(T* to, int count) const {
+    static_assert(kCount == 1);
+    StoreBytes(to, (Raw)part[0], count * sizeof(T));
+  }
+  JITKERN_INLINE Vec<T> Part(int i) const {
+    Vec<T> one;
+    one.part[0] = part[i];
+    return one;
+  }
+  JITKERN_INLINE T First() const { return part[0][0]; }
+  template <int kBytes>
+  JITKERN_INLINE Vec Swapped() const {
+    JITKERN_EACH(SwapNeighbours<kBytes>((Raw)part[i]));
+  }
+
+  JITKERN_PRIMITIVE constexpr bool IsDouble(const Vec&) { return kDouble; }
+  JITKERN_PRIMITIVE constexpr bool HasLdexp(const Vec&) { return kHasLdexp; }
+
+  JITKERN_PRIMITIVE Vec operator+(Vec a, Vec b) {
+    JITKERN_EACH(a.part[i] + b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec operator-(Vec a, Vec b) {
+    JITKERN_EACH(a.part[i] - b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec operator*(Vec a, Vec b) {
+    JITKERN_EACH(a.part[i] * b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec operator/(Vec a, Vec b) {
+    JITKERN_EACH(a.part[i] / b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Fma(Vec a, Vec b, Vec c){
+      JITKERN_EACH_TYPED(fmadd, a.part[i], b.part[i],
+                         c.part[i])} JITKERN_PRIMITIVE Vec
+      Fms(Vec a, Vec b,
+          Vec c){JITKERN_EACH_TYPED(fmsub, a.part[i], b.part[i],
+                                    c.part[i])} JITKERN_PRIMITIVE Vec
+      Fnma(Vec a, Vec b,
+           Vec c){JITKERN_EACH_TYPED(fnmadd, a.part[i], b.part[i],
+                                     c.part[i])} JITKERN_PRIMITIVE Vec
+      Min(Vec a, Vec b){
+          JITKERN_EACH_TYPED(min, a.part[i], b.part[i])} JITKERN_PRIMITIVE Vec
+      Max(Vec a, Vec b){
+          JITKERN_EACH_TYPED(max, a.part[i], b.part[i])} JITKERN_PRIMITIVE Vec
+      Sqrt(Vec a){JITKERN_EACH_TYPED(sqrt, a.part[i])} JITKERN_PRIMITIVE Vec
+      Ldexp([[maybe_unused]] Vec a, [[maybe_unused]] Vec b) {
+#ifdef __AVX512F__
+    JITKERN_EACH_TYPED(scalef, a.part[i], b.part[i])
+#else
+    __builtin_unreachable();
+#endif
+  }
+
+  JITKERN_PRIMITIVE Vec And(Vec a, Vec b) {
+    JITKERN_EACH((Bits)a.part[i] & (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec AndNot(Vec a, Vec b) {
+    JITKERN_EACH(~(Bits)a.part[i] & (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Or(Vec a, Vec b) {
+    JITKERN_EACH((Bits)a.part[i] | (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Xor(Vec a, Vec b) {
+    JITKERN_EACH((Bits)a.part[i] ^ (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec AddBits(Vec a, Vec b) {
+    JITKERN_EACH((Bits)a.part[i] + (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec SubBits(Vec a, Vec b) {
+    JITKERN_EACH((Bits)a.part[i] - (Bits)b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec ShiftLeft(Vec a, int bits) {
+    JITKERN_EACH((Bits)a.part[i] << bits);
+  }
+  JITKERN_PRIMITIVE Vec ShiftRight(Vec a, int bits) {
+    JITKERN_EACH((Bits)a.part[i] >> bits);
+  }
+  JITKERN_PRIMITIVE Vec Lookup(const math::Table& table, Vec index) {
+    JITKERN_EACH(Permute(table.bits, (Raw)index.part[i]));
+  }
+
+  template <int kPredicate>
+  JITKERN_INLINE static Vec If(Vec a, Vec b, Vec yes, Vec no) {
+    JITKERN_EACH(
+        Choose<kPredicate>(a.part[i], b.part[i], yes.part[i], no.part[i]));
+  }
+  JITKERN_PRIMITIVE Vec IfLess(Vec a, Vec b, Vec yes, Vec no) {
+    return If<_CMP_LT_OQ>(a, b, yes, no);
+  }
+  JITKERN_PRIMITIVE Vec IfLessOrEqual(Vec a, Vec b, Vec yes, Vec no) {
+    return If<_CMP_LE_OQ>(a, b, yes, no);
+  }
+  JITKERN_PRIMITIVE Vec IfEqual(Vec a, Vec b, Vec yes, Vec no) {
+    return If<_CMP_EQ_OQ>(a, b, yes, no);
+  }
+  JITKERN_PRIMITIVE Vec IfUnordered(Vec a, Vec b, Vec yes, Vec no) {
+    return If<_CMP_UNORD_Q>(a, b, yes, no);
+  }
+
+#undef JITKERN_PRIMITIVE
+#undef JITKERN_EACH_TYPED
+#undef JITKERN_EACH
+
+  Register part[kCount];
+};
+
+// All elements of `x` combined, in every lane of the result.
+template <class T, int kCount, class Combine>
+JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
+  Vec<T> all = x.Part(0);
+#pragma GCC unroll 16
+  for (int i = 1; i < kCount; ++i) all = combine(all, x.Part(i));
+  if constexpr (kVectorBytes == 64) {
+    all = combine(all, all.template Swapped<32>());
+  }
+  all = combine(all, all.template Swapped<16>());
+  all = combine(all, all.template Swapped<8>());
+  if constexpr (sizeof(T) == 4) all = combine(all, all.template Swapped<4>());
+  return all;
+}
+
+}  // namespace
+}  // namespace jitkern::more
+
+#endif  // JITKERN_MORE_VEC_H_
