@@ -1,0 +1,51 @@
+# Defines jitkern::jitkern, and jitkern_internal for code that also needs the
+# names that the library hides.
+
+set(jitkern_objects)
+
+# Compiles the given sources as a part of the library.
+function(jitkern_add_part name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/jit/include)
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  # Results must not depend on the floating-point flags of a parent project.
+  target_compile_options(${name} PRIVATE
+    -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra
+    -ffunction-sections -fdata-sections)
+  target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})
+  set_target_properties(${name} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
+  set(jitkern_objects ${jitkern_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
+     jit/*.cc refer/*.cc gen/*.cc helper/*.cc graph/*.cc)
+jitkern_add_part(jitkern_baseline ${baseline_sources})
+
+add_library(jitkern ${jitkern_objects})
+add_library(jitkern::jitkern ALIAS jitkern)
+target_include_directories(jitkern PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/jit/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(jitkern PRIVATE ${jitkern_cpuinfo})
+set_target_properties(jitkern PROPERTIES
+  LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS)
+  # nodelete: function pointers and the fork handlers outlive a dlclose.
+  target_link_options(jitkern PRIVATE LINKER:-z,nodelete LINKER:--gc-sections
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
+
+add_library(jitkern_internal STATIC EXCLUDE_FROM_ALL ${jitkern_objects})
+target_include_directories(jitkern_internal PUBLIC
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/jit/include)
+target_compile_features(jitkern_internal PUBLIC cxx_std_20)
+target_link_libraries(jitkern_internal PUBLIC
+  ${jitkern_xbyak} ${jitkern_cpuinfo})
+set_target_properties(jitkern_internal PROPERTIES LINKER_LANGUAGE CXX)

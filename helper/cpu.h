@@ -1,0 +1,20 @@
+#ifndef JITKERN_HELPER_CPU_H_
+#define JITKERN_HELPER_CPU_H_
+
+#include <string>
+
+#include "jit/target.h"
+
+namespace jitkern {
+
+struct Cpu {
+  std::string name = "unknown x86-64";
+  Isa isa = Isa::kScalar;  // the best that both CPU and system support
+  Caches caches;
+};
+
+Cpu DetectCpu();
+
+}  // namespace jitkern
+
+#endif  // JITKERN_HELPER_CPU_H_

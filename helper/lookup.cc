@@ -1,0 +1,77 @@
+// Picks the best implementation for a key, and remembers it.
+#include <mutex>
+
+#include "helper/cache.h"
+#include "helper/code_loader.h"
+#include "helper/keys.h"
+#include "helper/runtime.h"
+#include "refer/table.h"
+
+namespace jitkern::internal {
+namespace {
+
+// The budget bounds the entries that hold generated code; this bounds the rest.
+constexpr int kMostFallbackEntries = 1 << 16;
+
+constinit KernelCache cache;
+constinit int fallback_entries = 0;
+
+Function Precompiled(const Key& key) {
+  const Function intrinsic = Intrinsic(key.type, key.precision);
+  return intrinsic != nullptr ? intrinsic : Refer(key.type, key.precision);
+}
+
+[[gnu::noinline]] Function Choose(Key key) {
+  const Function fallback = Precompiled(key);  // starts the runtime
+  const std::lock_guard lock(LibraryMutex());
+  if (const Function raced = cache.Find(key)) return raced;
+  if (fallback_entries < kMostFallbackEntries) {
+    cache.Insert(key, fallback);
+    ++fallback_entries;
+  }
+  return fallback;
+}
+
+template <class Attr>
+Function Lookup(KernelType type, Precision precision, const Attr& attr) {
+  const Key key = MakeKey(type, precision, attr);
+  const Function cached = cache.Find(key);
+  return cached != nullptr ? cached : Choose(MakeKey(type, precision, attr));
+}
+
+}  // namespace
+
+Function Best(KernelType type, Precision precision, int64_t n) {
+  return Lookup(type, precision, n);
+}
+Function Best(KernelType type, Precision precision, const lstm_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+Function Best(KernelType type, Precision precision, const gru_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+Function Best(KernelType type, Precision precision,
+              const seq_pool_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+Function Best(KernelType type, Precision precision,
+              const emb_seq_pool_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+Function Best(KernelType type, Precision precision, const sgd_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+Function Best(KernelType type, Precision precision, const matmul_attr_t& attr) {
+  return Lookup(type, precision, attr);
+}
+
+Function Intrinsic(KernelType, Precision) {
+  GetRuntime();
+  return nullptr;
+}
+
+Function Refer(KernelType type, Precision precision) {
+  return Find(refer::kKernels, type, precision);
+}
+
+}  // namespace jitkern::internal
