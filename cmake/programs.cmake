@@ -1,0 +1,36 @@
+# What a top-level build has besides the library.
+
+option(BUILD_TESTING "Build the tests, and the benchmarks and examples" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra)
+find_package(Threads REQUIRED)
+
+function(jitkern_add_folder folder)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endfunction()
+
+if(BUILD_TESTING)
+  enable_testing()
+endif()
+
+find_package(CLI11 QUIET)
+if(CLI11_FOUND)
+  jitkern_add_folder(cli)
+else()
+  message(STATUS "No CLI11: the command line is not built")
+endif()
+
+if(BUILD_TESTING)
+  jitkern_add_folder(examples)
+  find_package(benchmark QUIET)
+  if(benchmark_FOUND)
+    jitkern_add_folder(bench)
+  else()
+    message(STATUS "No Google Benchmark: the benchmarks are not built")
+  endif()
+  add_subdirectory(tests)
+endif()
