@@ -1,13 +1,12 @@
-// The main() of every suite. Besides GoogleTest's flags it takes
-//   --isa=NAME  run on exactly this instruction set
-//   --quick     fewer and smaller cases, for emulators
+// The main() of every suite. With --isa=NAME it runs on exactly that
+// instruction set, under an emulator if need be, or says that it did not.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "helper/cpu.h"
@@ -20,7 +19,10 @@ namespace {
 constexpr int kSkipped = 77;  // SKIP_RETURN_CODE in tests/CMakeLists.txt
 constexpr char kEmulator[] = "JITKERN_AVX512_EMULATOR";
 
-bool quick = false;
+// Empty unless given; a flag without a value reads "1".
+std::map<std::string, std::string> flags = {
+    {"--isa", ""},  {"--quick", ""},  {"--emulated", ""}, {"--cases", ""},
+    {"--seed", ""}, {"--replay", ""}, {"--help", ""}};
 
 // Replaces this process with the same command under the emulator.
 int Emulate(const std::string& emulator, std::vector<char*> command) {
@@ -36,22 +38,19 @@ int Emulate(const std::string& emulator, std::vector<char*> command) {
 int Main(int argc, char** argv) {
   const std::vector<char*> command(argv, argv + argc);
   testing::InitGoogleTest(&argc, argv);
-  bool pinned = false;
-  bool emulated = false;
   for (int i = 1; i < argc; ++i) {
-    const std::string_view flag = argv[i];
-    if (flag.starts_with("--isa=")) {
-      setenv("JITKERN_MAX_ISA", argv[i] + flag.find('=') + 1, 1);
-      pinned = true;
-    } else if (flag == "--quick") {
-      quick = true;
-    } else if (flag == "--emulated") {
-      emulated = true;
-    } else if (flag != "--help") {
-      std::cerr << "Unknown flag " << flag << "\n";
+    const std::string word = argv[i];
+    const size_t equals = word.find('=');
+    const auto flag = flags.find(word.substr(0, equals));
+    if (flag == flags.end()) {
+      std::cerr << "Unknown flag " << word << "\n";
       return EXIT_FAILURE;
     }
+    flag->second = equals == std::string::npos ? "1" : word.substr(equals + 1);
   }
+  const bool pinned = !flags.at("--isa").empty();
+  const bool emulated = !flags.at("--emulated").empty();
+  if (pinned) setenv("JITKERN_MAX_ISA", flags.at("--isa").c_str(), 1);
 
   const Isa wanted = OptionsFromEnvironment().max_isa;
   if (!pinned || DetectCpu().isa >= wanted) return RUN_ALL_TESTS();
@@ -65,7 +64,19 @@ int Main(int argc, char** argv) {
 
 }  // namespace
 
-bool Quick() { return quick; }
+bool Quick() { return !flags.at("--quick").empty(); }
+
+int64_t CaseCount(int64_t usual) {
+  const std::string& text = flags.at("--cases");
+  return text.empty() ? usual : std::stoll(text);
+}
+
+uint64_t Seed() {
+  const std::string& text = flags.at("--seed");
+  return text.empty() ? 1 : std::stoull(text);
+}
+
+const std::string& Replay() { return flags.at("--replay"); }
 
 }  // namespace jitkern::test
 
