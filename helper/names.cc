@@ -1,31 +1,17 @@
 // Kernels, pool types and attributes as text, and kernels from text.
 #include <ostream>
 #include <string>
-#include <string_view>
 
+#include "helper/catalog/registry.h"
 #include "jit/error.h"
 #include "jit/kernel_list.h"
-#include "jit/text.h"
 
 namespace jitkern {
-namespace {
-
-// What all spellings of one name have in common.
-std::string Canonical(std::string_view name) {
-  std::string text = Lowercase(Trim(name));
-  std::erase(text, '_');
-  for (const char prefix : {'k', 'v'}) {
-    if (text.starts_with(prefix)) text.erase(0, 1);
-  }
-  return text;
-}
-
-}  // namespace
 
 const char* to_string(KernelType type) {
   if (type == kNone) return "kNone";
   if (const char* name = BuiltInName(type)) return name;
-  Fail("to_string: no kernel has the id ", int{type});
+  return catalog::Find(type).name();
 }
 
 const char* to_string(SeqPoolType type) {
@@ -43,12 +29,7 @@ const char* to_string(SeqPoolType type) {
 }
 
 KernelType to_kerneltype(const std::string& name) {
-  if (name.empty()) return kVIdentity;
-  const std::string wanted = Canonical(name);
-  for (const KernelType type : kBuiltInKernels) {
-    if (Canonical(BuiltInName(type)) == wanted) return type;
-  }
-  Fail("to_kerneltype: no kernel is named \"", name, "\"");
+  return catalog::Find(name).type;
 }
 
 std::ostream& operator<<(std::ostream& out, const gru_attr_t& attr) {

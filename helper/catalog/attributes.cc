@@ -1,0 +1,179 @@
+#include "helper/catalog/attributes.h"
+
+#include <cfloat>
+#include <charconv>
+#include <cmath>
+
+#include "helper/catalog/name.h"
+#include "jit/error.h"
+
+namespace jitkern {
+namespace {
+
+using catalog::Name;
+using catalog::Setting;
+
+struct Choice {
+  int value;
+  const char* name;
+};
+
+constexpr Choice kActivations[] = {{kVSigmoid, "sigmoid"},
+                                   {kVTanh, "tanh"},
+                                   {kVRelu, "relu"},
+                                   {kVIdentity, "identity"}};
+constexpr Choice kPools[] = {{kSum, "sum"}, {kAvg, "avg"}, {kSqrt, "sqrt"}};
+constexpr Choice kFlags[] = {{0, "false"}, {1, "true"}};
+
+std::span<const Choice> ChoicesOf(Setting::Kind kind) {
+  if (kind == Setting::kActivation) return kActivations;
+  if (kind == Setting::kPool) return kPools;
+  if (kind == Setting::kFlag) return kFlags;
+  return {};
+}
+
+[[noreturn]] void FailValue(const Attribute& given, std::string_view wanted) {
+  Fail("attribute ", to_string(given), " must be ", wanted);
+}
+
+bool SameName(std::string_view a, std::string_view b) {
+  return a == b || Name(a) == Name(b);
+}
+
+int ReadChoice(std::span<const Choice> choices, const Attribute& given) {
+  const auto* text = std::get_if<std::string>(&given.value);
+  for (const Choice& choice : choices) {
+    // As for to_kerneltype, "" is the identity.
+    if (text == nullptr ? given.real() == choice.value
+        : text->empty() ? choice.value == kVIdentity
+                        : SameName(*text, choice.name)) {
+      return choice.value;
+    }
+  }
+  std::string names;
+  for (const Choice& choice : choices) catalog::AddToList(names, choice.name);
+  FailValue(given, "one of " + names);
+}
+
+double ReadSetting(const Setting& setting, const Attribute& given) {
+  if (const auto choices = ChoicesOf(setting.kind); !choices.empty()) {
+    return ReadChoice(choices, given);
+  }
+  if (setting.kind == Setting::kCount) {
+    const int64_t count = given.integer();
+    if (count < 1 || count > INT32_MAX) FailValue(given, "from 1 to 2^31 - 1");
+    return static_cast<double>(count);
+  }
+  const double real = given.real();
+  if (!(std::abs(real) <= FLT_MAX)) FailValue(given, "a finite float");
+  if (setting.kind != Setting::kReal && real < 0) FailValue(given, "0 or more");
+  if (setting.kind == Setting::kFraction && real >= 1) {
+    FailValue(given, "below 1");
+  }
+  return real;
+}
+
+// Where in `declared` the name of given[at] is. Throws if it is not there, or
+// was given before.
+template <class List>
+size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
+  const std::string& name = given[at].name;
+  for (size_t earlier = 0; earlier < at; ++earlier) {
+    if (SameName(given[earlier].name, name)) {
+      Fail("attribute ", name, " is given twice");
+    }
+  }
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (name == declared[i].name) return i;  // spares folding any name
+  }
+  std::string names;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (SameName(name, declared[i].name)) return i;
+  }
+  for (const auto& each : declared) catalog::AddToList(names, each.name);
+  Fail("no attribute is named ", catalog::Quoted(name), "; it has ",
+       names.empty() ? "none" : names);
+}
+
+}  // namespace
+
+int64_t Attribute::integer() const {
+  if (const auto* exact = std::get_if<int64_t>(&value)) return *exact;
+  const auto* number = std::get_if<double>(&value);
+  if (number == nullptr || *number != std::trunc(*number) ||
+      std::abs(*number) >= 0x1p63) {
+    FailValue(*this, "an integer");
+  }
+  return static_cast<int64_t>(*number);
+}
+
+double Attribute::real() const {
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  if (std::holds_alternative<std::string>(value)) FailValue(*this, "a number");
+  return static_cast<double>(integer());
+}
+
+const std::string& Attribute::text() const {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  FailValue(*this, "text");
+}
+
+std::string to_string(const Attribute& attribute) {
+  std::string value;
+  if (const auto* number = std::get_if<double>(&attribute.value)) {
+    char digits[32];
+    value.assign(digits, std::to_chars(digits, std::end(digits), *number).ptr);
+  } else if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    value = catalog::Quoted(*text);
+  } else {
+    value = Concat(std::get<int64_t>(attribute.value));
+  }
+  return Concat(attribute.name, " = ", value);
+}
+
+const Attribute& Context::attribute(std::string_view name) const {
+  for (const Span<Attribute> list : {attributes_, defaults_}) {
+    for (const Attribute& attribute : list) {
+      if (SameName(attribute.name, name)) return attribute;
+    }
+  }
+  Fail("attribute ", catalog::Quoted(name), " was not declared");
+}
+
+void catalog::ReadSettings(std::span<const Setting> settings,
+                           Span<Attribute> given, double* values) {
+  for (size_t i = 0; i < settings.size(); ++i) values[i] = settings[i].preset;
+  for (size_t at = 0; at < given.size(); ++at) {
+    const size_t i = Locate(settings, given, at);
+    values[i] = ReadSetting(settings[i], given[at]);
+  }
+}
+
+void catalog::CheckAttributes(Span<Attribute> declared, Span<Attribute> given) {
+  for (size_t at = 0; at < given.size(); ++at) {
+    // Each accessor throws for a value of another kind.
+    const auto& preset = declared[Locate(declared, given, at)].value;
+    if (std::holds_alternative<int64_t>(preset)) given[at].integer();
+    if (std::holds_alternative<double>(preset)) given[at].real();
+    if (std::holds_alternative<std::string>(preset)) given[at].text();
+  }
+}
+
+const char* catalog::PresetText(const Setting& setting) {
+  for (const Choice& choice : ChoicesOf(setting.kind)) {
+    if (setting.kind != Setting::kFlag && choice.value == setting.preset) {
+      return choice.name;
+    }
+  }
+  return nullptr;
+}
+
+Attribute catalog::PresetOf(const Setting& setting) {
+  if (const char* text = PresetText(setting)) return {setting.name, text};
+  if (setting.kind == Setting::kCount || setting.kind == Setting::kFlag) {
+    return {setting.name, static_cast<int64_t>(setting.preset)};
+  }
+  return {setting.name, setting.preset};
+}
+
+}  // namespace jitkern

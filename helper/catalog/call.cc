@@ -1,0 +1,144 @@
+// Calls by name.
+#include <algorithm>
+
+#include "helper/catalog/arguments.h"
+#include "helper/catalog/attributes.h"
+#include "helper/catalog/operands.h"
+#include "helper/catalog/registry.h"
+#include "jit/status.h"
+#include "jitkern/catalog.h"
+
+namespace jitkern {
+namespace catalog {
+namespace {
+
+Extent ExtentOf(Place place, const ConstTensor& tensor) {
+  return CheckedExtent(place, tensor, ElementBytes(tensor.dtype()));
+}
+
+void CheckUserInputs(const Kernel& kernel, Span<ConstTensor> inputs,
+                     Span<Attribute> attributes) {
+  const Operator& op = *kernel.user;
+  if (inputs.size() != op.inputs.size()) FailCount(kernel, true, inputs.size());
+  if (!inputs.empty() && !op.dtypes.empty() &&
+      std::ranges::count(op.dtypes, inputs[0].dtype()) == 0) {
+    FailDType({kernel, 0}, inputs[0].dtype(), op.dtypes);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) ExtentOf({kernel, i}, inputs[i]);
+  CheckAttributes(op.attributes, attributes);
+}
+
+void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
+                     Span<Tensor> outputs) {
+  const auto operand = [&](size_t i) -> const ConstTensor& {
+    return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
+  };
+  for (size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
+    const Extent extent = ExtentOf({kernel, i}, operand(i));
+    CheckAddress({kernel, i}, extent, ElementBytes(operand(i).dtype()));
+    for (size_t other = 0; i >= inputs.size() && other < i; ++other) {
+      const Extent other_extent = ExtentOf({kernel, other}, operand(other));
+      if (!extent.Overlaps(other_extent)) continue;
+      if (!kernel.user->in_place || other >= inputs.size() ||
+          extent != other_extent ||
+          operand(i).shape() != operand(other).shape()) {
+        FailOverlap({kernel, i}, {kernel, other});
+      }
+    }
+  }
+}
+
+Status CallUser(const Kernel& kernel, Span<ConstTensor> inputs,
+                Span<Tensor> outputs, Span<Attribute> attributes) {
+  const Operator& op = *kernel.user;
+  CheckUserInputs(kernel, inputs, attributes);
+  if (outputs.size() != op.outputs.size()) {
+    FailCount(kernel, false, outputs.size());
+  }
+  for (size_t i = 0; op.output_type && i < outputs.size(); ++i) {
+    const TensorType wanted = op.output_type(
+        {inputs, {}, attributes, op.attributes}, static_cast<int>(i));
+    const Place place{kernel, inputs.size() + i};
+    if (outputs[i].dtype() != wanted.dtype) {
+      FailDType(place, outputs[i].dtype(), {wanted.dtype});
+    }
+    if (!SameLayout(outputs[i].shape(), wanted.shape)) {
+      FailShape(place, outputs[i].shape(),
+                "but must be " + to_string(wanted.shape));
+    }
+  }
+  CheckUserMemory(kernel, inputs, outputs);
+  return op.compute({inputs, outputs, attributes, op.attributes});
+}
+
+void InferUser(const Kernel& kernel, Span<ConstTensor> inputs,
+               Span<Attribute> attributes, std::vector<TensorType>& outputs) {
+  const Operator& op = *kernel.user;
+  if (!op.output_type) Fail("it was registered without an output_type");
+  CheckUserInputs(kernel, inputs, attributes);
+  for (int i = 0; i < std::ssize(op.outputs); ++i) {
+    outputs.push_back(
+        op.output_type({inputs, {}, attributes, op.attributes}, i));
+  }
+}
+
+// The exception that is being handled, under the name of the kernel if that
+// was found.
+[[gnu::cold]] Status Failure(const Kernel& kernel) try {
+  Status status = CurrentExceptionAsStatus();
+  if (!kernel) return status;
+  return {status.code(), Concat(kernel.name(), ": ", status.message())};
+} catch (const std::bad_alloc&) {
+  return CurrentExceptionAsStatus();
+}
+
+Status CallKernel(const Kernel& kernel, Span<ConstTensor> inputs,
+                  Span<Tensor> outputs, Span<Attribute> attributes) try {
+  if (kernel.user) return CallUser(kernel, inputs, outputs, attributes);
+  const Arguments arguments =
+      CheckArguments(kernel, inputs, outputs, attributes);
+  if (arguments.has_work) {
+    Run(*kernel.built_in,
+        BestFunction(kernel.type, arguments.precision, arguments.attr),
+        arguments);
+  }
+  return {};
+} catch (...) {
+  return Failure(kernel);
+}
+
+}  // namespace
+}  // namespace catalog
+
+Status Call(std::string_view name, Span<ConstTensor> inputs,
+            Span<Tensor> outputs, Span<Attribute> attributes) try {
+  return catalog::CallKernel(catalog::Find(name), inputs, outputs, attributes);
+} catch (...) {
+  return CurrentExceptionAsStatus();
+}
+
+Status Call(KernelType type, int version, Span<ConstTensor> inputs,
+            Span<Tensor> outputs, Span<Attribute> attributes) try {
+  return catalog::CallKernel(catalog::Find(type, version), inputs, outputs,
+                             attributes);
+} catch (...) {
+  return CurrentExceptionAsStatus();
+}
+
+Status InferOutputs(std::string_view name, Span<ConstTensor> inputs,
+                    Span<Attribute> attributes,
+                    std::vector<TensorType>* outputs) {
+  catalog::Kernel kernel;
+  try {
+    if (outputs == nullptr) Fail("InferOutputs: outputs is null");
+    outputs->clear();
+    kernel = catalog::Find(name);
+    const auto infer = kernel.user ? catalog::InferUser : catalog::InferBuiltIn;
+    infer(kernel, inputs, attributes, *outputs);
+    return {};
+  } catch (...) {
+    return catalog::Failure(kernel);
+  }
+}
+
+}  // namespace jitkern

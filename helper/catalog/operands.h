@@ -1,0 +1,69 @@
+// The checks on tensors that built-in and users' kernels share. They are inline
+// because they run on every call; what they throw is not.
+#ifndef JITKERN_HELPER_CATALOG_OPERANDS_H_
+#define JITKERN_HELPER_CATALOG_OPERANDS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "helper/catalog/registry.h"
+#include "jit/error.h"
+#include "jitkern/tensor.h"
+
+namespace jitkern::catalog {
+
+// Says which operand a message is about. Inputs are numbered before outputs.
+struct Place {
+  const Kernel& kernel;
+  size_t operand;
+};
+
+// "input x" or "output y".
+std::string Describe(Place place);
+
+[[noreturn, gnu::cold]] void FailCount(const Kernel& kernel, bool of_inputs,
+                                       size_t given);
+[[noreturn, gnu::cold]] void FailDType(Place place, DType given,
+                                       Span<DType> wanted);
+[[noreturn, gnu::cold]] void FailShape(Place place, const Shape& given,
+                                       std::string_view complaint);
+[[noreturn, gnu::cold]] void FailOverlap(Place output, Place other);
+
+// The memory of a tensor.
+struct Extent {
+  bool Overlaps(const Extent& other) const {
+    // Differences, since a sum could wrap.
+    return bytes != 0 && other.bytes != 0 &&
+           (begin - other.begin < other.bytes || other.begin - begin < bytes);
+  }
+  bool operator==(const Extent&) const = default;
+
+  uintptr_t begin;
+  uint64_t bytes;
+};
+
+inline Extent CheckedExtent(Place place, const ConstTensor& tensor,
+                            int element_bytes) {
+  int64_t bytes = tensor.size();
+  if (bytes < 0 || __builtin_mul_overflow(bytes, element_bytes, &bytes)) {
+    FailShape(place, tensor.shape(), "which is negative or too large");
+  }
+  return {reinterpret_cast<uintptr_t>(tensor.data()),
+          static_cast<uint64_t>(bytes)};
+}
+
+inline void CheckAddress(Place place, const Extent& extent, int element_bytes) {
+  if (extent.bytes == 0) return;
+  if (extent.begin == 0) Fail(Describe(place), " has null data");
+  if ((extent.begin & (element_bytes - 1)) != 0) {
+    Fail(Describe(place), " is not aligned to ", element_bytes, " bytes");
+  }
+}
+
+// Whether the shapes differ at most in axes of length 1.
+bool SameLayout(const Shape& a, const Shape& b);
+
+}  // namespace jitkern::catalog
+
+#endif  // JITKERN_HELPER_CATALOG_OPERANDS_H_

@@ -1,0 +1,38 @@
+// Finds built-in and registered kernels, without a lock or an allocation.
+#ifndef JITKERN_HELPER_CATALOG_REGISTRY_H_
+#define JITKERN_HELPER_CATALOG_REGISTRY_H_
+
+#include <string_view>
+#include <vector>
+
+#include "helper/catalog/entry.h"
+#include "jitkern/catalog.h"
+
+namespace jitkern::catalog {
+
+// One version of a kernel. What it points to lives until the process ends.
+struct Kernel {
+  explicit operator bool() const { return type != kNone; }
+  const char* name() const;
+  const char* summary() const;
+  int version() const { return user != nullptr ? user->version : 1; }
+
+  KernelType type = kNone;
+  const Entry* built_in = nullptr;  // exactly one of these two is set
+  const Operator* user = nullptr;
+};
+
+// False if there is none.
+Kernel TryFind(std::string_view name, int version = kNewestVersion);
+Kernel TryFind(KernelType type, int version = kNewestVersion);
+
+// Throw an Error of code kNotFound, which suggests the nearest name.
+Kernel Find(std::string_view name, int version = kNewestVersion);
+Kernel Find(KernelType type, int version = kNewestVersion);
+
+// By id, then version.
+std::vector<Kernel> AllKernels();
+
+}  // namespace jitkern::catalog
+
+#endif  // JITKERN_HELPER_CATALOG_REGISTRY_H_

@@ -1,0 +1,127 @@
+// The catalog of built-in kernels: for each its tuple, binding, signature,
+// summary and sample shape.
+#include <algorithm>
+
+#include "helper/catalog/bindings.h"
+#include "helper/catalog/entry.h"
+
+namespace jitkern::catalog {
+namespace {
+
+// Kernels with one binding and one signature share these.
+template <class Binding>
+LookupAttr MakeAttr(const Arguments& arguments) {
+  return Binding::Attr(arguments);
+}
+template <class Binding, class Func>
+void Run(Function kernel, const Arguments& arguments) {
+  Binding::Run(reinterpret_cast<Func>(kernel), arguments);
+}
+
+template <template <class> class Tuple, class Binding>
+consteval Entry Define(Signature signature, const char* summary,
+                       const char* sample) {
+  static_assert(std::size(Binding::kSettings) <= kMostSettings);
+  return {Tuple<float>::kernel_type,
+          signature,
+          summary,
+          sample,
+          Binding::kSettings,
+          Binding::kInPlace,
+          MakeAttr<Binding>,
+          LookupAttr(typename Tuple<float>::attr_type{}).index(),
+          {Run<Binding, typename Tuple<float>::func_type>,
+           Run<Binding, typename Tuple<double>::func_type>}};
+}
+
+template <template <class> class Tuple>
+consteval Entry Unary(const char* summary) {
+  return Define<Tuple, bind::Unary>("x[...] -> y[...]", summary, "n=3072");
+}
+
+template <template <class> class Tuple>
+consteval Entry Binary(const char* summary) {
+  return Define<Tuple, bind::Binary>("x[...], y[...] -> z[...]", summary,
+                                     "n=384");
+}
+
+template <template <class> class Tuple>
+consteval Entry WithScalar(const char* summary) {
+  return Define<Tuple, bind::Binary>("a[], x[...] -> y[...]", summary, "n=384");
+}
+
+}  // namespace
+
+constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
+    Define<CRFDecodingTuple, bind::Crf>(
+        "x[steps, tags], w[tags+2, tags] -> alpha[steps, tags], "
+        "track:i32[steps, tags]",
+        "the forward pass of Viterbi decoding", "steps=64 tags=57"),
+    Define<EmbSeqPoolTuple, bind::EmbSeqPool>(
+        "table[height, width], idx<height[h, slots] -> out[slots, width]",
+        "pools the rows of table that each column of idx names",
+        "height=1000 h=50 slots=1 width=100"),
+    Define<GRUH1Tuple, bind::Gru<false>>("gates[..., 3*d] -> ht[..., d]",
+                                         "a GRU's first step", "rows=1 d=256"),
+    Define<GRUHtPart1Tuple, bind::Gru<true>>(
+        "gates[..., 3*d], ht_1[..., d] -> ht[..., d]",
+        "a GRU's reset gate times its state", "rows=1 d=256"),
+    Define<GRUHtPart2Tuple, bind::Gru<true>>(
+        "gates[..., 3*d], ht_1[..., d] -> ht[..., d]", "a GRU's new state",
+        "rows=1 d=256"),
+    Define<HSumTuple, bind::Reduction>("x[..., n] -> res[...]",
+                                       "the sum of each row", "rows=1 n=384"),
+    Define<HMaxTuple, bind::Reduction>(
+        "x[..., n] -> res[...]", "the maximum of each row", "rows=1 n=384"),
+    Define<LSTMCtHtTuple, bind::Lstm<true>>(
+        "gates[..., 4*d], ct_1[..., d], wp?[3*d] -> ct[..., d], ht[..., d]",
+        "an LSTM step, with peepholes if wp is given", "rows=1 d=256"),
+    Define<LSTMC1H1Tuple, bind::Lstm<false>>(
+        "gates[..., 4*d], wp?[3*d] -> ct[..., d], ht[..., d]",
+        "an LSTM's first step", "rows=1 d=256"),
+    Define<LayerNormTuple, bind::LayerNorm>(
+        "x[..., n], scale?[n], bias?[n] -> out[..., n], mean?[...], var?[...]",
+        "(x - mean) / sqrt(var + epsilon) * scale + bias", "rows=128 n=384"),
+    Define<MatMulTuple, bind::MatMul>("a[..., k], b[k, n] -> c[..., n]",
+                                      "the matrix product", "m=16 n=384 k=384"),
+    Define<NCHW16CMulNCTuple, bind::ChannelScale>(
+        "x[..., 16], y[16] -> z[..., 16]", "x * y, for a block of 16 channels",
+        "pixels=196"),
+    Define<SeqPoolTuple, bind::SeqPool>(
+        "x[..., h, w] -> y[..., w]", "column sums, times 1, 1/h or 1/sqrt(h)",
+        "rows=1 h=50 w=100"),
+    Define<SoftmaxTuple, bind::Softmax>(
+        "x[..., n] -> y[..., n]", "the softmax of each row", "rows=128 n=128"),
+    Define<StrideASumTuple, bind::StrideASum>(
+        "x[..., n] -> res[...]", "the sum of abs(x[i]) where stride divides i",
+        "rows=1 n=384"),
+    Define<StrideScalTuple, bind::StrideScal>(
+        "a[], x[..., n] -> y[..., n]",
+        "a * x[i] where stride divides i, else x[i]", "rows=1 n=384"),
+    Binary<VAddTuple>("x + y"),
+    WithScalar<VAddBiasTuple>("a + x"),
+    Binary<VAddReluTuple>("relu(x + y)"),
+    Define<VBroadcastTuple, bind::Broadcast>("x[n] -> y[..., n]",
+                                             "x in every row", "rows=16 n=384"),
+    Unary<VCopyTuple>("x"),
+    Unary<VExpTuple>("exp(x)"),
+    Unary<VIdentityTuple>("x"),
+    Binary<VMulTuple>("x * y"),
+    Unary<VReluTuple>("max(x, 0)"),
+    WithScalar<VScalTuple>("a * x"),
+    Define<SgdTuple, bind::Sgd>(
+        "lr[], param[height, width], grad[h, width], rows<height[h] -> "
+        "out[height, width]",
+        "param - lr * grad, written to the given rows only",
+        "height=1000 h=50 width=100"),
+    Unary<VSigmoidTuple>("1 / (1 + exp(-x))"),
+    Unary<VSquareTuple>("x * x"),
+    Binary<VSubTuple>("x - y"),
+    Unary<VTanhTuple>("tanh(x)"),
+    Unary<VGeluTuple>("x * (1 + erf(x / sqrt(2))) / 2"),
+};
+
+static_assert(std::ranges::equal(kEntries, kBuiltInKernels, {}, &Entry::type),
+              "the catalog must follow jit/kernel_list.h");
+
+}  // namespace jitkern::catalog
