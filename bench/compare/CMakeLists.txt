@@ -1,0 +1,93 @@
+# A project of its own, so that the library's build never looks for a peer.
+cmake_minimum_required(VERSION 3.21)
+project(jitkern_compare LANGUAGES CXX)
+
+set(JITKERN_PEERS "" CACHE PATH "The conda environment that holds the peers")
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+add_subdirectory(${root} jitkern)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cpuinfo REQUIRED IMPORTED_TARGET libcpuinfo)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+include_directories(${root})
+# With aligned loops, a call of a few cycles costs every contender the same.
+add_compile_options(-Wall -Wextra -falign-loops=32 -falign-functions=64)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/limits\\.cc$")
+add_executable(compare ${sources})
+target_link_libraries(compare PRIVATE jitkern::jitkern CLI11::CLI11
+  nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::cpuinfo
+  ${CMAKE_DL_LIBS})
+set_source_files_properties(modules.cc PROPERTIES
+  COMPILE_DEFINITIONS COMPARE_MODULES="${PROJECT_BINARY_DIR}/peers")
+# Not timed, and slow to optimise.
+set_source_files_properties(families.cc options.cc report.cc PROPERTIES
+  COMPILE_OPTIONS -O0)
+
+include(CheckCXXSymbolExists)
+
+# conda-forge's builds need its C++ runtime, and its LIBXSMM needs glibc 2.38.
+if(EXISTS ${JITKERN_PEERS}/lib)
+  set(glibc ${JITKERN_PEERS}/x86_64-conda-linux-gnu/sysroot/lib64)
+  target_link_options(compare PRIVATE
+    LINKER:--disable-new-dtags LINKER:-rpath,${JITKERN_PEERS}/lib)
+  check_cxx_symbol_exists(strlcpy string.h HAVE_GLIBC_2_38)
+  if(NOT HAVE_GLIBC_2_38 AND EXISTS ${glibc})
+    list(JOIN CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES : system_folders)
+    target_link_options(compare PRIVATE LINKER:-rpath,${glibc}:${system_folders}
+      LINKER:--dynamic-linker,${glibc}/ld-linux-x86-64.so.2)
+  endif()
+endif()
+
+set(isas avx2)
+set(avx2_flags -march=native -mno-avx512f)
+set(avx512_flags -march=native -mprefer-vector-width=512)
+set(CMAKE_REQUIRED_FLAGS -march=native)
+check_cxx_symbol_exists(__AVX512F__ stddef.h HAVE_AVX512)
+if(HAVE_AVX512)
+  list(APPEND isas avx512)
+endif()
+
+# Builds `source` as a module for each instruction set, if HEADER and LIBRARY are
+# there: in JITKERN_PEERS with CONDA, and otherwise on the system.
+function(add_peer source)
+  cmake_parse_arguments(PARSE_ARGV 1 peer CONDA "HEADER;LIBRARY" OPTIONS)
+  cmake_path(GET source STEM name)
+  if(peer_CONDA)
+    set(where PATHS ${JITKERN_PEERS} NO_DEFAULT_PATH)
+  endif()
+  if(peer_HEADER)
+    find_path(headers ${peer_HEADER} ${where} PATH_SUFFIXES include eigen3 NO_CACHE)
+  endif()
+  if(peer_LIBRARY)
+    find_library(library ${peer_LIBRARY} ${where} PATH_SUFFIXES lib NO_CACHE)
+  endif()
+  if((peer_HEADER AND NOT headers) OR (peer_LIBRARY AND NOT library))
+    return()
+  endif()
+  foreach(isa IN LISTS isas)
+    add_library(${name}_${isa} MODULE ${source})
+    target_compile_options(${name}_${isa} PRIVATE -O3 ${${isa}_flags} ${peer_OPTIONS})
+    target_include_directories(${name}_${isa} SYSTEM PRIVATE ${headers})
+    target_link_libraries(${name}_${isa} PRIVATE ${library})
+    set_target_properties(${name}_${isa} PROPERTIES
+      PREFIX "" OUTPUT_NAME ${name} SUFFIX .peer LIBRARY_OUTPUT_DIRECTORY peers/${isa})
+  endforeach()
+endfunction()
+
+add_peer(limits.cc)
+add_peer(peers/loops.cc OPTIONS -ffast-math
+  "-DCOMPARE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+add_peer(peers/eigen.cc HEADER Eigen/Core OPTIONS -fno-math-errno)
+add_peer(peers/xnnpack.cc HEADER xnnpack.h LIBRARY XNNPACK)
+add_peer(peers/libxsmm.cc CONDA HEADER libxsmm.h LIBRARY xsmm)
+add_peer(peers/mkl.cc CONDA HEADER mkl_cblas.h LIBRARY mkl_rt)
+add_peer(peers/onednn.cc CONDA HEADER dnnl.hpp LIBRARY dnnl)
+add_peer(peers/openblas.cc CONDA HEADER cblas.h LIBRARY openblas)
+add_peer(peers/sleef.cc CONDA HEADER sleef.h LIBRARY sleef)

@@ -1,0 +1,62 @@
+// The rows of the comparison, and the ratio that each family aims at.
+#ifndef JITKERN_BENCH_COMPARE_FAMILIES_H_
+#define JITKERN_BENCH_COMPARE_FAMILIES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/compare/problem.h"
+
+namespace compare {
+
+// Whom jitkern races. In all but the first it races its own plain form.
+enum class Match {
+  kPeers,
+  kBF16,
+  kF16,
+  kI8,
+  kTwoThreads,
+  kReproducible,
+  kFormula
+};
+
+using Shape = std::vector<int>;  // {n}, {m, n} or {m, n, k}
+
+struct Kernel {
+  std::string name;
+  Op op;
+  std::vector<Shape> shapes = {};  // if not those of the family
+};
+
+struct Family {
+  std::string id;
+  std::string title;
+  double target;  // for the geometric mean of the rival's time over ours
+  std::vector<Kernel> kernels;
+  std::vector<Shape> shapes;
+  Match match = Match::kPeers;
+};
+
+struct Row {
+  const Family* family;
+  const Kernel* kernel;
+  Shape shape;
+
+  std::string shape_text() const;
+  std::string name() const;  // family/kernel/shape
+};
+
+struct Selection {
+  std::vector<std::string> patterns;  // a name must contain one, if any
+  Shape shape;                        // replaces the shapes of its rank
+  std::optional<uint32_t> seed;       // draws shapes near the usual ones
+  bool tenfold = false;  // the largest shape, and each of its sizes times ten
+};
+
+std::vector<Row> SelectRows(const Selection& selection);
+
+}  // namespace compare
+
+#endif  // JITKERN_BENCH_COMPARE_FAMILIES_H_

@@ -1,0 +1,67 @@
+#include "bench/compare/modules.h"
+
+#include <dlfcn.h>
+#include <omp.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace compare {
+namespace {
+
+// The libraries read their variables when they are loaded.
+void SetUpEnvironment(bool capped) {
+  omp_set_num_threads(1);
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  setenv("MKL_THREADING_LAYER", "SEQUENTIAL", 1);
+  unsetenv("OPENBLAS_CORETYPE");
+  unsetenv("OPENBLAS_L2_SIZE");
+  if (!capped) return;
+  setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
+  setenv("LIBXSMM_TARGET", "hsw", 1);
+  setenv("OPENBLAS_CORETYPE", "Haswell", 1);
+  setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2", 1);
+}
+
+Module Load(const std::filesystem::path& file, const char* name, Role role) {
+  Module module = {name, role, nullptr, "not installed"};
+  if (!std::filesystem::exists(file)) return module;
+  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) {
+    module.version = dlerror();
+    return module;
+  }
+  module.enter = reinterpret_cast<decltype(&Enter)>(dlsym(handle, "Enter"));
+  reinterpret_cast<decltype(&GetVersion)>(dlsym(handle, "GetVersion"))(
+      module.version);
+  return module;
+}
+
+}  // namespace
+
+std::vector<Module> LoadModules(jitkern::Isa isa) {
+  const bool capped =
+      isa != jitkern::Isa::kAvx512 && __builtin_cpu_supports("avx512f");
+  SetUpEnvironment(capped);
+  const auto folder =
+      std::filesystem::path(COMPARE_MODULES) / jitkern::to_string(isa);
+  const auto peer = [&](const char* file, const char* name) {
+    return Load(folder / file, name, Role::kRival);
+  };
+  return {
+      Load(folder / "limits.peer", "limit", Role::kLimit),
+      peer("loops.peer", "loop"),
+      peer("eigen.peer", "Eigen"),
+      peer("libxsmm.peer", "LIBXSMM"),
+      peer("onednn.peer", "oneDNN"),
+      capped
+          ? Module{"XNNPACK", Role::kRival, nullptr, "cannot be held to AVX2"}
+          : peer("xnnpack.peer", "XNNPACK"),
+      peer("sleef.peer", "SLEEF"),
+      peer("openblas.peer", "OpenBLAS"),
+      // Last: it makes its BLAS symbols global, and OpenBLAS has the same ones.
+      peer("mkl.peer", "MKL"),
+  };
+}
+
+}  // namespace compare

@@ -1,0 +1,176 @@
+#include "bench/compare/oracle.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <valarray>
+
+namespace compare {
+namespace {
+
+using Values = std::valarray<double>;
+
+Values RowOf(const float* matrix, int64_t row, int64_t n) {
+  Values values(n);
+  std::copy_n(matrix + row * n, n, std::begin(values));
+  return values;
+}
+
+Values Sigmoid(const Values& x) { return 1.0 / (1.0 + std::exp(-x)); }
+double Gelu(double x) {
+  return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+}
+double Mean(const Values& x) { return x.sum() / static_cast<double>(x.size()); }
+Values RmsNorm(const Values& x) {
+  return x / std::sqrt(Mean(x * x) + kEpsilon);
+}
+
+Values Softmax(const Values& x) {
+  const Values e = std::exp(x - x.max());
+  return e / e.sum();
+}
+
+void Append(const Values& values, Answer& answer, double least_scale = 1) {
+  for (const double value : values) {
+    answer.outputs.push_back({std::ssize(answer.outputs), value,
+                              std::max(std::abs(value), least_scale)});
+  }
+}
+
+void AppendRow(const Problem& p, int row, Answer& answer) {
+  const auto at = [&](const float* matrix, int i) {
+    return RowOf(matrix, i, p.n);
+  };
+  const auto append = [&](const Values& values) { Append(values, answer); };
+  const Values a = at(p.a, row);
+  switch (p.op) {
+    case Op::kAdd:
+      return append(a + at(p.b, row));
+    case Op::kAddRelu:
+      return append(Values(a + at(p.b, row)).apply([](double x) {
+        return std::max(x, 0.0);
+      }));
+    case Op::kScale:
+      return append(a * double{kFactor});
+    case Op::kSum:
+      return Append({a.sum()}, answer, std::abs(a).sum());
+    case Op::kMax:
+      return append({a.max()});
+    case Op::kExp:
+      return append(std::exp(a));
+    case Op::kSigmoid:
+      return append(Sigmoid(a));
+    case Op::kTanh:
+      return append(std::tanh(a));
+    case Op::kLayerNorm:
+      return append(RmsNorm(a - Mean(a)) * at(p.b, 0) + at(p.c, 0));
+    case Op::kBiasGelu:
+      return append(Values(a + at(p.b, 0)).apply(Gelu));
+    case Op::kSwiGlu:
+      return append(a * Sigmoid(a) * at(p.b, row));
+    case Op::kAddRmsNorm:
+      return append(RmsNorm(a + at(p.b, row)) * at(p.c, 0));
+    case Op::kGru:
+      return append(Sigmoid(a) * std::tanh(at(p.a, 2)) +
+                    (1.0 - Sigmoid(a)) * at(p.b, 0));
+    case Op::kLstm: {
+      const Values cell =
+          std::tanh(a) * Sigmoid(at(p.a, 1)) + at(p.b, 0) * Sigmoid(at(p.a, 2));
+      append(cell);
+      return append(std::tanh(cell) * Sigmoid(at(p.a, 3)));
+    }
+    case Op::kSoftmax:
+    case Op::kMaskedSoftmax: {
+      const Values y =
+          Softmax(p.op == Op::kSoftmax ? a : Values(a + at(p.b, 0)));
+      return Append(y, answer, y.max());
+    }
+    default:
+      return;
+  }
+}
+
+void Pool(const Problem& p, Answer& answer) {
+  Values sum(p.n);
+  Values size(p.n);
+  for (int i = 0; i < p.m; ++i) {
+    const Values row = RowOf(p.a, p.op == Op::kSeqPool ? i : p.index[i], p.n);
+    sum += row;
+    size += std::abs(row);
+  }
+  Append(sum, answer, size.max());
+}
+
+void Sgd(const Problem& p, Answer& answer) {
+  Values table = RowOf(p.out, 0, int64_t{kTableRows} * p.n);
+  for (int i = 0; i < p.m; ++i) {
+    table[std::slice(p.index[i] * p.n, p.n, 1)] -=
+        Values(RowOf(p.a, i, p.n) * double{kFactor});
+  }
+  Append(table, answer);
+}
+
+// In float, because rounding decides which of two close paths wins.
+void Crf(const Problem& p, Answer& answer) {
+  const int64_t n = p.n;
+  std::vector<float> alpha(p.m * n);
+  answer.track.assign(alpha.size(), -1);
+  for (int64_t at = 0; at < std::ssize(alpha); ++at) {
+    const int64_t to = at % n;
+    float best = p.b[to];
+    for (int from = 0; at >= n && from < n; ++from) {
+      const float score = alpha[at - to - n + from] + p.b[(from + 2) * n + to];
+      if (from == 0 || score > best) best = score, answer.track[at] = from;
+    }
+    alpha[at] = best + p.a[at];
+  }
+  Append(RowOf(alpha.data(), 0, std::ssize(alpha)), answer);
+}
+
+Exact ProductEntry(const Problem& p, int64_t head, int64_t row,
+                   int64_t column) {
+  const Strides& s = p.strides;
+  double sum = p.op == Op::kDenseGelu ? p.c[column] : 0;
+  double size = std::abs(sum);
+  for (int64_t i = 0; i < p.k; ++i) {
+    const int64_t in_b =
+        s.transpose_b ? column * s.ldb + i : i * s.ldb + column;
+    const double term =
+        double{p.a[head * s.a + row * s.lda + i]} * p.b[head * s.b + in_b];
+    sum += term;
+    size += std::abs(term);
+  }
+  return {head * s.c + row * s.ldc + column,
+          p.op == Op::kDenseGelu ? Gelu(sum) : sum, size};
+}
+
+void Product(const Problem& p, Answer& answer) {
+  constexpr int64_t kSamples = 4096;
+  constexpr int64_t kPrime = 2654435761;  // steps through distinct entries
+  const int64_t count = int64_t{p.strides.batch} * p.m * p.n;
+  for (int64_t i = 0; i < std::min(count, kSamples); ++i) {
+    const int64_t at = count - 1 - i * kPrime % count;
+    answer.outputs.push_back(
+        ProductEntry(p, at / p.n / p.m, at / p.n % p.m, at % p.n));
+  }
+}
+
+}  // namespace
+
+Answer Solve(const Problem& p) {
+  Answer answer;
+  if (p.is_product()) {
+    Product(p, answer);
+  } else if (p.op == Op::kSeqPool || p.op == Op::kEmbSeqPool) {
+    Pool(p, answer);
+  } else if (p.op == Op::kSgd) {
+    Sgd(p, answer);
+  } else if (p.op == Op::kCrf) {
+    Crf(p, answer);
+  } else {
+    for (int row = 0; row < p.m; ++row) AppendRow(p, row, answer);
+  }
+  return answer;
+}
+
+}  // namespace compare

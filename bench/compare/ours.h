@@ -1,0 +1,17 @@
+// jitkern's contenders, through its public interface alone.
+#ifndef JITKERN_BENCH_COMPARE_OURS_H_
+#define JITKERN_BENCH_COMPARE_OURS_H_
+
+#include <vector>
+
+#include "bench/compare/families.h"
+#include "bench/compare/race.h"
+
+namespace compare {
+
+// The looked-up kernel, and the intrinsic one beside it.
+std::vector<Contender> KernelContenders(const Problem& p);
+
+}  // namespace compare
+
+#endif  // JITKERN_BENCH_COMPARE_OURS_H_

@@ -1,0 +1,72 @@
+// One operation on one shape, with the buffers that all contenders share.
+#ifndef JITKERN_BENCH_COMPARE_PROBLEM_H_
+#define JITKERN_BENCH_COMPARE_PROBLEM_H_
+
+#include <cstdint>
+
+namespace compare {
+
+// In terms of Problem's fields. Matrices are m x n unless marked.
+enum class Op {
+  kAdd,            // a + b
+  kAddRelu,        // relu(a + b)
+  kScale,          // a * kFactor
+  kSum,            // out[0] = the sum of a
+  kMax,            // out[0] = the maximum of a
+  kExp,            // of a
+  kSigmoid,        // of a
+  kTanh,           // of a
+  kSoftmax,        // of each row of a
+  kLayerNorm,      // of each row of a, times b[n], plus c[n]
+  kLstm,           // gates a[4][n] and cell b give out = [cell, hidden]
+  kGru,            // gates a[3][n] and state b give the new state
+  kSeqPool,        // the sum of the rows of a
+  kEmbSeqPool,     // the sum of the rows index[m] of a[kTableRows][n]
+  kSgd,            // rows index[m] of out[kTableRows][n] -= kFactor * a
+  kCrf,            // scores a and weights b[n + 2][n] give out and track
+  kMatMul,         // a[m][k] times the constant b[k][n]
+  kDenseGelu,      // gelu(kMatMul + c[n])
+  kScores,         // for each head, a times b transposed; see Strides
+  kContext,        // for each head, a times b; see Strides
+  kBiasGelu,       // gelu(a + b[n])
+  kSwiGlu,         // silu(a) * b
+  kAddRmsNorm,     // RMSNorm of each row of a + b, times c[n]
+  kMaskedSoftmax,  // softmax of each row of a + b[n]
+  kCachedLookup,   // of the next of eight MatMul kernels
+  kFirstLookup,    // of the next MatMul kernel, never seen before
+  kCompile,        // a formula of 20 nodes
+};
+
+inline constexpr float kFactor = 0.01F;
+inline constexpr float kEpsilon = 1e-5F;
+inline constexpr int kTableRows = 1000;
+inline constexpr int kHeads = 12;
+
+// Where a product's matrices are, in elements.
+struct Strides {
+  int batch = 1;
+  bool transpose_b = false;
+  int64_t lda = 0, ldb = 0, ldc = 0;
+  int64_t a = 0, b = 0, c = 0;  // from one matrix of the batch to the next
+};
+
+struct Problem {
+  Op op = Op::kAdd;
+  int m = 1, n = 1, k = 0;
+  Strides strides;
+  float* a = nullptr;
+  float* b = nullptr;
+  float* c = nullptr;
+  float* out = nullptr;
+  const int64_t* index = nullptr;
+  int* track = nullptr;
+  int64_t floats_read = 0, floats_written = 0;  // the least that one call must
+
+  bool is_product() const { return k > 0; }
+  // Counts multiplications and additions of products only.
+  double flops() const { return 2.0 * strides.batch * m * n * k; }
+};
+
+}  // namespace compare
+
+#endif  // JITKERN_BENCH_COMPARE_PROBLEM_H_

@@ -1,0 +1,172 @@
+#include "bench/compare/report.h"
+
+#include <cpuinfo.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+namespace compare {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr double kFloor = 0.95;  // that no shape's ratio should fall below
+
+std::string Format(const char* format, double value) {
+  char text[32];
+  std::snprintf(text, sizeof text, format, value);
+  return text;
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 1e-6) return Format("%.1f ns", seconds * 1e9);
+  if (seconds < 1e-3) return Format("%.2f us", seconds * 1e6);
+  return Format("%.2f ms", seconds * 1e3);
+}
+
+// A dash for a figure that the row does not have.
+std::string Cell(const Json& row, const char* key, const char* format) {
+  return row.contains(key) ? Format(format, row[key]) : "-";
+}
+
+// The limit that binds is the slower one.
+const Contender* Limit(const std::vector<Contender>& contenders) {
+  const Contender* limit = nullptr;
+  for (const Contender& c : contenders) {
+    if (c.role == Role::kLimit &&
+        (limit == nullptr || c.seconds > limit->seconds))
+      limit = &c;
+  }
+  return limit;
+}
+
+Json Describe(const Row& row, const Problem& p,
+              const std::vector<Contender>& contenders) {
+  const Contender& ours = *Fastest(Role::kOurs, contenders);
+  Json json = {{"kernel", row.kernel->name},
+               {"shape", row.shape_text()},
+               {"implementation", ours.variant},
+               {"seconds", ours.seconds}};
+  if (p.is_product()) json["gflops"] = p.flops() / ours.seconds / 1e9;
+  if (const Contender* rival = Fastest(Role::kRival, contenders)) {
+    json["rival"] = rival->name;
+    json["rival_seconds"] = rival->seconds;
+    json["ratio"] = rival->seconds / ours.seconds;
+  }
+  if (const Contender* limit = Limit(contenders)) {
+    json["limit"] = limit->variant;
+    json["percent_of_limit"] = 100 * limit->seconds / ours.seconds;
+  }
+  for (const Contender& c : contenders) {
+    if (c.role == Role::kAside && c.variant == "Intrinsic")
+      json["intrinsic_ratio"] = c.seconds / ours.seconds;
+    json["contenders"].push_back(
+        {{"name", c.label()}, {"seconds", c.seconds}, {"error", c.error}});
+  }
+  return json;
+}
+
+void PrintContenders(std::vector<Contender> contenders) {
+  std::ranges::stable_sort(contenders, {}, &Contender::seconds);
+  for (const Contender& c : contenders) {
+    std::printf("%10s%-31s %10s", "", c.label().c_str(),
+                c.is_right() ? Duration(c.seconds).c_str() : "wrong");
+    if (c.error > 0) std::printf("  error %.1e", c.error);
+    std::printf("\n");
+  }
+}
+
+void Summarise(Json& family) {
+  std::vector<double> ratios;
+  for (const Json& row : family["rows"]) {
+    if (row.contains("ratio")) ratios.push_back(row["ratio"]);
+  }
+  if (ratios.empty()) return;
+  double mean = 1;
+  for (const double ratio : ratios)
+    mean *= std::pow(ratio, 1.0 / static_cast<double>(ratios.size()));
+  const double lowest = std::ranges::min(ratios);
+  const double target = family["target"];
+  family["mean"] = mean;
+  family["lowest"] = lowest;
+  family["verdict"] = mean < target                       ? "below target"
+                      : lowest < std::min(kFloor, target) ? "a shape loses"
+                                                          : "met";
+}
+
+constexpr const char* kRowFormat =
+    "%7s %-33s %10s  %-15s %10s %6s %9s %7s %5s %s\n";
+constexpr const char* kFamilyFormat = "%-36s %6s %6s %6s  %s\n";
+
+}  // namespace
+
+Report::Report(const std::vector<Module>& modules, const std::string& arguments,
+               size_t rows, bool every_contender)
+    : json_(std::make_unique<Json>()),
+      rows_(rows),
+      every_contender_(every_contender) {
+  const char* cpu = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
+  const char* isa = jitkern::to_string(jitkern::ActiveIsa());
+  *json_ = {{"cpu", cpu}, {"isa", isa}, {"arguments", arguments}};
+  std::printf("%s, %s\n", cpu, isa);
+  for (const Module& module : modules) {
+    if (module.role != Role::kRival) continue;
+    (*json_)[module.enter != nullptr ? "peers" : "skipped"][module.name] =
+        module.version;
+    if (module.enter == nullptr)
+      std::printf("Skipping %s: %s\n", module.name.c_str(),
+                  module.version.c_str());
+  }
+  std::printf(kRowFormat, "", "", "jitkern", "fastest rival", "", "ratio",
+              "intrinsic", "GFLOP/s", "share", "of limit");
+}
+
+Report::~Report() = default;
+
+void Report::Add(const Row& row, const Problem& problem,
+                 const std::vector<Contender>& contenders) {
+  const Json json = Describe(row, problem, contenders);
+  Json& family = (*json_)["families"][row.family->id];
+  family["title"] = row.family->title;
+  family["target"] = row.family->target;
+  family["against_peers"] =
+      row.family->match == Match::kPeers && problem.op != Op::kCompile;
+  family["rows"].push_back(json);
+
+  const std::string progress =
+      std::to_string(++rows_done_) + "/" + std::to_string(rows_);
+  std::printf(
+      kRowFormat, progress.c_str(), row.name().c_str(),
+      Duration(json["seconds"]).c_str(), json.value("rival", "none").c_str(),
+      json.contains("rival") ? Duration(json["rival_seconds"]).c_str() : "-",
+      Cell(json, "ratio", "%.2f").c_str(),
+      Cell(json, "intrinsic_ratio", "%.2f").c_str(),
+      Cell(json, "gflops", "%.1f").c_str(),
+      Cell(json, "percent_of_limit", "%.0f%%").c_str(),
+      json.value("limit", "").c_str());
+  if (every_contender_) PrintContenders(contenders);
+  std::fflush(stdout);
+}
+
+void Report::Finish(const std::string& json_path) {
+  std::printf("\n");
+  std::printf(kFamilyFormat, "", "mean", "target", "lowest", "");
+  for (Json& family : (*json_)["families"]) {
+    Summarise(family);
+    std::printf(kFamilyFormat, family.value("title", "").c_str(),
+                Cell(family, "mean", "%.2f").c_str(),
+                Cell(family, "target", "%.2f").c_str(),
+                Cell(family, "lowest", "%.2f").c_str(),
+                family.value("verdict", "no rival").c_str());
+  }
+  if (json_path.empty()) return;
+  std::ofstream file(json_path);
+  if (!(file << json_->dump(1) << std::endl))
+    throw std::runtime_error("cannot write " + json_path);
+}
+
+}  // namespace compare

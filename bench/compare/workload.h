@@ -1,0 +1,47 @@
+// A problem's buffers, filled with seeded random numbers.
+#ifndef JITKERN_BENCH_COMPARE_WORKLOAD_H_
+#define JITKERN_BENCH_COMPARE_WORKLOAD_H_
+
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "bench/compare/families.h"
+#include "bench/compare/oracle.h"
+#include "bench/compare/peer.h"
+
+namespace compare {
+
+class Workload {
+ public:
+  // Buffers start on a cache line, or 4 bytes past one if `misaligned`.
+  Workload(Op op, const Shape& shape, bool misaligned);
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+
+  const Problem& problem() const { return problem_; }
+
+  // Solves the problem once. Returns the largest error, in units of Exact's
+  // scale; infinite if an output is NaN or left unwritten.
+  double ErrorOf(const Runner& run);
+
+ private:
+  float* Allocate(int64_t count);
+  void SwapWideInputs();
+
+  bool misaligned_;
+  std::mt19937 random_{1};
+  std::vector<std::shared_ptr<float[]>> buffers_;
+  std::vector<int64_t> index_;
+  std::vector<int> track_;
+  std::vector<float> initial_out_;
+  // An activation is checked far enough out to show an approximation that holds
+  // only near zero, and timed where no peer takes a slow path.
+  std::vector<float> wide_a_;
+  Problem problem_;
+  Answer answer_;
+};
+
+}  // namespace compare
+
+#endif  // JITKERN_BENCH_COMPARE_WORKLOAD_H_
