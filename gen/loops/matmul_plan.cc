@@ -1,0 +1,107 @@
+#include "gen/loops/matmul_plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "jit/arithmetic.h"
+#include "jit/matmul_blocking.h"
+
+namespace jitkern::gen {
+namespace {
+
+constexpr int kMostDotColumns = 4;
+// More streams than L1 has ways may evict each other.
+constexpr int kCacheWays = 8;
+constexpr int kMostRows = 12;
+constexpr int kMostVectors = 12;
+// Stands in for an extent that is read at the call.
+constexpr int64_t kTypicalExtent = 960;
+
+int64_t Typical(Quantity extent) {
+  return extent.known() ? extent.value() : kTypicalExtent;
+}
+
+// Cycles for one step of k on a core with two FMA units and two load ports.
+// Loads that are hidden still cost a little, which favours square tiles.
+double StepCycles(int rows, int vectors) {
+  const int sums = rows * vectors;
+  const int loads = rows + vectors;
+  return std::max({sums, loads, kSumsInFlight + 1}) / 2.0 + loads / 64.0;
+}
+
+double StripCycles(const Assembler& a, const Product& product, int columns) {
+  if (columns == 0) return 0;
+  const int vectors = CeilDiv(columns, a.lanes());
+  const int64_t m = Typical(product.m);
+  const int64_t tiles = CeilDiv(m, TileRows(a, product, columns));
+  const auto rows = static_cast<int>(m / tiles);
+  const auto taller = static_cast<double>(m % tiles);
+  return taller * StepCycles(rows + 1, vectors) +
+         (static_cast<double>(tiles) - taller) * StepCycles(rows, vectors);
+}
+
+}  // namespace
+
+int ColumnsPerSum(const Assembler& a, const Product& product) {
+  return product.layout == BLayout::kColumns ? 1 : a.lanes();
+}
+
+int TileRows(const Assembler& a, const Product& product, int columns) {
+  const bool dot = product.layout == BLayout::kColumns;
+  const int registers = dot ? kDotRegisters : a.vector_registers();
+  const int width = CeilDiv(columns, ColumnsPerSum(a, product));
+  int rows = dot ? kCacheWays : kMostRows;
+  if (!product.m.known() || !product.a.across.near()) {
+    rows = Cursor::kMostFarLines;
+  } else if (product.a.across.value() % (kCacheWayBytes / 2) == 0) {
+    rows = kCacheWays;
+  }
+  // Beside the sums: the shorter side's operands, and one of the other's.
+  while (rows * width + std::min(rows, width) + 1 > registers) --rows;
+  return rows;
+}
+
+int StripColumns(const Assembler& a, const Product& product) {
+  const int64_t n = Typical(product.n);
+  if (product.layout == BLayout::kColumns) {
+    return static_cast<int>(std::min<int64_t>(n, kMostDotColumns));
+  }
+  const bool panels = product.layout == BLayout::kPanels;
+  // Where B may come from afar, each of its loads must feed many rows.
+  const bool tall = !product.m.known() || !product.prefetch_rate.is_zero() ||
+                    product.copy_offset.has_value();
+  const int64_t least_rows =
+      tall ? std::min<int64_t>(Typical(product.m), kTileRows) : 1;
+  int best = 0;
+  double best_cycles = std::numeric_limits<double>::infinity();
+  for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
+    const int columns = vectors * a.lanes();
+    if (panels && columns % kPanelWidth != 0 && columns < n) continue;
+    if (panels && columns > Cursor::kMostFarLines * kPanelWidth) break;
+    if (best > 0 && TileRows(a, product, columns) < least_rows) break;
+    const int64_t strips = n / columns;
+    const double cycles =
+        static_cast<double>(strips) * StripCycles(a, product, columns) +
+        StripCycles(a, product, static_cast<int>(n % columns));
+    if (cycles < best_cycles) {
+      best = columns;
+      best_cycles = cycles;
+    }
+    if (columns >= n) break;
+  }
+  return best;
+}
+
+bool DotProductsPay(const Assembler& a, int64_t m, int64_t n, int64_t k,
+                    bool b_needs_copy) {
+  if (n > kMostDotColumns || n >= a.lanes()) return false;
+  constexpr double kReductionCycles = 3;
+  const auto rows = static_cast<double>(m);
+  const auto depth = static_cast<double>(k);
+  const auto vectors = static_cast<double>(CeilDiv(k, a.lanes()));
+  const double column_cycles =
+      rows * (vectors * 0.6 + kReductionCycles) + (b_needs_copy ? depth : 0);
+  return column_cycles * static_cast<double>(n) < (rows + 1) * depth / 2;
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,54 @@
+// What the matmul generator is asked for: one block of a product.
+#ifndef JITKERN_GEN_LOOPS_MATMUL_PRODUCT_H_
+#define JITKERN_GEN_LOOPS_MATMUL_PRODUCT_H_
+
+#include <optional>
+
+#include "gen/loops/matmul_operands.h"
+#include "jit/matmul_block.h"
+
+namespace jitkern::gen {
+
+// The fields mean what those of Block do, but each may be a constant.
+struct Product {
+  BLayout layout = BLayout::kRows;
+  DType weights = DType::kF32;
+  Quantity m;
+  Quantity n;
+  Quantity k;
+  Strides a;
+  Quantity b_stride;
+  Quantity c_stride;
+  Quantity resume;
+  Quantity prefetch_rate;
+  // These three need an n that is read at the call.
+  Quantity scales;
+  Quantity alpha;
+  Quantity bias;
+
+  // Whether a sum must be one chain in the order of k.
+  bool ordered = false;
+  // Where on the stack the first tile of a strip leaves a dense copy of it for
+  // the others. Needs a known m.
+  std::optional<int> copy_offset;
+};
+
+// The general registers of a product.
+struct ProductRegisters {
+  // At the current tile.
+  Xbyak::Reg64 a;
+  Xbyak::Reg64 b;
+  Xbyak::Reg64 c;
+  // Loop counters: what is left, where the extent is read at the call.
+  Xbyak::Reg64 rows;
+  Xbyak::Reg64 columns;
+  Xbyak::Reg64 depth;
+  Cursor::Registers a_cursor;
+  Cursor::Registers b_cursor;
+  Cursor::Registers copy_cursor;
+  Xbyak::Reg64 prefetch;
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_MATMUL_PRODUCT_H_

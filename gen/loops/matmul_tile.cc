@@ -1,0 +1,321 @@
+#include "gen/loops/matmul_tile.h"
+
+#include <algorithm>
+
+#include "gen/loops/matmul_plan.h"
+#include "jit/arithmetic.h"
+#include "jit/matmul_blocking.h"
+
+namespace jitkern::gen {
+namespace {
+
+using Xbyak::RegExp;
+using Xbyak::Xmm;
+
+constexpr int kUnroll = 4;
+// A tile of up to so many FMAs needs no loop.
+constexpr int kStraightFmas = 64;
+
+class OuterTile {
+ public:
+  OuterTile(Assembler& a, const Product& product,
+            const ProductRegisters& registers, const Tile& tile)
+      : a_(a),
+        product_(product),
+        registers_(registers),
+        tile_(tile),
+        vectors_(CeilDiv(tile.columns, a.lanes())),
+        overlaps_(LastVectorOverlaps()),
+        last_(LastVector()),
+        chains_(Chains()),
+        a_cursor_(a, registers.a_cursor, product.a, tile.rows),
+        b_cursor_(a, registers.b_cursor, BStrides(product), panels()),
+        copy_cursor_(a, registers.copy_cursor,
+                     {0, int64_t{vectors_} * a.vector_bytes()}, 1) {}
+
+  void Emit() {
+    last_.Prepare(walker());
+    StartSums();
+    Accumulate();
+    JoinChains();
+    Finish();
+    WalkC([&](int row, int vector, const RegExp& at) {
+      if (is_last(vector)) return last_.Store(at, Sum(row, vector).getIdx());
+      a_.vmovups(a_.ptr[at], Sum(row, vector));
+    });
+  }
+
+ private:
+  bool packed() const { return product_.layout == BLayout::kPanels; }
+  int panels() const {
+    return packed() ? CeilDiv(tile_.columns, kPanelWidth) : 1;
+  }
+  bool is_last(int vector) const { return vector == vectors_ - 1; }
+  int sums() const { return tile_.rows * vectors_; }
+  int spare() const { return sums() * chains_; }
+  // Free before and after the loop over k.
+  const Xbyak::Reg64& walker() const { return registers_.depth; }
+
+  // Without masks, a short last vector is best moved back to end at the edge.
+  // The lanes that it then shares with its neighbour get the same sums twice.
+  bool LastVectorOverlaps() const {
+    const int adjacent = packed() ? tile_.columns % kPanelWidth : tile_.columns;
+    return !a_.avx512() && adjacent > a_.lanes() &&
+           tile_.columns % a_.lanes() != 0;
+  }
+
+  PartialVector LastVector() const {
+    if (tile_.ragged) return {a_, registers_.columns};
+    const int columns = tile_.columns - (vectors_ - 1) * a_.lanes();
+    const int words = columns * a_.element_bytes() / 4;
+    return {a_, overlaps_ ? RoundUp(words, 4) : words};
+  }
+
+  // A small tile splits its sums over alternate k, to have enough in flight.
+  int Chains() const {
+    if (product_.ordered || product_.k.value() < 4 * kUnroll) return 1;
+    int chains = 1;
+    while (chains < kUnroll && sums() * chains < kSumsInFlight &&
+           2 * sums() * chains + std::min(tile_.rows, vectors_) <
+               a_.vector_registers()) {
+      chains *= 2;
+    }
+    return chains;
+  }
+
+  int Bytes(int vector) const {
+    return is_last(vector) ? last_.register_bytes() : a_.vector_bytes();
+  }
+  int Column(int vector) const {
+    return is_last(vector) && overlaps_
+               ? tile_.columns - Bytes(vector) / a_.element_bytes()
+               : vector * a_.lanes();
+  }
+  // Register `index`, as wide as `vector` is.
+  Xmm Like(int vector, int index) const {
+    return Assembler::Vector(index, Bytes(vector));
+  }
+  Xmm Sum(int row, int vector, int chain = 0) const {
+    return Like(vector, chain * sums() + row * vectors_ + vector);
+  }
+
+  // Calls visit(row, vector, address) for each vector of the tile in C.
+  template <class Visit>
+  void WalkC(Visit visit) {
+    const Quantity stride = product_.c_stride;
+    if (!stride.near()) a_.mov(walker(), registers_.c);
+    for (int row = 0; row < tile_.rows; ++row) {
+      if (!stride.near() && row > 0) Advance(a_, walker(), stride);
+      const RegExp start = stride.near() ? registers_.c + row * stride.value()
+                                         : RegExp(walker());
+      for (int vector = 0; vector < vectors_; ++vector) {
+        visit(row, vector, start + Column(vector) * a_.element_bytes());
+      }
+    }
+  }
+
+  void LoadVector(int vector, int index, const RegExp& from) {
+    if (is_last(vector)) return last_.Load(index, from);
+    a_.vmovups(a_.Vector(index), a_.ptr[from]);
+  }
+
+  void StartSums() {
+    for (int i = 0; i < spare(); ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
+    IfNonzero(a_, product_.resume, [&] {
+      WalkC([&](int row, int vector, const RegExp& at) {
+        LoadVector(vector, Sum(row, vector).getIdx(), at);
+      });
+    });
+  }
+
+  void Accumulate() {
+    a_cursor_.Start(registers_.a);
+    if (reads_b()) b_cursor_.Start(registers_.b);
+    if (uses_copy()) copy_cursor_.Start(a_.rsp + *product_.copy_offset);
+    const auto steps = [&](int count, bool in_loop) {
+      for (int i = 0; i < count; ++i) Step(i % chains_);
+      if (!in_loop) return;
+      a_cursor_.Commit();
+      b_cursor_.Commit();
+      copy_cursor_.Commit();
+    };
+    const Quantity k = product_.k;
+    if (k.known() && k.value() * sums() <= kStraightFmas) {
+      return steps(static_cast<int>(k.value()), false);
+    }
+    const auto unrolled = [&](bool in_loop) {
+      Prefetch();
+      steps(kUnroll, in_loop);
+    };
+    EmitDepthLoop(a_, registers_.depth, k, kUnroll, unrolled, steps);
+  }
+
+  bool reads_b() const { return tile_.source != Tile::Source::kCopy; }
+  bool uses_copy() const { return tile_.source != Tile::Source::kB; }
+
+  // This tile's share of the next strip, for kUnroll steps.
+  void Prefetch() {
+    const Quantity rate = product_.prefetch_rate;
+    if (rate.is_zero() || tile_.ragged) return;
+    const int row_bytes = kPanelWidth * WeightBytes(product_.weights);
+    const int64_t bytes = kUnroll * (rate.known()         ? rate.value()
+                                     : product_.m.known() ? row_bytes
+                                                          : row_bytes / 2);
+    const Xbyak::Reg64 scratch = Frame::Scratch();
+    if (panels() > 1) a_.mov(scratch, registers_.prefetch);
+    const Xbyak::Reg64 panel = panels() > 1 ? scratch : registers_.prefetch;
+    for (int i = 0; i < panels(); ++i) {
+      int64_t start = 0;
+      if (product_.b_stride.near()) {
+        start = i * product_.b_stride.value();
+      } else if (i > 0) {
+        a_.add(panel, registers_.b_cursor.across);
+      }
+      for (int line = 0; line < bytes; line += kCacheLineBytes) {
+        a_.prefetcht1(a_.ptr[panel + start + line]);
+      }
+    }
+    if (rate.known()) return Advance(a_, registers_.prefetch, rate, kUnroll);
+    Load(a_, scratch, rate);
+    a_.lea(registers_.prefetch,
+           a_.ptr[registers_.prefetch + scratch * kUnroll]);
+  }
+
+  void Step(int chain) {
+    EmitStep(
+        tile_.rows, vectors_, spare(), a_.vector_registers(),
+        [&](int row, int index) { Broadcast(index, a_cursor_.Line(row)); },
+        [&](int vector, int index) { LoadB(vector, index); },
+        [&](int row, int vector, int from_a, int from_b) {
+          JITKERN_TYPED(a_, vfmadd231p, Sum(row, vector, chain),
+                        Like(vector, from_a), Like(vector, from_b));
+        });
+    a_cursor_.Step();
+    if (reads_b()) b_cursor_.Step();
+    if (uses_copy()) copy_cursor_.Step();
+  }
+
+  void Broadcast(int index, const RegExp& from) {
+    const Xmm to = Like(0, index);
+    if (!a_.is_double()) return a_.vbroadcastss(to, a_.ptr[from]);
+    a_.vbroadcastsd(to.isZMM() ? Xbyak::Zmm(index) : Xbyak::Ymm(index),
+                    a_.ptr[from]);
+  }
+
+  void LoadB(int vector, int index) {
+    const Xmm to = Like(vector, index);
+    const auto in_copy = [&] {
+      return a_.ptr[copy_cursor_.Line(0) + vector * a_.vector_bytes()];
+    };
+    if (!reads_b()) return a_.vmovups(to, in_copy());
+    const int column = Column(vector);
+    const int bytes = WeightBytes(product_.weights);
+    if (packed()) {
+      Widen(to, a_.ptr[b_cursor_.Line(column / kPanelWidth) +
+                       column % kPanelWidth * bytes]);
+    } else {
+      LoadVector(vector, index, b_cursor_.Line(0) + column * bytes);
+    }
+    if (uses_copy()) a_.vmovups(in_copy(), to);
+  }
+
+  void Widen(const Xmm& to, const Xbyak::Address& from) {
+    switch (product_.weights) {
+      case DType::kF16:
+        return a_.vcvtph2ps(to, from);
+      case DType::kBF16:
+        a_.vpmovzxwd(to, from);
+        return a_.vpslld(to, to, 16);
+      case DType::kI8:
+        a_.vpmovsxbd(to, from);
+        return a_.vcvtdq2ps(to, to);
+      default:
+        return a_.vmovups(to, from);
+    }
+  }
+
+  template <class Visit>
+  void ForEachSum(Visit visit) {
+    for (int row = 0; row < tile_.rows; ++row) {
+      for (int vector = 0; vector < vectors_; ++vector) visit(row, vector);
+    }
+  }
+
+  void JoinChains() {
+    for (int half = chains_ / 2; half > 0; half /= 2) {
+      for (int chain = 0; chain < half; ++chain) {
+        ForEachSum([&](int row, int vector) {
+          const Xmm sum = Sum(row, vector, chain);
+          JITKERN_TYPED(a_, vaddp, sum, sum, Sum(row, vector, chain + half));
+        });
+      }
+    }
+  }
+
+  // Calls apply(sum, operand) with each sum and its part of `per_column`.
+  template <class Apply>
+  void ApplyByColumn(Quantity per_column, Apply apply) {
+    IfNonzero(a_, per_column, [&] {
+      PointAtStrip(a_, walker(), per_column, product_, registers_);
+      for (int vector = 0; vector < vectors_; ++vector) {
+        LoadVector(vector, spare(), walker() + Column(vector) * sizeof(float));
+        for (int row = 0; row < tile_.rows; ++row) {
+          apply(Sum(row, vector), Like(vector, spare()));
+        }
+      }
+    });
+  }
+
+  void Finish() {
+    const auto multiply = [&](const Xmm& sum, const Xmm& factor) {
+      a_.vmulps(sum, sum, factor);
+    };
+    ApplyByColumn(product_.scales, multiply);
+    IfNonzero(a_, product_.alpha, [&] {
+      Load(a_, walker(), product_.alpha);
+      Broadcast(spare(), walker());
+      ForEachSum([&](int row, int vector) {
+        multiply(Sum(row, vector), Like(vector, spare()));
+      });
+    });
+    ApplyByColumn(product_.bias, [&](const Xmm& sum, const Xmm& bias) {
+      a_.vaddps(sum, sum, bias);
+    });
+  }
+
+  Assembler& a_;
+  const Product& product_;
+  const ProductRegisters& registers_;
+  const Tile tile_;
+  const int vectors_;
+  const bool overlaps_;
+  const PartialVector last_;
+  const int chains_;
+  Cursor a_cursor_;
+  Cursor b_cursor_;
+  Cursor copy_cursor_;
+};
+
+}  // namespace
+
+Strides BStrides(const Product& product) {
+  const int64_t bytes = WeightBytes(product.weights);
+  if (product.layout == BLayout::kRows) return {0, product.b_stride};
+  const bool panels = product.layout == BLayout::kPanels;
+  return {product.b_stride, panels ? kPanelWidth * bytes : bytes};
+}
+
+void EmitOuterTile(Assembler& a, const Product& product,
+                   const ProductRegisters& registers, const Tile& tile) {
+  OuterTile(a, product, registers, tile).Emit();
+}
+
+void PointAtStrip(Assembler& a, const Xbyak::Reg64& reg, Quantity per_column,
+                  const Product& product, const ProductRegisters& registers) {
+  Load(a, reg, product.n);
+  a.sub(reg, registers.columns);
+  a.shl(reg, 2);
+  Advance(a, reg, per_column);
+}
+
+}  // namespace jitkern::gen

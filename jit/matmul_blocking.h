@@ -1,0 +1,92 @@
+// How a matrix product is cut into blocks for the caches.
+//
+// A block of A stays in L2 while B passes by, one strip of columns at a time,
+// and each strip meets all of the block's rows, one tile at a time. A is never
+// copied: a tile reads a few of its rows, each from consecutive memory.
+#ifndef JITKERN_JIT_MATMUL_BLOCKING_H_
+#define JITKERN_JIT_MATMUL_BLOCKING_H_
+
+#include <cstdint>
+
+#include "jit/arithmetic.h"
+#include "jit/packed_layout.h"
+#include "jit/target.h"
+
+namespace jitkern {
+
+constexpr int kCacheLineBytes = 64;
+// Addresses this far apart share a set of L1.
+constexpr int kCacheWayBytes = 4096;
+// The height of the usual tile, on every instruction set.
+constexpr int kTileRows = 6;
+// The most stack that a copy of a part of B takes.
+constexpr int kCopyBytes = 32 << 10;
+
+// The size of the fewest equal blocks, of at most about `limit` and a multiple
+// of `step`, that cover `extent`.
+static constexpr int64_t EvenBlock(int64_t extent, int64_t limit,
+                                   int64_t step) {
+  if (extent <= limit || extent <= step) return extent;
+  const int64_t most = limit < step ? step : limit / step * step;
+  return RoundUp(CeilDiv(extent, CeilDiv(extent, most)), step);
+}
+
+// How many lines of a cache of `bytes` rows at this stride can use.
+static constexpr int64_t ReachableBytes(int64_t bytes, int64_t stride,
+                                        int64_t row_bytes) {
+  const int64_t alignment = stride & -stride;
+  const int64_t period =
+      alignment < kCacheWayBytes ? alignment : kCacheWayBytes;
+  const int64_t used = RoundUp(row_bytes, kCacheLineBytes);
+  return period <= used ? bytes : bytes / period * used;
+}
+
+// The depth of a block when B is packed. Deep blocks pass over C less often,
+// and rows of whole pages spread over all sets of L2 whatever their stride.
+static constexpr int64_t PackedDepth(const Caches& caches, int64_t k,
+                                     int element_bytes) {
+  return EvenBlock(k, caches.l2 / 64 / element_bytes, 16);
+}
+
+// The depth of a block when its strips, `strip_bytes` wide, are copied.
+static constexpr int64_t CopiedDepth(const Caches& caches, int64_t k,
+                                     int64_t strip_bytes) {
+  const int64_t bytes = caches.l1 < kCopyBytes ? caches.l1 : kCopyBytes;
+  return EvenBlock(k, bytes / strip_bytes, 4);
+}
+
+// The depth of a block when a large row-major B is read once, in place: few
+// enough rows for the hardware to prefetch along each of them.
+static constexpr int64_t StreamedDepth(const Caches& caches, int64_t k,
+                                       int64_t row_bytes) {
+  return k * row_bytes <= caches.l2 / 2 || row_bytes <= 512
+             ? k
+             : EvenBlock(k, 16, 4);
+}
+
+// The rows of a block of A, each of `row_bytes`.
+static constexpr int64_t BlockRows(const Caches& caches, int64_t m,
+                                   int64_t row_bytes) {
+  // A strip of C touches a page in each row, and the TLB must hold them.
+  constexpr int64_t kMostRows = 192;
+  const int64_t rows = caches.l2 / 2 / (row_bytes + 1);
+  return EvenBlock(m, rows < kMostRows ? rows : kMostRows, kTileRows);
+}
+
+// Whether a strip of a row-major B is worth copying before `m` rows use it.
+static constexpr bool CopyPays(const Caches& caches, int64_t m, int64_t k,
+                               int64_t stride, int64_t strip_bytes) {
+  if (m <= kTileRows || stride <= strip_bytes) return false;
+  const int64_t bytes = k * RoundUp(strip_bytes, kCacheLineBytes);
+  return bytes > ReachableBytes(caches.l1, stride, strip_bytes) / 2;
+}
+
+// The tiles of a strip share the prefetching of the next one, so that memory is
+// busy all the time. This is how many bytes of each panel one step of k takes.
+static constexpr int64_t PrefetchRate(int64_t rows, int weight_bytes) {
+  return CeilDiv<int64_t>(kPanelWidth * weight_bytes, CeilDiv(rows, kTileRows));
+}
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_MATMUL_BLOCKING_H_
