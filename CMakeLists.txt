@@ -19,6 +19,11 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
+option(JITKERN_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+if(JITKERN_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/programs.cmake)
 endif()

@@ -8,7 +8,19 @@
 namespace jitkern {
 namespace {
 
-// From CPUID and XCR0, which need no file and so hold in a chroot too.
+// cpuinfo prints errors when its files are missing, and its getters then abort.
+bool StartCpuinfo() {
+  return access("/proc/cpuinfo", R_OK) == 0 &&
+         access("/sys/devices/system/cpu/possible", R_OK) == 0 &&
+         cpuinfo_initialize();
+}
+
+void ReadSize(const cpuinfo_cache* cache, int64_t& bytes) {
+  if (cache != nullptr && cache->size > 0) bytes = cache->size;
+}
+
+}  // namespace
+
 Isa DetectIsa() {
   using X86 = Xbyak::util::Cpu;
   const X86 cpu;
@@ -23,19 +35,6 @@ Isa DetectIsa() {
              ? Isa::kAvx512
              : Isa::kAvx2;
 }
-
-// cpuinfo prints errors when its files are missing, and its getters then abort.
-bool StartCpuinfo() {
-  return access("/proc/cpuinfo", R_OK) == 0 &&
-         access("/sys/devices/system/cpu/possible", R_OK) == 0 &&
-         cpuinfo_initialize();
-}
-
-void ReadSize(const cpuinfo_cache* cache, int64_t& bytes) {
-  if (cache != nullptr && cache->size > 0) bytes = cache->size;
-}
-
-}  // namespace
 
 Cpu DetectCpu() {
   Cpu cpu;

@@ -13,6 +13,9 @@ struct Cpu {
   Caches caches;
 };
 
+// From CPUID and XCR0, which need no file and so hold in a chroot too.
+Isa DetectIsa();
+
 Cpu DetectCpu();
 
 }  // namespace jitkern

@@ -12,21 +12,26 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC
   jitkern_internal GTest::gmock GTest::gtest Threads::Threads)
 
-# jitkern_add_suite(<name> <sources>... [ISAS <scalar|avx2|avx512>...])
+add_custom_target(suites)
+
+# jitkern_add_suite(<name> <sources>... [ISAS <scalar|avx2|avx512|best>...]
+#                   [LABELS <label>...])
 function(jitkern_add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" ISAS)
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "ISAS;LABELS")
   if(NOT suite_ISAS)
     set(suite_ISAS scalar avx2 avx512)
   endif()
   add_executable(${name}_test ${suite_UNPARSED_ARGUMENTS})
+  add_dependencies(suites ${name}_test)
   target_link_libraries(${name}_test PRIVATE test_support)
   set_target_properties(${name}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   foreach(isa IN LISTS suite_ISAS)
+    string(REPLACE best "" cap ${isa})
     add_test(NAME ${name}.${isa}
-             COMMAND ${name}_test --isa=${isa} --gtest_brief=1)
+             COMMAND ${name}_test --isa=${cap} --gtest_brief=1)
     set_tests_properties(${name}.${isa} PROPERTIES
-      LABELS "suite;${isa}" SKIP_RETURN_CODE 77)
+      LABELS "suite;${isa};${suite_LABELS}" SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()
 
@@ -42,3 +47,23 @@ foreach(folder IN LISTS folders)
     jitkern_add_suite(${folder} ${sources})
   endif()
 endforeach()
+
+# A cap on a modern CPU cannot show an instruction that leaked past it. A CPU
+# that lacks the instruction can.
+find_program(QEMU qemu-x86_64)
+function(jitkern_add_emulated_cpu model isa)
+  foreach(suite IN LISTS ARGN)
+    add_test(NAME qemu.${model}.${suite}
+             COMMAND ${QEMU} -cpu ${model} $<TARGET_FILE:${suite}_test>
+                     --detects=${isa} --quick --gtest_brief=1)
+    set_tests_properties(qemu.${model}.${suite} PROPERTIES LABELS qemu)
+  endforeach()
+endfunction()
+if(QEMU)
+  jitkern_add_emulated_cpu(Nehalem scalar kernels)
+  jitkern_add_emulated_cpu(SandyBridge scalar kernels)
+  jitkern_add_emulated_cpu(Haswell,-xsave scalar kernels)
+  jitkern_add_emulated_cpu(Haswell,-fma scalar kernels)
+  jitkern_add_emulated_cpu(Haswell avx2 kernels)
+  jitkern_add_emulated_cpu(EPYC avx2 kernels)
+endif()

@@ -142,29 +142,23 @@ std::vector<Real> Trial::Results() const {
 }
 
 void Trial::RunAll(Function best, std::initializer_list<Argument> arguments) {
-  const Function intrinsic = internal::Intrinsic(spec.kernel, spec.precision);
-  const Function refer = internal::Refer(spec.kernel, spec.precision);
-  const Function generated =
-      best == intrinsic || best == refer ? nullptr : best;
+  const auto all = Implementations(spec.kernel, spec.precision, best);
   std::vector<Bytes> before;
   for (const GuardedBytes& buffer : buffers_) {
     before.emplace_back(buffer.data(), buffer.data() + buffer.size());
   }
 
   failure_.clear();
-  ran_all_three_ = generated != nullptr && intrinsic != nullptr;
+  ran_all_three_ = all.size() == 3;
   std::optional<std::vector<Real>> previous;
-  for (const auto& [name, function] :
-       {std::pair{"JitCode", generated}, std::pair{"Intrinsic", intrinsic},
-        std::pair{"Refer", refer}}) {
-    if (function == nullptr) continue;
-    std::string fault = CheckConvention(CheckedCall(function, arguments),
-                                        function == generated);
+  for (const auto& [name, function] : all) {
+    std::string fault =
+        CheckConvention(CheckedCall(function, arguments), name == "JitCode");
     for (size_t i = 0; i < before.size() && fault.empty(); ++i) {
       fault = CheckBuffer(buffers_[i], before[i]);
     }
     if (agreement_ >=
-        (function == refer ? Agreement::kAll : Agreement::kVectorCode)) {
+        (name == "Refer" ? Agreement::kAll : Agreement::kVectorCode)) {
       std::vector<Real> results = Results();
       if (previous && fault.empty()) fault = CheckSame(results, *previous);
       previous = std::move(results);

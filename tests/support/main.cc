@@ -1,5 +1,7 @@
 // The main() of every suite. With --isa=NAME it runs on exactly that
 // instruction set, under an emulator if need be, or says that it did not.
+// --detects=NAME demands that this is the best set that the CPU is found to
+// have.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -22,7 +24,7 @@ constexpr char kEmulator[] = "JITKERN_AVX512_EMULATOR";
 // Empty unless given; a flag without a value reads "1".
 std::map<std::string, std::string> flags = {
     {"--isa", ""},  {"--quick", ""},  {"--emulated", ""}, {"--cases", ""},
-    {"--seed", ""}, {"--replay", ""}, {"--help", ""}};
+    {"--seed", ""}, {"--replay", ""}, {"--help", ""},     {"--detects", ""}};
 
 // Replaces this process with the same command under the emulator.
 int Emulate(const std::string& emulator, std::vector<char*> command) {
@@ -52,13 +54,22 @@ int Main(int argc, char** argv) {
   const bool emulated = !flags.at("--emulated").empty();
   if (pinned) setenv("JITKERN_MAX_ISA", flags.at("--isa").c_str(), 1);
 
+  if (const std::string& known = flags.at("--detects");
+      !known.empty() && known != to_string(DetectIsa())) {
+    std::cout << "Detected " << to_string(DetectIsa()) << ", not " << known
+              << ".\n";
+    return EXIT_FAILURE;
+  }
+
   const Isa wanted = OptionsFromEnvironment().max_isa;
-  if (!pinned || DetectCpu().isa >= wanted) return RUN_ALL_TESTS();
+  if (!pinned || DetectIsa() >= wanted) return RUN_ALL_TESTS();
   const char* emulator = std::getenv(kEmulator);
   if (!emulated && wanted == Isa::kAvx512 && emulator && *emulator != '\0') {
     return Emulate(emulator, command);
   }
-  std::cout << "NOT RUN: this CPU lacks " << to_string(wanted) << ".\n";
+  std::cout << "NOT RUN: The " << to_string(wanted)
+            << " code was not tested: this CPU lacks it. " << kEmulator
+            << " can name an emulator, such as \"sde64 -icx --\".\n";
   return emulated ? EXIT_FAILURE : kSkipped;
 }
 
