@@ -112,9 +112,7 @@ def results(run: Json) -> str:
     ]
     losses = [
         f"- {family['title']}: "
-        + ", ".join(
-            f"{cells[0]} {cells[1]} to {cells[3]}" for cells in map(row_cells, lost)
-        )
+        + ", ".join(f"{cells[0]} {cells[1]} to {cells[3]}" for cells in map(row_cells, lost))
         for family in rated(run)
         if family["against_peers"]
         and (lost := [row for row in family["rows"] if row.get("ratio", 1) < 0.995])
@@ -134,13 +132,23 @@ def results(run: Json) -> str:
     return "\n\n".join(parts)
 
 
-def rewrite(page: Path, markdown: str) -> None:
-    between = re.compile(
-        r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL
-    )
+def minilm_results(run: Json) -> str:
+    rows = [
+        [
+            *(str(row[key]) for key in ("threads", "tokens")),
+            *(duration(row[key]) for key in ("ours", "theirs")),
+            f"{row['theirs'] / row['ours']:.2f}",
+        ]
+        for row in run["rows"]
+    ]
+    return table(f"Threads, Tokens, jitkern, ONNX Runtime {run['version']}, Ratio", rows)
+
+
+def rewrite(page: Path, section: str, markdown: str) -> None:
+    between = re.compile(rf"(?<=<!-- {section} -->\n).*(?=<!-- end of {section} -->)", re.DOTALL)
     text, count = between.subn(lambda _: markdown + "\n", page.read_text("utf-8"))
     if count == 0:
-        raise SystemExit(f"{page} has no <!-- results --> section")
+        raise SystemExit(f"{page} has no <!-- {section} --> section")
     page.write_text(text, "utf-8")
 
 
@@ -149,17 +157,18 @@ def main() -> None:
     parser.add_argument("json", type=Path, help="the results of ./dev compare")
     parser.add_argument("--chart", type=Path, help="the SVG file to write")
     parser.add_argument("--page", type=Path, help="the Markdown file to update")
+    parser.add_argument("--minilm", type=Path, help="the results of ./dev minilm, for the page")
     args = parser.parse_args()
     run = json.loads(args.json.read_text("utf-8"))
-    if "families" not in run or not run["families"]:
+    if not run.get("families"):
         raise SystemExit(f"{args.json} holds no rows")
     if args.chart:
         args.chart.write_text(chart(run), "utf-8")
     if args.page:
-        rewrite(args.page, results(run))
-    print(
-        "Wrote", *(path for path in (args.chart, args.page) if path), "from", args.json
-    )
+        rewrite(args.page, "results", results(run))
+    if args.page and args.minilm:
+        rewrite(args.page, "minilm", minilm_results(json.loads(args.minilm.read_text("utf-8"))))
+    print("Wrote", *(path for path in (args.chart, args.page) if path), "from", args.json)
 
 
 if __name__ == "__main__":

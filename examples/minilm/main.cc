@@ -1,0 +1,30 @@
+// Serves minilm.py. Each line of input is a sentence's token ids; each line of
+// output is the seconds that its forward pass took, and then its embedding.
+#include <chrono>
+#include <iostream>
+#include <iterator>
+#include <sstream>
+
+#include "model.h"
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::runtime_error("usage: minilm TENSOR_FOLDER");
+  minilm::Model model{minilm::Checkpoint(argv[1])};
+  std::cout.precision(9);
+  for (std::string line; std::getline(std::cin, line);) {
+    std::istringstream words(line);
+    const std::vector<int64_t> tokens(std::istream_iterator<int64_t>(words),
+                                      {});
+    if (!words.eof()) throw std::runtime_error("not token ids: " + line);
+    const auto start = std::chrono::steady_clock::now();
+    const minilm::Floats embedding = model.Embed(tokens);
+    const std::chrono::duration<double> took =
+        std::chrono::steady_clock::now() - start;
+    std::cout << took.count();
+    for (const float value : embedding) std::cout << ' ' << value;
+    std::cout << std::endl;
+  }
+} catch (const std::exception& error) {
+  std::cerr << "minilm: " << error.what() << "\n";
+  return 1;
+}
