@@ -49,9 +49,9 @@ struct Row {
 };
 
 struct Selection {
-  std::vector<std::string> patterns;  // a name must contain one, if any
-  Shape shape;                        // replaces the shapes of its rank
-  std::optional<uint32_t> seed;       // draws shapes near the usual ones
+  std::vector<std::string> patterns = {};  // a name must contain one, if any
+  Shape shape = {};                        // replaces the shapes of its rank
+  std::optional<uint32_t> seed = {};       // draws shapes near the usual ones
   bool tenfold = false;  // the largest shape, and each of its sizes times ten
 };
 

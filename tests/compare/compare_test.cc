@@ -1,0 +1,69 @@
+// The comparison must not time a wrong answer, nor refuse a right one.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "bench/compare/ours.h"
+#include "bench/compare/workload.h"
+
+namespace compare {
+namespace {
+
+using ::testing::ElementsAre;
+
+std::vector<std::string> Names(const Selection& selection) {
+  std::vector<std::string> names;
+  for (const Row& row : SelectRows(selection)) names.push_back(row.name());
+  return names;
+}
+
+TEST(Check, PassesRightAnswersAndNoOthers) {
+  int checked = 0;
+  for (const Shape& shape : {Shape{19}, Shape{5, 19}, Shape{5, 19, 7}}) {
+    for (const Row& row : SelectRows({.shape = shape})) {
+      SCOPED_TRACE(row.name());
+      Workload workload(row.kernel->op, shape, /*misaligned=*/true);
+      const Problem& p = workload.problem();
+      for (const Contender& c : KernelContenders(p)) {
+        const auto slightly_off = [&](int64_t calls) {
+          c.run(calls);
+          p.out[0] += 1e-3F * (1 + std::abs(p.out[0]));
+        };
+        EXPECT_LE(workload.ErrorOf(c.run), kTolerance);
+        EXPECT_GT(workload.ErrorOf(slightly_off), kTolerance);
+        EXPECT_GT(workload.ErrorOf([](int64_t) {}), kTolerance);
+        ++checked;
+      }
+    }
+  }
+  EXPECT_GE(checked, 19);
+}
+
+TEST(Race, LeavesOutAWrongRival) {
+  std::vector<Contender> contenders = {
+      {Role::kRival, "wrong", "", [](int64_t) { FAIL(); }, 2 * kTolerance},
+      {Role::kRival, "right", "", [](int64_t) {}}};
+  Race(Op::kAdd, 0, contenders);
+  EXPECT_EQ(Fastest(Role::kRival, contenders)->name, "right");
+}
+
+TEST(SelectRows, FiltersInAnyCase) {
+  EXPECT_THAT(Names({.patterns = {"hsum/57", "^CRF.*9"}}),
+              ElementsAre("vector/HSum/57", "crf/CRFDecoding/64x9"));
+}
+
+TEST(SelectRows, GrowsEachSizeOfTheLargestShape) {
+  EXPECT_THAT(Names({.patterns = {"/Sgd/"}, .tenfold = true}),
+              ElementsAre("pool/Sgd/128x384", "pool/Sgd/1280x384",
+                          "pool/Sgd/128x3840"));
+}
+
+TEST(SelectRows, DrawsShapesFromTheSeedWhateverTheFilter) {
+  const auto drawn = Names({.patterns = {"^fewrows"}, .seed = 1});
+  EXPECT_THAT(drawn, testing::IsSubsetOf(Names({.seed = 1})));
+  EXPECT_NE(drawn, Names({.patterns = {"^fewrows"}, .seed = 2}));
+  EXPECT_THAT(drawn[0], testing::StartsWith("fewrows/MatMul/1x"));
+}
+
+}  // namespace
+}  // namespace compare
