@@ -36,11 +36,10 @@ set_target_properties(jitkern PROPERTIES
   LINKER_LANGUAGE CXX
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-if(BUILD_SHARED_LIBS)
-  # nodelete: function pointers and the fork handlers outlive a dlclose.
-  target_link_options(jitkern PRIVATE LINKER:-z,nodelete LINKER:--gc-sections
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-endif()
+# For the shared library; an archive ignores them. nodelete: function pointers
+# and the fork handlers outlive a dlclose.
+target_link_options(jitkern PRIVATE LINKER:-z,nodelete LINKER:--gc-sections
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
 add_library(jitkern_internal STATIC EXCLUDE_FROM_ALL ${jitkern_objects})
 target_include_directories(jitkern_internal PUBLIC

@@ -1,11 +1,12 @@
 #include "helper/diagnostics.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <string_view>
 #include <system_error>
 
 #include "jit/error.h"
@@ -22,12 +23,24 @@ std::string CannotWrite(const char* variable, const std::string& path,
                 std::generic_category().message(error));
 }
 
-void CloseOrReport(std::ofstream& file, const char* variable,
-                   const std::string& path) {
-  file.close();
-  if (file) return;
-  std::fprintf(stderr, "jitkern: %s\n",
-               CannotWrite(variable, path, errno).c_str());
+// Returns errno, or 0. The names are easy to guess and may be in /tmp, so a
+// link is not followed.
+int Write(const std::string& path, int mode, std::string_view bytes) {
+  const int file = open(
+      path.c_str(), mode | O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+  if (file < 0) return errno;
+  const ssize_t written = write(file, bytes.data(), bytes.size());
+  const int error = written < 0 ? errno : ENOSPC;
+  close(file);
+  return written == std::ssize(bytes) ? 0 : error;
+}
+
+void WriteOrReport(const char* variable, const std::string& path, int mode,
+                   std::string_view bytes) {
+  if (const int error = Write(path, mode, bytes)) {
+    std::fprintf(stderr, "jitkern: %s\n",
+                 CannotWrite(variable, path, error).c_str());
+  }
 }
 
 }  // namespace
@@ -40,26 +53,26 @@ void PrepareOutputs(const Options& options) {
       Fail(CannotWrite("JITKERN_DUMP", folder, error ? error.value() : errno));
     }
   }
-  if (options.perf_map && !std::ofstream(PerfMapPath(), std::ios::app)) {
-    Fail(CannotWrite("JITKERN_PERF_MAP", PerfMapPath(), errno));
+  if (!options.perf_map) return;
+  if (const int error = Write(PerfMapPath(), O_APPEND, "")) {
+    Fail(CannotWrite("JITKERN_PERF_MAP", PerfMapPath(), error));
   }
 }
 
 void RecordCode(const Options& options, const std::string& name,
                 const gen::MachineCode& code, const void* entry) {
   if (!options.dump_folder.empty()) {
-    const std::string path = Concat(options.dump_folder, "/", name, ".bin");
-    std::ofstream file(path, std::ios::binary);
-    file.write(reinterpret_cast<const char*>(code.bytes.data()),
-               static_cast<std::streamsize>(code.instruction_bytes));
-    CloseOrReport(file, "JITKERN_DUMP", path);
+    WriteOrReport("JITKERN_DUMP",
+                  Concat(options.dump_folder, "/", name, ".bin"), O_TRUNC,
+                  {reinterpret_cast<const char*>(code.bytes.data()),
+                   code.instruction_bytes});
   }
   if (options.perf_map) {
-    std::ofstream file(PerfMapPath(), std::ios::app);
-    file.imbue(std::locale::classic());
-    file << std::hex << reinterpret_cast<uintptr_t>(entry) << ' '
-         << code.instruction_bytes << " jitkern_" << name << '\n';
-    CloseOrReport(file, "JITKERN_PERF_MAP", PerfMapPath());
+    char range[40];
+    std::snprintf(range, sizeof range, "%zx %zx",
+                  reinterpret_cast<uintptr_t>(entry), code.instruction_bytes);
+    WriteOrReport("JITKERN_PERF_MAP", PerfMapPath(), O_APPEND,
+                  Concat(range, " jitkern_", name, "\n"));
   }
 }
 

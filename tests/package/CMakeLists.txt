@@ -1,0 +1,29 @@
+# What a user gets: the headers, the binaries and the installed package.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  return()
+endif()
+
+# The shared library as BUILD_SHARED_LIBS makes it, from the same objects.
+add_library(jitkern_shared SHARED ${jitkern_objects})
+foreach(property LINKER_LANGUAGE LINK_LIBRARIES LINK_OPTIONS
+                 INTERFACE_INCLUDE_DIRECTORIES)
+  get_target_property(value jitkern ${property})
+  set_property(TARGET jitkern_shared PROPERTY ${property} ${value})
+endforeach()
+
+foreach(check headers exports isa_objects installed fetched)
+  add_test(NAME package.${check}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check})
+  set_property(TEST package.${check} PROPERTY ENVIRONMENT
+    SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR}
+    CXX=${CMAKE_CXX_COMPILER} SHARED_LIBRARY=$<TARGET_FILE:jitkern_shared>
+    ARCHIVE=$<TARGET_FILE:jitkern_internal>
+    EXPECTED=$<TARGET_FILE:package_outside>)
+endforeach()
+set_tests_properties(package.fetched PROPERTIES COST 1000)  # start it first
+
+# The outside program, built inside, prints what the others must print.
+add_executable(package_outside consumer/outside.cc)
+target_link_libraries(package_outside PRIVATE jitkern_shared ${jitkern_xbyak})
+
+include(readme.cmake)

@@ -1,0 +1,1 @@
+jitkern_add_suite(threads threads_test.cc ISAS best)
