@@ -27,6 +27,8 @@
 namespace jitkern::math {
 
 struct Table {
+  bool operator==(const Table&) const = default;
+
   uint32_t bits[8];
 };
 

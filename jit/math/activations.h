@@ -1,0 +1,79 @@
+#ifndef JITKERN_JIT_MATH_ACTIVATIONS_H_
+#define JITKERN_JIT_MATH_ACTIVATIONS_H_
+
+#include "jit/math/basic.h"
+#include "jit/math/coefficients.h"
+#include "jit/math/exp.h"
+#include "jitkern/kernel_types.h"
+
+namespace jitkern::math {
+
+// With -x = n ln(2) - r and c = r coth(r / 2), e^-x = 2^n (c - r) / (c + r),
+// which shares its division with the sigmoid's own. Both terms are scaled down
+// by the headroom, so that 2^n is finite wherever the result is not zero.
+template <class V>
+JITKERN_INLINE V Sigmoid(V x) {
+  x = Clamp(x, ByPrecision(x, -105, -746), ByPrecision(x, 20, 40));
+  const Rounded<V> n(x, -kLog2E, ExponentBias(x) - Headroom(x));
+  const V r = MinusMultipleOfLn2(x, n.value, -1);
+  const V z = r * r;
+  const V c = Fma(Polynomial(z, kCothFloat, kCothDouble), z, 2.0);
+  const V numerator = (c + r) * ByPrecision(x, 0x1p-32, 0x1p-64);
+  const V power = n.Power();
+  return numerator / Fma(power, c, Fnma(power, r, numerator));
+}
+
+// |x| = n ln(2) / 2 + r. The first term has the tanh (2^n - 1) / (2^n + 1), and
+// the addition formula joins it with tanh(r).
+template <class V>
+JITKERN_INLINE V Tanh(V x) {
+  const V sign = SignBit(x);
+  const V a = Min(ByPrecision(x, 10, 20), Abs(x));
+  const Rounded<V> n(a, 2 * kLog2E, ExponentBias(x));
+  const V r = Fnma(n.value, kLn2 / 2, a);
+  const V power = n.Power();
+  const V z = r * r;
+  const V tanh_r = Fma(Polynomial(z, kTanhFloat, kTanhDouble), r * z, r);
+  const V below = power - 1.0;
+  const V above = power + 1.0;
+  return Or(Fma(above, tanh_r, below), sign) / Fma(below, tanh_r, above);
+}
+
+// x Phi(x) = relu(x) - |x| Phi(-|x|), where nothing cancels. The logarithm of
+// the tail is smooth enough for one polynomial; at its end the tail is 0.
+template <class V>
+JITKERN_INLINE V Gelu(V x) {
+  const V a =
+      Min(ByPrecision(x, kNormalTailEndFloat, kNormalTailEndDouble), Abs(x));
+  const V slope = Polynomial(a, kNormalTailFloat, kNormalTailDouble);
+  const Rounded<V> n(a, slope, ExponentBias(x) - 1);
+  const V r = Fms(a, slope, n.value);
+  const V scaled = a * n.Power();
+  const V fraction = Fma(Polynomial(r, kExp2Float, kExp2Double), r, 1.0);
+  return Fnma(scaled, fraction, Relu(x));
+}
+
+// The elementwise kernel `type` of one input; any other type is the identity.
+template <class V>
+JITKERN_INLINE V Activate(KernelType type, V x) {
+  switch (type) {
+    case kVRelu:
+      return Relu(x);
+    case kVSquare:
+      return x * x;
+    case kVExp:
+      return Exp(x);
+    case kVSigmoid:
+      return Sigmoid(x);
+    case kVTanh:
+      return Tanh(x);
+    case kVGelu:
+      return Gelu(x);
+    default:
+      return x;
+  }
+}
+
+}  // namespace jitkern::math
+
+#endif  // JITKERN_JIT_MATH_ACTIVATIONS_H_

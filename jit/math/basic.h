@@ -1,0 +1,73 @@
+// Small formulas that the others are built from.
+#ifndef JITKERN_JIT_MATH_BASIC_H_
+#define JITKERN_JIT_MATH_BASIC_H_
+
+#include <cstddef>
+
+#include "jit/math/primitives.h"
+
+namespace jitkern::math {
+
+constexpr double kInfinity = __builtin_inf();
+
+// A longer sum starts afresh this often, to bound its rounding error.
+constexpr int kLongestSum = 4096;
+
+// The constant that suits the precision of `x`.
+template <class V>
+JITKERN_INLINE double ByPrecision(const V& x, double for_float,
+                                  double for_double) {
+  return IsDouble(x) ? for_double : for_float;
+}
+
+template <class V>
+JITKERN_INLINE int MantissaBits(const V& x) {
+  return IsDouble(x) ? 52 : 23;
+}
+
+template <class V>
+JITKERN_INLINE int ExponentBias(const V& x) {
+  return IsDouble(x) ? 1023 : 127;
+}
+
+template <class V>
+JITKERN_INLINE V Abs(V x) {
+  return AndNot(-0.0, x);
+}
+
+template <class V>
+JITKERN_INLINE V SignBit(V x) {
+  return And(x, -0.0);
+}
+
+// Here and in Clamp, x is the operand that a NaN survives in.
+template <class V>
+JITKERN_INLINE V Relu(V x) {
+  return Max(0.0, x);
+}
+
+template <class V>
+JITKERN_INLINE V Clamp(V x, double low, double high) {
+  return Min(high, Max(low, x));
+}
+
+// Horner's rule, with the coefficients lowest first.
+template <class V, size_t kTerms>
+JITKERN_INLINE V Polynomial(V x, const double (&coefficients)[kTerms]) {
+  V sum = coefficients[kTerms - 1];
+#pragma GCC unroll 32
+  for (size_t i = 2; i <= kTerms; ++i) {
+    sum = Fma(sum, x, coefficients[kTerms - i]);
+  }
+  return sum;
+}
+
+template <class V, size_t kFloatTerms, size_t kDoubleTerms>
+JITKERN_INLINE V Polynomial(V x, const double (&for_float)[kFloatTerms],
+                            const double (&for_double)[kDoubleTerms]) {
+  return IsDouble(x) ? Polynomial(x, for_double) : Polynomial(x, for_float);
+}
+
+}  // namespace jitkern::math
+
+#endif  // JITKERN_JIT_MATH_BASIC_H_

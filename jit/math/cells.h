@@ -1,0 +1,76 @@
+// LSTM and GRU cells, for one element of the state.
+#ifndef JITKERN_JIT_MATH_CELLS_H_
+#define JITKERN_JIT_MATH_CELLS_H_
+
+#include "jit/key.h"
+#include "jit/math/activations.h"
+
+namespace jitkern::math {
+
+// Activate(), without the cases that no cell may have.
+template <class V>
+JITKERN_INLINE V ActivateInCell(KernelType type, V x) {
+  if (type == kVSigmoid) return Sigmoid(x);
+  if (type == kVTanh) return Tanh(x);
+  return type == kVRelu ? Relu(x) : x;
+}
+
+// act(x) * gate(g). They could share one division, but the products of their
+// numerators and denominators would lose results below about 1e-29.
+template <class V>
+JITKERN_INLINE V Gated(KernelType act, V x, KernelType gate, V g) {
+  const V value = ActivateInCell(act, x);
+  return value * ActivateInCell(gate, g);
+}
+
+// The places of the gates in lstm_t::gates; in wp each is one lower.
+enum LstmGate { kCandidate, kInputGate, kForgetGate, kOutputGate };
+
+template <class V>
+struct LstmState {
+  V cell;
+  V hidden;
+};
+
+// `gate` and `peephole` load by place. `previous` is null in the first step.
+template <class V, class LoadGate, class LoadPeephole>
+JITKERN_INLINE LstmState<V> LstmStep(const CellKey& key, LoadGate gate,
+                                     LoadPeephole peephole, const V* previous) {
+  V input = gate(kInputGate);
+  if (key.peephole && previous != nullptr) {
+    input = Fma(peephole(kInputGate - 1), *previous, input);
+  }
+  V cell = Gated(key.cand, gate(kCandidate), key.gate, input);
+  if (previous != nullptr) {
+    V forget = gate(kForgetGate);
+    if (key.peephole)
+      forget = Fma(peephole(kForgetGate - 1), *previous, forget);
+    cell = Fma(ActivateInCell(key.gate, forget), *previous, cell);
+  }
+  V output = gate(kOutputGate);
+  if (key.peephole) output = Fma(peephole(kOutputGate - 1), cell, output);
+  return {cell, Gated(key.cell, cell, key.gate, output)};
+}
+
+// The places of the gates in gru_t::gates.
+enum GruGate { kUpdateGate, kResetGate, kStateGate };
+
+template <class V>
+JITKERN_INLINE V GruFirstOutput(const CellKey& key, V update, V state) {
+  return Gated(key.cand, state, key.gate, update);
+}
+
+template <class V>
+JITKERN_INLINE V GruReset(const CellKey& key, V reset, V previous) {
+  return ActivateInCell(key.gate, reset) * previous;
+}
+
+template <class V>
+JITKERN_INLINE V GruOutput(const CellKey& key, V update, V state, V previous) {
+  const V u = ActivateInCell(key.gate, update);
+  return Fma(u, ActivateInCell(key.cand, state), (1.0 - u) * previous);
+}
+
+}  // namespace jitkern::math
+
+#endif  // JITKERN_JIT_MATH_CELLS_H_

@@ -1,0 +1,81 @@
+// Written by tools/fit_polynomials.py. Coefficients are lowest first.
+#ifndef JITKERN_JIT_MATH_COEFFICIENTS_H_
+#define JITKERN_JIT_MATH_COEFFICIENTS_H_
+
+#include <cstdint>
+
+namespace jitkern::math {
+
+// e^r = 1 + r P(r), |r| <= ln(2) / 16; error 2.6e-08.
+constexpr double kExpEighthFloat[] = {0x1p+0, 0x1.000876p-1, 0x1.555674p-3};
+
+// e^r = 1 + r P(r), |r| <= ln(2) / 2; error 9.2e-08.
+constexpr double kExpFloat[] = {0x1.fffff6p-1, 0x1.fffdc4p-2, 0x1.555a8p-3,
+                                0x1.573ad8p-5, 0x1.0fa032p-7};
+
+// e^r = 1 + r P(r), |r| <= ln(2) / 2; error 3.7e-18.
+constexpr double kExpDouble[] = {0x1p+0,
+                                 0x1.000000000000ap-1,
+                                 0x1.555555555550ap-3,
+                                 0x1.555555555077dp-5,
+                                 0x1.1111111124df2p-7,
+                                 0x1.6c16c184445b2p-10,
+                                 0x1.a01a01361a7aap-13,
+                                 0x1.a01999e74eaeap-16,
+                                 0x1.71df107f4effcp-19,
+                                 0x1.28ad8672b647dp-22,
+                                 0x1.ad9a823c59f59p-26};
+
+// 2^r = 1 + r P(r), |r| <= 1 / 2; error 9.3e-08.
+constexpr double kExp2Float[] = {0x1.62e42ap-1, 0x1.ebf9c2p-3, 0x1.c6b6dap-5,
+                                 0x1.3ce8b2p-7, 0x1.5bd97cp-10};
+
+// 2^r = 1 + r P(r), |r| <= 1 / 2; error 4.1e-18.
+constexpr double kExp2Double[] = {
+    0x1.62e42fefa39efp-1,  0x1.ebfbdff82c59cp-3,  0x1.c6b08d704a0d4p-5,
+    0x1.3b2ab6fba11f1p-7,  0x1.5d87fe78b3bedp-10, 0x1.4309130c022fcp-13,
+    0x1.ffcbfbf89f04cp-17, 0x1.62bfcddbae288p-20, 0x1.b5260e07b7e05p-24,
+    0x1.e611a500f1e6dp-28, 0x1.e80e38aa6a41fp-32};
+
+// r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2; error 5.2e-10.
+constexpr double kCothFloat[] = {0x1.555514p-3, -0x1.6a8be6p-9};
+
+// r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2; error 1.8e-19.
+constexpr double kCothDouble[] = {0x1.555555555552dp-3, -0x1.6c16c16bd9d8ep-9,
+                                  0x1.1566aac0036e3p-14, -0x1.bbd3a95a204fep-20,
+                                  0x1.63485651a9327p-25};
+
+// tanh(r) = r + r z P(z), z = r^2, |r| <= ln(2) / 4; error 5.5e-08.
+constexpr double kTanhFloat[] = {-0x1.554feep-2, 0x1.0c8134p-3};
+
+// tanh(r) = r + r z P(z), z = r^2, |r| <= ln(2) / 4; error 4.1e-18.
+constexpr double kTanhDouble[] = {-0x1.55555555554bcp-2, 0x1.11111110e096cp-3,
+                                  -0x1.ba1ba116b37e5p-5, 0x1.664ec9c7eeccp-6,
+                                  -0x1.223c6ec096e76p-7, 0x1.c382a1c90ba5cp-9};
+
+// Phi(-a) = 2^(a P(a) - 1); error 1.3e-08.
+constexpr double kNormalTailFloat[] = {
+    -0x1.26aed2p+0,  -0x1.d63bp-2,    -0x1.ae0732p-5, 0x1.cedba8p-8,
+    -0x1.23d926p-13, -0x1.81ad1ap-13, 0x1.43b4ap-15,  -0x1.7008bap-19};
+constexpr double kNormalTailEndFloat = 0x1.4048p+3;
+
+// Phi(-a) = 2^(a P(a) - 1); error 2.6e-17.
+constexpr double kNormalTailDouble[] = {
+    -0x1.26aec21bce738p+0,  -0x1.d63ed74997916p-2,  -0x1.ad6f35dd7fdafp-5,
+    0x1.c4242c9211d7fp-8,   0x1.bf8de9573535cp-15,  -0x1.40c020526f67ep-12,
+    0x1.3ba9c54ce87adp-14,  -0x1.3bafaf702de7p-19,  -0x1.11ee976f7d97ap-18,
+    0x1.5dbda2f684522p-20,  -0x1.37aaa41d3d32bp-24, -0x1.89627f71b3c23p-24,
+    0x1.8066d9dc0c788p-25,  -0x1.a27ceb71db85bp-27, 0x1.351fcbd25839p-29,
+    -0x1.3034861bf087p-32,  0x1.29b0619ac7a3fp-36,  0x1.40ff51ac240bcp-40,
+    -0x1.ce071ee08141ep-42, 0x1.c26a47586750ep-45,  -0x1.f7f293786ffa9p-49,
+    0x1.40b488961bb37p-53,  -0x1.6afba2a027212p-59};
+constexpr double kNormalTailEndDouble = 0x1.58cap+3;
+
+// The mantissa bits of the floats 2^(j / 8).
+constexpr uint32_t kEighthPowerMantissas[] = {0x000000, 0x0b95c2, 0x1837f0,
+                                              0x25fed7, 0x3504f3, 0x45672a,
+                                              0x5744fd, 0x6ac0c7};
+
+}  // namespace jitkern::math
+
+#endif  // JITKERN_JIT_MATH_COEFFICIENTS_H_

@@ -1,0 +1,96 @@
+// Exponentials. Each splits e^x into 2^n * e^r, with r small.
+#ifndef JITKERN_JIT_MATH_EXP_H_
+#define JITKERN_JIT_MATH_EXP_H_
+
+#include "jit/math/basic.h"
+#include "jit/math/coefficients.h"
+
+namespace jitkern::math {
+
+constexpr double kLog2E = 0x1.71547652b82fep+0;
+constexpr double kLn2 = 0x1.62e42fefa39efp-1;
+
+// A product rounded to a multiple of 2^-fraction_bits, by adding a number so
+// large that the sum has no finer bits.
+template <class V>
+struct Rounded {
+  JITKERN_INLINE Rounded(V a, V b, int offset, int fraction_bits = 0) {
+    const double shifter =
+        ByPrecision(a, 0x1.8p23, 0x1.8p52) / (1 << fraction_bits) + offset;
+    bits = Fma(a, b, shifter);
+    value = bits - shifter;
+  }
+
+  // The power of two with value + offset as its exponent field; zero gives 0.
+  JITKERN_INLINE V Power() const { return ShiftLeft(bits, MantissaBits(bits)); }
+
+  V bits;  // its low bits hold value + offset, in fixed point
+  V value;
+};
+
+// x - sign n ln(2), with ln(2) in two parts so that a large n loses nothing.
+template <class V>
+JITKERN_INLINE V MinusMultipleOfLn2(V x, V n, double sign = 1) {
+  const double high = ByPrecision(x, static_cast<float>(kLn2), kLn2);
+  const double low = ByPrecision(x, kLn2 - high, 0x1.abc9e3b39803fp-56);
+  return Fnma(n, sign * low, Fnma(n, sign * high, x));
+}
+
+// The mantissas of 2^(j / 8), each combined by Xor with `exponent` and with
+// j * index_unit.
+static constexpr Table EighthPowers(uint32_t exponent, uint32_t index_unit) {
+  Table table = {};
+  for (uint32_t j = 0; j < 8; ++j) {
+    table.bits[j] = kEighthPowerMantissas[j] ^ exponent ^ (j * index_unit);
+  }
+  return table;
+}
+
+template <class V>
+JITKERN_INLINE V Exp(V x) {
+  // Past these the result is 0 or infinity already.
+  x = Clamp(x, ByPrecision(x, -104, -746), ByPrecision(x, 89, 710));
+  // Float takes n in eighths, and a table, to get by with a cubic.
+  const int fraction_bits = IsDouble(x) ? 0 : 3;
+  const Rounded<V> n(x, kLog2E, 2 * ExponentBias(x), fraction_bits);
+  const V r = MinusMultipleOfLn2(x, n.value);
+  const V excess = r * Polynomial(r, kExpEighthFloat, kExpDouble);  // e^r - 1
+
+  if (HasLdexp(x)) {
+    constexpr Table kPowers = EighthPowers(0x3f800000, 0);
+    const V power = IsDouble(x) ? V(1.0) : Lookup(kPowers, n.bits);
+    return Ldexp(Fma(power, excess, power), n.value);
+  }
+  // 2^n is applied in two halves, as it may be beyond the range of normals.
+  const int shift = MantissaBits(x) - fraction_bits;
+  const V half = And(ShiftLeft(n.bits, shift - 1), kInfinity);
+  V rest = SubBits(ShiftLeft(n.bits, shift), half);
+  if (!IsDouble(x)) {
+    constexpr Table kMantissas = EighthPowers(0, 1 << 20);
+    rest = Xor(rest, Lookup(kMantissas, n.bits));
+  }
+  return Fma(rest, excess, rest) * half;
+}
+
+// Times this power of two, every e^x that does not round to zero is normal.
+template <class V>
+JITKERN_INLINE int Headroom(const V& x) {
+  return IsDouble(x) ? 64 : 32;
+}
+
+// e^x * 2^Headroom for x <= 0, and exactly 0 for -infinity. The factor cancels
+// in a softmax, whose x = value - max has an error larger than this one's.
+template <class V>
+JITKERN_INLINE V SoftmaxWeight(V x) {
+  const int offset = ExponentBias(x) + Headroom(x);
+  x = Max(-offset * kLn2, x);
+  const Rounded<V> n(x, kLog2E, offset);
+  // ln(2) happens to be very close to a float.
+  const V r =
+      IsDouble(x) ? MinusMultipleOfLn2(x, n.value) : Fnma(n.value, kLn2, x);
+  return Fma(Polynomial(r, kExpFloat, kExpDouble), r, 1.0) * n.Power();
+}
+
+}  // namespace jitkern::math
+
+#endif  // JITKERN_JIT_MATH_EXP_H_

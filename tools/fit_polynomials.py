@@ -1,0 +1,216 @@
+#!/usr/bin/env python3
+"""Fits the polynomials of jit/math, and writes jit/math/coefficients.h.
+
+Needs mpmath, NumPy and clang-format. Each fit minimises the largest weighted
+error on a grid. Coefficients are rounded one at a time, lowest first,
+and the rest refitted, so that they make up for each rounding.
+"""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import mpmath as mp
+import numpy as np
+import numpy.typing as npt
+
+mp.mp.prec = 160
+Real = mp.mpf
+Function = Callable[[Real], Real]
+Array = npt.NDArray[np.float64]
+
+GRID_POINTS = 400
+MANTISSA_BITS = {"Float": 24, "Double": 53}
+OUTPUT = Path(__file__).resolve().parent.parent / "jit/math/coefficients.h"
+
+
+@dataclass
+class Fit:
+    """P(x) approximates `target`; `weight` turns its error into the result's."""
+
+    name: str
+    comment: str
+    target: Function
+    weight: Function
+    low: Real
+    high: Real
+    terms: dict[str, int]
+
+
+def round_to(value: Real, bits: int) -> Real:
+    with mp.workprec(bits):
+        return +value
+
+
+def lawson(basis: Array, target: Array) -> Array:
+    """The c that minimises max |basis @ c - target|, by reweighted least squares."""
+    emphasis = np.ones(len(target))
+    for _ in range(400):
+        root = np.sqrt(emphasis)
+        solution = np.linalg.lstsq(basis * root[:, None], target * root, rcond=1e-15)[0]
+        emphasis *= np.abs(basis @ solution - target) + 1e-60
+        emphasis /= emphasis.sum()
+    return np.asarray(solution, dtype=np.float64)
+
+
+def best_constant_term(xs: list[Real], ys: list[Real], ws: list[Real], terms: int) -> Real:
+    """P(0), for the polynomial P that minimises max |w * (P(x) - y)|."""
+
+    def chebyshev(x: Real) -> list[Real]:
+        u = (2 * x - xs[0] - xs[-1]) / (xs[-1] - xs[0])
+        values = [Real(1), u]
+        while len(values) < terms:
+            values.append(2 * u * values[-1] - values[-2])
+        return values[:terms]
+
+    rows = [chebyshev(x) for x in xs]
+    basis = np.array([[w * t for t in row] for row, w in zip(rows, ws)], dtype=float)
+    series = [Real(0)] * terms
+    # Each round fits, in double, what the ones before left over.
+    for _ in range(3):
+        left = [w * (y - mp.fdot(row, series)) for row, y, w in zip(rows, ys, ws)]
+        step = lawson(basis, np.array(left, dtype=float))
+        series = [c + float(d) for c, d in zip(series, step)]
+    return mp.fdot(chebyshev(Real(0)), series)
+
+
+def solve(fit: Fit, precision: str) -> tuple[list[Real], Real]:
+    """Rounded coefficients, lowest first, and their largest weighted error."""
+    middle, half = (fit.low + fit.high) / 2, (fit.high - fit.low) / 2
+    xs = [middle - half * mp.cospi((i + 0.5) / GRID_POINTS) for i in range(GRID_POINTS)]
+    ys, ws = [fit.target(x) for x in xs], [abs(fit.weight(x)) for x in xs]
+    coefficients = []
+    for terms in range(fit.terms[precision], 0, -1):
+        lowest = round_to(best_constant_term(xs, ys, ws, terms), MANTISSA_BITS[precision])
+        coefficients.append(lowest)
+        ys = [(y - lowest) / x for x, y in zip(xs, ys)]
+        ws = [abs(w * x) for x, w in zip(xs, ws)]
+    return coefficients, max(abs(w * y) for y, w in zip(ys, ws))
+
+
+def normal_tail(a: Real) -> Real:
+    return mp.ncdf(-a)
+
+
+def gelu_fit(precision: str, terms: int, high: float) -> Fit:
+    def weight(a: Real) -> Real:
+        tail = normal_tail(a)
+        return a * mp.ln2 * tail * max(1 / (1 - tail), a / 2)
+
+    return Fit(
+        "NormalTail",
+        "Phi(-a) = 2^(a P(a) - 1)",
+        lambda a: (mp.log(normal_tail(a), 2) + 1) / a,
+        weight,
+        Real(0),
+        Real(high),
+        {precision: terms},
+    )
+
+
+# Rounding in the range reduction can land a little outside the half step.
+HALF_LN2 = mp.ln2 / 2 * 1.0005
+
+FITS = [
+    Fit(
+        "ExpEighth",
+        "e^r = 1 + r P(r), |r| <= ln(2) / 16",
+        lambda r: mp.expm1(r) / r,
+        lambda r: r / mp.exp(r),
+        -HALF_LN2 / 8,
+        HALF_LN2 / 8,
+        {"Float": 3},
+    ),
+    Fit(
+        "Exp",
+        "e^r = 1 + r P(r), |r| <= ln(2) / 2",
+        lambda r: mp.expm1(r) / r,
+        lambda r: r / mp.exp(r),
+        -HALF_LN2,
+        HALF_LN2,
+        {"Float": 5, "Double": 11},
+    ),
+    Fit(
+        "Exp2",
+        "2^r = 1 + r P(r), |r| <= 1 / 2",
+        lambda r: mp.expm1(r * mp.ln2) / r,
+        lambda r: r / 2**r,
+        Real(-0.5),
+        Real(0.5),
+        {"Float": 5, "Double": 11},
+    ),
+    Fit(
+        "Coth",
+        "r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z,
+        lambda z: z * mp.sqrt(z) / 2,
+        Real(0),
+        HALF_LN2**2,
+        {"Float": 2, "Double": 5},
+    ),
+    Fit(
+        "Tanh",
+        "tanh(r) = r + r z P(z), z = r^2, |r| <= ln(2) / 4",
+        lambda z: (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z,
+        Real(0),
+        (HALF_LN2 / 2) ** 2,
+        {"Float": 2, "Double": 6},
+    ),
+    gelu_fit("Float", terms=8, high=5.6),
+    gelu_fit("Double", terms=23, high=8.6),
+]
+
+
+def literal(value: Real) -> str:
+    mantissa, exponent = float(value).hex().split("p")
+    return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
+
+
+def underflow_point(coefficients: list[Real], precision: str) -> Real:
+    """The a at which 2^(a P(a) - 1) is the largest power of two to underflow."""
+    goal = {"Float": -126, "Double": -1022}[precision]
+    a, exponent = Real(0), Real(0)
+    while exponent > goal:
+        a += Real(2) ** -13
+        previous, exponent = exponent, a * mp.polyval(coefficients[::-1], a)
+        assert exponent < previous, "the fitted tail must keep falling"
+    assert exponent > goal - 0.4
+    return a
+
+
+def declarations() -> list[str]:
+    lines = []
+    for fit in FITS:
+        for precision in fit.terms:
+            coefficients, error = solve(fit, precision)
+            values = ", ".join(map(literal, coefficients))
+            lines.append(f"// {fit.comment}; error {float(error):.1e}.")
+            lines.append(f"constexpr double k{fit.name}{precision}[] = {{{values}}};")
+            if fit.name == "NormalTail":
+                end = literal(underflow_point(coefficients, precision))
+                lines.append(f"constexpr double k{fit.name}End{precision} = {end};")
+            lines.append("")
+    powers = [round_to(2 ** (Real(j) / 8), 24) for j in range(8)]
+    bits = ", ".join(f"{int((p - 1) * 2**23):#08x}" for p in powers)
+    lines.append("// The mantissa bits of the floats 2^(j / 8).")
+    lines.append(f"constexpr uint32_t kEighthPowerMantissas[] = {{{bits}}};")
+    return lines
+
+
+def main() -> None:
+    guard = "JITKERN_JIT_MATH_COEFFICIENTS_H_"
+    lines = [
+        "// Written by tools/fit_polynomials.py. Coefficients are lowest first.",
+        f"#ifndef {guard}\n#define {guard}\n\n#include <cstdint>\n",
+        "namespace jitkern::math {\n",
+        *declarations(),
+        f"\n}}  // namespace jitkern::math\n\n#endif  // {guard}\n",
+    ]
+    OUTPUT.write_text("\n".join(lines))
+    subprocess.run(["clang-format", "-i", OUTPUT], check=True)
+
+
+if __name__ == "__main__":
+    main()
