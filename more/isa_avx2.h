@@ -55,6 +55,14 @@ __m256d Choose(__m256d a, __m256d b, __m256d yes, __m256d no) {
   return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, kPredicate));
 }
 
+inline __m256 Unordered(__m256 a, __m256 b) {
+  return _mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+}
+
+inline __m256d Unordered(__m256d a, __m256d b) {
+  return _mm256_cmp_pd(a, b, _CMP_UNORD_Q);
+}
+
 inline __m256i Permute(const uint32_t (&table)[8], __m256i index) {
   return _mm256_permutevar8x32_epi32(
       _mm256_loadu_si256(reinterpret_cast<const __m256i*>(table)), index);

@@ -56,11 +56,15 @@ struct Vec {
   // NOLINTNEXTLINE(google-explicit-constructor): formulas mix in literals.
   JITKERN_INLINE Vec(double value) : Vec(Broadcast(static_cast<T>(value))) {}
 
-  JITKERN_INLINE static Vec Broadcast(T value){JITKERN_EACH_TYPED(set1, value)}
-  // `one` in every register.
-  JITKERN_INLINE static Vec Repeat(Vec<T> one) {
-    JITKERN_EACH(one.part[0]);
+  JITKERN_INLINE static Vec Broadcast(T value){
+      JITKERN_EACH_TYPED(set1, value)} JITKERN_INLINE static Vec LaneIndices() {
+    static constexpr T kIndices[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                     8, 9, 10, 11, 12, 13, 14, 15};
+    static_assert(kCount == 1);
+    return Load(kIndices);
   }
+  // `one` in every register.
+  JITKERN_INLINE static Vec Repeat(Vec<T> one) { JITKERN_EACH(one.part[0]); }
   JITKERN_INLINE static Vec Load(const T* from){
       JITKERN_EACH_TYPED(loadu, from + i * kLanes<T>)} JITKERN_INLINE
       void Store(T* to) const {
@@ -171,6 +175,14 @@ struct Vec {
   JITKERN_PRIMITIVE Vec IfUnordered(Vec a, Vec b, Vec yes, Vec no) {
     return If<_CMP_UNORD_Q>(a, b, yes, no);
   }
+  // `value`, with NaN in the lanes where `a` or `b` is NaN.
+  JITKERN_PRIMITIVE Vec NanWhereUnordered(Vec a, Vec b, Vec value) {
+#ifdef __AVX512F__
+    return IfUnordered(a, b, __builtin_nan(""), value);
+#else
+    JITKERN_EACH((Bits)value.part[i] | (Bits)Unordered(a.part[i], b.part[i]));
+#endif
+  }
 
 #undef JITKERN_PRIMITIVE
 #undef JITKERN_EACH_TYPED
@@ -179,12 +191,19 @@ struct Vec {
   Register part[kCount];
 };
 
-// All elements of `x` combined, in every lane of the result.
+// The registers of `x` combined into one.
 template <class T, int kCount, class Combine>
-JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
+JITKERN_INLINE Vec<T> CombineParts(Vec<T, kCount> x, Combine combine) {
   Vec<T> all = x.Part(0);
 #pragma GCC unroll 16
   for (int i = 1; i < kCount; ++i) all = combine(all, x.Part(i));
+  return all;
+}
+
+// All elements of `x` combined, in every lane of the result.
+template <class T, int kCount, class Combine>
+JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
+  Vec<T> all = CombineParts(x, combine);
   if constexpr (kVectorBytes == 64) {
     all = combine(all, all.template Swapped<32>());
   }

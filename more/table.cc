@@ -1,0 +1,14 @@
+#include "more/table.h"
+
+#include "more/crf.h"
+#include "more/matmul.h"
+#include "more/pool.h"
+#include "more/rnn.h"
+#include "more/rows.h"
+#include "more/vector.h"
+
+namespace jitkern::more::JITKERN_ISA {
+
+constinit const KernelTables kKernels = JITKERN_KERNELS_IN_SCOPE;
+
+}  // namespace jitkern::more::JITKERN_ISA
