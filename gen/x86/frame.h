@@ -16,6 +16,8 @@ class Frame {
 
   // Never handed out: any few instructions may use it.
   static Xbyak::Reg64 Scratch() { return Xbyak::util::rax; }
+  // Holds nothing yet while no frame is entered.
+  static Xbyak::Reg64 SpareAtEntry() { return Xbyak::util::r11; }
   // The register that integer or pointer argument `index` arrives in.
   static Xbyak::Reg64 ArgumentRegister(int index);
   // The register that floating-point argument `index` arrives in.

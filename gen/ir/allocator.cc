@@ -1,0 +1,259 @@
+#include "gen/ir/allocator.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <utility>
+
+#include "gen/ir/liveness.h"
+#include "jit/error.h"
+
+namespace jitkern::gen {
+namespace {
+
+using RegSet = uint32_t;  // a bit for each real register
+
+constexpr RegSet Only(Reg real) { return RegSet{1} << real; }
+
+class Allocator {
+ public:
+  Allocator(const Listing& listing, int registers, int vector_bytes)
+      : listing_(listing),
+        liveness_(listing),
+        vector_bytes_(vector_bytes),
+        all_(~RegSet{0} >> (32 - registers)),
+        holder_(registers, kNoReg),
+        place_(listing.regs.size(), kNoReg) {
+    home_.reserve(listing.regs.size());
+    for (const VirtualReg& reg : listing.regs) home_.push_back(reg.home);
+    output_.steps.reserve(listing.steps.size() * 5 / 4);
+  }
+
+  Allocation Run() && {
+    for (; at_ < std::ssize(listing_.steps); ++at_) {
+      const Step& step = listing_.steps[at_];
+      if (step.kind == Step::Kind::kBeginIf ||
+          step.kind == Step::Kind::kBeginLoop) {
+        BeginRegion(step);
+      } else if (step.kind == Step::Kind::kEnd) {
+        EndRegion(step);
+      } else {
+        Place(step);
+      }
+    }
+    return std::move(output_);
+  }
+
+ private:
+  bool IsVariable(Reg reg) const { return listing_.regs[reg].is_variable; }
+  bool HasHome(Reg reg) const { return home_[reg].base != Memory::kNowhere; }
+  int NextUse(Reg reg) const { return liveness_.NextUse(reg, at_); }
+
+  void Bind(Reg reg, Reg real) {
+    holder_[real] = reg;
+    place_[reg] = real;
+    used_ |= Only(real);
+    if (IsVariable(reg)) pinned_ |= Only(real);
+  }
+
+  void Unbind(Reg reg) {
+    const Reg real = std::exchange(place_[reg], kNoReg);
+    if (real == kNoReg) return;
+    holder_[real] = kNoReg;
+    used_ &= ~Only(real);
+    pinned_ &= ~Only(real);
+  }
+
+  void ReleaseIfDead(Reg reg) {
+    if (reg == kNoReg || liveness_.IsLiveAfter(reg, at_)) return;
+    Unbind(reg);
+    if (home_[reg].base == Memory::kSpills) {
+      free_slots_.push_back(std::exchange(home_[reg], {}));
+    }
+  }
+
+  void Evict(Reg reg) {
+    if (!HasHome(reg)) {
+      if (free_slots_.empty()) {
+        free_slots_.push_back(
+            {.base = Memory::kSpills, .displacement = output_.spill_bytes});
+        output_.spill_bytes += vector_bytes_;
+      }
+      home_[reg] = free_slots_.back();
+      free_slots_.pop_back();
+      output_.steps.push_back({.kind = Step::Kind::kStore,
+                               .inputs = {place_[reg], kNoReg, kNoReg},
+                               .immediate = vector_bytes_,
+                               .memory = home_[reg]});
+    }
+    Unbind(reg);
+  }
+
+  // The value that is cheapest to put out of its register, or kNoReg.
+  Reg Victim(RegSet keep) const {
+    Reg victim = kNoReg;
+    int64_t best = -1;
+    for (RegSet rest = used_ & ~pinned_ & ~keep; rest != 0; rest &= rest - 1) {
+      const Reg reg = holder_[std::countr_zero(rest)];
+      // One that is in memory already costs no store.
+      const int64_t score =
+          int64_t{NextUse(reg) - at_} * (HasHome(reg) ? 4 : 1);
+      if (score <= best) continue;
+      best = score;
+      victim = reg;
+    }
+    return victim;
+  }
+
+  Reg FreeRegister(RegSet keep) {
+    if (used_ == all_) {
+      const Reg victim = Victim(keep);
+      if (victim == kNoReg) Fail("internal error: out of vector registers");
+      Evict(victim);
+    }
+    return std::countr_one(used_);
+  }
+
+  void Fetch(Reg reg, RegSet keep) {
+    Bind(reg, FreeRegister(keep));
+    output_.steps.push_back({.kind = Step::Kind::kLoad,
+                             .result = place_[reg],
+                             .immediate = vector_bytes_,
+                             .memory = home_[reg]});
+  }
+
+  // Whether loading `reg` now saves loads later, at no cost in spills.
+  bool IsWorthFetching(Reg reg, RegSet keep) const {
+    if (home_[reg].base == Memory::kZero) return true;
+    const int next_use = NextUse(reg);
+    if (next_use == Liveness::kNever) return false;
+    if (used_ != all_) return true;
+    const Reg victim = Victim(keep);
+    return victim != kNoReg && HasHome(victim) && NextUse(victim) > next_use;
+  }
+
+  // Brings the inputs into registers, but for one that may stay in memory.
+  void PlaceInputs(const Step& step, Step& placed) {
+    RegSet keep = 0;
+    int in_memory = -1;
+    for (int i = 0; i < 3 && step.inputs[i] != kNoReg; ++i) {
+      const Reg reg = step.inputs[i];
+      if (place_[reg] != kNoReg) {
+        keep |= Only(place_[reg]);
+      } else if (MayBeInMemory(step, i) &&
+                 (in_memory < 0 ||
+                  NextUse(reg) >= NextUse(step.inputs[in_memory]))) {
+        in_memory = i;
+      }
+    }
+    for (int i = 0; i < 3 && step.inputs[i] != kNoReg; ++i) {
+      const Reg reg = step.inputs[i];
+      if (i == in_memory) continue;
+      if (place_[reg] == kNoReg) Fetch(reg, keep);
+      keep |= Only(placed.inputs[i] = place_[reg]);
+    }
+    if (in_memory < 0) return;
+    const Reg reg = step.inputs[in_memory];
+    if (place_[reg] == kNoReg && IsWorthFetching(reg, keep)) Fetch(reg, keep);
+    placed.inputs[in_memory] = place_[reg] != kNoReg ? place_[reg] : kInMemory;
+    if (place_[reg] == kNoReg) placed.memory = home_[reg];
+  }
+
+  void Place(const Step& step) {
+    Step placed = step;
+    PlaceInputs(step, placed);
+    // The register of an input that dies here may take the result. Its spill
+    // slot may not take another value before the step has run.
+    for (const Reg input : step.inputs) {
+      if (input != kNoReg && input != step.result &&
+          !liveness_.IsLiveAfter(input, at_)) {
+        Unbind(input);
+      }
+    }
+    if (step.result != kNoReg) {
+      if (place_[step.result] == kNoReg) {
+        // A fused multiply overwrites an input, so it saves a copy.
+        const auto* dead = std::ranges::find_if(placed.inputs, [&](Reg real) {
+          return real >= 0 && holder_[real] == kNoReg;
+        });
+        Bind(step.result,
+             dead != placed.inputs.end() ? *dead : FreeRegister(0));
+      }
+      placed.result = place_[step.result];
+    }
+    output_.steps.push_back(placed);
+    for (const Reg input : step.inputs) ReleaseIfDead(input);
+    ReleaseIfDead(step.result);
+  }
+
+  // The outside values that deserve a register in the region, best first.
+  std::vector<Reg> Favourites(bool is_loop) const {
+    std::vector<std::pair<int, Reg>> ranked;
+    for (Reg reg = 0; reg < std::ssize(place_); ++reg) {
+      const bool held = place_[reg] != kNoReg;
+      if (listing_.regs[reg].defined_at > at_ || (!held && !is_loop) ||
+          (held && (pinned_ & Only(place_[reg])) != 0)) {
+        continue;
+      }
+      const int uses = liveness_.UsesInRegion(reg, at_);
+      if (held || uses > 0) {
+        ranked.emplace_back(-2 * uses - (HasHome(reg) ? 0 : 1), reg);
+      }
+    }
+    std::ranges::sort(ranked);
+    const int room =
+        std::popcount(all_ & ~pinned_) -
+        std::max(liveness_.RegionPressure(at_) + 1, kWorkingRegisters);
+    std::vector<Reg> favourites;
+    for (int i = 0; i < room && i < std::ssize(ranked); ++i) {
+      favourites.push_back(ranked[i].second);
+    }
+    return favourites;
+  }
+
+  void BeginRegion(const Step& step) {
+    outer_pins_.push_back(pinned_);
+    const std::vector<Reg> favourites =
+        Favourites(step.kind == Step::Kind::kBeginLoop);
+    for (const Reg reg : favourites) {
+      if (place_[reg] != kNoReg) pinned_ |= Only(place_[reg]);
+    }
+    while (used_ != pinned_) Evict(holder_[std::countr_zero(used_ & ~pinned_)]);
+    for (const Reg reg : favourites) {
+      if (place_[reg] == kNoReg) Fetch(reg, 0);
+    }
+    pinned_ = used_;
+    output_.steps.push_back(step);
+  }
+
+  void EndRegion(const Step& step) {
+    while (used_ != pinned_)
+      Unbind(holder_[std::countr_zero(used_ & ~pinned_)]);
+    pinned_ = outer_pins_.back();
+    outer_pins_.pop_back();
+    for (Reg reg = 0; reg < std::ssize(place_); ++reg) ReleaseIfDead(reg);
+    output_.steps.push_back(step);
+  }
+
+  const Listing& listing_;
+  const Liveness liveness_;
+  const int vector_bytes_;
+  const RegSet all_;
+  int at_ = 0;
+  RegSet used_ = 0;
+  RegSet pinned_ = 0;
+  std::vector<RegSet> outer_pins_;
+  std::vector<Reg> holder_;  // by real register
+  std::vector<Reg> place_;   // by virtual register
+  std::vector<Memory> home_;
+  std::vector<Memory> free_slots_;
+  Allocation output_;
+};
+
+}  // namespace
+
+Allocation Allocate(const Listing& listing, int registers, int vector_bytes) {
+  return Allocator(listing, registers, vector_bytes).Run();
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,82 @@
+#include "gen/ir/passes.h"
+
+#include <algorithm>
+
+namespace jitkern::gen {
+namespace {
+
+// Each holds registers for as long as its pass runs.
+constexpr size_t kMostReductionsInPass = 4;
+
+// Stashes go to the last pass of their stage: they may overwrite an input that
+// the stage's other passes read.
+void AddStage(const ir::Program& program, const std::vector<int>& reductions,
+              const std::vector<int>& stashes, ir::Integer length,
+              std::vector<Pass>& passes) {
+  const size_t first = passes.size();
+  for (const int id : reductions) {
+    const ir::Node& node = program.nodes[id];
+    if (passes.size() == first || passes.back().length != node.integer ||
+        passes.back().reductions.size() == kMostReductionsInPass) {
+      passes.push_back({node.integer});
+    }
+    passes.back().reductions.push_back(id);
+    passes.back().roots.push_back(node.inputs[0]);
+  }
+  if (stashes.empty()) return;
+  if (passes.back().length != length) passes.push_back({length});
+  passes.back().stashes = stashes;
+  passes.back().roots.insert(passes.back().roots.end(), stashes.begin(),
+                             stashes.end());
+}
+
+int Cost(const ir::Program& program, const Pass& pass, int stage) {
+  const auto is_free = [&](int id) {
+    const ir::Node& node = program.nodes[id];
+    return (node.variance & program.reduced) == 0 ||
+           (node.op == ir::Op::kStash && node.stage < stage);
+  };
+  return static_cast<int>(Dependencies(program, pass.roots, is_free).size() +
+                          pass.reductions.size() + pass.stores.size());
+}
+
+}  // namespace
+
+PassPlan PlanPasses(const ir::Program& program) {
+  PassPlan plan;
+  Pass last = {program.reduced == ir::kByRow ? program.rows : program.columns};
+  int last_stage = 0;
+  for (const ir::Store& store : program.stores) {
+    plan.roots.push_back(store.node);
+    last_stage = std::max(last_stage, program.nodes[store.node].stage);
+    if (IsLineStore(program, store)) {
+      plan.line_stores.push_back(store);
+    } else {
+      last.stores.push_back(store);
+      last.roots.push_back(store.node);
+    }
+  }
+
+  std::vector<std::vector<int>> reductions(last_stage);
+  std::vector<std::vector<int>> stashes(last_stage + 1);
+  for (const int id : Dependencies(program, plan.roots)) {
+    const ir::Node& node = program.nodes[id];
+    if (IsReduction(node.op)) reductions[node.stage - 1].push_back(id);
+    if (node.op == ir::Op::kStash) stashes[node.stage].push_back(id);
+  }
+  for (int stage = 0; stage <= last_stage; ++stage) {
+    const size_t first = plan.passes.size();
+    if (stage < last_stage) {
+      AddStage(program, reductions[stage], stashes[stage], last.length,
+               plan.passes);
+    } else if (!last.stores.empty()) {
+      plan.passes.push_back(last);
+    }
+    for (size_t i = first; i < plan.passes.size(); ++i) {
+      plan.cost += plan.passes[i].cost = Cost(program, plan.passes[i], stage);
+    }
+  }
+  return plan;
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,33 @@
+// A reduction needs a whole line, a row or a column, before anything can use
+// it. So a program runs as several passes over each line.
+#ifndef JITKERN_GEN_IR_PASSES_H_
+#define JITKERN_GEN_IR_PASSES_H_
+
+#include <vector>
+
+#include "jit/ir.h"
+
+namespace jitkern::gen {
+
+struct Pass {
+  ir::Integer length;  // how much of the line it covers
+  std::vector<int> reductions = {};
+  std::vector<int> stashes = {};
+  std::vector<ir::Store> stores = {};
+  std::vector<int> roots = {};  // the nodes that it evaluates at each point
+  int cost = 0;                 // about its instructions for one vector
+};
+
+struct PassPlan {
+  // Only the last has stores, so that inputs stay intact for the others.
+  std::vector<Pass> passes;
+  std::vector<ir::Store> line_stores;  // of one value a line, after the passes
+  std::vector<int> roots;              // all stored nodes
+  int cost = 0;
+};
+
+PassPlan PlanPasses(const ir::Program& program);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_IR_PASSES_H_

@@ -1,0 +1,153 @@
+// The forward pass of Viterbi decoding: (steps, x, w, alpha, track, tags).
+// It tracks where a maximum is, which the IR cannot say, so it is written
+// directly. The lanes are the tags that a step goes to.
+#include <vector>
+
+#include "gen/kernels/kernels.h"
+#include "gen/loops/sweep.h"
+#include "gen/x86/routine.h"
+#include "gen/x86/vectors.h"
+#include "jit/math/basic.h"
+
+namespace jitkern::gen {
+namespace {
+
+using ir::Op;
+
+// Up to this many tags, the loop over the previous tag is written out.
+constexpr int kMostUnrolledTags = 24;
+
+class Viterbi {
+ public:
+  Viterbi(Assembler& a, int64_t tags)
+      : tags_(tags), bytes_(a.element_bytes()), routine_(a), v_(routine_) {
+    for (Cell* cell : {&step_, &column_, &from_, &transitions_, &previous_}) {
+      *cell = routine_.NewCell();
+    }
+  }
+
+  void Emit() {
+    Assembler& a = routine_.assembler();
+    routine_.Scalar([&a, steps = steps_] { a.movsxd(steps, steps.cvt32()); });
+    routine_.ReturnUnlessPositive(steps_);
+    // A score and a tag for each vector, in groups of up to 1.5 times this.
+    const Sweep sweep = {tags_, a.vector_registers() / 4, column_};
+    Run(sweep, routine_, v_, [this](std::span<const Slot> slots) {
+      for (const Slot& slot : slots) {
+        v_.Store(Element(alpha_, slot),
+                 v_.Compute(Op::kAdd, Load(w_, slot), Load(x_, slot)),
+                 slot.piece);
+      }
+    });
+    routine_.Add(w_, 2 * tags_, bytes_);
+    routine_.Set(step_, 1);
+    routine_.Loop(step_, steps_, 1, false, [&] {
+      routine_.Set(previous_, alpha_);
+      routine_.Add(alpha_, tags_, bytes_);
+      routine_.Add(x_, tags_, bytes_);
+      routine_.Add(track_, tags_, sizeof(int));
+      Run(sweep, routine_, v_,
+          [this](std::span<const Slot> slots) { EmitGroup(slots); });
+    });
+    routine_.Emit();
+  }
+
+ private:
+  struct Best {
+    Reg score;
+    Reg tag;
+  };
+
+  Memory Element(const Xbyak::Reg64& row, const Slot& slot,
+                 int64_t offset = 0) const {
+    return At(row, (offset + slot.column) * bytes_, slot.counter, bytes_);
+  }
+
+  Reg Load(const Xbyak::Reg64& row, const Slot& slot, int64_t offset = 0) {
+    return v_.Load(Element(row, slot, offset), slot.piece);
+  }
+
+  // Only a strictly better score wins, so ties go to the lowest tag.
+  template <class Update>
+  void Compete(Best& best, Reg score, Reg tag, Update update) {
+    update(best.tag, v_.If(Op::kIfLess, best.score, score, tag, best.tag));
+    update(best.score, v_.Compute(Op::kMax, best.score, score));
+  }
+
+  std::vector<Best> SearchUnrolled(std::span<const Slot> slots) {
+    std::vector<Best> best(slots.size());
+    for (int from = 0; from < tags_; ++from) {
+      const Reg start = v_.Broadcast(At(previous_.reg(), from * bytes_));
+      for (size_t i = 0; i < slots.size(); ++i) {
+        const Reg score =
+            v_.Compute(Op::kAdd, start, Load(w_, slots[i], from * tags_));
+        if (from == 0) {
+          best[i] = {score, v_.Constant(0)};
+        } else {
+          Compete(best[i], score, v_.Constant(from),
+                  [](Reg& held, Reg value) { held = value; });
+        }
+      }
+    }
+    return best;
+  }
+
+  std::vector<Best> SearchInLoop(std::span<const Slot> slots) {
+    std::vector<Best> best(slots.size());
+    for (Best& one : best) {
+      one = {v_.Variable(v_.Constant(-math::kInfinity)),
+             v_.Variable(v_.Constant(0))};
+    }
+    const Reg tag = v_.Variable(v_.Constant(0));
+    routine_.Set(transitions_, w_);
+    routine_.Set(from_, 0);
+    routine_.Loop(from_, tags_, 1, true, [&] {
+      const Reg start = v_.Broadcast(At(previous_.reg(), 0, from_, bytes_));
+      for (size_t i = 0; i < slots.size(); ++i) {
+        Compete(best[i],
+                v_.Compute(Op::kAdd, start, Load(transitions_.reg(), slots[i])),
+                tag, [this](Reg held, Reg value) { v_.Assign(held, value); });
+      }
+      v_.Assign(tag, v_.Compute(Op::kAdd, tag, v_.Constant(1)));
+      routine_.Add(transitions_, tags_, bytes_);
+    });
+    return best;
+  }
+
+  void EmitGroup(std::span<const Slot> slots) {
+    const std::vector<Best> best = tags_ <= kMostUnrolledTags
+                                       ? SearchUnrolled(slots)
+                                       : SearchInLoop(slots);
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const Slot& slot = slots[i];
+      v_.Store(Element(alpha_, slot),
+               v_.Compute(Op::kAdd, best[i].score, Load(x_, slot)), slot.piece);
+      v_.StoreAsInt32(At(track_, slot.column * int64_t{sizeof(int)},
+                         slot.counter, sizeof(int)),
+                      best[i].tag, slot.piece);
+    }
+  }
+
+  const int64_t tags_;
+  const int bytes_;
+  Routine routine_;
+  Vectors v_;
+  const Xbyak::Reg64 steps_ = routine_.frame().TakeArgument(0);
+  const Xbyak::Reg64 x_ = routine_.frame().TakeArgument(1);
+  const Xbyak::Reg64 w_ = routine_.frame().TakeArgument(2);
+  const Xbyak::Reg64 alpha_ = routine_.frame().TakeArgument(3);
+  const Xbyak::Reg64 track_ = routine_.frame().TakeArgument(4);
+  Cell step_;
+  Cell column_;
+  Cell from_;
+  Cell transitions_;
+  Cell previous_;
+};
+
+}  // namespace
+
+void EmitCRFDecoding(Assembler& a, const Key& key) {
+  Viterbi(a, key.width).Emit();
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,49 @@
+#ifndef JITKERN_GEN_LOOPS_ACCUMULATOR_H_
+#define JITKERN_GEN_LOOPS_ACCUMULATOR_H_
+
+#include <span>
+#include <vector>
+
+#include "gen/x86/vectors.h"
+#include "jit/ir.h"
+
+namespace jitkern::gen {
+
+// One reduction of a series of vectors, spread over several chains so that no
+// step waits for the one before.
+class Accumulator {
+ public:
+  struct Term {
+    Reg value;
+    Reg factor;   // kNoReg, or what a sum multiplies `value` by
+    Piece piece;  // the lanes that count
+  };
+
+  // `in_loop` is needed when Add() is called inside a loop or branch.
+  Accumulator(Vectors& vectors, ir::Op reduction, int chains, bool in_loop);
+
+  void Add(std::span<const Term> terms);
+  // Moves the chains' contents into `totals`, a variable, and restarts them.
+  void Drain(Reg totals);
+  // The result for each lane.
+  Reg Total();
+
+  double identity() const;
+  // Two partial results as one.
+  Reg Combine(Reg a, Reg b);
+
+ private:
+  Reg Masked(const Term& term);
+  void Update(Reg value);
+  Reg& Chain() { return chains_[next_ % chains_.size()]; }
+
+  Vectors& vectors_;
+  ir::Op reduction_;
+  bool in_loop_;
+  std::vector<Reg> chains_;  // kNoReg until first used
+  size_t next_ = 0;
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_ACCUMULATOR_H_

@@ -1,0 +1,157 @@
+#include "gen/loops/evaluator.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace jitkern::gen {
+
+using ir::kAbsent;
+using ir::Op;
+
+Evaluator::Evaluator(const ir::Program& program, Streams& streams,
+                     Vectors& vectors)
+    : program_(program),
+      streams_(streams),
+      vectors_(vectors),
+      latest_(program.nodes.size(), kAbsent),
+      stashed_(program.nodes.size()) {
+  for (int id = 0; id < std::ssize(program.nodes); ++id) {
+    if (program.nodes[id].op != Op::kFloatArgument) continue;
+    Set(id, {}, vectors.FromFloatArgument());
+  }
+}
+
+Evaluator::Point Evaluator::PointOf(int node, const Slot& slot) const {
+  const ir::Variance variance = program_.nodes[node].variance;
+  const int row = (variance & ir::kByRow) != 0 ? slot.row : 0;
+  if ((variance & ir::kByColumn) == 0) return {row, 0, 0};
+  return {row, slot.column, slot.piece.lanes};
+}
+
+Reg Evaluator::Get(int node, const Slot& slot) const {
+  const Point point = PointOf(node, slot);
+  for (int at = latest_[node]; at != kAbsent; at = entries_[at].earlier) {
+    if (entries_[at].point == point) return entries_[at].value;
+  }
+  return kNoReg;
+}
+
+void Evaluator::Set(int node, const Slot& slot, Reg value) {
+  entries_.push_back({node, PointOf(node, slot), value, latest_[node]});
+  latest_[node] = static_cast<int>(entries_.size()) - 1;
+}
+
+void Evaluator::ForgetFrom(size_t size) {
+  for (; entries_.size() > size; entries_.pop_back()) {
+    latest_[entries_.back().node] = entries_.back().earlier;
+  }
+}
+
+void Evaluator::Compute(const std::vector<int>& roots,
+                        std::span<const Slot> slots) {
+  const auto fill = [&](int node) {
+    for (const Slot& slot : slots) {
+      if (Get(node, slot) == kNoReg) Set(node, slot, Emit(node, slot));
+    }
+  };
+  const auto is_known = [&](int node) {
+    if (stashed_[node]) fill(node);
+    return std::ranges::all_of(
+        slots, [&](const Slot& slot) { return Get(node, slot) != kNoReg; });
+  };
+  for (const int node : Dependencies(program_, roots, is_known)) fill(node);
+}
+
+void Evaluator::Hoist(const std::vector<int>& roots, ir::Variance variance,
+                      std::span<const Slot> slots) {
+  const auto is_known = [&](int node) { return Get(node, slots[0]) != kNoReg; };
+  const auto is_settled = [&](int node) {
+    return stashed_[node] || is_known(node);
+  };
+  for (const int id : Dependencies(program_, roots, is_settled)) {
+    const ir::Node& node = program_.nodes[id];
+    const bool is_ready = std::ranges::all_of(node.inputs, [&](int input) {
+      return input == kAbsent || is_known(input);
+    });
+    if (is_ready && (node.variance & ~variance) == 0 && !IsReduction(node.op)) {
+      Compute({id}, slots);
+    }
+  }
+}
+
+void Evaluator::Store(const std::vector<ir::Store>& stores,
+                      std::span<const Slot> slots) {
+  const std::vector<int> roots = NodesOf(stores);
+  Compute(roots, slots);
+  // A load that is stored as it is must not wait until after another store.
+  const Scope scope(*this);
+  for (const int root : roots) {
+    const Op op = program_.nodes[root].op;
+    if (stores.size() == 1 || (op != Op::kLoad && op != Op::kStash)) continue;
+    for (const Slot& slot : slots) {
+      Set(root, slot, vectors_.Copy(Get(root, slot)));
+    }
+  }
+  for (const ir::Store& store : stores) {
+    const bool by_column = program_.streams[store.stream].by_column;
+    streams_.IfPresent(store.stream, [&] {
+      for (const Slot& slot : slots) {
+        vectors_.Store(Address(store.stream, store.offset, slot),
+                       Get(store.node, slot),
+                       by_column ? slot.piece : Piece{1});
+      }
+    });
+  }
+}
+
+Memory Evaluator::Address(int stream, int64_t offset, const Slot& slot) {
+  if (program_.streams[stream].by_column) offset += slot.column;
+  return streams_.Address(stream, slot.row, slot.counter, offset);
+}
+
+Reg Evaluator::Index(Cell counter, int offset) {
+  if (counter.is_literal()) return vectors_.Constant(offset);
+  return vectors_.Compute(Op::kAdd, vectors_.FromInteger(counter),
+                          vectors_.Constant(offset));
+}
+
+Reg Evaluator::Emit(int id, const Slot& slot) {
+  const ir::Node& node = program_.nodes[id];
+  const auto input = [&](int i) {
+    return node.inputs[i] == kAbsent ? kNoReg : Get(node.inputs[i], slot);
+  };
+  switch (stashed_[id] ? Op::kLoad : node.op) {
+    case Op::kConstant:
+      return vectors_.Constant(std::bit_cast<double>(node.immediate));
+    case Op::kInteger:
+      return vectors_.FromInteger(streams_.CellOf(node.integer));
+    case Op::kRowIndex:
+      return Index(streams_.row(), slot.row);
+    case Op::kColumnIndex:
+      return vectors_.Compute(Op::kAdd, Index(slot.counter, slot.column),
+                              vectors_.LaneIndices());
+    case Op::kLoad: {
+      const Memory memory = Address(node.stream, node.immediate, slot);
+      return program_.streams[node.stream].by_column
+                 ? vectors_.Load(memory, slot.piece)
+                 : vectors_.Broadcast(memory);
+    }
+    case Op::kStash:
+      return input(0);
+    case Op::kShiftLeft:
+    case Op::kShiftRight:
+      return vectors_.Shift(node.op, input(0),
+                            static_cast<int>(node.immediate));
+    case Op::kLookup:
+      return vectors_.Lookup(program_.tables[node.immediate], input(0));
+    case Op::kIfLess:
+    case Op::kIfLessOrEqual:
+    case Op::kIfEqual:
+    case Op::kIfUnordered:
+      return vectors_.If(node.op, input(0), input(1), input(2), input(3));
+    default:
+      return vectors_.Compute(node.op, input(0), input(1), input(2));
+  }
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,78 @@
+#ifndef JITKERN_GEN_LOOPS_EVALUATOR_H_
+#define JITKERN_GEN_LOOPS_EVALUATOR_H_
+
+#include <span>
+#include <vector>
+
+#include "gen/loops/streams.h"
+#include "gen/loops/sweep.h"
+#include "gen/x86/vectors.h"
+#include "jit/ir.h"
+
+namespace jitkern::gen {
+
+// Turns nodes into vector steps, for several slots in step with each other so
+// that their latencies overlap. It remembers each value, by node and by those
+// coordinates of the slot that the node varies with.
+class Evaluator {
+ public:
+  // Forgets, when it ends, the values that were computed while it lived.
+  class Scope {
+   public:
+    explicit Scope(Evaluator& evaluator)
+        : evaluator_(evaluator), size_(evaluator.entries_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { evaluator_.ForgetFrom(size_); }
+
+   private:
+    Evaluator& evaluator_;
+    size_t size_;
+  };
+
+  Evaluator(const ir::Program& program, Streams& streams, Vectors& vectors);
+
+  // Makes `roots` known at `slots`. The reductions they need must be known.
+  void Compute(const std::vector<int>& roots, std::span<const Slot> slots);
+  // Computes what `roots` need that is ready and varies only within `variance`.
+  void Hoist(const std::vector<int>& roots, ir::Variance variance,
+             std::span<const Slot> slots);
+  // Computes the stores' values at `slots`, and then stores them.
+  void Store(const std::vector<ir::Store>& stores, std::span<const Slot> slots);
+
+  Reg Get(int node, const Slot& slot) const;  // kNoReg if unknown
+  void Set(int node, const Slot& slot, Reg value);
+  // Whether stash node `node` is read from its stream rather than computed.
+  void SetStashed(int node, bool stashed) { stashed_[node] = stashed; }
+
+ private:
+  struct Point {
+    bool operator==(const Point&) const = default;
+    int row;
+    int column;
+    int lanes;
+  };
+  struct Entry {
+    int node;
+    Point point;
+    Reg value;
+    int earlier;  // the node's entry before this one
+  };
+
+  Point PointOf(int node, const Slot& slot) const;
+  Reg Emit(int id, const Slot& slot);
+  Memory Address(int stream, int64_t offset, const Slot& slot);
+  Reg Index(Cell counter, int offset);
+  void ForgetFrom(size_t size);
+
+  const ir::Program& program_;
+  Streams& streams_;
+  Vectors& vectors_;
+  std::vector<Entry> entries_;
+  std::vector<int> latest_;  // each node's last entry
+  std::vector<bool> stashed_;
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_EVALUATOR_H_

@@ -1,0 +1,41 @@
+#ifndef JITKERN_GEN_LOOPS_NEST_H_
+#define JITKERN_GEN_LOOPS_NEST_H_
+
+#include <span>
+#include <vector>
+
+#include "gen/ir/passes.h"
+#include "gen/loops/accumulator.h"
+#include "gen/loops/evaluator.h"
+#include "gen/loops/streams.h"
+#include "gen/loops/sweep.h"
+#include "gen/x86/routine.h"
+#include "gen/x86/vectors.h"
+
+namespace jitkern::gen {
+
+// What the skeletons have in common: the parts that a function is recorded
+// with, and the work of a pass at a group of slots.
+struct Nest {
+  Nest(Assembler& a, const ir::Program& program, PassPlan plan,
+       Streams::Loops loops);
+
+  // Makes the operands of the pass's reductions and stashes known at `slots`.
+  void Prepare(const Pass& pass, std::span<const Slot> slots);
+  // What `reduction` takes in at a prepared slot.
+  Accumulator::Term TermOf(int reduction, const Slot& slot) const;
+  void Stash(const Pass& pass, std::span<const Slot> slots);
+  void SetStashed(const Pass& pass, bool stashed);
+
+  Assembler& a;
+  const ir::Program& program;
+  const PassPlan plan;
+  Routine routine;
+  Vectors vectors;
+  Streams streams;
+  Evaluator evaluator;
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_NEST_H_

@@ -1,0 +1,191 @@
+#include "gen/loops/streams.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace jitkern::gen {
+namespace {
+
+using ir::kAbsent;
+using Kind = ir::Word::Kind;
+
+bool IsInRegisterAtEntry(const ir::Word& word) {
+  return word.kind == Kind::kArgument &&
+         word.left.literal < Frame::kRegisterArguments;
+}
+
+}  // namespace
+
+Streams::Streams(Routine& routine, const ir::Program& program, Loops loops)
+    : routine_(routine),
+      program_(program),
+      words_(program.words.size()),
+      pointers_(program.streams.size()) {
+  TakeCells(loops);
+  for (size_t i = 0; i < words_.size(); ++i) {
+    Evaluate(program.words[i], words_[i]);
+  }
+  for (int i = 0; i < std::ssize(pointers_); ++i) {
+    const ir::Stream& stream = program.streams[i];
+    routine.Set(pointers_[i].start, CellOf(stream.base));
+    routine.Add(pointers_[i].start, stream.start, ElementBytes(i));
+  }
+}
+
+void Streams::TakeCells(Loops loops) {
+  const auto take_once = [this](Cell& cell) {
+    if (cell.is_literal()) cell = routine_.NewCell();
+    return cell;
+  };
+  for (size_t i = 0; i < words_.size(); ++i) {
+    const ir::Word& word = program_.words[i];
+    if (!IsInRegisterAtEntry(word)) continue;
+    words_[i] =
+        routine_.frame().TakeArgument(static_cast<int>(word.left.literal));
+  }
+  const bool has_batches = program_.batches != 1;
+  if (loops.columns) take_once(column_);
+  if (loops.rows) take_once(row_);
+  if (has_batches) take_once(batch_);
+
+  for (size_t i = 0; i < pointers_.size(); ++i) {
+    const ir::Stream& stream = program_.streams[i];
+    const bool moves = loops.rows && stream.by_row() && !stream.nullable;
+    const bool keeps_start = stream.row_picker != kAbsent ||
+                             (moves && (has_batches || loops.revisits_rows));
+    const bool changes_start = stream.start != 0 || stream.batch_stride != 0 ||
+                               (moves && !keeps_start);
+    const bool shares_base = std::ranges::count(program_.streams, stream.base,
+                                                &ir::Stream::base) > 1;
+    Pointers& pointers = pointers_[i];
+    if (keeps_start) take_once(pointers.cursor);
+    pointers.start = changes_start && shares_base
+                         ? routine_.NewCell()
+                         : take_once(words_[stream.base.word]);
+    if (!keeps_start) pointers.cursor = pointers.start;
+  }
+  for (Cell& word : words_) take_once(word);
+}
+
+void Streams::Evaluate(const ir::Word& word, Cell cell) {
+  Routine& routine = routine_;
+  Assembler& a = routine.assembler();
+  const Xbyak::Reg64 scratch = Frame::Scratch();
+  const Xbyak::Reg64 result = cell.is_register() ? cell.reg() : scratch;
+  const auto load = [&a, result, word](const Xbyak::RegExp& place) {
+    word.is_int32 ? a.movsxd(result, a.dword[place])
+                  : a.mov(result, a.qword[place]);
+  };
+  if (IsInRegisterAtEntry(word)) {
+    if (!word.is_int32) return;
+    return routine.Scalar([&a, result] { a.movsxd(result, result.cvt32()); });
+  }
+  switch (word.kind) {
+    case Kind::kArgument:
+      routine.Scalar([&routine, load, word] {
+        load(
+            routine.frame().StackArgument(static_cast<int>(word.left.literal)));
+      });
+      return routine.Set(cell, result);
+    case Kind::kField:
+      routine.Scalar(
+          [load, word, base = routine.InRegister(CellOf(word.left))] {
+            load(base + word.right.literal);
+          });
+      return routine.Set(cell, result);
+    case Kind::kProduct:
+      routine.Set(cell, CellOf(word.left));
+      return routine.Multiply(cell, CellOf(word.right));
+    case Kind::kCeilQuotient:
+      routine.Set(cell, CellOf(word.right));
+      return routine.DivideUpInto(cell, CellOf(word.left));
+  }
+}
+
+int Streams::ElementBytes(int stream) const {
+  return program_.streams[stream].holds_int64
+             ? static_cast<int>(sizeof(int64_t))
+             : jitkern::ElementBytes(program_.precision);
+}
+
+void Streams::ForEachBatch(const Routine::Body& body) {
+  if (batch_.is_literal()) return body();
+  routine_.Set(batch_, 0);
+  routine_.Loop(batch_, CellOf(program_.batches), 1, false, [&] {
+    body();
+    for (int i = 0; i < std::ssize(pointers_); ++i) {
+      routine_.Add(pointers_[i].start, CellOf(program_.streams[i].batch_stride),
+                   ElementBytes(i));
+    }
+  });
+}
+
+void Streams::FirstRow(const std::vector<int>& streams) {
+  routine_.Set(row_, 0);
+  for (const int i : streams) {
+    if (program_.streams[i].row_picker != kAbsent) continue;
+    routine_.Set(pointers_[i].cursor, pointers_[i].start);
+  }
+}
+
+void Streams::PickRows(const std::vector<int>& streams) {
+  Assembler& a = routine_.assembler();
+  for (const int i : streams) {
+    const ir::Stream& stream = program_.streams[i];
+    if (stream.row_picker == kAbsent) continue;
+    const Pointers& pointers = pointers_[i];
+    const Xbyak::Reg64 picker =
+        routine_.InRegister(pointers_[stream.row_picker].cursor);
+    const Xbyak::Reg64 row = pointers.cursor.is_register()
+                                 ? pointers.cursor.reg()
+                                 : Frame::Scratch();
+    // The row's size in bytes goes into the multiplication if it fits.
+    const int64_t bytes = stream.row_stride.literal * ElementBytes(i);
+    const bool fits = bytes > 0 && std::in_range<int32_t>(bytes);
+    routine_.Scalar([&a, row, picker, factor = fits ? bytes : ElementBytes(i)] {
+      a.imul(row, a.qword[picker], static_cast<int>(factor));
+    });
+    routine_.Set(pointers.cursor, row);
+    if (!fits) routine_.Multiply(pointers.cursor, CellOf(stream.row_stride));
+    routine_.Add(pointers.cursor, pointers.start);
+  }
+}
+
+void Streams::NextRows(const std::vector<int>& streams, int count) {
+  for (const int i : streams) {
+    const ir::Stream& stream = program_.streams[i];
+    if (stream.nullable || stream.row_picker != kAbsent) continue;
+    routine_.Add(pointers_[i].cursor, CellOf(stream.row_stride),
+                 count * ElementBytes(i));
+  }
+}
+
+Memory Streams::Address(int stream, int rows, Cell column, int64_t elements) {
+  const ir::Stream& layout = program_.streams[stream];
+  const int bytes = ElementBytes(stream);
+  const Cell index = layout.nullable ? row_ : layout.by_column ? column : 0;
+  return At(routine_.InRegister(pointers_[stream].cursor),
+            (rows * layout.row_stride.literal + elements) * bytes, index,
+            bytes);
+}
+
+void Streams::IfPresent(int stream, const Routine::Body& body) {
+  if (!program_.streams[stream].nullable) return body();
+  routine_.IfAnyBits(pointers_[stream].cursor, -1, body);
+}
+
+std::vector<int> StreamsOf(const ir::Program& program,
+                           const std::vector<int>& nodes,
+                           const std::vector<ir::Store>& stores) {
+  std::vector<int> streams;
+  const auto add = [&](int stream) {
+    for (; stream != kAbsent; stream = program.streams[stream].row_picker) {
+      if (std::ranges::count(streams, stream) == 0) streams.push_back(stream);
+    }
+  };
+  for (const int node : nodes) add(program.nodes[node].stream);
+  for (const ir::Store& store : stores) add(store.stream);
+  return streams;
+}
+
+}  // namespace jitkern::gen

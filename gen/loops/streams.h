@@ -1,0 +1,72 @@
+#ifndef JITKERN_GEN_LOOPS_STREAMS_H_
+#define JITKERN_GEN_LOOPS_STREAMS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "gen/x86/routine.h"
+#include "gen/x86/vectors.h"
+#include "jit/ir.h"
+
+namespace jitkern::gen {
+
+// The integer side of a program: its words, the loop counters, and a pointer to
+// the current row of each stream.
+class Streams {
+ public:
+  // The loops that the skeleton has.
+  struct Loops {
+    bool rows;
+    bool columns;
+    bool revisits_rows;  // more than once in a batch
+  };
+
+  // Records the code that evaluates the words and sets the pointers.
+  Streams(Routine& routine, const ir::Program& program, Loops loops);
+
+  Cell CellOf(ir::Integer integer) const {
+    return integer.is_literal() ? integer.literal : words_[integer.word];
+  }
+  // The counters; the literal 0 where there is no loop.
+  Cell row() const { return row_; }
+  Cell column() const { return column_; }
+
+  void ForEachBatch(const Routine::Body& body);
+  // These three move the pointers of `streams`, which lists row pickers too.
+  void FirstRow(const std::vector<int>& streams);
+  void PickRows(const std::vector<int>& streams);  // before using each row
+  void NextRows(const std::vector<int>& streams, int count);
+
+  // The element `rows` below the current row and `elements` to the right of
+  // `column`. Use it at once: it may be based on the scratch register.
+  Memory Address(int stream, int rows, Cell column, int64_t elements);
+  // Runs `body` unless the stream is nullable and null.
+  void IfPresent(int stream, const Routine::Body& body);
+
+ private:
+  struct Pointers {
+    Cell start;   // of the batch
+    Cell cursor;  // the current row; may be the same cell
+  };
+
+  void TakeCells(Loops loops);
+  void Evaluate(const ir::Word& word, Cell cell);
+  int ElementBytes(int stream) const;
+
+  Routine& routine_;
+  const ir::Program& program_;
+  std::vector<Cell> words_;
+  std::vector<Pointers> pointers_;
+  Cell batch_;
+  Cell row_;
+  Cell column_;
+};
+
+// The streams that these nodes and stores use, with their row pickers.
+std::vector<int> StreamsOf(const ir::Program& program,
+                           const std::vector<int>& nodes,
+                           const std::vector<ir::Store>& stores);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_STREAMS_H_

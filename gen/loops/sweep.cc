@@ -1,0 +1,94 @@
+#include "gen/loops/sweep.h"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+namespace jitkern::gen {
+namespace {
+
+std::vector<Slot> WholeVectors(Cell counter, int count, int lanes) {
+  std::vector<Slot> slots(count);
+  for (int i = 0; i < count; ++i) slots[i] = {0, counter, i * lanes, {lanes}};
+  return slots;
+}
+
+// Writes out `columns` columns as groups of about equal size.
+void RunUnrolled(const Sweep& sweep, int columns, const Assembler& a,
+                 const GroupBody& body) {
+  const int lanes = a.lanes();
+  const int tail = columns % lanes;
+  std::vector<Slot> slots = WholeVectors(sweep.counter, columns / lanes, lanes);
+  int group_size = sweep.group_size;
+  // Without masks, a tail that no single move covers is cheaper to overlap.
+  if (!a.avx512() && std::popcount(static_cast<unsigned>(tail)) > 1 &&
+      !slots.empty()) {
+    slots.push_back({0, sweep.counter, columns - lanes, {lanes, lanes - tail}});
+    group_size = std::max(group_size, 2);
+  } else if (tail > 0) {
+    slots.push_back({0, sweep.counter, columns - tail, {tail}});
+  }
+  const size_t count = slots.size();
+  const size_t groups =
+      std::max<size_t>((count + group_size / 2) / group_size, 1);
+  for (size_t i = 0; i < groups && count > 0; ++i) {
+    body(std::span(slots)
+             .first(count * (i + 1) / groups)
+             .subspan(count * i / groups));
+  }
+}
+
+void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,
+                    const GroupBody& body) {
+  const auto run = [&](int lanes) {
+    const Slot slot = {0, sweep.counter, 0, {lanes}};
+    body({&slot, 1});
+  };
+  if (sweep.group_size > 1) {
+    routine.Loop(sweep.counter, sweep.columns, vectors.lanes(), false,
+                 [&] { run(vectors.lanes()); });
+  }
+  routine.IfLess(sweep.counter, sweep.columns, [&] {
+    if (routine.assembler().avx512()) {
+      vectors.SetTailMask(sweep.counter, sweep.columns);
+      return run(Piece::kMasked);
+    }
+    for (int lanes = vectors.lanes() / 2; lanes > 0; lanes /= 2) {
+      routine.IfAnyBits(sweep.columns, lanes, [&] {
+        run(lanes);
+        routine.Add(sweep.counter, lanes);
+      });
+    }
+  });
+}
+
+}  // namespace
+
+void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
+         const GroupBody& body) {
+  const Assembler& a = routine.assembler();
+  const int step = sweep.group_size * a.lanes();
+  const auto loop_until = [&](Cell end) {
+    routine.Set(sweep.counter, 0);
+    routine.Loop(sweep.counter, end, step, end.is_literal(), [&] {
+      body(WholeVectors(sweep.counter, sweep.group_size, a.lanes()));
+      if (sweep.after_round) sweep.after_round();
+    });
+  };
+  if (!sweep.columns.is_literal()) {
+    loop_until(sweep.columns);
+    return RunDynamicTail(sweep, routine, vectors, body);
+  }
+  const int64_t columns = sweep.columns.value;
+  // A tail is never left alone, since a lone vector runs at its latency.
+  const int64_t rounds =
+      (columns - (columns % step == 0 ? 0 : a.lanes())) / step;
+  if (sweep.counter.is_literal() || rounds < 2) {
+    return RunUnrolled({columns, sweep.group_size}, static_cast<int>(columns),
+                       a, body);
+  }
+  loop_until(rounds * step);
+  RunUnrolled(sweep, static_cast<int>(columns - rounds * step), a, body);
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,39 @@
+// Cuts a run of columns into groups of vectors.
+#ifndef JITKERN_GEN_LOOPS_SWEEP_H_
+#define JITKERN_GEN_LOOPS_SWEEP_H_
+
+#include <functional>
+#include <span>
+
+#include "gen/x86/routine.h"
+#include "gen/x86/vectors.h"
+
+namespace jitkern::gen {
+
+// The place of one vector, relative to the current row and to `counter`.
+struct Slot {
+  int row = 0;
+  Cell counter = 0;  // a register, or the literal 0
+  int column = 0;
+  Piece piece = {1};
+};
+
+// A group must do all its loads before any store. Its last vector may overlap
+// the one before, and an output may be an input.
+using GroupBody = std::function<void(std::span<const Slot>)>;
+
+struct Sweep {
+  Cell columns;
+  int group_size;
+  // A register to loop with. With the literal 0, all groups are written out.
+  Cell counter = 0;
+  // Runs at the end of each round of the main loop.
+  Routine::Body after_round = nullptr;
+};
+
+void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
+         const GroupBody& body);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_SWEEP_H_

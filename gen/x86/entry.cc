@@ -1,0 +1,129 @@
+#include "gen/x86/entry.h"
+
+#include "gen/x86/frame.h"
+#include "jit/error.h"
+
+namespace jitkern::gen {
+namespace {
+
+using Xbyak::Label;
+using Xbyak::Reg64;
+
+constexpr int kFunctionAlignment = 32;
+constexpr int kIndexBytes = sizeof(int64_t);
+
+// Branches on the flags. The likelier function comes first and needs no jump.
+void Branch(Assembler& a, bool first_is_equal,
+            const std::function<void(bool)>& emit_function) {
+  Label other;
+  first_is_equal ? a.jne(other) : a.je(other);
+  emit_function(first_is_equal);
+  a.AlignCode(kFunctionAlignment);
+  a.L(other);
+  emit_function(!first_is_equal);
+}
+
+// Jumps to `bad` unless 0 <= indices[i] < height for each i below `count`,
+// which is overwritten. A good index is one where neither it nor height - 1 -
+// it is negative.
+void ScanIndices(Assembler& a, const Reg64& indices, const Reg64& count,
+                 const Reg64& height, const Label& bad) {
+  constexpr int kStep = 4;
+  const Xbyak::Ymm last(0);
+  const Xbyak::Ymm signs(1);
+  const Xbyak::Ymm batch(2);
+  const auto take = [&](const Xbyak::RegExp& place) {
+    a.vpsubq(batch, last, a.ptr[place]);
+    a.vpor(batch, batch, a.ptr[place]);
+    a.vpor(signs, signs, batch);
+  };
+  Label vectors;
+  Label singles;
+  Label few;
+  Label done;
+  a.test(height, height);
+  a.js(bad);
+  a.cmp(count, kStep);
+  a.jl(few);
+  a.vmovq(Xbyak::Xmm(last.getIdx()), height);
+  a.vpbroadcastq(last, Xbyak::Xmm(last.getIdx()));
+  a.vpcmpeqq(signs, signs, signs);
+  a.vpaddq(last, last, signs);
+  a.vmovdqa(signs, last);
+  take(indices);
+  a.L(vectors);
+  take(indices + count * kIndexBytes - kStep * kIndexBytes);
+  a.sub(count, kStep);
+  a.cmp(count, kStep);
+  a.jg(vectors, Assembler::T_AUTO);
+  a.vtestpd(signs, signs);
+  a.jz(done);
+  a.jmp(bad);
+
+  a.L(singles);
+  a.cmp(a.qword[indices + count * kIndexBytes], height);
+  a.jae(bad);
+  a.L(few);
+  a.dec(count);
+  a.jns(singles, Assembler::T_AUTO);
+  a.L(done);
+}
+
+}  // namespace
+
+void BranchOnInt(Assembler& a, int argument, int value,
+                 const std::function<void(bool)>& emit_function) {
+  a.cmp(Frame::ArgumentRegister(argument).cvt32(), value);
+  Branch(a, true, emit_function);
+}
+
+void BranchOnPointer(Assembler& a, int argument,
+                     const std::function<void(bool)>& emit_function) {
+  const Reg64 pointer = Frame::ArgumentRegister(argument);
+  a.test(pointer, pointer);
+  Branch(a, false, emit_function);
+}
+
+void RunInTurn(Assembler& a, int arguments,
+               const std::function<void()>& emit_first,
+               const std::function<void()>& emit_second) {
+  Label first;
+  for (int i = 0; i < arguments; ++i) a.push(Frame::ArgumentRegister(i));
+  a.call(first);
+  for (int i = arguments - 1; i >= 0; --i) a.pop(Frame::ArgumentRegister(i));
+  emit_second();
+  a.AlignCode(kFunctionAlignment);
+  a.L(first);
+  emit_first();
+}
+
+void GuardIndices(Assembler& a, const IndexArray& array,
+                  const std::function<void()>& emit_function) {
+  const Reg64 indices = Frame::ArgumentRegister(array.indices_argument);
+  const Reg64 attr = Frame::ArgumentRegister(array.attr_argument);
+  const Reg64 count = Frame::Scratch();
+  const Reg64 height = Frame::SpareAtEntry();
+  const auto load_fields = [&] {
+    a.mov(height, a.qword[attr + array.height_field]);
+    a.mov(count, a.qword[attr + array.count_field]);
+    if (array.count_factor_field) {
+      a.imul(count, a.qword[attr + *array.count_factor_field]);
+    }
+  };
+  Label bad;
+  load_fields();
+  ScanIndices(a, indices, count, height, bad);
+  emit_function();
+
+  a.L(bad);
+  a.vzeroupper();
+  load_fields();
+  a.mov(Frame::ArgumentRegister(1), indices);
+  a.mov(Frame::ArgumentRegister(0), array.kernel);
+  a.mov(Frame::ArgumentRegister(2), count);
+  a.mov(Frame::ArgumentRegister(3), height);
+  a.mov(Frame::Scratch(), reinterpret_cast<uintptr_t>(&CheckIndices));
+  a.jmp(Frame::Scratch());
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,274 @@
+#include "gen/x86/lowering.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "gen/ir/allocator.h"
+#include "gen/x86/frame.h"
+#include "jit/error.h"
+
+namespace jitkern::gen {
+namespace {
+
+using ir::Op;
+using Kind = Step::Kind;
+using Xbyak::Xmm;
+using Xbyak::util::k2;  // for WordMask()
+using Xbyak::util::k3;  // from kCompare to kBlend
+
+// Shuffle controls that exchange neighbours, or neighbouring pairs, among four.
+constexpr uint8_t kSwapSingles = 0xb1;
+constexpr uint8_t kSwapPairs = 0x4e;
+
+Xmm Low(const Xmm& reg) { return Xmm(reg.getIdx()); }
+
+// The same full register, for instructions that have no 16-byte form.
+Xbyak::Ymm Wide(const Xmm& reg) {
+  return Xbyak::Ymm(reg.getIdx(), reg.getKind(),
+                    static_cast<int>(reg.getBit()));
+}
+
+uint8_t Predicate(Op op) {
+  switch (op) {
+    case Op::kIfLess:
+      return 0x11;
+    case Op::kIfLessOrEqual:
+      return 0x12;
+    case Op::kIfEqual:
+      return 0x00;
+    default:
+      return 0x03;  // unordered
+  }
+}
+
+}  // namespace
+
+Xbyak::RegExp Lowering::Place(const Memory& memory) const {
+  const int64_t displacement = memory.displacement;
+  if (memory.base == Memory::kConstants) return constants_ + displacement;
+  if (memory.base == Memory::kSpills) {
+    return Xbyak::util::rsp + (spill_offset_ + displacement);
+  }
+  if (memory.base < 0) return Frame::Scratch();  // never dereferenced
+  const Xbyak::RegExp place = Xbyak::Reg64(memory.base) + displacement;
+  if (memory.index == Memory::kNowhere) return place;
+  return place + Xbyak::Reg64(memory.index) * memory.scale;
+}
+
+Xbyak::Opmask Lowering::WordMask(int words) {
+  if (words == Step::kTailMask) return TailMask();
+  if (std::exchange(word_mask_, words) != words) {
+    const uint8_t bytes[] = {static_cast<uint8_t>(words),
+                             static_cast<uint8_t>(words >> 8)};
+    a_.kmovw(k2,
+             a_.ptr[Xbyak::util::rip + a_.constants() + a_.AddConstant(bytes)]);
+  }
+  return k2;
+}
+
+Xbyak::Opmask Lowering::FirstBytesMask(int bytes) {
+  return WordMask(bytes == Step::kTailMask ? bytes : (1 << bytes / 4) - 1);
+}
+
+void Lowering::Emit(const Step& step) {
+  if (IsFusedMultiply(step)) return FusedMultiply(step);
+  auto [first_index, second_index, third_index] = step.inputs;
+  if (first_index == kInMemory) std::swap(first_index, second_index);
+  const auto vector = [this](Reg reg) { return a_.Vector(std::max(reg, 0)); };
+  const Xmm result = vector(step.result);
+  const Xmm first = vector(first_index);
+  const Xmm second_register = vector(second_index);
+  const Xbyak::RegExp place = Place(step.memory);
+  const Xbyak::Address memory = a_.ptr[place];
+  const Xbyak::Operand& second =
+      second_index == kInMemory ? static_cast<const Xbyak::Operand&>(memory)
+                                : second_register;
+
+  switch (step.kind) {
+    case Kind::kCompute:
+      return Compute(step, result, first, second);
+    case Kind::kCopy:
+      if (second_index == kInMemory) return a_.vmovups(result, memory);
+      if (first_index != step.result) a_.vmovaps(result, first);
+      return;
+    case Kind::kLoad:
+      if (step.memory.base == Memory::kZero) {
+        return a_.vxorps(Low(result), Low(result), Low(result));
+      }
+      return Load(result, place, step.immediate);
+    case Kind::kStore:
+      return Store(first, place, step.immediate);
+    case Kind::kBroadcast:
+      return JITKERN_TYPED(a_, vbroadcasts, Wide(result), memory);
+    case Kind::kFromInteger:
+      return FromInteger(result, Xbyak::Reg64(step.immediate));
+    case Kind::kFromFloatArgument:
+      return FromFloatArgument(result);
+    case Kind::kToInt32:
+      return a_.is_double()
+                 ? a_.vcvtpd2dq(a_.Vector(step.result, a_.vector_bytes() / 2),
+                                first)
+                 : a_.vcvtps2dq(result, first);
+    case Kind::kSwapNeighbours:
+      return SwapNeighbours(result, first, step.immediate);
+    case Kind::kCompare:
+      return a_.avx512() ? JITKERN_TYPED(a_, vcmpp, k3, first, second,
+                                         Predicate(step.op))
+                         : JITKERN_TYPED(a_, vcmpp, result, first, second,
+                                         Predicate(step.op));
+    case Kind::kBlend:
+      return a_.avx512()
+                 ? JITKERN_TYPED(a_, vblendmp, result | k3, first, second)
+                 : JITKERN_TYPED(a_, vblendvp, result, first, second,
+                                 vector(third_index));
+    case Kind::kBlendWords:
+      return a_.avx512() ? a_.vblendmps(result | WordMask(step.immediate),
+                                        first, second)
+                         : a_.vblendps(result, first, second, step.immediate);
+    case Kind::kBeginIf:
+    case Kind::kScalar:
+      return;
+    case Kind::kBeginLoop:
+    case Kind::kEnd:
+      return word_mask_.reset();  // paths join here
+  }
+}
+
+void Lowering::Compute(const Step& step, const Xmm& result, const Xmm& first,
+                       const Xbyak::Operand& second) {
+  const bool wide = a_.is_double();
+  const auto bits = static_cast<uint8_t>(step.immediate);
+  switch (step.op) {
+    case Op::kAdd:
+      return JITKERN_TYPED(a_, vaddp, result, first, second);
+    case Op::kSub:
+      return JITKERN_TYPED(a_, vsubp, result, first, second);
+    case Op::kMul:
+      return JITKERN_TYPED(a_, vmulp, result, first, second);
+    case Op::kDiv:
+      return JITKERN_TYPED(a_, vdivp, result, first, second);
+    case Op::kMin:
+      return JITKERN_TYPED(a_, vminp, result, first, second);
+    case Op::kMax:
+      return JITKERN_TYPED(a_, vmaxp, result, first, second);
+    case Op::kLdexp:
+      return JITKERN_TYPED(a_, vscalefp, result, first, second);
+    case Op::kSqrt:
+      return JITKERN_TYPED(a_, vsqrtp, result, first);
+    case Op::kAnd:
+      return a_.vandps(result, first, second);
+    case Op::kAndNot:
+      return a_.vandnps(result, first, second);
+    case Op::kOr:
+      return a_.vorps(result, first, second);
+    case Op::kXor:
+      return a_.vxorps(result, first, second);
+    case Op::kAddBits:
+      return wide ? a_.vpaddq(result, first, second)
+                  : a_.vpaddd(result, first, second);
+    case Op::kSubBits:
+      return wide ? a_.vpsubq(result, first, second)
+                  : a_.vpsubd(result, first, second);
+    case Op::kShiftLeft:
+      return wide ? a_.vpsllq(result, first, bits)
+                  : a_.vpslld(result, first, bits);
+    case Op::kShiftRight:
+      return wide ? a_.vpsrlq(result, first, bits)
+                  : a_.vpsrld(result, first, bits);
+    case Op::kLookup:
+      return a_.vpermps(Wide(result), Wide(first), second);
+    default:
+      Fail("internal error: no instruction for op ", static_cast<int>(step.op));
+  }
+}
+
+// The instruction overwrites one of its operands, and only its last may be in
+// memory; its three forms differ in which of them is the addend.
+void Lowering::FusedMultiply(const Step& step) {
+  auto [a, b, c] = step.inputs;
+  const Xmm result = a_.Vector(step.result);
+  const Xbyak::Address memory = a_.ptr[Place(step.memory)];
+  if (a != step.result && b != step.result && c != step.result) {
+    Reg& copied = a == kInMemory ? a : b == kInMemory ? b : c;
+    copied == kInMemory ? a_.vmovups(result, memory)
+                        : a_.vmovaps(result, a_.Vector(copied));
+    copied = step.result;
+  }
+  const auto emit = [&](auto form, Reg middle, Reg last) {
+    last == kInMemory ? form(a_.Vector(middle), memory)
+                      : form(a_.Vector(middle), a_.Vector(last));
+  };
+#define JITKERN_FORM(order)                               \
+  [&](const Xmm& y, const Xbyak::Operand& z) {            \
+    if (step.op == Op::kFma)                              \
+      JITKERN_TYPED(a_, vfmadd##order##p, result, y, z);  \
+    if (step.op == Op::kFms)                              \
+      JITKERN_TYPED(a_, vfmsub##order##p, result, y, z);  \
+    if (step.op == Op::kFnma)                             \
+      JITKERN_TYPED(a_, vfnmadd##order##p, result, y, z); \
+  }
+  if (a == kInMemory || (b == step.result && c != b)) std::swap(a, b);
+  if (c == step.result) return emit(JITKERN_FORM(231), a, b);
+  if (b == kInMemory) return emit(JITKERN_FORM(132), c, b);
+  emit(JITKERN_FORM(213), b, c);
+#undef JITKERN_FORM
+}
+
+// AVX2 goes by pieces: its masked moves are slow on AMD and fault under QEMU.
+void Lowering::Load(const Xmm& result, const Xbyak::RegExp& from, int bytes) {
+  if (bytes == 4) return a_.vmovss(Low(result), a_.ptr[from]);
+  if (bytes == 8) return a_.vmovsd(Low(result), a_.ptr[from]);
+  if (bytes > 0 && std::has_single_bit(static_cast<unsigned>(bytes))) {
+    return a_.vmovups(a_.Vector(result.getIdx(), bytes), a_.ptr[from]);
+  }
+  if (a_.avx512()) {
+    return a_.vmovups(result | FirstBytesMask(bytes) | a_.T_z, a_.ptr[from]);
+  }
+  if (bytes == 12) {
+    Load(result, from, 8);
+    return a_.vinsertps(Low(result), Low(result), a_.ptr[from + 8], 2 << 4);
+  }
+  Load(result, from + 16, bytes - 16);
+  a_.vinsertf128(Wide(result), Wide(result), Low(result), 1);
+  a_.vinsertf128(Wide(result), Wide(result), a_.ptr[from], 0);
+}
+
+// On AVX2 a partial store is at most 16 bytes.
+void Lowering::Store(const Xmm& value, const Xbyak::RegExp& to, int bytes) {
+  if (bytes == 4) return a_.vmovss(a_.ptr[to], Low(value));
+  if (bytes == 8) return a_.vmovsd(a_.ptr[to], Low(value));
+  if (bytes > 0 && std::has_single_bit(static_cast<unsigned>(bytes))) {
+    return a_.vmovups(a_.ptr[to], a_.Vector(value.getIdx(), bytes));
+  }
+  if (a_.avx512()) return a_.vmovups(a_.ptr[to] | FirstBytesMask(bytes), value);
+  Store(value, to, 8);
+  a_.vextractps(a_.ptr[to + 8], Low(value), 2);
+}
+
+void Lowering::FromInteger(const Xmm& result, const Xbyak::Reg64& integer) {
+  const Xmm low = Low(result);
+  a_.vxorps(low, low, low);  // the conversion would wait for the old contents
+  JITKERN_TYPED(a_, vcvtsi2s, low, low, integer);
+  JITKERN_TYPED(a_, vbroadcasts, Wide(result), low);
+}
+
+void Lowering::FromFloatArgument(const Xmm& result) {
+  const Xmm argument = Frame::FloatArgumentRegister(0);
+  if (!a_.is_double()) return a_.vbroadcastss(result, argument);
+  a_.vcvtss2sd(Low(result), argument, argument);
+  a_.vbroadcastsd(Wide(result), Low(result));
+}
+
+void Lowering::SwapNeighbours(const Xmm& result, const Xmm& value, int bytes) {
+  if (bytes < 16) {
+    return a_.vshufps(result, value, value,
+                      bytes == 8 ? kSwapPairs : kSwapSingles);
+  }
+  const Xbyak::Ymm wide = Wide(value);
+  if (!a_.avx512()) return a_.vperm2f128(Wide(result), wide, wide, 1);
+  a_.vshuff32x4(Wide(result), wide, wide,
+                bytes == 32 ? kSwapPairs : kSwapSingles);
+}
+
+}  // namespace jitkern::gen

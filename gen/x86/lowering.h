@@ -1,0 +1,46 @@
+#ifndef JITKERN_GEN_X86_LOWERING_H_
+#define JITKERN_GEN_X86_LOWERING_H_
+
+#include <optional>
+
+#include "gen/ir/listing.h"
+#include "gen/x86/assembler.h"
+
+namespace jitkern::gen {
+
+// Writes allocated steps as AVX2 or AVX-512 instructions.
+class Lowering {
+ public:
+  // The opmask register that Step::kTailMask stands for.
+  static Xbyak::Opmask TailMask() { return Xbyak::util::k1; }
+
+  // `constants` holds the address of a.constants(); spills are at rsp + offset.
+  Lowering(Assembler& a, Xbyak::Reg64 constants, int spill_offset)
+      : a_(a), constants_(constants), spill_offset_(spill_offset) {}
+
+  void Emit(const Step& step);
+
+ private:
+  Xbyak::RegExp Place(const Memory& memory) const;
+  Xbyak::Opmask WordMask(int words);
+  Xbyak::Opmask FirstBytesMask(int bytes);
+
+  void Compute(const Step& step, const Xbyak::Xmm& result,
+               const Xbyak::Xmm& first, const Xbyak::Operand& second);
+  void FusedMultiply(const Step& step);
+  void Load(const Xbyak::Xmm& result, const Xbyak::RegExp& from, int bytes);
+  void Store(const Xbyak::Xmm& value, const Xbyak::RegExp& to, int bytes);
+  void FromInteger(const Xbyak::Xmm& result, const Xbyak::Reg64& integer);
+  void FromFloatArgument(const Xbyak::Xmm& result);
+  void SwapNeighbours(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
+                      int bytes);
+
+  Assembler& a_;
+  Xbyak::Reg64 constants_;
+  int spill_offset_;
+  std::optional<int> word_mask_;  // what the register of WordMask() holds
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_X86_LOWERING_H_

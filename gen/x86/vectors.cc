@@ -1,0 +1,214 @@
+#include "gen/x86/vectors.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "gen/x86/lowering.h"
+
+namespace jitkern::gen {
+namespace {
+
+using ir::Op;
+using Kind = Step::Kind;
+
+constexpr int kMostVectorBytes = 64;
+constexpr int kWordBytes = 4;
+
+}  // namespace
+
+Memory At(const Xbyak::Reg64& base, int64_t displacement, Cell index,
+          int scale) {
+  return {static_cast<int8_t>(base.getIdx()),
+          index == 0 ? Memory::kNowhere : static_cast<int8_t>(index.value),
+          static_cast<int8_t>(scale), static_cast<int32_t>(displacement)};
+}
+
+Reg Vectors::Define(Step step) {
+  step.result = AtHome({});
+  listing_.steps.push_back(step);
+  return step.result;
+}
+
+Reg Vectors::AtHome(Memory home) {
+  const bool is_constant =
+      home.base == Memory::kConstants || home.base == Memory::kZero;
+  listing_.regs.push_back(
+      {home, is_constant ? 0 : static_cast<int>(listing_.steps.size())});
+  return static_cast<Reg>(listing_.regs.size()) - 1;
+}
+
+Reg Vectors::Pooled(std::span<const uint8_t> bytes) {
+  const bool is_zero = std::ranges::count(bytes, 0) == std::ssize(bytes);
+  const int offset = is_zero ? 0 : a_.AddConstant(bytes);
+  const size_t place = is_zero ? 0 : 1 + offset / a_.vector_bytes();
+  if (place >= pooled_.size()) pooled_.resize(place + 1, kNoReg);
+  if (pooled_[place] == kNoReg) {
+    pooled_[place] =
+        AtHome({.base = is_zero ? Memory::kZero : Memory::kConstants,
+                .displacement = offset});
+  }
+  return pooled_[place];
+}
+
+// The constant whose i-th element is element(i).
+template <class Element>
+Reg Vectors::FromLanes(const Element& element) {
+  uint8_t bytes[kMostVectorBytes];
+  constexpr int kSize = sizeof(element(0));
+  for (int at = 0; at < a_.vector_bytes(); at += kSize) {
+    const auto value = element(at / kSize);
+    std::memcpy(bytes + at, &value, kSize);
+  }
+  return Pooled(std::span(bytes).first(a_.vector_bytes()));
+}
+
+Reg Vectors::Constant(double value) {
+  if (a_.is_double()) return FromLanes([value](int) { return value; });
+  return FromLanes([value](int) { return static_cast<float>(value); });
+}
+
+Reg Vectors::LaneIndices() {
+  if (a_.is_double()) return FromLanes([](int i) -> double { return i; });
+  return FromLanes([](int i) { return static_cast<float>(i); });
+}
+
+Reg Vectors::FromInteger(Cell integer) {
+  if (integer.is_literal()) return Constant(static_cast<double>(integer.value));
+  return Define({.kind = Kind::kFromInteger,
+                 .immediate = routine_.InRegister(integer).getIdx()});
+}
+
+Reg Vectors::FromFloatArgument() { return Define({Kind::kFromFloatArgument}); }
+
+int Vectors::Bytes(Piece piece, int element_bytes) const {
+  return piece.lanes == Piece::kMasked ? Step::kTailMask
+                                       : piece.lanes * element_bytes;
+}
+
+Reg Vectors::Load(Memory memory, Piece piece) {
+  if (piece.lanes == lanes() && memory.base != Frame::Scratch().getIdx()) {
+    return AtHome(memory);
+  }
+  return Define({.kind = Kind::kLoad,
+                 .immediate = Bytes(piece, a_.element_bytes()),
+                 .memory = memory});
+}
+
+Reg Vectors::Broadcast(Memory memory) {
+  return Define({.kind = Kind::kBroadcast, .memory = memory});
+}
+
+void Vectors::StoreBytes(Memory memory, Reg value, int bytes) {
+  constexpr int kHalf = 16;
+  if (!a_.avx512() && bytes > kHalf && bytes < 2 * kHalf) {
+    StoreBytes(memory, value, kHalf);
+    memory.displacement += kHalf;
+    return StoreBytes(memory, SwapNeighbours(value, kHalf), bytes - kHalf);
+  }
+  listing_.steps.push_back({.kind = Kind::kStore,
+                            .inputs = {value, kNoReg, kNoReg},
+                            .immediate = bytes,
+                            .memory = memory});
+}
+
+void Vectors::Store(Memory memory, Reg value, Piece piece) {
+  StoreBytes(memory, value, Bytes(piece, a_.element_bytes()));
+}
+
+void Vectors::StoreAsInt32(Memory memory, Reg value, Piece piece) {
+  const Reg integers =
+      Define({.kind = Kind::kToInt32, .inputs = {value, kNoReg, kNoReg}});
+  StoreBytes(memory, integers, piece.lanes * kWordBytes);
+}
+
+void Vectors::SetTailMask(Cell start, Cell end) {
+  const Xbyak::Reg64 scratch = Frame::Scratch();
+  routine_.Set(scratch, end);
+  routine_.Scalar([&a = a_, scratch, start] {
+    // The mask has a bit for each word. With no second register at hand,
+    // 2^words is made in the upper half of this one.
+    a.sub(scratch, start.reg());
+    if (a.is_double()) a.add(scratch, scratch);
+    a.add(scratch, 16);
+    a.bts(scratch.cvt32(), scratch.cvt32());
+    a.shr(scratch.cvt32(), 16);
+    a.dec(scratch.cvt32());
+    a.kmovw(Lowering::TailMask(), scratch.cvt32());
+  });
+}
+
+Reg Vectors::Compute(Op op, Reg a, Reg b, Reg c) {
+  return Define({.kind = Kind::kCompute, .op = op, .inputs = {a, b, c}});
+}
+
+Reg Vectors::Shift(Op op, Reg a, int bits) {
+  const Reg result = Compute(op, a);
+  listing_.steps.back().immediate = bits;
+  return result;
+}
+
+Reg Vectors::Lookup(const math::Table& table, Reg index) {
+  const Reg entries = FromLanes(
+      [&table](int i) { return table.bits[i % std::size(table.bits)]; });
+  return Compute(Op::kLookup, index, entries);
+}
+
+Reg Vectors::If(Op comparison, Reg a, Reg b, Reg yes, Reg no) {
+  const Step compare = {
+      .kind = Kind::kCompare, .op = comparison, .inputs = {a, b, kNoReg}};
+  if (a_.avx512()) listing_.steps.push_back(compare);
+  const Reg mask = a_.avx512() ? kNoReg : Define(compare);
+  return Define({.kind = Kind::kBlend, .inputs = {no, yes, mask}});
+}
+
+Reg Vectors::NanWhereUnordered(Reg a, Reg b, Reg value) {
+  if (a_.avx512()) {
+    return If(Op::kIfUnordered, a, b,
+              Constant(std::numeric_limits<double>::quiet_NaN()), value);
+  }
+  // A true comparison is all ones, which is a NaN.
+  return Compute(Op::kOr, value,
+                 Define({.kind = Kind::kCompare,
+                         .op = Op::kIfUnordered,
+                         .inputs = {a, b, kNoReg}}));
+}
+
+Reg Vectors::Keep(Reg value, Piece piece, double filler) {
+  if (piece == Whole()) return value;
+  const auto first_words = [this](int count) {
+    return (1 << count * a_.element_bytes() / kWordBytes) - 1;
+  };
+  return Define({.kind = Kind::kBlendWords,
+                 .inputs = {Constant(filler), value, kNoReg},
+                 .immediate = piece.lanes == Piece::kMasked
+                                  ? Step::kTailMask
+                                  : first_words(piece.lanes) -
+                                        first_words(piece.repeated)});
+}
+
+Reg Vectors::SwapNeighbours(Reg value, int bytes) {
+  return Define({.kind = Kind::kSwapNeighbours,
+                 .inputs = {value, kNoReg, kNoReg},
+                 .immediate = bytes});
+}
+
+Reg Vectors::Copy(Reg value) {
+  return Define({.kind = Kind::kCopy, .inputs = {value, kNoReg, kNoReg}});
+}
+
+Reg Vectors::Variable(Reg initial) {
+  const Reg variable = Copy(initial);
+  listing_.regs[variable].is_variable = true;
+  return variable;
+}
+
+void Vectors::Assign(Reg variable, Reg value) {
+  if (listing_.steps.back().result != value ||
+      listing_.regs[value].is_variable) {
+    Copy(value);
+  }
+  listing_.steps.back().result = variable;
+}
+
+}  // namespace jitkern::gen

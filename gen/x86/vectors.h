@@ -1,0 +1,87 @@
+#ifndef JITKERN_GEN_X86_VECTORS_H_
+#define JITKERN_GEN_X86_VECTORS_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "gen/ir/listing.h"
+#include "gen/x86/routine.h"
+
+namespace jitkern::gen {
+
+// The lanes of a vector that hold elements.
+struct Piece {
+  static constexpr int kMasked = Step::kTailMask;
+
+  bool operator==(const Piece&) const = default;
+
+  int lanes;         // the first this many, or kMasked for a run-time count
+  int repeated = 0;  // of those, the first this many are in another piece too
+};
+
+// Records vector operations in a routine, as the steps that its ISA needs.
+class Vectors {
+ public:
+  explicit Vectors(Routine& routine)
+      : routine_(routine),
+        a_(routine.assembler()),
+        listing_(routine.listing()) {}
+
+  int lanes() const { return a_.lanes(); }
+  Piece Whole() const { return {lanes()}; }
+
+  Reg Constant(double value);
+  Reg LaneIndices();
+  Reg FromInteger(Cell integer);
+  // Must be the routine's first vector operation.
+  Reg FromFloatArgument();
+
+  // A whole vector is read as late as its last use, unless `memory` is based on
+  // the scratch register. To read it now, Copy() it.
+  Reg Load(Memory memory, Piece piece);
+  Reg Broadcast(Memory memory);
+  void Store(Memory memory, Reg value, Piece piece);
+  void StoreAsInt32(Memory memory, Reg value, Piece piece);
+  // Makes Piece::kMasked the first end - start lanes. AVX-512 only.
+  void SetTailMask(Cell start, Cell end);
+
+  Reg Compute(ir::Op op, Reg a, Reg b = kNoReg, Reg c = kNoReg);
+  Reg Shift(ir::Op op, Reg a, int bits);
+  Reg Lookup(const math::Table& table, Reg index);
+  Reg If(ir::Op comparison, Reg a, Reg b, Reg yes, Reg no);
+  // `value`, with NaN in the lanes where `a` or `b` is NaN.
+  Reg NanWhereUnordered(Reg a, Reg b, Reg value);
+  // `value` in the lanes that only this piece has, and `filler` in the others.
+  Reg Keep(Reg value, Piece piece, double filler);
+  Reg SwapNeighbours(Reg value, int bytes);
+  Reg Copy(Reg value);
+
+  // A register that loops and branches can update.
+  Reg Variable(Reg initial);
+  // Takes over the step that computed `value` where that is the last one, so
+  // `value` must not be used again.
+  void Assign(Reg variable, Reg value);
+
+ private:
+  Reg Define(Step step);
+  Reg AtHome(Memory home);
+  Reg Pooled(std::span<const uint8_t> bytes);
+  template <class Element>
+  Reg FromLanes(const Element& element);
+  int Bytes(Piece piece, int element_bytes) const;
+  void StoreBytes(Memory memory, Reg value, int bytes);
+
+  Routine& routine_;
+  Assembler& a_;
+  Listing& listing_;
+  std::vector<Reg> pooled_;  // by place among the constants
+};
+
+// base + index * scale + displacement, where `index` is a register or 0.
+Memory At(const Xbyak::Reg64& base, int64_t displacement = 0, Cell index = 0,
+          int scale = 1);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_X86_VECTORS_H_
