@@ -26,6 +26,16 @@ file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
      jit/*.cc refer/*.cc gen/*.cc helper/*.cc graph/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
 
+# Only these objects get instruction-set flags; more/vec.h says what they may hold.
+file(GLOB intrinsic_sources CONFIGURE_DEPENDS more/*.cc)
+set(avx2_flags -mavx2 -mfma -mf16c)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mbmi2)
+foreach(isa avx2 avx512)
+  jitkern_add_part(jitkern_${isa} ${intrinsic_sources})
+  target_compile_definitions(jitkern_${isa} PRIVATE JITKERN_ISA=${isa})
+  target_compile_options(jitkern_${isa} PRIVATE ${${isa}_flags})
+endforeach()
+
 add_library(jitkern ${jitkern_objects})
 add_library(jitkern::jitkern ALIAS jitkern)
 target_include_directories(jitkern PUBLIC

@@ -1,10 +1,12 @@
 // Picks the best implementation for a key, and remembers it.
 #include <mutex>
 
+#include "gen/generate.h"
 #include "helper/cache.h"
 #include "helper/code_loader.h"
 #include "helper/keys.h"
 #include "helper/runtime.h"
+#include "more/table.h"
 #include "refer/table.h"
 
 namespace jitkern::internal {
@@ -25,6 +27,14 @@ Function Precompiled(const Key& key) {
   const Function fallback = Precompiled(key);  // starts the runtime
   const std::lock_guard lock(LibraryMutex());
   if (const Function raced = cache.Find(key)) return raced;
+  const void* code = LoadForever(Describe(key), [&key](const Target& target) {
+    return gen::Generate(key, target);
+  });
+  if (code != nullptr) {
+    const auto generated = reinterpret_cast<Function>(const_cast<void*>(code));
+    cache.Insert(key, generated);
+    return generated;
+  }
   if (fallback_entries < kMostFallbackEntries) {
     cache.Insert(key, fallback);
     ++fallback_entries;
@@ -65,9 +75,12 @@ Function Best(KernelType type, Precision precision, const matmul_attr_t& attr) {
   return Lookup(type, precision, attr);
 }
 
-Function Intrinsic(KernelType, Precision) {
-  GetRuntime();
-  return nullptr;
+Function Intrinsic(KernelType type, Precision precision) {
+  const Isa isa = ActiveIsa();
+  if (isa == Isa::kScalar) return nullptr;
+  return Find(
+      isa == Isa::kAvx512 ? more::avx512::kKernels : more::avx2::kKernels, type,
+      precision);
 }
 
 Function Refer(KernelType type, Precision precision) {
