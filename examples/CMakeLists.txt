@@ -1,1 +1,2 @@
 add_subdirectory(minilm)
+add_subdirectory(calls)

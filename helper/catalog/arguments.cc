@@ -99,8 +99,10 @@ class Matcher {
     }
   }
 
+  // Tensor() is empty, and a jk_tensor of zeros has rank 0.
   static bool IsLeftOut(const ConstTensor& tensor) {
-    return tensor.data() == nullptr && tensor.size() == 0;
+    return tensor.data() == nullptr &&
+           (tensor.size() == 0 || tensor.shape().rank() == 0);
   }
 
   void Match(size_t index, const ConstTensor& tensor) {

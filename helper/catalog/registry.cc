@@ -34,8 +34,11 @@ constexpr auto kBuiltInIds = [] {
 
 // Immutable once it is in the chains, and never destroyed.
 struct Registered {
+  Kernel kernel() const { return {type, nullptr, &op, signature.c_str()}; }
+
   Operator op;
   Name name;
+  std::string signature;
   KernelType type = kNone;
   const Registered* next_by_name = nullptr;
   const Registered* next_by_id = nullptr;
@@ -45,6 +48,7 @@ struct Registered {
 constinit std::atomic<const Registered*> by_name[kBuckets] = {};
 constinit std::atomic<const Registered*> by_id[kBuckets] = {};
 constinit std::atomic<int> next_id = kFirstUserId;
+constinit std::atomic<size_t> user_kernels = 0;
 
 KernelType IdOf(const Name& name) {
   for (size_t slot = name.hash(); kBuiltInIds[slot % kBuckets]; ++slot) {
@@ -113,8 +117,13 @@ void CheckVacant(const Operator& op, const Kernel& holder) {
 void Add(Operator op) {
   CheckOperator(op);
   const Name name(op.name);
+  std::string inputs;
+  std::string outputs;
+  for (const std::string& input : op.inputs) AddToList(inputs, input);
+  for (const std::string& output : op.outputs) AddToList(outputs, output);
   // Made before the lock, so that a refused operator is destroyed outside it.
-  auto added = std::make_unique<Registered>(Registered{std::move(op), name});
+  auto added = std::make_unique<Registered>(
+      Registered{std::move(op), name, Concat(inputs, " -> ", outputs)});
   const std::lock_guard lock(LibraryMutex());
   const KernelType taken = IdOf(name);
   if (taken != kNone) CheckVacant(added->op, TryFind(taken));
@@ -125,6 +134,7 @@ void Add(Operator op) {
   added->next_by_name = name_chain;
   id_chain = added.get();  // first, since a name leads to an id
   name_chain = added.release();
+  ++user_kernels;
 }
 
 }  // namespace
@@ -139,15 +149,16 @@ const char* Kernel::summary() const {
 
 Kernel TryFind(KernelType type, int version) {
   if (type > kNone && type <= std::ssize(kEntries)) {
-    const bool exists = version == kNewestVersion || version == 1;
-    return exists ? Kernel{type, &kEntries[type - 1]} : Kernel{};
+    if (version != kNewestVersion && version != 1) return {};
+    const Entry& entry = kEntries[type - 1];
+    return {type, &entry, nullptr, entry.signature.text};
   }
   Kernel newest;
   for (const Registered* user = ChainOf(type); user; user = user->next_by_id) {
     if (user->type != type) continue;
     if (version != kNewestVersion && version != user->op.version) continue;
     if (!newest || user->op.version > newest.version()) {
-      newest = {type, nullptr, &user->op};
+      newest = user->kernel();
     }
   }
   return newest;
@@ -174,17 +185,23 @@ Kernel Find(std::string_view name, int version) {
 
 std::vector<Kernel> AllKernels() {
   std::vector<Kernel> all;
-  for (const Entry& entry : kEntries) all.push_back({entry.type, &entry});
-  for (const auto& chain : by_id) {
-    for (const Registered* user = chain; user; user = user->next_by_id) {
-      all.push_back({user->type, nullptr, &user->op});
+  for (const KernelType type : kBuiltInKernels) all.push_back(TryFind(type));
+  for (int id = kFirstUserId; id < next_id; ++id) {
+    const auto first = std::ssize(all);
+    const auto type = static_cast<KernelType>(id);
+    for (const Registered* user = ChainOf(type); user;
+         user = user->next_by_id) {
+      if (user->type != type) continue;
+      all.insert(
+          std::ranges::lower_bound(all.begin() + first, all.end(),
+                                   user->op.version, {}, &Kernel::version),
+          user->kernel());
     }
   }
-  std::ranges::sort(all, {}, [](const Kernel& kernel) {
-    return std::pair(kernel.type, kernel.version());
-  });
   return all;
 }
+
+size_t KernelCount() { return kEntries.size() + user_kernels; }
 
 }  // namespace jitkern::catalog
 

@@ -20,6 +20,7 @@ struct Kernel {
   KernelType type = kNone;
   const Entry* built_in = nullptr;  // exactly one of these two is set
   const Operator* user = nullptr;
+  const char* signature = nullptr;
 };
 
 // False if there is none.
@@ -32,6 +33,7 @@ Kernel Find(KernelType type, int version = kNewestVersion);
 
 // By id, then version.
 std::vector<Kernel> AllKernels();
+size_t KernelCount();
 
 }  // namespace jitkern::catalog
 

@@ -1,0 +1,119 @@
+/* The C API, from C99. */
+#include "jitkern/c_api.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int failures = 0;
+
+static void check(int holds, int line) {
+  if (holds) return;
+  printf("line %d failed; the last error is: %s\n", line, jk_last_error());
+  ++failures;
+}
+
+#define CHECK(condition) check(condition, __LINE__)
+#define REFUSES(call, code, words) \
+  CHECK((call) == (code) && strstr(jk_last_error(), words) != NULL)
+
+static void test_catalog(void) {
+  char version[32];
+  jk_kernel_info info;
+  jk_attribute attribute;
+  snprintf(version, sizeof(version), "%d.%d.%d", JITKERN_VERSION_MAJOR,
+           JITKERN_VERSION_MINOR, JITKERN_VERSION_PATCH);
+  CHECK(strcmp(jk_version(), version) == 0);
+  CHECK(jk_kernel_count() >= 32);
+  for (size_t i = 0; i < jk_kernel_count(); ++i) {
+    CHECK(jk_kernel_at(i, &info) == JK_OK && info.id == (int)i + 1);
+  }
+  REFUSES(jk_kernel_at(jk_kernel_count(), &info), JK_OUT_OF_RANGE, "index");
+  CHECK(jk_find_kernel("layer_norm", &info) == JK_OK);
+  CHECK(strcmp(info.name, "LayerNorm") == 0 && info.input_count == 3);
+  CHECK(jk_kernel_attribute("gru_h1", 1, &attribute) == JK_OK);
+  CHECK(strcmp(attribute.name, "act_cand") == 0 && strcmp(attribute.text, "tanh") == 0);
+  REFUSES(jk_find_kernel("sofmax", &info), JK_NOT_FOUND, "mean Softmax?");
+  REFUSES(jk_find_kernel(NULL, &info), JK_INVALID_ARGUMENT, "name is null");
+}
+
+static void test_calls(void) {
+  float x[] = {1, 2, 3, 6};
+  float y[4] = {0};
+  jk_tensor input = {x, JK_F32, 2, {2, 2}};
+  jk_tensor output = {y, JK_BOOL, 0, {0}};
+  const jk_attribute average = {"type", 0, "avg"};
+  CHECK(jk_infer_outputs("seq_pool", &input, 1, &output, 1, NULL, 0) == JK_OK);
+  CHECK(output.dtype == JK_F32 && output.rank == 1 && output.shape[0] == 2);
+  CHECK(jk_call("seq_pool", &input, 1, &output, 1, &average, 1) == JK_OK);
+  CHECK(y[0] == 2 && y[1] == 4);
+
+  const jk_tensor ones[] = {{x, JK_F32, 1, {1}}, {NULL, 0, 0, {0}}, {x + 3, JK_F32, 1, {1}}};
+  const jk_tensor normalised = {y, JK_F32, 1, {1}};
+  CHECK(jk_call("layer_norm", ones, 3, &normalised, 1, NULL, 0) == JK_OK && y[0] == 6);
+
+  int64_t index = 2;
+  const jk_tensor lookup[] = {input, {&index, JK_I64, 2, {1, 1}}};
+  REFUSES(jk_call("emb_seq_pool", lookup, 2, &output, 1, NULL, 0), JK_OUT_OF_RANGE, "idx[0] = 2");
+  REFUSES(jk_call("relu", NULL, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT, "inputs is null");
+  input.rank = 9;
+  REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT, "rank = 9");
+}
+
+static void test_functions(void) {
+  jk_function function;
+  double x[] = {1, 2, 3, 4};
+  double y[] = {10, 20};
+  CHECK(jk_lookup("add", JK_F64, 2, &function) == JK_OK);
+  ((void (*)(const double*, const double*, double*, int))function)(x, y, y, 2);
+  CHECK(y[0] == 11 && y[1] == 22);
+
+  const jk_seq_pool_attr pool = {1, JK_POOL_AVG, 4};
+  CHECK(jk_lookup_seq_pool(JK_F64, &pool, &function) == JK_OK);
+  ((void (*)(const double*, double*, const jk_seq_pool_attr*))function)(x, y, &pool);
+  CHECK(y[0] == 2.5);
+
+  const jk_gru_attr gru_attr = {1, JK_IDENTITY, JK_RELU};
+  jk_gru gru = {x + 1, NULL, y};
+  CHECK(jk_lookup_gru("gru_h1", JK_F64, &gru_attr, &function) == JK_OK);
+  ((void (*)(jk_gru*, const jk_gru_attr*))function)(&gru, &gru_attr);
+  CHECK(y[0] == 8);
+
+  const jk_lstm_attr lstm_attr = {1, JK_IDENTITY, JK_RELU, JK_IDENTITY, 1};
+  jk_lstm lstm = {x, NULL, y, y + 1, x, NULL};
+  CHECK(jk_lookup_lstm("lstm_c1h1", JK_F64, &lstm_attr, &function) == JK_OK);
+  ((void (*)(jk_lstm*, const jk_lstm_attr*))function)(&lstm, &lstm_attr);
+  CHECK(y[0] == 2 && y[1] == 20);
+
+  REFUSES(jk_lookup("sgd", JK_F32, 4, &function), JK_INVALID_ARGUMENT, "use jk_call");
+  CHECK(function == NULL);
+  REFUSES(jk_lookup("matmul", JK_F32, 4, &function), JK_INVALID_ARGUMENT, "use jk_lookup_matmul");
+  REFUSES(jk_lookup("add", JK_F32, -1, &function), JK_INVALID_ARGUMENT, "n = -1");
+  REFUSES(jk_lookup("add", JK_F32, INT64_C(1) << 31, &function), JK_INVALID_ARGUMENT, "2147483648");
+  REFUSES(jk_lookup("add", JK_I8, 1, &function), JK_INVALID_ARGUMENT, "dtype");
+  REFUSES(jk_lookup_matmul(JK_F32, NULL, &function), JK_INVALID_ARGUMENT, "attr is null");
+}
+
+static void test_packed_product(void) {
+  const float a[] = {1, 10};
+  const float b[] = {1, 2, 3, 4, 5, 6};
+  float c[3];
+  size_t elements = 0;
+  jk_function function;
+  CHECK(jk_packed_weights_size(JK_F32, 3, 2, &elements) == JK_OK);
+  const jk_matmul_attr attr = {1, 3, 2, malloc(elements * sizeof(float))};
+  CHECK(jk_pack_weights(JK_F32, b, attr.packed_weight, 3, 2) == JK_OK);
+  CHECK(jk_lookup_matmul(JK_F32, &attr, &function) == JK_OK);
+  ((void (*)(const float*, const float*, float*, const jk_matmul_attr*))function)(a, NULL, c, &attr);
+  CHECK(c[0] == 41 && c[1] == 52 && c[2] == 63);
+  free(attr.packed_weight);
+  REFUSES(jk_pack_weights(JK_F32, b, NULL, 3, 2), JK_INVALID_ARGUMENT, "dst is null");
+}
+
+int main(void) {
+  test_catalog();
+  test_calls();
+  test_functions();
+  test_packed_product();
+  return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# usage: check.sh JITKERN_PROGRAM SOURCE_FOLDER
+set -uo pipefail
+jitkern=$1
+source_folder=$2
+failures=0
+
+fail() {
+  echo "FAILED: $*"
+  failures=$((failures + 1))
+}
+
+# prints WORDS ARGUMENTS...
+prints() {
+  local output
+  output=$("$jitkern" "${@:2}" 2>&1) && [[ $output == *"$1"* ]] ||
+    fail "jitkern ${*:2}: $output"
+}
+
+# refuses WORDS ARGUMENTS...: with status 1, and one line on stderr.
+refuses() {
+  local output
+  output=$("$jitkern" "${@:2}" 2>&1 >/dev/null)
+  [[ $? == 1 && $output == "jitkern: "*"$1"* && $output != *$'\n'* ]] ||
+    fail "jitkern ${*:2}: $output"
+}
+
+"$jitkern" list --markdown | diff - "$source_folder/docs/catalog.md" ||
+  fail "run: jitkern list --markdown >docs/catalog.md"
+
+for command in info list demo bench check dump; do
+  prints "  jitkern $command" "$command" --help
+done
+prints 'Subcommands'
+prints 'L1d' info
+prints 'epsilon = 1e-05' list Layer_Norm
+prints 'VGelu' demo
+prints 'reference' check
+prints 'rows=6 n=10' bench softmax '[2, 3, 10]' --dtype F64
+prints 'rows=1 h=20 w=16' bench seq_pool 'H = 20' w=16 -a 'type = avg'
+prints '"shape": {"m": 2, "n": 3, "k": 4}' bench matmul 2X3×4 --json
+prints 'vaddps' dump add 57 --isa avx2
+prints 'zmm' dump add 57 --isa AVX512
+
+refuses 'did you mean Softmax?' bench sofmax
+refuses 'kernel is required' bench
+refuses 'frobnicate' frobnicate
+refuses '"12y"' bench add 12y
+refuses '"n=-3"' bench add n=-3
+refuses 'by default m=' bench matmul 64x64
+refuses 'too large' bench matmul 2000000x2000000x2000000
+refuses 'f32 or f64' bench add --dtype i8
+refuses 'does not divide' bench softmax 10 -a remain=3
+refuses 'NAME=VALUE' bench softmax -a remain
+refuses 'no optional operand' bench add --without y
+refuses 'cannot write' dump add --isa avx2 -o "$source_folder/no/such/folder"
+JITKERN_MAX_ISA=sse refuses 'JITKERN_MAX_ISA' info
+
+((failures == 0))
