@@ -1,4 +1,5 @@
-// Registers an add for f32 and i32, and calls it as a built-in kernel is called.
+// Registers an add for f32 and i32, and calls it as a built-in kernel is
+// called.
 #include <jitkern/buffer.h>
 #include <jitkern/catalog.h>
 

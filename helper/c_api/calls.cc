@@ -53,14 +53,16 @@ extern "C" {
 #define JITKERN_TEXT(...) #__VA_ARGS__
 #define JITKERN_DOTTED(major, minor, patch) JITKERN_TEXT(major.minor.patch)
 
-const char* jk_version() {
+JITKERN_API const char* jk_version() {
   return JITKERN_DOTTED(JITKERN_VERSION_MAJOR, JITKERN_VERSION_MINOR,
                         JITKERN_VERSION_PATCH);
 }
 
-jk_status jk_call(const char* name, const jk_tensor* inputs, size_t input_count,
-                  const jk_tensor* outputs, size_t output_count,
-                  const jk_attribute* attributes, size_t attribute_count) {
+JITKERN_API jk_status jk_call(const char* name, const jk_tensor* inputs,
+                              size_t input_count, const jk_tensor* outputs,
+                              size_t output_count,
+                              const jk_attribute* attributes,
+                              size_t attribute_count) {
   return Guard([&] {
     Lists lists;
     return Call(NotNull(name, "name"), lists.Inputs(inputs, input_count),
@@ -69,10 +71,12 @@ jk_status jk_call(const char* name, const jk_tensor* inputs, size_t input_count,
   });
 }
 
-jk_status jk_infer_outputs(const char* name, const jk_tensor* inputs,
-                           size_t input_count, jk_tensor* outputs,
-                           size_t output_count, const jk_attribute* attributes,
-                           size_t attribute_count) {
+JITKERN_API jk_status jk_infer_outputs(const char* name,
+                                       const jk_tensor* inputs,
+                                       size_t input_count, jk_tensor* outputs,
+                                       size_t output_count,
+                                       const jk_attribute* attributes,
+                                       size_t attribute_count) {
   return Guard([&] {
     Lists lists;
     std::vector<TensorType> types;
@@ -94,9 +98,9 @@ jk_status jk_infer_outputs(const char* name, const jk_tensor* inputs,
   });
 }
 
-size_t jk_kernel_count() { return catalog::KernelCount(); }
+JITKERN_API size_t jk_kernel_count() { return catalog::KernelCount(); }
 
-jk_status jk_kernel_at(size_t index, jk_kernel_info* info) {
+JITKERN_API jk_status jk_kernel_at(size_t index, jk_kernel_info* info) {
   return Guard([&] {
     const std::vector<catalog::Kernel> all = catalog::AllKernels();
     CheckIndex(index, all.size());
@@ -104,14 +108,14 @@ jk_status jk_kernel_at(size_t index, jk_kernel_info* info) {
   });
 }
 
-jk_status jk_find_kernel(const char* name, jk_kernel_info* info) {
+JITKERN_API jk_status jk_find_kernel(const char* name, jk_kernel_info* info) {
   return Guard([&] {
     *NotNull(info, "info") = InfoOf(catalog::Find(NotNull(name, "name")));
   });
 }
 
-jk_status jk_kernel_attribute(const char* name, size_t index,
-                              jk_attribute* attribute) {
+JITKERN_API jk_status jk_kernel_attribute(const char* name, size_t index,
+                                          jk_attribute* attribute) {
   return Guard([&] {
     *NotNull(attribute, "attribute") =
         DefaultOf(catalog::Find(NotNull(name, "name")), index);

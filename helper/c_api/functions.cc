@@ -59,33 +59,37 @@ jk_status Lookup(const char* name, jk_dtype dtype, const CAttr* c_attr,
 
 extern "C" {
 
-jk_status jk_lookup(const char* name, jk_dtype dtype, int64_t n,
-                    jk_function* function) {
+JITKERN_API jk_status jk_lookup(const char* name, jk_dtype dtype, int64_t n,
+                                jk_function* function) {
   return Lookup<int64_t>(name, dtype, &n, function);
 }
 
-jk_status jk_lookup_lstm(const char* name, jk_dtype dtype,
-                         const jk_lstm_attr* attr, jk_function* function) {
+JITKERN_API jk_status jk_lookup_lstm(const char* name, jk_dtype dtype,
+                                     const jk_lstm_attr* attr,
+                                     jk_function* function) {
   return Lookup<lstm_attr_t>(name, dtype, attr, function);
 }
 
-jk_status jk_lookup_gru(const char* name, jk_dtype dtype,
-                        const jk_gru_attr* attr, jk_function* function) {
+JITKERN_API jk_status jk_lookup_gru(const char* name, jk_dtype dtype,
+                                    const jk_gru_attr* attr,
+                                    jk_function* function) {
   return Lookup<gru_attr_t>(name, dtype, attr, function);
 }
 
-jk_status jk_lookup_seq_pool(jk_dtype dtype, const jk_seq_pool_attr* attr,
-                             jk_function* function) {
+JITKERN_API jk_status jk_lookup_seq_pool(jk_dtype dtype,
+                                         const jk_seq_pool_attr* attr,
+                                         jk_function* function) {
   return Lookup<seq_pool_attr_t>("SeqPool", dtype, attr, function);
 }
 
-jk_status jk_lookup_matmul(jk_dtype dtype, const jk_matmul_attr* attr,
-                           jk_function* function) {
+JITKERN_API jk_status jk_lookup_matmul(jk_dtype dtype,
+                                       const jk_matmul_attr* attr,
+                                       jk_function* function) {
   return Lookup<matmul_attr_t>("MatMul", dtype, attr, function);
 }
 
-jk_status jk_packed_weights_size(jk_dtype dtype, int n, int k,
-                                 size_t* elements) {
+JITKERN_API jk_status jk_packed_weights_size(jk_dtype dtype, int n, int k,
+                                             size_t* elements) {
   return Guard([&] {
     *NotNull(elements, "elements") = ToPrecision(dtype) == Precision::kFloat
                                          ? packed_weights_size<float>(n, k)
@@ -93,8 +97,8 @@ jk_status jk_packed_weights_size(jk_dtype dtype, int n, int k,
   });
 }
 
-jk_status jk_pack_weights(jk_dtype dtype, const void* src, void* dst, int n,
-                          int k) {
+JITKERN_API jk_status jk_pack_weights(jk_dtype dtype, const void* src,
+                                      void* dst, int n, int k) {
   return Guard([&] {
     if (ToPrecision(dtype) == Precision::kFloat) {
       pack_weights(static_cast<const float*>(src), static_cast<float*>(dst), n,

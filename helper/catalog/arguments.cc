@@ -10,8 +10,13 @@
 namespace jitkern::catalog {
 namespace {
 
-constexpr std::string_view kTooLarge =
-    "which is past the limit of 2^31 - 1 for a size or for all of `...`";
+bool IsSize(int64_t value) { return value >= 0 && value <= INT32_MAX; }
+
+[[noreturn, gnu::cold]] void FailSize(Place place, const Shape& shape) {
+  FailShape(place, shape,
+            "which is negative or too large: each size, and the product of "
+            "`...`, is at most 2^31 - 1");
+}
 
 int64_t Length(const Axis& axis, const std::array<int, kMostSizes>& sizes) {
   return int64_t{axis.factor} * sizes[axis.size] + axis.offset;
@@ -54,19 +59,20 @@ class Matcher {
   }
 
   void CheckMemory() const {
-    arguments_.has_work = false;
+    uint64_t output_bytes = 0;
     for (size_t i = 0; i < signature_.count; ++i) {
       const Operand& operand = signature_.operands[i];
-      CheckAddress({kernel_, i}, extents_[i], BytesOf(operand));
+      const Extent extent = extents_[i];
+      if (extent.bytes == 0) continue;
+      CheckAddress({kernel_, i}, extent, BytesOf(operand));
       if (operand.index_limit) CheckIndices(i);
       if (i < signature_.inputs) continue;
-      arguments_.has_work |= extents_[i].bytes != 0;
+      output_bytes |= extent.bytes;
       for (size_t other = 0; other < i; ++other) {
-        if (extents_[i].Overlaps(extents_[other]) && !IsInPlace(i, other)) {
-          FailOverlap({kernel_, i}, {kernel_, other});
-        }
+        if (extent.Overlaps(extents_[other])) CheckInPlace(i, other);
       }
     }
+    arguments_.has_work = output_bytes != 0;
   }
 
   TensorType TypeOf(const Operand& operand) const {
@@ -105,57 +111,64 @@ class Matcher {
            (tensor.size() == 0 || tensor.shape().rank() == 0);
   }
 
-  void Match(size_t index, const ConstTensor& tensor) {
+  // One pass over the shape compares it with the pattern and finds its size.
+  [[gnu::always_inline]] void Match(size_t index, const ConstTensor& tensor) {
     const Operand& operand = signature_.operands[index];
     const Place place{kernel_, index};
     const DType dtype = operand.dtype.value_or(dtype_);
     if (tensor.dtype() != dtype) FailDType(place, tensor.dtype(), {dtype});
-    int64_t row_bytes = BytesOf(operand);
-    extents_[index] = CheckedExtent(place, tensor, static_cast<int>(row_bytes));
 
     const Shape& shape = tensor.shape();
     const int lead = shape.rank() - operand.rank;
-    if (operand.binds_leading) BindLeading(place, shape, lead);
-    const Span<int64_t> leading =
-        operand.has_leading ? leading_ : Span<int64_t>();
-    bool exact = lead == static_cast<int>(leading.size());
-    for (int i = 0; exact && i < lead; ++i) exact = shape[i] == leading[i];
+    bool exact = lead == 0;
+    if (operand.binds_leading) {
+      BindLeading(place, shape, lead);
+      exact = true;
+    } else if (operand.has_leading) {
+      exact = lead == static_cast<int>(leading_.size());
+      for (int i = 0; exact && i < lead; ++i) exact = shape[i] == leading_[i];
+    }
+    int64_t bytes = BytesOf(operand);
+    bool overflows = false;
     for (int i = 0; i < operand.rank; ++i) {
       const Axis& axis = operand.axes[i];
       if (axis.binds) BindSize(place, shape, lead, i);
       const int64_t length = Length(axis, arguments_.sizes);
       exact = exact && shape[lead + i] == length;
-      // It can wrap only where there are no rows.
-      __builtin_mul_overflow(row_bytes, length, &row_bytes);
+      overflows |= __builtin_mul_overflow(bytes, length, &bytes);
     }
     if (!exact) CheckLayout(place, shape);
+    arguments_.row_bytes[index] = bytes;
+    if (operand.has_leading) {
+      overflows |= __builtin_mul_overflow(bytes, arguments_.rows, &bytes);
+    }
+    if (overflows) FailSize(place, shape);
     arguments_.data[index] = const_cast<void*>(tensor.data());
-    arguments_.row_bytes[index] = row_bytes;
+    extents_[index] = {reinterpret_cast<uintptr_t>(tensor.data()),
+                       static_cast<uint64_t>(bytes)};
   }
 
   void BindLeading(Place place, const Shape& shape, int lead) {
     if (lead < 0) FailPattern(place, shape, "");
     leading_ = {shape.begin(), static_cast<size_t>(lead)};
-    constexpr int64_t kCap = int64_t{INT32_MAX} + 1;
     int64_t rows = 1;
     for (const int64_t dim : leading_) {
-      rows = std::min(rows * std::min(dim, kCap), kCap);
+      if (!IsSize(dim) || !IsSize(rows *= dim)) FailSize(place, shape);
     }
-    if (rows == kCap) FailShape(place, shape, kTooLarge);
     arguments_.rows = static_cast<int>(rows);
   }
 
   void BindSize(Place place, const Shape& shape, int lead, int index) {
     const Axis& axis = signature_.operands[place.operand].axes[index];
     if (lead < 0) FailPattern(place, shape, "");
-    int64_t size = shape[lead + index] - axis.offset;
+    if (!IsSize(shape[lead + index])) FailSize(place, shape);
+    int size = static_cast<int>(shape[lead + index]) - axis.offset;
+    if (size < 0) FailPattern(place, shape, "");
     if (axis.factor != 1) {
       if (size % axis.factor != 0) FailPattern(place, shape, "");
       size /= axis.factor;
     }
-    if (size < 0) FailPattern(place, shape, "");
-    if (size > INT32_MAX) FailShape(place, shape, kTooLarge);
-    arguments_.sizes[axis.size] = static_cast<int>(size);
+    arguments_.sizes[axis.size] = size;
   }
 
   [[gnu::noinline]] void CheckLayout(Place place, const Shape& shape) const {
@@ -173,15 +186,17 @@ class Matcher {
 
   // Equal patterns mean that each element is read at the place where it is
   // written, which equal shapes alone do not: think of a square matrix product.
-  bool IsInPlace(size_t output, size_t other) const {
+  void CheckInPlace(size_t output, size_t other) const {
     const Operand& a = signature_.operands[output];
     const Operand& b = signature_.operands[other];
-    return entry_.in_place && other < signature_.inputs &&
-           extents_[output] == extents_[other] && a.dtype == b.dtype &&
-           signature_[a.shape] == signature_[b.shape];
+    if (!entry_.in_place || other >= signature_.inputs ||
+        extents_[output] != extents_[other] || a.dtype != b.dtype ||
+        signature_[a.shape] != signature_[b.shape]) {
+      FailOverlap({kernel_, output}, {kernel_, other});
+    }
   }
 
-  void CheckIndices(size_t index) const {
+  [[gnu::noinline]] void CheckIndices(size_t index) const {
     const Operand& operand = signature_.operands[index];
     const std::span<const int64_t> indices(
         static_cast<const int64_t*>(arguments_.data[index]),

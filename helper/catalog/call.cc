@@ -13,7 +13,11 @@ namespace catalog {
 namespace {
 
 Extent ExtentOf(Place place, const ConstTensor& tensor) {
-  return CheckedExtent(place, tensor, ElementBytes(tensor.dtype()));
+  int64_t bytes = tensor.size();
+  if (bytes < 0 || __builtin_mul_overflow(bytes, ElementBytes(tensor.dtype()), &bytes)) {
+    FailShape(place, tensor.shape(), "which is negative or too large");
+  }
+  return {reinterpret_cast<uintptr_t>(tensor.data()), static_cast<uint64_t>(bytes)};
 }
 
 void CheckUserInputs(const Kernel& kernel, Span<ConstTensor> inputs,
@@ -35,6 +39,7 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
   };
   for (size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
     const Extent extent = ExtentOf({kernel, i}, operand(i));
+    if (extent.bytes == 0) continue;
     CheckAddress({kernel, i}, extent, ElementBytes(operand(i).dtype()));
     for (size_t other = 0; i >= inputs.size() && other < i; ++other) {
       const Extent other_extent = ExtentOf({kernel, other}, operand(other));
@@ -48,7 +53,7 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
   }
 }
 
-Status CallUser(const Kernel& kernel, Span<ConstTensor> inputs,
+[[gnu::noinline]] Status CallUser(const Kernel& kernel, Span<ConstTensor> inputs,
                 Span<Tensor> outputs, Span<Attribute> attributes) {
   const Operator& op = *kernel.user;
   CheckUserInputs(kernel, inputs, attributes);

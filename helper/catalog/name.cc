@@ -11,7 +11,7 @@ namespace jitkern::catalog {
 
 int EditDistance(const Name& from, const Name& to) {
   const std::string_view target = to.text();
-  std::array<int, Name::kLongest + 2> row;
+  std::array<int, Name::kLongest + 1> row;
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from.text()) {
     int diagonal = row[0]++;

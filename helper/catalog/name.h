@@ -2,6 +2,7 @@
 #ifndef JITKERN_HELPER_CATALOG_NAME_H_
 #define JITKERN_HELPER_CATALOG_NAME_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -17,26 +18,22 @@ class Name {
 
   constexpr Name() = default;
   constexpr explicit Name(std::string_view spelling) {
-    const auto is_space = [](char c) {
-      return c == ' ' || (c >= '\t' && c <= '\r');
-    };
-    while (!spelling.empty() && is_space(spelling.back())) {
-      spelling.remove_suffix(1);
-    }
-    size_t at = 0;
-    while (at < spelling.size() && is_space(spelling[at])) ++at;
-    for (const char prefix : {'k', 'v'}) {
-      while (at < spelling.size() && spelling[at] == '_') ++at;
-      if (at < spelling.size() && Lower(spelling[at]) == prefix) ++at;
-    }
-    // A name that is too long stops at a length that no kernel's has.
-    size_t size = 0;
+    const char* at = spelling.data();
+    const char* end = at + spelling.size();
+    while (at != end && IsSpace(end[-1])) --end;
+    while (at != end && IsSpace(*at)) ++at;
+    while (at != end && Fold(*at) == 0) ++at;
+    if (at != end && Fold(*at) == 'k') ++at;
+    while (at != end && Fold(*at) == 0) ++at;
+    if (at != end && Fold(*at) == 'v') ++at;
+    if (end - at > static_cast<ptrdiff_t>(kLongest)) return;  // names nothing
+    uint32_t size = 0;
     uint32_t hash = 0;
-    for (; at < spelling.size() && size <= kLongest; ++at) {
-      if (spelling[at] == '_') continue;
-      const char letter = Lower(spelling[at]);
+    for (; at != end; ++at) {
+      const char letter = Fold(*at);
+      if (letter == 0) continue;
       letters_[size++] = letter;
-      hash = hash * 33 + static_cast<uint8_t>(letter);
+      hash = hash * 9 + static_cast<uint8_t>(letter);
     }
     size_ = size;
     hash_ = hash;
@@ -46,19 +43,27 @@ class Name {
   constexpr uint32_t hash() const { return hash_; }
 
   constexpr bool operator==(const Name& other) const {
-    bool same = hash_ == other.hash_ && size_ == other.size_;
-    for (size_t i = 0; same && i < size_; ++i) {
-      same = letters_[i] == other.letters_[i];
-    }
-    return same;
+    return text() == other.text();
   }
 
  private:
-  static constexpr char Lower(char c) {
-    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  // Letters in lower case, and 0 for an underscore.
+  static constexpr auto kFolded = [] {
+    std::array<char, 256> folded = {};
+    for (int c = 0; c < 256; ++c) {
+      folded[c] = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+    }
+    folded['\0'] = ' ';  // which no name has
+    folded['_'] = 0;
+    return folded;
+  }();
+
+  static constexpr char Fold(char c) { return kFolded[static_cast<uint8_t>(c)]; }
+  static constexpr bool IsSpace(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
   }
 
-  char letters_[kLongest + 1] = {};
+  char letters_[kLongest] = {};
   uint32_t size_ = 0;
   uint32_t hash_ = 0;
 };

@@ -38,6 +38,11 @@ void FailShape(Place place, const Shape& given, std::string_view complaint) {
   Fail(Describe(place), " has shape ", to_string(given), ", ", complaint);
 }
 
+void FailAddress(Place place, bool is_null, int alignment) {
+  if (is_null) Fail(Describe(place), " has null data");
+  Fail(Describe(place), " is not aligned to ", alignment, " bytes");
+}
+
 void FailOverlap(Place output, Place other) {
   Fail(Describe(output), " overlaps ", Describe(other));
 }

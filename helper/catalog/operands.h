@@ -28,14 +28,14 @@ std::string Describe(Place place);
                                        Span<DType> wanted);
 [[noreturn, gnu::cold]] void FailShape(Place place, const Shape& given,
                                        std::string_view complaint);
+[[noreturn, gnu::cold]] void FailAddress(Place place, bool is_null, int alignment);
 [[noreturn, gnu::cold]] void FailOverlap(Place output, Place other);
 
 // The memory of a tensor.
 struct Extent {
   bool Overlaps(const Extent& other) const {
     // Differences, since a sum could wrap.
-    return bytes != 0 && other.bytes != 0 &&
-           (begin - other.begin < other.bytes || other.begin - begin < bytes);
+    return (begin - other.begin < other.bytes || other.begin - begin < bytes) && bytes != 0 && other.bytes != 0;
   }
   bool operator==(const Extent&) const = default;
 
@@ -43,21 +43,9 @@ struct Extent {
   uint64_t bytes;
 };
 
-inline Extent CheckedExtent(Place place, const ConstTensor& tensor,
-                            int element_bytes) {
-  int64_t bytes = tensor.size();
-  if (bytes < 0 || __builtin_mul_overflow(bytes, element_bytes, &bytes)) {
-    FailShape(place, tensor.shape(), "which is negative or too large");
-  }
-  return {reinterpret_cast<uintptr_t>(tensor.data()),
-          static_cast<uint64_t>(bytes)};
-}
-
 inline void CheckAddress(Place place, const Extent& extent, int element_bytes) {
-  if (extent.bytes == 0) return;
-  if (extent.begin == 0) Fail(Describe(place), " has null data");
-  if ((extent.begin & (element_bytes - 1)) != 0) {
-    Fail(Describe(place), " is not aligned to ", element_bytes, " bytes");
+  if (extent.begin == 0 || (extent.begin & (element_bytes - 1)) != 0) {
+    FailAddress(place, extent.begin == 0, element_bytes);
   }
 }
 

@@ -64,7 +64,7 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
   return by_id[static_cast<size_t>(type) % kBuckets];
 }
 
-[[noreturn]] void FailUnknown(std::string_view spelling) {
+[[noreturn, gnu::cold]] void FailUnknown(std::string_view spelling) {
   const Name name(spelling);
   // Past this many edits, a suggestion would be noise.
   int nearest = static_cast<int>(name.text().size() + 1) / 2 + 1;
@@ -79,7 +79,7 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
                    Concat("no kernel is named ", Quoted(spelling), hint));
 }
 
-void CheckOperator(const Operator& op) {
+[[gnu::cold]] void CheckOperator(const Operator& op) {
   const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
   if (op.name.size() > Name::kLongest || Name(op.name).text().empty() ||
       !std::ranges::all_of(op.name, is_visible)) {
@@ -101,7 +101,7 @@ void CheckOperator(const Operator& op) {
   }
 }
 
-void CheckVacant(const Operator& op, const Kernel& holder) {
+[[gnu::cold]] void CheckVacant(const Operator& op, const Kernel& holder) {
   if (holder.built_in != nullptr || op.name != holder.name()) {
     throw CodedError(StatusCode::kAlreadyExists,
                      Concat("Register: ", Quoted(op.name), " already names ",
@@ -114,7 +114,7 @@ void CheckVacant(const Operator& op, const Kernel& holder) {
   }
 }
 
-void Add(Operator op) {
+[[gnu::cold]] void Add(Operator op) {
   CheckOperator(op);
   const Name name(op.name);
   std::string inputs;

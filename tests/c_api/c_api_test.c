@@ -32,7 +32,8 @@ static void test_catalog(void) {
   CHECK(jk_find_kernel("layer_norm", &info) == JK_OK);
   CHECK(strcmp(info.name, "LayerNorm") == 0 && info.input_count == 3);
   CHECK(jk_kernel_attribute("gru_h1", 1, &attribute) == JK_OK);
-  CHECK(strcmp(attribute.name, "act_cand") == 0 && strcmp(attribute.text, "tanh") == 0);
+  CHECK(strcmp(attribute.name, "act_cand") == 0 &&
+        strcmp(attribute.text, "tanh") == 0);
   REFUSES(jk_find_kernel("sofmax", &info), JK_NOT_FOUND, "mean Softmax?");
   REFUSES(jk_find_kernel(NULL, &info), JK_INVALID_ARGUMENT, "name is null");
 }
@@ -48,16 +49,21 @@ static void test_calls(void) {
   CHECK(jk_call("seq_pool", &input, 1, &output, 1, &average, 1) == JK_OK);
   CHECK(y[0] == 2 && y[1] == 4);
 
-  const jk_tensor ones[] = {{x, JK_F32, 1, {1}}, {NULL, 0, 0, {0}}, {x + 3, JK_F32, 1, {1}}};
+  const jk_tensor ones[] = {
+      {x, JK_F32, 1, {1}}, {NULL, 0, 0, {0}}, {x + 3, JK_F32, 1, {1}}};
   const jk_tensor normalised = {y, JK_F32, 1, {1}};
-  CHECK(jk_call("layer_norm", ones, 3, &normalised, 1, NULL, 0) == JK_OK && y[0] == 6);
+  CHECK(jk_call("layer_norm", ones, 3, &normalised, 1, NULL, 0) == JK_OK &&
+        y[0] == 6);
 
   int64_t index = 2;
   const jk_tensor lookup[] = {input, {&index, JK_I64, 2, {1, 1}}};
-  REFUSES(jk_call("emb_seq_pool", lookup, 2, &output, 1, NULL, 0), JK_OUT_OF_RANGE, "idx[0] = 2");
-  REFUSES(jk_call("relu", NULL, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT, "inputs is null");
+  REFUSES(jk_call("emb_seq_pool", lookup, 2, &output, 1, NULL, 0),
+          JK_OUT_OF_RANGE, "idx[0] = 2");
+  REFUSES(jk_call("relu", NULL, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
+          "inputs is null");
   input.rank = 9;
-  REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT, "rank = 9");
+  REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
+          "rank = 9");
 }
 
 static void test_functions(void) {
@@ -70,7 +76,8 @@ static void test_functions(void) {
 
   const jk_seq_pool_attr pool = {1, JK_POOL_AVG, 4};
   CHECK(jk_lookup_seq_pool(JK_F64, &pool, &function) == JK_OK);
-  ((void (*)(const double*, double*, const jk_seq_pool_attr*))function)(x, y, &pool);
+  ((void (*)(const double*, double*, const jk_seq_pool_attr*))function)(x, y,
+                                                                        &pool);
   CHECK(y[0] == 2.5);
 
   const jk_gru_attr gru_attr = {1, JK_IDENTITY, JK_RELU};
@@ -85,13 +92,18 @@ static void test_functions(void) {
   ((void (*)(jk_lstm*, const jk_lstm_attr*))function)(&lstm, &lstm_attr);
   CHECK(y[0] == 2 && y[1] == 20);
 
-  REFUSES(jk_lookup("sgd", JK_F32, 4, &function), JK_INVALID_ARGUMENT, "use jk_call");
+  REFUSES(jk_lookup("sgd", JK_F32, 4, &function), JK_INVALID_ARGUMENT,
+          "use jk_call");
   CHECK(function == NULL);
-  REFUSES(jk_lookup("matmul", JK_F32, 4, &function), JK_INVALID_ARGUMENT, "use jk_lookup_matmul");
-  REFUSES(jk_lookup("add", JK_F32, -1, &function), JK_INVALID_ARGUMENT, "n = -1");
-  REFUSES(jk_lookup("add", JK_F32, INT64_C(1) << 31, &function), JK_INVALID_ARGUMENT, "2147483648");
+  REFUSES(jk_lookup("matmul", JK_F32, 4, &function), JK_INVALID_ARGUMENT,
+          "use jk_lookup_matmul");
+  REFUSES(jk_lookup("add", JK_F32, -1, &function), JK_INVALID_ARGUMENT,
+          "n = -1");
+  REFUSES(jk_lookup("add", JK_F32, INT64_C(1) << 31, &function),
+          JK_INVALID_ARGUMENT, "2147483648");
   REFUSES(jk_lookup("add", JK_I8, 1, &function), JK_INVALID_ARGUMENT, "dtype");
-  REFUSES(jk_lookup_matmul(JK_F32, NULL, &function), JK_INVALID_ARGUMENT, "attr is null");
+  REFUSES(jk_lookup_matmul(JK_F32, NULL, &function), JK_INVALID_ARGUMENT,
+          "attr is null");
 }
 
 static void test_packed_product(void) {
@@ -104,10 +116,12 @@ static void test_packed_product(void) {
   const jk_matmul_attr attr = {1, 3, 2, malloc(elements * sizeof(float))};
   CHECK(jk_pack_weights(JK_F32, b, attr.packed_weight, 3, 2) == JK_OK);
   CHECK(jk_lookup_matmul(JK_F32, &attr, &function) == JK_OK);
-  ((void (*)(const float*, const float*, float*, const jk_matmul_attr*))function)(a, NULL, c, &attr);
+  ((void (*)(const float*, const float*, float*,
+             const jk_matmul_attr*))function)(a, NULL, c, &attr);
   CHECK(c[0] == 41 && c[1] == 52 && c[2] == 63);
   free(attr.packed_weight);
-  REFUSES(jk_pack_weights(JK_F32, b, NULL, 3, 2), JK_INVALID_ARGUMENT, "dst is null");
+  REFUSES(jk_pack_weights(JK_F32, b, NULL, 3, 2), JK_INVALID_ARGUMENT,
+          "dst is null");
 }
 
 int main(void) {

@@ -55,11 +55,13 @@ TEST(Buffer, FillsCopiesAndZeroes) {
 
 TEST(Buffer, RandomFollowsItsSeed) {
   const auto draw = [](int seed) {
-    return Elements<int32_t>(BufferBuilder(kI32, {200}).Random(-2, 3, seed).Build());
+    return Elements<int32_t>(
+        BufferBuilder(kI32, {200}).Random(-2, 3, seed).Build());
   };
   EXPECT_EQ(draw(1), draw(1));
   EXPECT_NE(draw(1), draw(2));
-  EXPECT_THAT(draw(1), AllOf(Each(AllOf(Ge(-2), Lt(3))), Contains(-2), Contains(2)));
+  EXPECT_THAT(draw(1),
+              AllOf(Each(AllOf(Ge(-2), Lt(3))), Contains(-2), Contains(2)));
 }
 
 TEST(Buffer, IsAlignedAndEmptyOnceMoved) {

@@ -30,7 +30,8 @@ class Checks : public testing::Test {
 TEST_F(Checks, NamesAndVersions) {
   constexpr auto kNotFound = StatusCode::kNotFound;
   EXPECT_TRUE(Fails(Call("sigmod", {x}, {out}), "mean VSigmoid?", kNotFound));
-  EXPECT_TRUE(Fails(Call(std::string(1 << 20, 'a'), {x}, {out}), "a...\"", kNotFound));
+  EXPECT_TRUE(
+      Fails(Call(std::string(1 << 20, 'a'), {x}, {out}), "a...\"", kNotFound));
   EXPECT_TRUE(Fails(Call(kVRelu, 2, {x}, {out}), "no version 2", kNotFound));
   EXPECT_TRUE(Fails(Call(KernelType{-5}, 1, {x}, {out}), "id -5", kNotFound));
   EXPECT_TRUE(Succeeds(Call(" Layer_Norm\r\n", {x}, {y})));
@@ -38,7 +39,8 @@ TEST_F(Checks, NamesAndVersions) {
 }
 
 TEST_F(Checks, Counts) {
-  EXPECT_TRUE(Fails(Call("add", {x}, {out}), "VAdd: got 1 input, but takes x, y"));
+  EXPECT_TRUE(
+      Fails(Call("add", {x}, {out}), "VAdd: got 1 input, but takes x, y"));
   EXPECT_TRUE(Fails(Call("add", {}, {out}), "got 0 inputs"));
   EXPECT_TRUE(Fails(Call("relu", {x, x}, {out}), "got 2 inputs"));
   EXPECT_TRUE(Fails(Call("relu", {x}, {out, y}), "got 2 outputs"));
@@ -51,14 +53,17 @@ TEST_F(Checks, DTypes) {
   EXPECT_TRUE(Fails(Call("relu", {Filled({4, 4}, 0, kF64)}, {out}),
                     "output y has dtype f32, but must be f64"));
   EXPECT_TRUE(Fails(Call("emb_seq_pool", {x, y}, {out}), "idx has dtype f32"));
-  EXPECT_TRUE(Fails(Call("relu", {{x.data(), DType{99}, {4, 4}}}, {out}), "99"));
+  EXPECT_TRUE(
+      Fails(Call("relu", {{x.data(), DType{99}, {4, 4}}}, {out}), "99"));
 }
 
 TEST_F(Checks, Shapes) {
   EXPECT_TRUE(Fails(Call("add", {x, View(y, {2, 8})}, {out}),
                     "input y has shape [2, 8], but must be [...] = [4, 4]"));
-  EXPECT_TRUE(Fails(Call("matmul", {x, View(y, {3, 4})}, {out}), "[k, n] = [4, 4]"));
-  EXPECT_TRUE(Fails(Call("matmul", {x, View(y, {4})}, {out}), "must be [k, n]"));
+  EXPECT_TRUE(
+      Fails(Call("matmul", {x, View(y, {3, 4})}, {out}), "[k, n] = [4, 4]"));
+  EXPECT_TRUE(
+      Fails(Call("matmul", {x, View(y, {4})}, {out}), "must be [k, n]"));
   EXPECT_TRUE(Fails(Call("gru_h1", {x}, {out}), "must be [..., 3*d]"));
   EXPECT_TRUE(Fails(Call("softmax", {View(x, {})}, {out}), "must be [..., n]"));
   EXPECT_TRUE(Fails(Call("scal", {x, x}, {out}), "input a has shape"));
@@ -84,7 +89,8 @@ TEST_F(Checks, OptionalOperandsMayBeLeftOut) {
 }
 
 TEST_F(Checks, Pointers) {
-  EXPECT_TRUE(Fails(Call("relu", {x}, {{nullptr, kF32, {4, 4}}}), "output y has null data"));
+  EXPECT_TRUE(Fails(Call("relu", {x}, {{nullptr, kF32, {4, 4}}}),
+                    "output y has null data"));
   const ConstTensor odd(static_cast<char*>(x.data()) + 1, kF32, {2});
   EXPECT_TRUE(Fails(Call("relu", {odd}, {View(out, {2})}), "aligned to 4"));
 }
@@ -93,16 +99,20 @@ TEST_F(Checks, Overlap) {
   EXPECT_TRUE(Succeeds(Call("add", {y, y}, {y})));
   EXPECT_TRUE(Succeeds(Call("relu", {View(y, {8})}, {View(y, {8}, 8)})));
   for (const int offset : {0, 2}) {
-    EXPECT_TRUE(Fails(Call("relu", {View(out, {8}, 1)}, {View(out, {8}, offset)}),
-                      "output y overlaps input x"));
+    EXPECT_TRUE(
+        Fails(Call("relu", {View(out, {8}, 1)}, {View(out, {8}, offset)}),
+              "output y overlaps input x"));
   }
   EXPECT_TRUE(Fails(Call("matmul", {out, x}, {out}), "c overlaps input a"));
   const Tensor stats = View(out, {4});
-  EXPECT_TRUE(Fails(Call("layer_norm", {x}, {y, stats, stats}), "var overlaps output mean"));
+  EXPECT_TRUE(Fails(Call("layer_norm", {x}, {y, stats, stats}),
+                    "var overlaps output mean"));
   Buffer track = Filled({4, 4}, 0, kI32);
-  EXPECT_TRUE(Fails(Call("crf_decoding", {out, Filled({6, 4})}, {out, track}), "overlaps"));
+  EXPECT_TRUE(Fails(Call("crf_decoding", {out, Filled({6, 4})}, {out, track}),
+                    "overlaps"));
   const Buffer rows = Filled({4}, 0, kI64);
-  EXPECT_TRUE(Fails(Call("sgd", {Filled({}), x, out, rows}, {out}), "overlaps input grad"));
+  EXPECT_TRUE(Fails(Call("sgd", {Filled({}), x, out, rows}, {out}),
+                    "overlaps input grad"));
   EXPECT_TRUE(Succeeds(Call("sgd", {Filled({}), y, x, rows}, {y})));
 }
 
@@ -111,8 +121,10 @@ TEST_F(Checks, Indices) {
     Buffer indices = Filled({1, 4}, 0, kI64);
     indices.data<int64_t>()[3] = bad;
     const std::string words = "[3] = " + std::to_string(bad);
-    EXPECT_TRUE(Fails(Call("emb_seq_pool", {x, indices}, {out}), words, StatusCode::kOutOfRange));
-    EXPECT_TRUE(Fails(Call("sgd", {Filled({}), x, y, indices}, {out}), words, StatusCode::kOutOfRange));
+    EXPECT_TRUE(Fails(Call("emb_seq_pool", {x, indices}, {out}), words,
+                      StatusCode::kOutOfRange));
+    EXPECT_TRUE(Fails(Call("sgd", {Filled({}), x, y, indices}, {out}), words,
+                      StatusCode::kOutOfRange));
   }
 }
 
@@ -128,8 +140,11 @@ TEST_F(Checks, Attributes) {
   EXPECT_TRUE(Fails(Call("softmax", {x}, {out}, {{"remain", 0}}), "from 1"));
   EXPECT_TRUE(Fails(Call("softmax", {x}, {out}, {{"remain", 1.5}}), "integer"));
   EXPECT_TRUE(Fails(Call("softmax", {x}, {out}, {{"remain", 3}}), "divide"));
-  EXPECT_TRUE(Fails(Call("seq_pool", {x}, {View(out, {4})}, {{"type", "max"}}), "sum, avg, sqrt"));
-  EXPECT_TRUE(Fails(Call("gru_h1", {View(x, {3})}, {View(out, {1})}, {{"act_gate", kMatMul}}), "act_gate"));
+  EXPECT_TRUE(Fails(Call("seq_pool", {x}, {View(out, {4})}, {{"type", "max"}}),
+                    "sum, avg, sqrt"));
+  EXPECT_TRUE(Fails(
+      Call("gru_h1", {View(x, {3})}, {View(out, {1})}, {{"act_gate", kMatMul}}),
+      "act_gate"));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ inline Buffer Filled(const Shape& shape, double value = 7,
 
 template <class T>
 std::vector<T> Elements(const Buffer& buffer) {
-  return {buffer.data<T>(), buffer.data<T>() + buffer.size()};
+  return std::vector<T>(buffer.data<T>(), buffer.data<T>() + buffer.size());
 }
 
 inline testing::AssertionResult Succeeds(const Status& status) {
@@ -30,8 +30,10 @@ inline testing::AssertionResult Fails(
     const Status& status, std::string_view words,
     StatusCode code = StatusCode::kInvalidArgument) {
   return testing::AssertionResult(status.code() == code &&
-                                  status.message().find(words) != std::string::npos)
-         << "code " << static_cast<int>(status.code()) << ": " << status.message();
+                                  status.message().find(words) !=
+                                      std::string::npos)
+         << "code " << static_cast<int>(status.code()) << ": "
+         << status.message();
 }
 
 }  // namespace jitkern::test

@@ -48,7 +48,8 @@ TEST(Catalog, DescribesAKernel) {
   EXPECT_TRUE(info.outputs.at(2).optional);
   EXPECT_EQ(to_string(info.attributes.at(0)), "epsilon = 1e-05");
   std::vector<std::string> candidates;
-  for (const auto& named : GetAllCandidateFuncsWithTypes<LayerNormTuple<float>>(8)) {
+  for (const auto& named :
+       GetAllCandidateFuncsWithTypes<LayerNormTuple<float>>(8)) {
     candidates.push_back(named.first);
   }
   EXPECT_EQ(info.implementations, candidates);
@@ -107,7 +108,8 @@ TEST(Register, CallChecksWhatWasDeclared) {
   EXPECT_TRUE(Fails(Call("checked", {real}, {y}), "x has dtype f32"));
   EXPECT_TRUE(Fails(Call("checked", {x}, {real}), "y has dtype f32"));
   EXPECT_TRUE(Fails(Call("checked", {x}, {pair}), "must be [1]"));
-  EXPECT_TRUE(Fails(Call("checked", {{nullptr, DType::kI32, {1}}}, {y}), "null"));
+  EXPECT_TRUE(
+      Fails(Call("checked", {{nullptr, DType::kI32, {1}}}, {y}), "null"));
   EXPECT_TRUE(Fails(Call("checked", {x}, {x}), "overlaps"));
   EXPECT_TRUE(Fails(Call("checked", {x}, {y}, {{"step", 0.5}}), "integer"));
   EXPECT_TRUE(Fails(Call("checked", {x}, {y}, {{"stop", 1}}), "it has step"));
@@ -121,11 +123,12 @@ TEST(Register, AnExceptionBecomesAStatus) {
   op.compute = [](const Context&) -> Status { throw std::logic_error("oops"); };
   ASSERT_TRUE(Succeeds(Register(op)));
   Buffer x = Counter();
-  EXPECT_TRUE(Fails(Call("thrower", {x}, {x}), "thrower: oops", StatusCode::kInternal));
+  EXPECT_TRUE(
+      Fails(Call("thrower", {x}, {x}), "thrower: oops", StatusCode::kInternal));
 }
 
 TEST(Register, OneOfRacingThreadsWins) {
-  constexpr int kNames = 300;
+  static constexpr int kNames = 300;
   std::atomic<int> wins = 0;
   {
     std::jthread threads[4];
@@ -145,7 +148,8 @@ TEST(Register, OneOfRacingThreadsWins) {
 }
 
 TEST(Call, AllocatesNothingWhenRepeated) {
-  ASSERT_TRUE(Succeeds(Register(Increment("a_name_too_long_for_a_short_string"))));
+  ASSERT_TRUE(
+      Succeeds(Register(Increment("a_name_too_long_for_a_short_string"))));
   Buffer x = Filled({2, 8});
   Buffer count = Counter();
   bool ok = true;

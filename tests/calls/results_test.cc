@@ -33,8 +33,10 @@ std::vector<Example> Examples() {
   const auto of_x = [&](double (*f)(double)) {
     return square({f(1), f(-2), f(3), f(0)});
   };
-  const std::vector<Attribute> gru = {{"act_gate", "identity"}, {"act_cand", kVRelu}};
-  const std::vector<Attribute> lstm = {gru[0], gru[1], {"act_cell", "kVIdentity"}};
+  const std::vector<Attribute> gru = {{"act_gate", "identity"},
+                                      {"act_cand", kVRelu}};
+  const std::vector<Attribute> lstm = {
+      gru[0], gru[1], {"act_cell", "kVIdentity"}};
   const Array gru_gates = {{2, 3}, {2, 3, 4, -1, 5, -6}};
   const Array lstm_gates = {{2, 4}, {1, 2, 3, 4, -1, 1, 2, -3}};
   const Array state = {{2, 1}, {10, 20}};
@@ -53,7 +55,9 @@ std::vector<Example> Examples() {
       {"exp", {x}, {of_x(std::exp)}},
       {"tanh", {x}, {of_x(std::tanh)}},
       {"sigmoid", {x}, {of_x([](double v) { return 1 / (1 + std::exp(-v)); })}},
-      {"gelu", {x}, {of_x([](double v) { return v * std::erfc(-v * M_SQRT1_2) / 2; })}},
+      {"gelu", {x}, {of_x([](double v) {
+         return v * std::erfc(-v * M_SQRT1_2) / 2;
+       })}},
       {"hsum", {x}, {{{2}, {-1, 3}}}},
       {"hsum", {{{2, 0}, {}}}, {{{2}, {0, 0}}}},
       {"hmax", {x}, {{{2}, {1, 3}}}},
@@ -61,10 +65,14 @@ std::vector<Example> Examples() {
       {"stride_scal", {two, y}, {square({8, 1, -10, 2})}, {{"stride", 2}}},
       {"broadcast", {{{2}, {1, 2}}}, {{{3, 2}, {1, 2, 1, 2, 1, 2}}}},
       {"nchw16c_mul_nc",
-       {{{2, 1, 16}, std::vector<double>(32, 2)}, {{16}, std::vector<double>(16, 3)}},
+       {{{2, 1, 16}, std::vector<double>(32, 2)},
+        {{16}, std::vector<double>(16, 3)}},
        {{{2, 1, 16}, std::vector<double>(32, 6)}}},
       {"softmax", {square({0, ln3, 5, 5})}, {square({0.25, 0.75, 0.5, 0.5})}},
-      {"softmax", {{{4}, {0, 5, ln3, 5}}}, {{{4}, {0.25, 0.5, 0.75, 0.5}}}, {{"remain", 2}}},
+      {"softmax",
+       {{{4}, {0, 5, ln3, 5}}},
+       {{{4}, {0.25, 0.5, 0.75, 0.5}}},
+       {{"remain", 2}}},
       {"layer_norm",
        {square({0, 6, 9, 3}), {{2}, {5, 10}}, {{2}, {1, 2}}},
        {square({-2, 8, 4, -4}), {{2}, {3, 6}}, {{2}, {9, 9}}},
@@ -80,7 +88,10 @@ std::vector<Example> Examples() {
        {lstm_gates, state, {{3}, {0.5, -0.25, 1}}},
        {{{2, 1}, {12, -60}}, {{2, 1}, {192, 3780}}},
        lstm},
-      {"seq_pool", {{{2, 2, 1}, x.values}}, {{{2, 1}, {-0.5, 1.5}}}, {{"type", kAvg}}},
+      {"seq_pool",
+       {{{2, 2, 1}, x.values}},
+       {{{2, 1}, {-0.5, 1.5}}},
+       {{"type", kAvg}}},
       {"emb_seq_pool",
        {{{3, 1}, {1, 10, 100}}, {{2, 2}, {0, 2, 1, 2}, DType::kI64}},
        {{{2, 1}, {5.5, 100}}},
@@ -88,7 +99,9 @@ std::vector<Example> Examples() {
       {"sgd",
        {two, x, {{1, 2}, {1, 2}}, {{1}, {1}, DType::kI64}},
        {square({7, 7, 1, -4})}},
-      {"matmul", {{{3, 1, 2}, {1, 2, 3, 4, 5, 6}}, {{2, 1}, {10, 1}}}, {{{3, 1, 1}, {12, 34, 56}}}},
+      {"matmul",
+       {{{3, 1, 2}, {1, 2, 3, 4, 5, 6}}, {{2, 1}, {10, 1}}},
+       {{{3, 1, 1}, {12, 34, 56}}}},
       {"matmul", {{{1, 0}, {}}, {{0, 2}, {}}}, {{{1, 2}, {0, 0}}}},
   };
 }
@@ -104,24 +117,31 @@ void Visit(const Tensor& tensor, auto action) {
 void Expect(const Example& example, DType dtype) {
   std::vector<Buffer> buffers;
   const auto allocate = [&](const Array& array) -> Tensor {
-    return buffers.emplace_back(Filled(array.shape, 7, array.dtype.value_or(dtype)));
+    return buffers.emplace_back(
+        Filled(array.shape, 7, array.dtype.value_or(dtype)));
   };
   std::vector<ConstTensor> inputs;
   for (const Array& array : example.inputs) {
     inputs.push_back(allocate(array));
-    Visit(buffers.back(), [&](auto* data) { std::ranges::copy(array.values, data); });
+    Visit(buffers.back(),
+          [&](auto* data) { std::ranges::copy(array.values, data); });
   }
   std::vector<Tensor> outputs;
   for (const Array& array : example.outputs) outputs.push_back(allocate(array));
-  ASSERT_TRUE(Succeeds(Call(example.name, inputs, outputs, example.attributes)));
+  ASSERT_TRUE(
+      Succeeds(Call(example.name, inputs, outputs, example.attributes)));
 
   std::vector<TensorType> types;
-  ASSERT_TRUE(Succeeds(InferOutputs(example.name, inputs, example.attributes, &types)));
+  ASSERT_TRUE(
+      Succeeds(InferOutputs(example.name, inputs, example.attributes, &types)));
   for (size_t i = 0; i < outputs.size(); ++i) {
     std::vector<double> values;
-    Visit(outputs[i], [&](auto* data) { values.assign(data, data + outputs[i].size()); });
-    EXPECT_THAT(values, testing::Pointwise(testing::DoubleNear(dtype == DType::kF32 ? 4e-6 : 1e-13),
-                                           example.outputs[i].values));
+    Visit(outputs[i],
+          [&](auto* data) { values.assign(data, data + outputs[i].size()); });
+    EXPECT_THAT(values,
+                testing::Pointwise(
+                    testing::DoubleNear(dtype == DType::kF32 ? 4e-6 : 1e-13),
+                    example.outputs[i].values));
     EXPECT_EQ(types[i].dtype, outputs[i].dtype());
     // No input says how many copies a broadcast makes.
     if (to_kerneltype(example.name) == kVBroadcast) continue;
@@ -139,7 +159,8 @@ TEST(Call, GivesEachKernelsResults) {
 
 TEST(Call, HasAnExampleForEachKernel) {
   std::vector<KernelType> covered;
-  for (const Example& example : Examples()) covered.push_back(to_kerneltype(example.name));
+  for (const Example& example : Examples())
+    covered.push_back(to_kerneltype(example.name));
   for (const KernelInfo& kernel : Catalog()) {
     if (!kernel.built_in) continue;
     EXPECT_THAT(covered, testing::Contains(kernel.type)) << kernel.name;

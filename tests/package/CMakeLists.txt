@@ -27,3 +27,13 @@ add_executable(package_outside consumer/outside.cc)
 target_link_libraries(package_outside PRIVATE jitkern_shared ${jitkern_xbyak})
 
 include(readme.cmake)
+
+find_program(NUMPY_PYTHON python3 HINTS /usr/bin)
+execute_process(COMMAND ${NUMPY_PYTHON} -c "import numpy"
+                RESULT_VARIABLE lacks_numpy ERROR_QUIET)
+add_test(NAME example.from_numpy COMMAND ${NUMPY_PYTHON}
+         ${PROJECT_SOURCE_DIR}/examples/calls/from_numpy.py
+         $<TARGET_FILE:jitkern_shared>)
+if(lacks_numpy)
+  set_tests_properties(example.from_numpy PROPERTIES DISABLED ON)
+endif()

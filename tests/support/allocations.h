@@ -21,7 +21,8 @@ inline int CountAllocations(const std::function<void()>& action) {
 }  // namespace jitkern::test
 
 // NOLINTBEGIN(misc-definitions-in-headers)
-[[gnu::noinline]] void* operator new(size_t bytes, const std::nothrow_t&) noexcept {
+[[gnu::noinline]] void* operator new(size_t bytes,
+                                     const std::nothrow_t&) noexcept {
   ++jitkern::test::allocations;
   return std::malloc(bytes);
 }
@@ -29,8 +30,12 @@ inline int CountAllocations(const std::function<void()>& action) {
   if (void* memory = operator new(bytes, std::nothrow)) return memory;
   throw std::bad_alloc();
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept {
+  std::free(memory);
+}
 // NOLINTEND(misc-definitions-in-headers)
 
 #endif  // JITKERN_TESTS_SUPPORT_ALLOCATIONS_H_
