@@ -136,7 +136,7 @@ int Main(int argc, char** argv) {
   dump.callback([&] {
     std::optional<Isa> chosen;
     if (!isa.empty()) chosen = Choose("--isa", isa, {Isa::kAvx2, Isa::kAvx512});
-    // DUMP    Dump(request.Get(), chosen, path);
+    Dump(request.Get(), chosen, path);
   });
 
   try {

@@ -32,7 +32,8 @@ std::span<const Choice> ChoicesOf(Setting::Kind kind) {
   return {};
 }
 
-[[noreturn, gnu::cold]] void FailValue(const Attribute& given, std::string_view wanted) {
+[[noreturn, gnu::cold]] void FailValue(const Attribute& given,
+                                       std::string_view wanted) {
   Fail("attribute ", to_string(given), " must be ", wanted);
 }
 

@@ -14,10 +14,12 @@ namespace {
 
 Extent ExtentOf(Place place, const ConstTensor& tensor) {
   int64_t bytes = tensor.size();
-  if (bytes < 0 || __builtin_mul_overflow(bytes, ElementBytes(tensor.dtype()), &bytes)) {
+  if (bytes < 0 ||
+      __builtin_mul_overflow(bytes, ElementBytes(tensor.dtype()), &bytes)) {
     FailShape(place, tensor.shape(), "which is negative or too large");
   }
-  return {reinterpret_cast<uintptr_t>(tensor.data()), static_cast<uint64_t>(bytes)};
+  return {reinterpret_cast<uintptr_t>(tensor.data()),
+          static_cast<uint64_t>(bytes)};
 }
 
 void CheckUserInputs(const Kernel& kernel, Span<ConstTensor> inputs,
@@ -53,8 +55,10 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
   }
 }
 
-[[gnu::noinline]] Status CallUser(const Kernel& kernel, Span<ConstTensor> inputs,
-                Span<Tensor> outputs, Span<Attribute> attributes) {
+[[gnu::noinline]] Status CallUser(const Kernel& kernel,
+                                  Span<ConstTensor> inputs,
+                                  Span<Tensor> outputs,
+                                  Span<Attribute> attributes) {
   const Operator& op = *kernel.user;
   CheckUserInputs(kernel, inputs, attributes);
   if (outputs.size() != op.outputs.size()) {

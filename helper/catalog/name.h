@@ -58,7 +58,9 @@ class Name {
     return folded;
   }();
 
-  static constexpr char Fold(char c) { return kFolded[static_cast<uint8_t>(c)]; }
+  static constexpr char Fold(char c) {
+    return kFolded[static_cast<uint8_t>(c)];
+  }
   static constexpr bool IsSpace(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
   }

@@ -28,14 +28,16 @@ std::string Describe(Place place);
                                        Span<DType> wanted);
 [[noreturn, gnu::cold]] void FailShape(Place place, const Shape& given,
                                        std::string_view complaint);
-[[noreturn, gnu::cold]] void FailAddress(Place place, bool is_null, int alignment);
+[[noreturn, gnu::cold]] void FailAddress(Place place, bool is_null,
+                                         int alignment);
 [[noreturn, gnu::cold]] void FailOverlap(Place output, Place other);
 
 // The memory of a tensor.
 struct Extent {
   bool Overlaps(const Extent& other) const {
     // Differences, since a sum could wrap.
-    return (begin - other.begin < other.bytes || other.begin - begin < bytes) && bytes != 0 && other.bytes != 0;
+    return (begin - other.begin < other.bytes || other.begin - begin < bytes) &&
+           bytes != 0 && other.bytes != 0;
   }
   bool operator==(const Extent&) const = default;
 
