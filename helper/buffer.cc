@@ -8,24 +8,10 @@
 #include <random>
 
 #include "jit/error.h"
+#include "jit/narrow_float.h"
 
 namespace jitkern {
 namespace {
-
-// The nearest 16-bit float with that many bits of mantissa, ties to even.
-uint16_t Narrow(double value, int mantissa_bits) {
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  const int infinity = 0x7fff >> mantissa_bits << mantissa_bits;
-  if (std::isnan(value)) return sign | 0x7fff;
-  if (std::isinf(value)) return sign | infinity;
-  const int lowest = 2 - (1 << (14 - mantissa_bits));
-  const int exponent = std::max(std::ilogb(value), lowest);
-  // The leading bit, and a carry out of the mantissa, add to the exponent.
-  const auto significand = static_cast<int>(
-      std::nearbyint(std::ldexp(std::abs(value), mantissa_bits - exponent)));
-  return sign | std::min(((exponent - lowest) << mantissa_bits) + significand,
-                         infinity);
-}
 
 template <class Int>
 void StoreInteger(const Tensor& tensor, int64_t i, long double value) {
@@ -47,10 +33,9 @@ void Store(const Tensor& tensor, int64_t i, long double value) {
       tensor.data<double>()[i] = static_cast<double>(value);
       return;
     case DType::kF16:
-      tensor.data<uint16_t>()[i] = Narrow(static_cast<double>(value), 10);
-      return;
     case DType::kBF16:
-      tensor.data<uint16_t>()[i] = Narrow(static_cast<double>(value), 7);
+      tensor.data<uint16_t>()[i] =
+          Narrow(static_cast<double>(value), tensor.dtype());
       return;
     case DType::kI8:
       return StoreInteger<int8_t>(tensor, i, value);

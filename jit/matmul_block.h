@@ -26,7 +26,7 @@ struct BlockKind {
   bool transpose_a = false;     // never with kColumns
   int rows = 0;                 // exactly so many, up to kFewRows; 0 for any
 
-  bool operator==(const BlockKind&) const = default;
+  bool reproducible = false;  // binds only the reference, which else sums wider
 };
 
 // C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
@@ -44,6 +44,7 @@ struct Block {
   int64_t c_stride = 0;
   int64_t resume = 0;         // nonzero if C holds the sums over earlier k
   int64_t prefetch_rate = 0;  // see PrefetchRate()
+  const void* prefetch_end = nullptr;  // no strip from here on is prefetched
   // Each of these is skipped if null.
   const float* scales = nullptr;  // one a column
   const float* alpha = nullptr;
@@ -51,6 +52,17 @@ struct Block {
 };
 
 using BlockKernel = void (*)(const Block*);
+
+// What an implementation that is compiled ahead of time offers.
+struct BlockFunctions {
+  // Copies `depth` by `columns` of a B in rows or in columns into panels.
+  using Copy = void (*)(const float* from, int64_t stride, int64_t depth,
+                        int64_t columns, float* to);
+
+  void (*multiply)(const BlockKind&, const Block&);
+  Copy copy_rows;
+  Copy copy_columns;
+};
 
 static constexpr int WeightBytes(DType type) {
   if (type == DType::kF64) return 8;

@@ -81,6 +81,12 @@ static constexpr bool CopyPays(const Caches& caches, int64_t m, int64_t k,
   return bytes > ReachableBytes(caches.l1, stride, strip_bytes) / 2;
 }
 
+// Whether a B in columns is better multiplied as it lies. Each dot product ends
+// in a sum across its vector, which only few rows or few columns make up for.
+static constexpr bool DotsBeatTransposing(int64_t m, int64_t n, int64_t k) {
+  return k >= 16 && (m <= 3 || n <= 4 || (m <= 2 * kTileRows && k / 32 >= m));
+}
+
 // The tiles of a strip share the prefetching of the next one, so that memory is
 // busy all the time. This is how many bytes of each panel one step of k takes.
 static constexpr int64_t PrefetchRate(int64_t rows, int weight_bytes) {

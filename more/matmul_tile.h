@@ -38,10 +38,33 @@ JITKERN_INLINE Vec<T> LoadUpTo(const T* from, int64_t count) {
   return Vec<T>::LoadFirst(from, count > 0 ? static_cast<int>(count) : 0);
 }
 
-// A vector of weights. Each narrow type has an overload of its own.
-template <class T>
-JITKERN_INLINE Vec<T> Widen(const T* from) {
-  return Vec<T>::Load(from);
+enum class F16 : uint16_t {};
+enum class BF16 : uint16_t {};
+
+// A vector of weights, from the type that they are stored as.
+template <class T, class W>
+JITKERN_INLINE Vec<T> Widen(const W* from) {
+  using V = Vec<T>;
+  using Register = typename V::Register;
+  using Half [[gnu::vector_size(kVectorBytes / 2)]] =
+      long long;  // NOLINT: as __m128i
+  if constexpr (std::is_same_v<W, T>) {
+    return V::Load(from);
+  } else {
+    std::conditional_t<sizeof(W) == 1, __m128i, Half> narrow = {};
+    __builtin_memcpy(&narrow, from, kLanes<T> * sizeof(W));
+    V wide;
+    if constexpr (std::is_same_v<W, F16>) {
+      wide.part[0] = JITKERN_INTRINSIC(cvtph_ps)(narrow);
+    } else if constexpr (std::is_same_v<W, BF16>) {
+      wide.part[0] = (Register)JITKERN_INTRINSIC(slli_epi32)(
+          JITKERN_INTRINSIC(cvtepu16_epi32)(narrow), 16);
+    } else {
+      wide.part[0] = JITKERN_INTRINSIC(cvtepi32_ps)(
+          JITKERN_INTRINSIC(cvtepi8_epi32)(narrow));
+    }
+    return wide;
+  }
 }
 
 // kRows by kVectors from (row, column). A ragged tile ends with the block.
@@ -81,8 +104,8 @@ template <class T, class W, int kRows, int kVectors, bool kRagged>
     if constexpr (kRagged && std::is_same_v<T, W>) {
       if (!walk.b_padded) return load(b);
     }
-    return Widen(Offset(b, j * kLanes<T> / kPanelWidth * walk.b_across) +
-                 j * kLanes<T> % kPanelWidth);
+    return Widen<T>(Offset(b, j * kLanes<T> / kPanelWidth * walk.b_across) +
+                    j * kLanes<T> % kPanelWidth);
   };
   for (int64_t left = block.k; left > 0; --left) {
     // The shorter side stays in registers while the other passes through one.

@@ -44,7 +44,7 @@ class MatMul {
     }
     registers_ = TakeProductRegisters(frame_, block_, a, b, c);
     if (block_rows_ == m_ && block_depth_ == k_) {
-      frame_.Enter();
+      Enter();
       EmitBlock(m_, k_);
     } else {
       EmitBlocks();
@@ -72,6 +72,7 @@ class MatMul {
     block_rows_ = BlockRows(caches, m_, block_depth_ * bytes);
     if (packed_ && k_ > 0 && n_ > caches.l2 / 2 / (k_ * bytes)) {
       block_.prefetch_rate = PrefetchRate(block_rows_, bytes);
+      block_.prefetch_end = ReserveSlot();
     }
     strip_columns_ = StripColumns(a_, block_);
   }
@@ -96,6 +97,14 @@ class MatMul {
     return Quantity::At(rsp, frame_.ReserveStack(8, 8));
   }
 
+  void Enter() {
+    frame_.Enter();
+    if (block_.prefetch_rate.is_zero()) return;
+    a_.mov(Frame::Scratch(), PackedSize(n_, k_) * a_.element_bytes());
+    a_.add(Frame::Scratch(), registers_.b);
+    a_.mov(block_.prefetch_end.address(), Frame::Scratch());
+  }
+
   // Emits body(size) for the whole blocks of `extent`, and for the rest.
   template <class Body>
   void ForEachBlock(Quantity counter, int64_t extent, int64_t size, Body body) {
@@ -118,7 +127,7 @@ class MatMul {
     const Quantity depth_blocks = ReserveSlot();
     const Quantity depth_done = ReserveSlot();
     if (block_depth_ < k_) block_.resume = depth_done;
-    frame_.Enter();
+    Enter();
     a_.mov(a.address(), registers_.a);
     a_.mov(b.address(), registers_.b);
     a_.mov(c.address(), registers_.c);

@@ -21,6 +21,7 @@ struct Product {
   Quantity c_stride;
   Quantity resume;
   Quantity prefetch_rate;
+  Quantity prefetch_end;  // read at the call, if there is a rate
   // These three need an n that is read at the call.
   Quantity scales;
   Quantity alpha;

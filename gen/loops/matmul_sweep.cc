@@ -98,6 +98,9 @@ class Sweep {
     if (!product_.prefetch_rate.is_zero()) {
       a_.mov(registers_.prefetch, registers_.b);
       AdvanceByStrip(registers_.prefetch);
+      // Prefetching what is not mapped would walk the page tables every time.
+      a_.cmp(registers_.prefetch, product_.prefetch_end.address());
+      a_.cmovae(registers_.prefetch, registers_.b);
     }
     tile.rows = TileRows(a_, product_, tile.columns);
     moved_down_ = !product_.m.known() || product_.m.value() > tile.rows;

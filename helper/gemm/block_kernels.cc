@@ -1,0 +1,80 @@
+#include "helper/gemm/block_kernels.h"
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "gen/kernels/gemm.h"
+#include "helper/code_loader.h"
+#include "helper/runtime.h"
+#include "jit/error.h"
+#include "more/gemm.h"
+#include "refer/gemm.h"
+
+namespace jitkern::internal {
+namespace {
+
+// A B in rows or columns is float, so those layouts follow the types of panels.
+constexpr int kPanelTypes = static_cast<int>(DType::kI8) + 1;
+constexpr int kSources = kPanelTypes + 2;
+
+constinit std::atomic<BlockKernel> generated[kSources][2][kFewRows + 1] = {};
+
+std::atomic<BlockKernel>& Slot(const BlockKind& kind) {
+  const int source = kind.layout == BLayout::kPanels
+                         ? static_cast<int>(kind.weights)
+                         : kPanelTypes + (kind.layout == BLayout::kRows);
+  return generated[source][kind.transpose_a][kind.rows];
+}
+
+std::string Name(const BlockKind& kind) {
+  constexpr const char* kLayouts[] = {"panels", "rows", "columns"};
+  return Concat("Gemm_", to_string(kind.weights), "_",
+                kLayouts[static_cast<int>(kind.layout)],
+                kind.transpose_a ? "_ta" : "", "_m",
+                kind.rows > 0 ? Concat(kind.rows) : "any");
+}
+
+void Generate(const BlockKind& kind) {
+  if (Slot(kind) != nullptr) return;
+  const std::lock_guard lock(LibraryMutex());
+  if (Slot(kind) != nullptr) return;
+  const void* entry = LoadForever(Name(kind), [&kind](const Target& target) {
+    return gen::GenerateBlock(target, kind);
+  });
+  Slot(kind) = reinterpret_cast<BlockKernel>(const_cast<void*>(entry));
+}
+
+const BlockFunctions& Precompiled(Isa isa) {
+  if (isa == Isa::kAvx512) return more::avx512::kBlockFunctions;
+  return isa == Isa::kAvx2 ? more::avx2::kBlockFunctions
+                           : refer::kBlockFunctions;
+}
+
+}  // namespace
+
+BlockKernels::BlockKernels(const GemmDesc& desc)
+    : transpose_a_(desc.transpose_a),
+      reproducible_(desc.reproducible),
+      precompiled_(Precompiled(GetRuntime().target.isa)) {
+  for (int rows = 0; rows <= kFewRows; ++rows) {
+    Generate({BLayout::kPanels, desc.weights, transpose_a_, rows});
+    // An unpacked B is copied into panels, or read where it is.
+    Generate({BLayout::kPanels, DType::kF32, transpose_a_, rows});
+    if (!desc.transpose_b) {
+      Generate({BLayout::kRows, DType::kF32, transpose_a_, rows});
+    } else if (!reproducible_ && !transpose_a_) {
+      Generate({BLayout::kColumns, DType::kF32, false, rows});
+    }
+  }
+}
+
+void BlockKernels::Multiply(BLayout layout, DType weights,
+                            const Block& block) const {
+  const int rows = block.m <= kFewRows ? static_cast<int>(block.m) : 0;
+  const BlockKind kind = {layout, weights, transpose_a_, rows, reproducible_};
+  if (const BlockKernel kernel = Slot(kind)) return kernel(&block);
+  precompiled_.multiply(kind, block);
+}
+
+}  // namespace jitkern::internal
