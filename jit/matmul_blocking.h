@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "jit/arithmetic.h"
+#include "jit/matmul_block.h"
 #include "jit/packed_layout.h"
 #include "jit/target.h"
 
@@ -59,9 +60,9 @@ static constexpr int64_t CopiedDepth(const Caches& caches, int64_t k,
 // enough rows for the hardware to prefetch along each of them.
 static constexpr int64_t StreamedDepth(const Caches& caches, int64_t k,
                                        int64_t row_bytes) {
-  return k * row_bytes <= caches.l2 / 2 || row_bytes <= 512
+  return row_bytes <= 512 || k <= 2 * caches.l1 / row_bytes
              ? k
-             : EvenBlock(k, 16, 4);
+             : EvenBlock(k, 8, 4);
 }
 
 // The rows of a block of A, each of `row_bytes`.
@@ -87,11 +88,21 @@ static constexpr bool DotsBeatTransposing(int64_t m, int64_t n, int64_t k) {
   return k >= 16 && (m <= 3 || n <= 4 || (m <= 2 * kTileRows && k / 32 >= m));
 }
 
+// Whether `m` rows gain by prefetching a packed B of `bytes`. Fewer rows read
+// several panels at once, which the hardware follows as fast as memory goes.
+static constexpr bool PrefetchPays(const Caches& caches, int64_t m,
+                                   int64_t bytes) {
+  return m > kFewRows && bytes > caches.l2 / 2;
+}
+
 // The tiles of a strip share the prefetching of the next one, so that memory is
 // busy all the time. This is how many bytes of each panel one step of k takes.
 static constexpr int64_t PrefetchRate(int64_t rows, int weight_bytes) {
   return CeilDiv<int64_t>(kPanelWidth * weight_bytes, CeilDiv(rows, kTileRows));
 }
+
+// A tile that has a strip to itself prefetches within it, so far ahead.
+constexpr int kLoneTileLeadBytes = 1024;
 
 }  // namespace jitkern
 

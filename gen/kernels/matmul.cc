@@ -70,7 +70,7 @@ class MatMul {
     }
     if (!packed_) PlanRowMajor();
     block_rows_ = BlockRows(caches, m_, block_depth_ * bytes);
-    if (packed_ && k_ > 0 && n_ > caches.l2 / 2 / (k_ * bytes)) {
+    if (packed_ && PrefetchPays(caches, m_, n_ * k_ * bytes)) {
       block_.prefetch_rate = PrefetchRate(block_rows_, bytes);
       block_.prefetch_end = ReserveSlot();
     }

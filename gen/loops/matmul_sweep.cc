@@ -5,7 +5,7 @@
 #include "gen/loops/matmul_plan.h"
 #include "gen/loops/matmul_tile.h"
 #include "jit/arithmetic.h"
-#include "jit/packed_layout.h"
+#include "jit/matmul_blocking.h"
 
 namespace jitkern::gen {
 namespace {
@@ -94,14 +94,22 @@ class Sweep {
     rewind(registers_.c, product_.c_stride);
   }
 
+  void StartPrefetching() {
+    const Xbyak::Reg64& next = registers_.prefetch;
+    const Xbyak::Reg64 scratch = Frame::Scratch();
+    a_.mov(next, registers_.b);
+    AdvanceByStrip(next);
+    // Prefetching what is not mapped would walk the page tables every time.
+    a_.cmp(next, product_.prefetch_end.address());
+    a_.cmovae(next, registers_.b);
+    Load(a_, scratch, product_.m);
+    a_.cmp(scratch, kTileRows);
+    a_.lea(scratch, a_.ptr[registers_.b + kLoneTileLeadBytes]);
+    a_.cmovle(next, scratch);
+  }
+
   void Strip(Tile tile) {
-    if (!product_.prefetch_rate.is_zero()) {
-      a_.mov(registers_.prefetch, registers_.b);
-      AdvanceByStrip(registers_.prefetch);
-      // Prefetching what is not mapped would walk the page tables every time.
-      a_.cmp(registers_.prefetch, product_.prefetch_end.address());
-      a_.cmovae(registers_.prefetch, registers_.b);
-    }
+    if (!product_.prefetch_rate.is_zero()) StartPrefetching();
     tile.rows = TileRows(a_, product_, tile.columns);
     moved_down_ = !product_.m.known() || product_.m.value() > tile.rows;
     product_.m.known() ? KnownTiles(tile) : CountedTiles(tile);
@@ -137,6 +145,7 @@ class Sweep {
       Label take;
       Label shorter;
       a_.L(top);
+      SkipIfShallow(tile.rows, width, shorter);
       a_.cmp(registers_.rows, tile.rows);
       a_.je(take, Assembler::T_SHORT);
       a_.cmp(registers_.rows, tile.rows + std::min(tile.rows - 1, enough));
@@ -149,6 +158,23 @@ class Sweep {
       a_.L(shorter);
     }
     a_.L(done);
+  }
+
+  // A shallow block takes tiles with too many stores only until the rows that
+  // are left divide among those without.
+  void SkipIfShallow(int rows, int width, const Label& skip) {
+    const int smooth = kStoresInFlight / width;
+    if (a_.avx512() || product_.layout == BLayout::kColumns || rows <= smooth)
+      return;
+    const Xbyak::Reg32 excess = Frame::Scratch().cvt32();
+    Label deep;
+    a_.cmp(product_.k.address(), kShallowDepth);
+    a_.jge(deep, Assembler::T_SHORT);
+    a_.mov(excess, registers_.rows.cvt32());
+    a_.and_(excess, smooth - 1);
+    a_.cmp(excess, rows - smooth);
+    a_.jl(skip);
+    a_.L(deep);
   }
 
   void EmitTile(const Tile& tile) {

@@ -158,9 +158,10 @@ class OuterTile {
     const Quantity rate = product_.prefetch_rate;
     if (rate.is_zero() || tile_.ragged) return;
     const int row_bytes = kPanelWidth * WeightBytes(product_.weights);
-    const int64_t bytes = kUnroll * (rate.known()         ? rate.value()
-                                     : product_.m.known() ? row_bytes
-                                                          : row_bytes / 2);
+    // An unknown rate is half a row at most, unless the tile is alone; and the
+    // hardware then fetches the lines between.
+    const int64_t bytes =
+        kUnroll * (rate.known() ? rate.value() : row_bytes / 2);
     const Xbyak::Reg64 scratch = Frame::Scratch();
     if (panels() > 1) a_.mov(scratch, registers_.prefetch);
     const Xbyak::Reg64 panel = panels() > 1 ? scratch : registers_.prefetch;

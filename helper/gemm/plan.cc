@@ -36,7 +36,7 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
   if (args.packed != nullptr) {
     const int64_t bytes = args.n * args.k * WeightBytes(desc.weights);
     return {.layout = BLayout::kPanels,
-            .prefetch = bytes > caches.l2 / 2,
+            .prefetch = PrefetchPays(caches, args.m, bytes),
             .depth = deep};
   }
   const int64_t strip = args.m <= kFewRows ? kWideStrip : StripColumns(target);
