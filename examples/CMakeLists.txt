@@ -1,2 +1,3 @@
 add_subdirectory(minilm)
 add_subdirectory(calls)
+add_subdirectory(gemm)

@@ -41,18 +41,26 @@ JITKERN_INLINE Vec<T> LoadUpTo(const T* from, int64_t count) {
 enum class F16 : uint16_t {};
 enum class BF16 : uint16_t {};
 
+template <int kBytes>
+JITKERN_INLINE auto LoadIntegers(const void* from) {
+  if constexpr (kBytes == 8) {
+    return _mm_loadu_si64(from);
+  } else if constexpr (kBytes == 16) {
+    return _mm_loadu_si128(static_cast<const __m128i*>(from));
+  } else {
+    return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+  }
+}
+
 // A vector of weights, from the type that they are stored as.
 template <class T, class W>
 JITKERN_INLINE Vec<T> Widen(const W* from) {
   using V = Vec<T>;
   using Register = typename V::Register;
-  using Half [[gnu::vector_size(kVectorBytes / 2)]] =
-      long long;  // NOLINT: as __m128i
   if constexpr (std::is_same_v<W, T>) {
     return V::Load(from);
   } else {
-    std::conditional_t<sizeof(W) == 1, __m128i, Half> narrow = {};
-    __builtin_memcpy(&narrow, from, kLanes<T> * sizeof(W));
+    const auto narrow = LoadIntegers<kLanes<T> * sizeof(W)>(from);
     V wide;
     if constexpr (std::is_same_v<W, F16>) {
       wide.part[0] = JITKERN_INTRINSIC(cvtph_ps)(narrow);

@@ -108,7 +108,8 @@ void CheckAliases(const GemmArgs& args) {
   if (args.c == args.residual &&
       ((args.m > 1 && args.ldr != args.ldc) ||
        (args.batch > 1 && args.stride_r != args.stride_c))) {
-    Fail("Gemm: residual is c, so ldr and stride_r must equal ldc and stride_c");
+    Fail(
+        "Gemm: residual is c, so ldr and stride_r must equal ldc and stride_c");
   }
 }
 
@@ -116,8 +117,8 @@ WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
                       int64_t n, int64_t k, int64_t ldb) {
   ldb = CheckedMatrix({"b", "ldb", "stride_b"}, data, desc.transpose_b ? n : k,
                       desc.transpose_b ? k : n, ldb, 1, 0);
-  return {data, type, n, k, desc.transpose_b ? 1 : ldb,
-          desc.transpose_b ? ldb : 1};
+  return {
+      data, type, n, k, desc.transpose_b ? 1 : ldb, desc.transpose_b ? ldb : 1};
 }
 
 std::vector<float> CheckedScales(const ConstTensor& scales, int64_t n) {
@@ -168,9 +169,9 @@ GemmArgs CheckedArgs(const GemmDesc& desc, GemmArgs args) {
   const bool empty = m == 0 || n == 0 || args.batch == 0;
   const int64_t batch = empty ? 0 : args.batch;
 
-  args.lda = CheckedMatrix({"a", "lda", "stride_a"}, args.a,
-                           desc.transpose_a ? k : m, desc.transpose_a ? m : k,
-                           args.lda, batch, args.stride_a);
+  args.lda =
+      CheckedMatrix({"a", "lda", "stride_a"}, args.a, desc.transpose_a ? k : m,
+                    desc.transpose_a ? m : k, args.lda, batch, args.stride_a);
   if (args.packed != nullptr) {
     CheckPacked(desc, args);
   } else {

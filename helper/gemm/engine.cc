@@ -86,7 +86,8 @@ class GemmEngine::Job {
     RunBlock(place);
   }
 
-  void RunBlock(const SummedBlock& place) const { Block block = {.c = place.sums,
+  void RunBlock(const SummedBlock& place) const {
+    Block block = {.c = place.sums,
                    .m = place.rows,
                    .n = place.columns,
                    .a_stride = args_.lda * kFloatBytes,
@@ -128,7 +129,8 @@ class GemmEngine::Job {
       block.prefetch_rate = PrefetchRate(block.m, bytes);
       block.prefetch_end = data + panels.bytes;
     }
-    if (last && panels.type == DType::kI8) block.scales = &panels.scales[column];
+    if (last && panels.type == DType::kI8)
+      block.scales = &panels.scales[column];
     kernels_.Multiply(BLayout::kPanels, panels.type, block);
   }
 
@@ -204,10 +206,11 @@ void GemmEngine::Run(const GemmArgs& args, const Executor& executor) const {
     const auto& [epilogue, call] = *static_cast<const Context*>(pointer);
     const float* residual = call.residual;
     if (residual != nullptr) {
-      residual += block.batch * call.stride_r + block.row * call.ldr + block.column;
+      residual +=
+          block.batch * call.stride_r + block.row * call.ldr + block.column;
     }
-    epilogue.Run({block.rows, block.columns, block.sums, block.ld_sums, residual,
-                  call.ldr, block.c, call.ldc});
+    epilogue.Run({block.rows, block.columns, block.sums, block.ld_sums,
+                  residual, call.ldr, block.c, call.ldc});
   };
   BlockEpilogue epilogue;
   if (epilogue_.has_work()) {

@@ -38,7 +38,8 @@ struct BlockEpilogue {
 class GemmEngine {
  public:
   explicit GemmEngine(const GemmDesc& desc);
-  // Blocks for other caches than the CPU's, so that tests need only small sizes.
+  // Blocks for other caches than the CPU's, so that tests need only small
+  // sizes.
   GemmEngine(const GemmDesc& desc, const Caches& caches);
 
   const GemmDesc& desc() const { return desc_; }

@@ -31,7 +31,8 @@ void* Allocate(size_t bytes) {
 }
 
 double StoredAt(const WeightSource& b, int64_t row, int64_t column) {
-  return ElementAt(b.data, b.type, row * b.row_stride + column * b.column_stride);
+  return ElementAt(b.data, b.type,
+                   row * b.row_stride + column * b.column_stride);
 }
 
 double WeightAt(const WeightSource& b, int64_t row, int64_t column) {
@@ -89,21 +90,29 @@ void FillWithI8(const WeightSource& b, Panels& panels) {
     const double stored = StoredAt(b, row, column);
     if (as_is) return stored;
     const double scale = panels.scales[column];
-    return scale == 0 ? 0 : std::trunc(stored / scale + std::copysign(0.5, stored));
+    return scale == 0 ? 0
+                      : std::trunc(stored / scale + std::copysign(0.5, stored));
   });
 }
 
-template <class Stored, class Round>
-void FillWithFloats(const WeightSource& b, Panels& panels, Round round) {
-  Fill<Stored>(b, panels, [&](int64_t row, int64_t column) {
-    const double weight = WeightAt(b, row, column);
-    const Stored stored = round(weight);
-    constexpr double kLargestF16 = 65504;
-    if (std::abs(weight) > kLargestF16 && std::isfinite(weight) &&
-        std::isinf(ElementAt(&stored, panels.type, 0))) {
-      FailRange(b, row, column, panels.type);
+void FillWithFloats(const WeightSource& b, Panels& panels) {
+  const DType type = panels.type;
+  const auto check = [&](int64_t row, int64_t column, float rounded) {
+    if (std::isinf(rounded) && std::isfinite(WeightAt(b, row, column))) {
+      FailRange(b, row, column, type);
     }
-    return stored;
+  };
+  if (type == DType::kF32) {
+    return Fill<float>(b, panels, [&](int64_t row, int64_t column) {
+      const auto weight = static_cast<float>(WeightAt(b, row, column));
+      check(row, column, weight);
+      return weight;
+    });
+  }
+  Fill<uint16_t>(b, panels, [&](int64_t row, int64_t column) {
+    const uint16_t weight = Narrow(WeightAt(b, row, column), type);
+    check(row, column, Widen(weight, type));
+    return weight;
   });
 }
 
@@ -121,12 +130,8 @@ Panels PackPanels(const WeightSource& source, DType type) {
   panels.data.reset(Allocate(panels.bytes));
   if (type == DType::kI8) {
     FillWithI8(source, panels);
-  } else if (type == DType::kF32) {
-    FillWithFloats<float>(source, panels,
-                          [](double x) { return static_cast<float>(x); });
   } else {
-    FillWithFloats<uint16_t>(source, panels,
-                             [type](double x) { return Narrow(x, type); });
+    FillWithFloats(source, panels);
   }
   return panels;
 }

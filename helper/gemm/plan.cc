@@ -90,18 +90,19 @@ GemmSplit SplitGemm(const Target& target, const GemmArgs& args, int threads) {
 GemmPlan PlanGemm(const Target& target, const GemmDesc& desc,
                   const GemmArgs& args, const GemmSplit& split, Sums sums) {
   GemmPlan plan = PlanReading(target, desc, args);
-  plan.rows = BlockRows(target.caches, split.part_rows, plan.depth * kFloatBytes);
+  plan.rows =
+      BlockRows(target.caches, split.part_rows, plan.depth * kFloatBytes);
   plan.columns = split.part_columns;
   if (sums == Sums::kFinal) return plan;
   // The epilogue must find its block in the cache.
   int64_t room = target.caches.l2 / 8 / kFloatBytes;
   if (sums == Sums::kOnStack) {
     room = kSumsBytes / kFloatBytes;
-    plan.rows = EvenBlock(split.part_rows, std::min(plan.rows, room / kWideStrip),
-                          kTileRows);
+    plan.rows = EvenBlock(split.part_rows,
+                          std::min(plan.rows, room / kWideStrip), kTileRows);
   }
-  plan.columns = EvenBlock(
-      plan.columns, std::max(room / plan.rows, kWideStrip), kWideStrip);
+  plan.columns = EvenBlock(plan.columns, std::max(room / plan.rows, kWideStrip),
+                           kWideStrip);
   return plan;
 }
 

@@ -74,6 +74,13 @@ JITKERN_INLINE V Activate(KernelType type, V x) {
   }
 }
 
+// Whether `type` is one of the kernels that Activate knows.
+static constexpr bool IsActivation(KernelType type) {
+  return type == kVIdentity || type == kVCopy || type == kVRelu ||
+         type == kVSquare || type == kVExp || type == kVSigmoid ||
+         type == kVTanh || type == kVGelu;
+}
+
 }  // namespace jitkern::math
 
 #endif  // JITKERN_JIT_MATH_ACTIVATIONS_H_

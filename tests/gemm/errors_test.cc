@@ -32,7 +32,12 @@ TEST(GemmErrors, InTheArguments) {
   const std::vector<float> in(64, 1);
   std::vector<float> out(64, 7);
   const Gemm gemm({.n = 4, .k = 3, .bias = true, .residual = true});
-  const GemmArgs good = {.m = 2, .a = in.data(), .b = in.data(), .bias = in.data(), .residual = in.data(), .c = out.data()};
+  const GemmArgs good = {.m = 2,
+                         .a = in.data(),
+                         .b = in.data(),
+                         .bias = in.data(),
+                         .residual = in.data(),
+                         .c = out.data()};
   static PackedWeights empty, other_shape, other_type, right;
   other_shape = Gemm({.n = 3, .k = 4}).Pack(in.data());
   other_type = Gemm({.n = 4, .k = 3, .weights = DType::kI8}).Pack(in.data());
@@ -62,14 +67,16 @@ TEST(GemmErrors, InTheArguments) {
       {[](Args x) { x.packed = &empty; }, "packed holds no"},
       {[](Args x) { x.packed = &other_shape; }, "packed has n = 3"},
       {[](Args x) { x.packed = &other_type; }, "packed holds i8"},
-      {[](Args x) { x.packed = &right, x.batch = 2, x.stride_b = 9; }, "stride_b"},
+      {[](Args x) { x.packed = &right, x.batch = 2, x.stride_b = 9; },
+       "stride_b"},
   };
   for (const auto& [spoil, words] : cases) {
     GemmArgs args = good;
     spoil(args);
     EXPECT_TRUE(Refuses([&] { gemm.Run(args); }, {words}));
   }
-  EXPECT_TRUE(Refuses([&] { Gemm({.n = 4, .k = 3}).Run(good); }, {"bias is given"}));
+  EXPECT_TRUE(
+      Refuses([&] { Gemm({.n = 4, .k = 3}).Run(good); }, {"bias is given"}));
   EXPECT_THAT(out, testing::Each(7));
   gemm.Run(good);
   EXPECT_EQ(out[0], 5);
@@ -83,7 +90,11 @@ TEST(GemmErrors, InPack) {
   EXPECT_TRUE(Refuses([&] { gemm.Pack(nullptr); }, {"b is null"}));
   EXPECT_TRUE(Refuses([&] { gemm.Pack(b, 3); }, {"ldb = 3"}));
   EXPECT_TRUE(Refuses([&] { Gemm({.n = kDynamic}).Pack(b); }, {"kDynamic"}));
-  EXPECT_TRUE(Refuses([&] { gemm.Pack({b, DType::kF32, {4, 3}}); }, {"[4, 3]", "[3, 4]"}));
+  EXPECT_TRUE(Refuses(
+      [&] {
+        gemm.Pack({b, DType::kF32, {4, 3}});
+      },
+      {"[4, 3]", "[3, 4]"}));
   EXPECT_TRUE(Refuses([&] { gemm.Pack({b, DType::kF32, {12}}); }, {"[12]"}));
   EXPECT_TRUE(Refuses([&] { gemm.Pack(bytes); }, {"i8 without scales"}));
   EXPECT_TRUE(Refuses([&] { gemm.Pack(floats, b); }, {"f32 with scales"}));

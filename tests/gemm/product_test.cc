@@ -10,6 +10,7 @@
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
 #include "tests/gemm/trial.h"
+#include "tests/support/allocations.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {
@@ -64,7 +65,10 @@ TEST(Gemm, SplitsOneRowOverRealThreads) {
     for (int i = 0; i < count; ++i) workers[i] = std::jthread(task, i);
   });
   GemmTrial trial({.desc = {.n = 1000, .k = 200, .activation = kVGelu},
-                   .m = 1, .n = 1000, .k = 200, .packed = true});
+                   .m = 1,
+                   .n = 1000,
+                   .k = 200,
+                   .packed = true});
   trial.Run(threads);
   EXPECT_EQ(tasks, 4);
   EXPECT_TRUE(trial.IsAccurate());
@@ -80,10 +84,31 @@ TEST(Gemm, OnlyTheConstructorGeneratesCode) {
   const std::vector<float> ones(400, 1);
   for (int64_t size = 1; size <= 20; ++size) {
     std::vector<float> c(size * size);
-    gemm.Run({.m = size, .n = size, .k = size, .a = ones.data(), .b = ones.data(), .c = c.data()});
+    gemm.Run({.m = size,
+              .n = size,
+              .k = size,
+              .a = ones.data(),
+              .b = ones.data(),
+              .c = c.data()});
     EXPECT_THAT(c, Each(size));
   }
   EXPECT_EQ(Stats().kernels_generated, constructed);
+}
+
+TEST(Gemm, RunAllocatesNothing) {
+  const Gemm gemm(
+      {.n = 64, .k = 64, .transpose_b = true, .beta = 1, .activation = kVTanh});
+  const std::vector<float> ones(128 * 64, 1);
+  std::vector<float> c(128 * 64);
+  const GemmArgs args = {
+      .m = 128, .a = ones.data(), .b = ones.data(), .c = c.data()};
+  const Executor two = Backwards(2);
+  EXPECT_EQ(CountAllocations([&] {
+              gemm.Run(args);
+              gemm.Run(args, two);
+            }),
+            0);
+  EXPECT_THAT(c, Each(1));
 }
 
 TEST(Gemm, HeadsInterleaveInTheRowsOfC) {
@@ -91,7 +116,14 @@ TEST(Gemm, HeadsInterleaveInTheRowsOfC) {
   const float b[] = {3, 4};
   float c[8] = {};
   Gemm({.n = 2, .k = 1})
-      .Run({.m = 2, .a = a, .b = b, .c = c, .ldc = 4, .batch = 2, .stride_a = 2, .stride_c = 2});
+      .Run({.m = 2,
+            .a = a,
+            .b = b,
+            .c = c,
+            .ldc = 4,
+            .batch = 2,
+            .stride_a = 2,
+            .stride_c = 2});
   EXPECT_THAT(c, ElementsAre(3, 4, 30, 40, 6, 8, 60, 80));
 }
 
@@ -112,7 +144,8 @@ TEST(Gemm, ABlockEpilogueSeesEachElementOnce) {
   const auto add_place = [](const void*, const internal::SummedBlock& block) {
     for (int64_t i = 0; i < block.rows; ++i) {
       for (int64_t j = 0; j < block.columns; ++j) {
-        block.c[i * kN + j] += block.sums[i * block.ld_sums + j] +
+        block.c[i * kN + j] +=
+            block.sums[i * block.ld_sums + j] +
             static_cast<float>((block.row + i) * kN + block.column + j);
       }
     }

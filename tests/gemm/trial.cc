@@ -5,7 +5,6 @@
 #include <cfloat>
 #include <cmath>
 
-
 #include "helper/gemm/checks.h"
 #include "helper/gemm/engine.h"
 #include "jit/error.h"
@@ -89,7 +88,8 @@ Matrices::Matrices(const GemmCase& c, int64_t rows, int64_t columns,
       transposed_(transposed),
       ld_((transposed ? rows : columns) + c.padding),
       stride_((transposed ? columns : rows) * ld_),
-      memory_(rows * columns == 0 ? 0 : batch_ * stride_ - c.padding, c.guard) {}
+      memory_(rows * columns == 0 ? 0 : batch_ * stride_ - c.padding, c.guard) {
+}
 
 float& Matrices::at(int64_t batch, int64_t row, int64_t column) const {
   return memory_[batch * stride_ +
@@ -98,7 +98,8 @@ float& Matrices::at(int64_t batch, int64_t row, int64_t column) const {
 
 std::vector<uint32_t> Matrices::Bits() const {
   std::vector<uint32_t> bits(memory_.size());
-  std::ranges::transform(memory_, bits.begin(), [](float x) { return std::bit_cast<uint32_t>(x); });
+  std::ranges::transform(memory_, bits.begin(),
+                         [](float x) { return std::bit_cast<uint32_t>(x); });
   return bits;
 }
 
@@ -113,7 +114,8 @@ GemmTrial::GemmTrial(const GemmCase& c)
   std::minstd_rand random(c.m + c.n + c.k + 1);
   const auto real = [&] { return static_cast<float>(random()) / 0x1p30F - 1; };
   a_.Fill(real);
-  b_.Fill([&] { return (static_cast<float>(random() % 255) - 127) * kWeightStep; });
+  b_.Fill(
+      [&] { return (static_cast<float>(random() % 255) - 127) * kWeightStep; });
   // The largest weight of a column fixes its int8 scale.
   for (int64_t column = 0; c.k > 0 && column < c.n; ++column) {
     b_.at(0, column % c.k, column) = 127 * kWeightStep;
@@ -127,10 +129,16 @@ GemmTrial::GemmTrial(const GemmCase& c)
 std::vector<uint32_t> GemmTrial::Run(const Executor& executor) {
   const GemmDesc& desc = case_.desc;
   const internal::GemmEngine engine(desc, case_.caches);
-  GemmArgs args = {.m = case_.m, .n = case_.n, .k = case_.k,
-                   .a = a_.data(), .lda = a_.ld(),
-                   .c = c_.data(), .ldc = c_.ld(), .batch = case_.batch,
-                   .stride_a = a_.stride(), .stride_c = c_.stride()};
+  GemmArgs args = {.m = case_.m,
+                   .n = case_.n,
+                   .k = case_.k,
+                   .a = a_.data(),
+                   .lda = a_.ld(),
+                   .c = c_.data(),
+                   .ldc = c_.ld(),
+                   .batch = case_.batch,
+                   .stride_a = a_.stride(),
+                   .stride_c = c_.stride()};
   PackedWeights packed;
   if (case_.packed) {
     const GemmDesc fixed = {case_.n, case_.k, desc.transpose_b};
@@ -216,8 +224,10 @@ testing::AssertionResult GemmTrial::IsTheFmaChain() const {
     // An FMA with a neutral operand is an operation that cannot be contracted.
     sum = std::fma(sum, desc.alpha, 0.0F);
     if (desc.bias) sum += bias_[j];
-    if (desc.beta != 0) sum += std::fma(desc.beta, old_c_.at(batch, i, j), 0.0F);
-    return std::pair(refer::Activate(desc.activation, sum) + Residual(batch, i, j), 0.0F);
+    if (desc.beta != 0)
+      sum += std::fma(desc.beta, old_c_.at(batch, i, j), 0.0F);
+    return std::pair(
+        refer::Activate(desc.activation, sum) + Residual(batch, i, j), 0.0F);
   });
 }
 

@@ -1,7 +1,7 @@
 // The main() of every suite. With --isa=NAME it runs on exactly that
 // instruction set, under an emulator if need be, or says that it did not.
 // --detects=NAME demands that this is the best set that the CPU is found to
-// have.
+// have. --no-jit turns code generation off, inside an emulator too.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -23,8 +23,9 @@ constexpr char kEmulator[] = "JITKERN_AVX512_EMULATOR";
 
 // Empty unless given; a flag without a value reads "1".
 std::map<std::string, std::string> flags = {
-    {"--isa", ""},  {"--quick", ""},  {"--emulated", ""}, {"--cases", ""},
-    {"--seed", ""}, {"--replay", ""}, {"--help", ""},     {"--detects", ""}};
+    {"--isa", ""},   {"--quick", ""},   {"--emulated", ""},
+    {"--cases", ""}, {"--seed", ""},    {"--replay", ""},
+    {"--help", ""},  {"--detects", ""}, {"--no-jit", ""}};
 
 // Replaces this process with the same command under the emulator.
 int Emulate(const std::string& emulator, std::vector<char*> command) {
@@ -53,6 +54,7 @@ int Main(int argc, char** argv) {
   const bool pinned = !flags.at("--isa").empty();
   const bool emulated = !flags.at("--emulated").empty();
   if (pinned) setenv("JITKERN_MAX_ISA", flags.at("--isa").c_str(), 1);
+  if (!flags.at("--no-jit").empty()) setenv("JITKERN_CODE_BUDGET", "0", 1);
 
   if (const std::string& known = flags.at("--detects");
       !known.empty() && known != to_string(DetectIsa())) {
