@@ -87,6 +87,8 @@ std::shared_ptr<const void> LoadOwned(const std::string& name,
   return owner;
 }
 
+void CountRefusedMemory() { ++memory_refused.count; }
+
 Statistics Stats() {
   return {kernels_generated,
           code_bytes,

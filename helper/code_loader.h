@@ -23,6 +23,9 @@ const void* LoadForever(const std::string& name, const CodeGenerator& generate);
 std::shared_ptr<const void> LoadOwned(const std::string& name,
                                       const CodeGenerator& generate);
 
+// For a caller that falls back because the heap is full.
+void CountRefusedMemory();
+
 }  // namespace jitkern
 
 #endif  // JITKERN_HELPER_CODE_LOADER_H_

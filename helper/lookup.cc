@@ -1,5 +1,6 @@
 // Picks the best implementation for a key, and remembers it.
 #include <mutex>
+#include <new>
 
 #include "gen/generate.h"
 #include "helper/cache.h"
@@ -23,8 +24,7 @@ Function Precompiled(const Key& key) {
   return intrinsic != nullptr ? intrinsic : Refer(key.type, key.precision);
 }
 
-[[gnu::noinline]] Function Choose(Key key) {
-  const Function fallback = Precompiled(key);  // starts the runtime
+Function Remember(const Key& key, Function fallback) {
   const std::lock_guard lock(LibraryMutex());
   if (const Function raced = cache.Find(key)) return raced;
   const void* code = LoadForever(Describe(key), [&key](const Target& target) {
@@ -40,6 +40,16 @@ Function Precompiled(const Key& key) {
     ++fallback_entries;
   }
   return fallback;
+}
+
+[[gnu::noinline]] Function Choose(Key key) {
+  const Function fallback = Precompiled(key);  // starts the runtime
+  try {
+    return Remember(key, fallback);
+  } catch (const std::bad_alloc&) {
+    CountRefusedMemory();
+    return fallback;
+  }
 }
 
 template <class Attr>

@@ -183,27 +183,34 @@ TYPED_TEST(KnownValues, PoolsOfNoRowsAreZero) {
 }
 
 TYPED_TEST(KnownValues, AnIndexOutsideTheTableThrows) {
-  constexpr int kCount = 11;
-  const std::vector<TypeParam> ones(kCount * kLength, 1);
-  const emb_seq_pool_attr_t pooling(4, kLength, kCount, 1, kLength);
-  const sgd_attr_t update(4, kLength, kCount, kLength, kCount);
-  for (const int64_t bad : {4L, -1L, 1L << 32, INT64_MIN}) {
-    for (int place = 0; place < kCount; ++place) {
-      std::vector<int64_t> rows(kCount, 3);
-      rows[place] = bad;
-      std::vector<TypeParam> out = ones;
-      TypeParam* y = out.data();
-      this->template ForEach<SgdTuple>(update, [&](auto sgd) {
-        EXPECT_TRUE(Refuses(
-            [&] { sgd(ones.data(), y, ones.data(), rows.data(), y, &update); },
-            {"Sgd", std::to_string(bad)}));
-        EXPECT_TRUE(out == ones);
-      });
-      this->template ForEach<EmbSeqPoolTuple>(pooling, [&](auto pool) {
-        EXPECT_TRUE(
-            Refuses([&] { pool(ones.data(), rows.data(), y, &pooling); },
-                    {"EmbSeqPool", std::to_string(bad)}));
-      });
+  const std::vector<TypeParam> ones(11 * kLength, 1);
+  const auto expect_refused = [&](const std::vector<int64_t>& rows,
+                                  int64_t bad) {
+    const int64_t count = std::ssize(rows);
+    const int64_t slots = 2 - count % 2;
+    const sgd_attr_t update(4, kLength, count, kLength, count);
+    const emb_seq_pool_attr_t pooling(4, kLength, count / slots, slots,
+                                      slots * kLength);
+    std::vector<TypeParam> out = ones;
+    TypeParam* y = out.data();
+    this->template ForEach<SgdTuple>(update, [&](auto sgd) {
+      EXPECT_TRUE(Refuses(
+          [&] { sgd(ones.data(), y, ones.data(), rows.data(), y, &update); },
+          {"Sgd", std::to_string(bad)}));
+      EXPECT_TRUE(out == ones);
+    });
+    this->template ForEach<EmbSeqPoolTuple>(pooling, [&](auto pool) {
+      EXPECT_TRUE(Refuses([&] { pool(ones.data(), rows.data(), y, &pooling); },
+                          {"EmbSeqPool", std::to_string(bad)}));
+    });
+  };
+  for (const int64_t bad : {4L, -1L, 1L << 32, INT64_MIN, INT64_MAX}) {
+    for (int count = 1; count <= 11; ++count) {
+      for (int place = 0; place < count; ++place) {
+        std::vector<int64_t> rows(count, 3);
+        rows[place] = bad;
+        expect_refused(rows, bad);
+      }
     }
   }
 }

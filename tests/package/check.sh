@@ -63,6 +63,9 @@ check_exports() {
   grep -oE '^jk_\w+|jitkern(::~?\w+)+' names | grep -oE '\w+' | sort -u |
     comm -23 - public | none "Exported, but in no header"
   nm -C "$ARCHIVE" | lines '\bXbyak::' | none "Would merge with a host's Xbyak"
+  # A child of fork would wait for ever on a guard that another thread held.
+  nm -A "$ARCHIVE" | lines 'guard_acquire|_GLOBAL__sub_I|atexit' |
+    none "A static variable is built or destroyed at run time"
   readelf -d "$SHARED_LIBRARY" | grep NODELETE
 
   strip -o stripped "$SHARED_LIBRARY"

@@ -153,7 +153,8 @@ TEST_F(Host, ReloadingAPluginLeaksNothing) {
         ASSERT_EQ(dlclose(plugin), 0);
         if (round == 0) first = Measure();
       }
-      EXPECT_EQ(Measure().mappings, first.mappings);
+      // The heap of a forked process splits in two when it first grows.
+      EXPECT_LE(Measure().mappings, first.mappings + 1);
       EXPECT_LT(Measure().mapped_bytes - first.mapped_bytes, 256 << 10);
       InChild([] {});  // the fork handlers are still there to be called
     });
