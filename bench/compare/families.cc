@@ -10,8 +10,12 @@
 namespace compare {
 namespace {
 
+constexpr double kWithinATenth = 1 / 1.1;
+
 const std::vector<Family>& Families() {
   static const Kernel matmul = {"MatMul", Op::kMatMul};
+  static const Kernel gemm = {"Gemm", Op::kMatMul};
+  static const Shape vocabulary = {1, 49152, 576};
   static const std::vector<Shape> layers = {
       {16, 1152, 384}, {128, 1536, 384}, {128, 384, 1536},
       {128, 512, 367}, {80, 6625, 96},   {1024, 1024, 1024}};
@@ -79,8 +83,48 @@ const std::vector<Family>& Families() {
         {1, 2304, 768},
         {4, 1536, 576}}},
       {"layers", "MatMul, layers", 1.05, {matmul}, layers},
+      {"dense",
+       "Dense layer with GELU",
+       1,
+       {{"Gemm", Op::kDenseGelu}},
+       {{128, 1536, 384}, {16, 1536, 384}}},
+      {"attention",
+       "Attention, 12 heads",
+       1.1,
+       {{"Scores", Op::kScores, {{128, 128, 32}}},
+        {"Context", Op::kContext, {{128, 32, 128}}}},
+       {}},
       {"cached", "Cached lookup", 5, {{"Lookup", Op::kCachedLookup}}, {{}}},
       {"first", "First lookup", 1, {{"Lookup", Op::kFirstLookup}}, {{}}},
+      {"bf16",
+       "bf16 weights, over float",
+       1.8,
+       {gemm},
+       {vocabulary},
+       Match::kBF16},
+      {"f16",
+       "f16 weights, over float",
+       1.8,
+       {gemm},
+       {vocabulary},
+       Match::kF16},
+      {"int8", "int8 weights, over float", 3, {gemm}, {vocabulary}, Match::kI8},
+      {"threads",
+       "Two threads, over one",
+       1.8,
+       {gemm},
+       layers,
+       Match::kTwoThreads},
+      {"reproducible",
+       "Reproducible, over plain",
+       kWithinATenth,
+       {gemm},
+       {{1, 256, 128},
+        {4, 1536, 576},
+        {64, 64, 64},
+        {16, 1152, 384},
+        {128, 384, 1536}},
+       Match::kReproducible},
   };
   return families;
 }

@@ -12,17 +12,53 @@
 namespace compare {
 namespace {
 
-std::vector<Contender> Gather(const Row& row, const Problem& problem,
+std::vector<Contender> Ours(const Problem& problem, Match match) {
+  const bool is_kernel = problem.op == Op::kMatMul && match == Match::kPeers;
+  if (problem.is_product() && !is_kernel) return GemmContenders(problem, match);
+  return KernelContenders(problem);
+}
+
+void Invite(const Module& module, const Problem& problem,
+            std::vector<Contender>& all) {
+  Entries entries;
+  module.enter(problem, entries);
+  for (const Entry& entry : entries)
+    all.push_back({module.role, module.name, entry.variant, entry.run});
+}
+
+// Narrow weights leave less to read.
+Problem WithWeightsOf(Match match, Problem p) {
+  if (match == Match::kBF16 || match == Match::kF16) p.floats_read /= 2;
+  if (match == Match::kI8) p.floats_read /= 4;
+  return p;
+}
+
+// Each thread runs the FMAs of half the columns.
+void InviteOnTwoCores(const Module& limits, Problem half,
+                      std::vector<Contender>& all) {
+  half.n = (half.n + 1) / 2;
+  half.floats_written = 0;  // asks for no bandwidth
+  Entries entries;
+  limits.enter(half, entries);
+  all.push_back({Role::kLimit, limits.name, "two cores' FMA",
+                 [run = entries[0].run](int64_t calls) {
+                   OnTwoThreads(2, [&](int) { run(calls); });
+                 }});
+}
+
+std::vector<Contender> Gather(Match match, const Problem& problem,
                               const std::vector<Module>& modules) {
-  std::vector<Contender> all = KernelContenders(problem);
+  std::vector<Contender> all = Ours(problem, match);
   for (const Module& module : modules) {
     if (module.enter == nullptr) continue;
-    if (module.role == Role::kRival && row.family->match != Match::kPeers)
-      continue;
-    Entries entries;
-    module.enter(problem, entries);
-    for (const Entry& entry : entries)
-      all.push_back({module.role, module.name, entry.variant, entry.run});
+    const bool is_limit = module.role == Role::kLimit;
+    if (is_limit && match == Match::kTwoThreads) {
+      InviteOnTwoCores(module, problem, all);
+    } else if (is_limit) {
+      Invite(module, WithWeightsOf(match, problem), all);
+    } else if (match == Match::kPeers) {
+      Invite(module, problem, all);
+    }
   }
   return all;
 }
@@ -64,7 +100,7 @@ int Run(const Options& options) {
     }
     Workload workload(row.kernel->op, row.shape, options.misaligned);
     std::vector<Contender> contenders =
-        Gather(row, workload.problem(), modules);
+        Gather(row.family->match, workload.problem(), modules);
     if (!Check(row, workload, contenders)) {
       status = 1;
       continue;

@@ -12,6 +12,9 @@ namespace compare {
 // The looked-up kernel, and the intrinsic one beside it.
 std::vector<Contender> KernelContenders(const Problem& p);
 
+// Gemm in the form that `match` names, and its plain form if that is the rival.
+std::vector<Contender> GemmContenders(const Problem& p, Match match);
+
 }  // namespace compare
 
 #endif  // JITKERN_BENCH_COMPARE_OURS_H_

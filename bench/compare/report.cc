@@ -73,7 +73,7 @@ Json Describe(const Row& row, const Problem& p,
 void PrintContenders(std::vector<Contender> contenders) {
   std::ranges::stable_sort(contenders, {}, &Contender::seconds);
   for (const Contender& c : contenders) {
-    std::printf("%10s%-31s %10s", "", c.label().c_str(),
+    std::printf("%10s%-33s %10s", "", c.label().c_str(),
                 c.is_right() ? Duration(c.seconds).c_str() : "wrong");
     if (c.error > 0) std::printf("  error %.1e", c.error);
     std::printf("\n");
@@ -99,7 +99,7 @@ void Summarise(Json& family) {
 }
 
 constexpr const char* kRowFormat =
-    "%7s %-33s %10s  %-15s %10s %6s %9s %7s %5s %s\n";
+    "%7s %-35s %10s  %-14s %10s %6s %9s %7s %5s %s\n";
 constexpr const char* kFamilyFormat = "%-36s %6s %6s %6s  %s\n";
 
 }  // namespace
