@@ -1,2 +1,5 @@
-add_executable(minilm main.cc model.cc)
-target_link_libraries(minilm PRIVATE jitkern::jitkern)
+find_package(OpenMP QUIET)
+if(OpenMP_CXX_FOUND)
+  add_executable(minilm main.cc model.cc)
+  target_link_libraries(minilm PRIVATE jitkern::jitkern OpenMP::OpenMP_CXX)
+endif()

@@ -20,14 +20,19 @@ class Result(NamedTuple):
 
 
 def export_tensors(folder: Path) -> None:
-    for name, tensor in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
+    """Writes a raw file for each tensor, with a layer's query, key and value as one."""
+    tensors = load_file(hf_hub_download(MODEL, "model.safetensors"))
+    for name in [name for name in tensors if ".query." in name]:
+        parts = [tensors.pop(name.replace("query", part)) for part in ("query", "key", "value")]
+        tensors[name.replace("query", "qkv")] = np.concatenate(parts)
+    for name, tensor in tensors.items():
         tensor.tofile(folder / name)
 
 
 class Jitkern:
     def __init__(self, program: Path, tensors: Path, threads: int) -> None:
         self.process = subprocess.Popen(
-            [program, tensors], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [program, tensors, str(threads)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
     def __call__(self, tokens: list[int]) -> Result:

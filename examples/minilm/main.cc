@@ -1,6 +1,7 @@
 // Serves minilm.py. Each line of input is a sentence's token ids; each line of
 // output is the seconds that its forward pass took, and then its embedding.
 #include <chrono>
+#include <cstdlib>
 #include <iostream>
 #include <iterator>
 #include <sstream>
@@ -8,8 +9,15 @@
 #include "model.h"
 
 int main(int argc, char** argv) try {
-  if (argc != 2) throw std::runtime_error("usage: minilm TENSOR_FOLDER");
-  minilm::Model model{minilm::Checkpoint(argv[1])};
+  if (argc != 3)
+    throw std::runtime_error("usage: minilm TENSOR_FOLDER THREADS");
+  const int threads = std::atoi(argv[2]);
+  const jitkern::Executor executor(threads,
+                                   [threads](int count, const auto& task) {
+#pragma omp parallel for num_threads(threads)
+                                     for (int i = 0; i < count; ++i) task(i);
+                                   });
+  minilm::Model model(minilm::Checkpoint(argv[1]), executor);
   std::cout.precision(9);
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream words(line);

@@ -75,7 +75,7 @@ def parse_arguments() -> argparse.Namespace:
 def run(args: argparse.Namespace, tensors: Path) -> None:
     encoded = tokenize(args.sentences)
     timings = []
-    for threads in (1,)[: len(os.sched_getaffinity(0))]:
+    for threads in (1, 2)[: len(os.sched_getaffinity(0))]:
         with closing(Jitkern(args.program, tensors, threads)) as ours:
             theirs = OnnxRuntime(threads)
             worst = max(difference(ours, theirs, tokens) for tokens in encoded)

@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include <jitkern/buffer.h>
+#include <jitkern/gemm.h>
 #include <jitkern/kernels.h>
 
 #include <cmath>
@@ -14,58 +16,46 @@ constexpr int kMostTokens = 512;
 constexpr int kLayers = 6;
 constexpr int kHidden = 384;
 constexpr int kInner = 1536;
-constexpr int kHeadSize = 32;
+constexpr int kHeads = 12;
+constexpr int kHeadSize = kHidden / kHeads;
 
 template <template <class> class Tuple>
 auto Kernel(const typename Tuple<float>::attr_type& attr) {
   return jit::KernelFuncs<Tuple<float>>::Cache().At(attr);
 }
 
-void MatMul(const float* a, const float* b, float* c,
-            const jit::matmul_attr_t& attr) {
-  Kernel<jit::MatMulTuple>(attr)(a, b, c, &attr);
-}
-
 void AddTo(float* y, const float* x, int n) {
   Kernel<jit::VAddTuple>(n)(y, x, y, n);
 }
 
-// A matrix inside another.
-struct View {
-  float* data;
-  int row_step, column_step;
-};
-
-void Copy(View from, View to, int rows, int columns) {
-  for (int i = 0; i < rows; ++i) {
-    for (int j = 0; j < columns; ++j) {
-      to.data[i * to.row_step + j * to.column_step] =
-          from.data[i * from.row_step + j * from.column_step];
-    }
-  }
-}
-
 class Dense {
  public:
-  Dense(const Checkpoint& tensors, int n, int k)
-      : n_(n),
-        k_(k),
-        packed_(jit::packed_weights_size<float>(n, k)),
-        bias_(tensors.Read("bias", n)) {
-    Floats stored = tensors.Read("weight", n * k);
-    Floats transposed(stored.size());
-    Copy({stored.data(), k, 1}, {transposed.data(), 1, n}, n, k);
-    jit::pack_weights(transposed.data(), packed_.data(), n, k);
-  }
+  Dense(const Checkpoint& tensors, int n, int k,
+        jit::KernelType activation = jit::kVIdentity, bool residual = false)
+      : gemm_({.n = n,
+               .k = k,
+               .transpose_b = true,
+               .bias = true,
+               .activation = activation,
+               .residual = residual}),
+        weights_(gemm_.Pack(tensors.Read("weight", n * k).data())),
+        bias_(tensors.Read("bias", n)) {}
 
-  void operator()(const Floats& x, Floats& y, int rows) {
-    MatMul(x.data(), nullptr, y.data(), {rows, n_, k_, packed_.data()});
-    for (int i = 0; i < rows; ++i) AddTo(&y[i * n_], bias_.data(), n_);
+  void operator()(const float* x, float* y, int rows,
+                  const jit::Executor& executor) const {
+    gemm_.Run({.m = rows,
+               .a = x,
+               .packed = &weights_,
+               .bias = bias_.data(),
+               .residual = gemm_.desc().residual ? y : nullptr,
+               .c = y},
+              executor);
   }
 
  private:
-  int n_, k_;
-  Floats packed_, bias_;
+  jit::Gemm gemm_;
+  jit::PackedWeights weights_;
+  Floats bias_;
 };
 
 struct Norm {
@@ -73,12 +63,9 @@ struct Norm {
       : scale(tensors.Read("LayerNorm.weight", kHidden)),
         bias(tensors.Read("LayerNorm.bias", kHidden)) {}
 
-  // x = LayerNorm(x + y)
-  void operator()(Floats& x, const Floats& y, int rows) const {
-    AddTo(x.data(), y.data(), rows * kHidden);
-    Kernel<jit::LayerNormTuple>(kHidden)(x.data(), x.data(), nullptr, nullptr,
-                                         scale.data(), bias.data(), rows,
-                                         1e-12F, kHidden);
+  void operator()(float* x, int rows) const {
+    Kernel<jit::LayerNormTuple>(kHidden)(x, x, nullptr, nullptr, scale.data(),
+                                         bias.data(), rows, 1e-12F, kHidden);
   }
 
   Floats scale, bias;
@@ -86,24 +73,28 @@ struct Norm {
 
 struct Layer {
   explicit Layer(const Checkpoint& tensors)
-      : query(tensors["attention.self.query"], kHidden, kHidden),
-        key(tensors["attention.self.key"], kHidden, kHidden),
-        value(tensors["attention.self.value"], kHidden, kHidden),
-        mix(tensors["attention.output.dense"], kHidden, kHidden),
-        up(tensors["intermediate.dense"], kInner, kHidden),
-        down(tensors["output.dense"], kHidden, kInner),
+      : qkv(tensors["attention.self.qkv"], 3 * kHidden, kHidden),
+        mix(tensors["attention.output.dense"], kHidden, kHidden,
+            jit::kVIdentity, true),
+        up(tensors["intermediate.dense"], kInner, kHidden, jit::kVGelu),
+        down(tensors["output.dense"], kHidden, kInner, jit::kVIdentity, true),
         first_norm(tensors["attention.output"]),
         second_norm(tensors["output"]) {}
 
-  Dense query, key, value, mix, up, down;
+  Dense qkv, mix, up, down;
   Norm first_norm, second_norm;
 };
+
+jit::Buffer Scratch(int64_t columns) {
+  return jit::BufferBuilder(jit::DType::kF32, {kMostTokens, columns}).Build();
+}
 
 }  // namespace
 
 struct Model::Parts {
-  explicit Parts(const Checkpoint& tensors)
-      : words(tensors.Read("embeddings.word_embeddings.weight",
+  Parts(const Checkpoint& tensors, const jit::Executor& executor)
+      : executor(executor),
+        words(tensors.Read("embeddings.word_embeddings.weight",
                            kVocabulary * kHidden)),
         positions(tensors.Read("embeddings.position_embeddings.weight",
                                kMostTokens * kHidden)),
@@ -112,49 +103,63 @@ struct Model::Parts {
         norm(tensors["embeddings"]) {
     for (int i = 0; i < kLayers; ++i)
       layers.emplace_back(tensors["encoder.layer"][std::to_string(i)]);
-    for (Floats* buffer : {&x, &y, &q, &k, &v, &inner, &scores, &left, &right})
-      buffer->resize(kMostTokens * kInner);
   }
 
-  // Replaces each head's queries by its mix of the values.
+  // Each thread takes its heads one by one, while their scores are in cache.
   void Attend(int rows) {
-    const float scale = 1 / std::sqrt(float{kHeadSize});
-    Kernel<jit::VScalTuple>(rows * kHidden)(&scale, q.data(), q.data(),
-                                            rows * kHidden);
-    for (int at = 0; at < kHidden; at += kHeadSize) {
-      Copy({&q[at], kHidden, 1}, {left.data(), kHeadSize, 1}, rows, kHeadSize);
-      Copy({&k[at], kHidden, 1}, {right.data(), 1, rows}, rows, kHeadSize);
-      MatMul(left.data(), right.data(), scores.data(), {rows, rows, kHeadSize});
-      Kernel<jit::SoftmaxTuple>(rows)(scores.data(), scores.data(), rows, rows,
-                                      1);
-      Copy({&v[at], kHidden, 1}, {right.data(), kHeadSize, 1}, rows, kHeadSize);
-      MatMul(scores.data(), right.data(), left.data(), {rows, kHeadSize, rows});
-      Copy({left.data(), kHeadSize, 1}, {&q[at], kHidden, 1}, rows, kHeadSize);
-    }
+    const auto softmax = Kernel<jit::SoftmaxTuple>(rows);
+    const int parts = std::min(executor.threads(), kHeads);
+    executor.Run(parts, [&](int part) {
+      float* p = scores.data<float>() + part * kMostTokens * kMostTokens;
+      for (int head = kHeads * part / parts; head < kHeads * (part + 1) / parts;
+           ++head) {
+        const float* q = qkv.data<float>() + head * kHeadSize;
+        score.Run({.m = rows,
+                   .n = rows,
+                   .a = q,
+                   .lda = 3 * kHidden,
+                   .b = q + kHidden,
+                   .ldb = 3 * kHidden,
+                   .c = p});
+        softmax(p, p, rows, rows, 1);
+        blend.Run({.m = rows,
+                   .k = rows,
+                   .a = p,
+                   .b = q + 2 * kHidden,
+                   .ldb = 3 * kHidden,
+                   .c = context.data<float>() + head * kHeadSize,
+                   .ldc = kHidden});
+      }
+    });
   }
 
-  void Apply(Layer& layer, int rows) {
-    layer.query(x, q, rows);
-    layer.key(x, k, rows);
-    layer.value(x, v, rows);
+  void Apply(const Layer& layer, int rows) {
+    float* state = x.data<float>();
+    layer.qkv(state, qkv.data<float>(), rows, executor);
     Attend(rows);
-    layer.mix(q, y, rows);
-    layer.first_norm(x, y, rows);
-    layer.up(x, inner, rows);
-    Kernel<jit::VGeluTuple>(rows * kInner)(inner.data(), inner.data(),
-                                           rows * kInner);
-    layer.down(inner, y, rows);
-    layer.second_norm(x, y, rows);
+    layer.mix(context.data<float>(), state, rows, executor);
+    layer.first_norm(state, rows);
+    layer.up(state, inner.data<float>(), rows, executor);
+    layer.down(inner.data<float>(), state, rows, executor);
+    layer.second_norm(state, rows);
   }
 
+  jit::Executor executor;
   Floats words, positions, types;
   Norm norm;
   std::vector<Layer> layers;
-  Floats x, y, q, k, v, inner, scores, left, right;
+  jit::Gemm score{{.n = jit::kDynamic,
+                   .k = kHeadSize,
+                   .transpose_b = true,
+                   .alpha = 1 / std::sqrt(float{kHeadSize})}};
+  jit::Gemm blend{{.n = kHeadSize, .k = jit::kDynamic}};
+  jit::Buffer x = Scratch(kHidden), qkv = Scratch(3 * kHidden),
+              scores = Scratch(kHeads * kMostTokens),
+              context = Scratch(kHidden), inner = Scratch(kInner);
 };
 
-Model::Model(const Checkpoint& checkpoint)
-    : parts_(std::make_unique<Parts>(checkpoint)) {}
+Model::Model(const Checkpoint& checkpoint, const jit::Executor& executor)
+    : parts_(std::make_unique<Parts>(checkpoint, executor)) {}
 
 Model::~Model() = default;
 
@@ -163,19 +168,21 @@ Floats Model::Embed(const std::vector<int64_t>& tokens) {
     throw std::runtime_error("more than 512 tokens");
   const int rows = static_cast<int>(tokens.size());
   Parts& p = *parts_;
+  float* x = p.x.data<float>();
   // A pool of one row for each token is a lookup that checks its indices.
   const jit::emb_seq_pool_attr_t lookup(kVocabulary, kHidden, 1, rows,
                                         rows * kHidden);
-  Kernel<jit::EmbSeqPoolTuple>(lookup)(p.words.data(), tokens.data(),
-                                       p.x.data(), &lookup);
+  Kernel<jit::EmbSeqPoolTuple>(lookup)(p.words.data(), tokens.data(), x,
+                                       &lookup);
   for (int i = 0; i < rows; ++i)
-    AddTo(&p.x[i * kHidden], p.types.data(), kHidden);
-  p.norm(p.x, p.positions, rows);
+    AddTo(x + i * kHidden, p.types.data(), kHidden);
+  AddTo(x, p.positions.data(), rows * kHidden);
+  p.norm(x, rows);
   for (Layer& layer : p.layers) p.Apply(layer, rows);
 
   Floats mean(kHidden);
   const jit::seq_pool_attr_t pool(kHidden, jit::kAvg, rows);
-  Kernel<jit::SeqPoolTuple>(pool)(p.x.data(), mean.data(), &pool);
+  Kernel<jit::SeqPoolTuple>(pool)(x, mean.data(), &pool);
   return mean;
 }
 

@@ -2,6 +2,8 @@
 #ifndef JITKERN_EXAMPLES_MINILM_MODEL_H_
 #define JITKERN_EXAMPLES_MINILM_MODEL_H_
 
+#include <jitkern/executor.h>
+
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -12,7 +14,7 @@ namespace minilm {
 
 class Model {
  public:
-  explicit Model(const Checkpoint& checkpoint);
+  Model(const Checkpoint& checkpoint, const jitkern::Executor& executor);
   ~Model();
 
   // The mean of the tokens' last hidden states.
