@@ -157,29 +157,37 @@ class OuterTile {
   void Prefetch() {
     const Quantity rate = product_.prefetch_rate;
     if (rate.is_zero() || tile_.ragged) return;
-    const int row_bytes = kPanelWidth * WeightBytes(product_.weights);
-    // An unknown rate is half a row at most, unless the tile is alone; and the
-    // hardware then fetches the lines between.
-    const int64_t bytes =
-        kUnroll * (rate.known() ? rate.value() : row_bytes / 2);
-    const Xbyak::Reg64 scratch = Frame::Scratch();
-    if (panels() > 1) a_.mov(scratch, registers_.prefetch);
-    const Xbyak::Reg64 panel = panels() > 1 ? scratch : registers_.prefetch;
+    if (rate.known()) {
+      PrefetchPanels(0, kUnroll * rate.value());
+      return Advance(a_, registers_.prefetch, rate, kUnroll);
+    }
+    // Under four tiles to a strip, one line of each panel is not enough.
+    const int most = kUnroll * kPanelWidth * WeightBytes(product_.weights);
+    IfNonzero(a_, rate, [&] {
+      Xbyak::Label enough;
+      PrefetchPanels(0, kCacheLineBytes);
+      a_.cmp(rate.address(), kCacheLineBytes / kUnroll);
+      a_.jle(enough);
+      PrefetchPanels(kCacheLineBytes, most);
+      a_.L(enough);
+      Load(a_, Frame::Scratch(), rate);
+      a_.lea(registers_.prefetch,
+             a_.ptr[registers_.prefetch + Frame::Scratch() * kUnroll]);
+    });
+  }
+
+  void PrefetchPanels(int64_t begin, int64_t end) {
+    const Quantity stride = product_.b_stride;
+    const bool walks = panels() > 1 && !stride.near();
+    const Xbyak::Reg64 panel = walks ? Frame::Scratch() : registers_.prefetch;
+    if (walks) a_.mov(panel, registers_.prefetch);
     for (int i = 0; i < panels(); ++i) {
-      int64_t start = 0;
-      if (product_.b_stride.near()) {
-        start = i * product_.b_stride.value();
-      } else if (i > 0) {
-        a_.add(panel, registers_.b_cursor.across);
-      }
-      for (int line = 0; line < bytes; line += kCacheLineBytes) {
+      if (walks && i > 0) a_.add(panel, registers_.b_cursor.across);
+      const int64_t start = stride.near() ? i * stride.value() : 0;
+      for (int64_t line = begin; line < end; line += kCacheLineBytes) {
         a_.prefetcht1(a_.ptr[panel + start + line]);
       }
     }
-    if (rate.known()) return Advance(a_, registers_.prefetch, rate, kUnroll);
-    Load(a_, scratch, rate);
-    a_.lea(registers_.prefetch,
-           a_.ptr[registers_.prefetch + scratch * kUnroll]);
   }
 
   void Step(int chain) {
