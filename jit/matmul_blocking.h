@@ -32,7 +32,7 @@ static constexpr int64_t EvenBlock(int64_t extent, int64_t limit,
   return RoundUp(CeilDiv(extent, CeilDiv(extent, most)), step);
 }
 
-// How many lines of a cache of `bytes` rows at this stride can use.
+// How much of a cache of `bytes` can hold rows that lie `stride` apart.
 static constexpr int64_t ReachableBytes(int64_t bytes, int64_t stride,
                                         int64_t row_bytes) {
   const int64_t alignment = stride & -stride;
@@ -74,12 +74,17 @@ static constexpr int64_t BlockRows(const Caches& caches, int64_t m,
   return EvenBlock(m, rows < kMostRows ? rows : kMostRows, kTileRows);
 }
 
-// Whether a strip of a row-major B is worth copying before `m` rows use it.
+// Up to so many rows, a row-major B is streamed and never copied.
+constexpr int kMostStreamingRows = 2 * kTileRows;
+
+// Whether a strip of a row-major B is worth copying before `m` rows use it:
+// where it is spread over many pages, or crowds into few sets of L1.
 static constexpr bool CopyPays(const Caches& caches, int64_t m, int64_t k,
                                int64_t stride, int64_t strip_bytes) {
-  if (m <= kTileRows || stride <= strip_bytes) return false;
+  if (m <= kMostStreamingRows || stride <= strip_bytes) return false;
   const int64_t bytes = k * RoundUp(strip_bytes, kCacheLineBytes);
-  return bytes > ReachableBytes(caches.l1, stride, strip_bytes) / 2;
+  return k * stride > 4 * caches.l1 ||
+         bytes > ReachableBytes(caches.l1, stride, strip_bytes) / 2;
 }
 
 // Whether a B in columns is better multiplied as it lies. Each dot product ends

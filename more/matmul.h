@@ -88,9 +88,17 @@ void MultiplyColumns(const Block& block) {
 template <class T>
 void CopyRowsToPanels(const T* from, int64_t stride, int64_t depth,
                       int64_t columns, T* to) {
-  for (int64_t row = 0; row < depth; ++row, from = Offset(from, stride)) {
-    for (int64_t i = 0; i < RoundUp(columns, kPanelWidth); i += kLanes<T>) {
-      LoadUpTo(from + i, columns - i).Store(to + PackedIndex(row, i, depth));
+  const int64_t padded = RoundUp(columns, kPanelWidth);
+  for (int64_t first = 0; first < columns; first += kPanelWidth) {
+    const T* line = from + first;
+    const int64_t count = columns - first;
+    for (int64_t row = 0; row < depth; ++row, to += kPanelWidth) {
+      // The same place in the next strip.
+      __builtin_prefetch(line + padded + kPanelWidth - 1, 0, 2);
+      for (int i = 0; i < kPanelWidth; i += kLanes<T>) {
+        LoadUpTo(line + i, count - i).Store(to + i);
+      }
+      line = Offset(line, stride);
     }
   }
 }
@@ -147,7 +155,7 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
   int64_t depth = PackedDepth(kCaches, k, kBytes);
   if (narrow || copy) {
     depth = CopiedDepth(kCaches, k, narrow ? 4 * kBytes : kStripBytes);
-  } else if (!packed && m <= kTileRows) {
+  } else if (!packed && m <= kMostStreamingRows) {
     depth = StreamedDepth(kCaches, k, n * kBytes);
   }
   const int64_t rows =

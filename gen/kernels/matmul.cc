@@ -85,7 +85,7 @@ class MatMul {
     if (CopyPays(caches, m_, k_, b_row_bytes_, strip_bytes)) {
       block_depth_ = CopiedDepth(caches, k_, strip_bytes);
       block_.copy_offset = ReserveCopy(block_depth_ * strip_bytes);
-    } else if (m_ <= kTileRows) {
+    } else if (m_ <= kMostStreamingRows) {
       block_depth_ = StreamedDepth(caches, k_, b_row_bytes_);
     }
   }

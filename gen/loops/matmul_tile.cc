@@ -36,6 +36,8 @@ class OuterTile {
   void Emit() {
     last_.Prepare(walker());
     StartSums();
+    IfNonzero(a_, uses_copy() ? 1 : product_.prefetch_rate,
+              [&] { PrefetchC(); });
     Accumulate();
     JoinChains();
     Finish();
@@ -125,6 +127,22 @@ class OuterTile {
       WalkC([&](int row, int vector, const RegExp& at) {
         LoadVector(vector, Sum(row, vector).getIdx(), at);
       });
+    });
+  }
+
+  // From the start of a line of this strip to the end of the same line of the
+  // next, which is new to the cache however the rows are aligned.
+  int ToNextStrip() const {
+    return vectors_ * a_.vector_bytes() + kCacheLineBytes - 1;
+  }
+  bool StartsLine(int vector) const {
+    return vector * a_.vector_bytes() % kCacheLineBytes == 0;
+  }
+
+  // Where B is large so is C, and the hardware does not follow its columns.
+  void PrefetchC() {
+    WalkC([&](int, int vector, const RegExp& at) {
+      if (StartsLine(vector)) a_.prefetcht0(a_.ptr[at + ToNextStrip()]);
     });
   }
 
@@ -223,7 +241,10 @@ class OuterTile {
       Widen(to, a_.ptr[b_cursor_.Line(column / kPanelWidth) +
                        column % kPanelWidth * bytes]);
     } else {
-      LoadVector(vector, index, b_cursor_.Line(0) + column * bytes);
+      const RegExp from = b_cursor_.Line(0) + column * bytes;
+      LoadVector(vector, index, from);
+      if (uses_copy() && StartsLine(vector))
+        a_.prefetcht1(a_.ptr[from + ToNextStrip()]);
     }
     if (uses_copy()) a_.vmovups(in_copy(), to);
   }

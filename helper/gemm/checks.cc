@@ -18,6 +18,10 @@ struct Names {
   const char* ld;
   const char* stride;
 };
+constexpr Names kA = {"a", "lda", "stride_a"};
+constexpr Names kB = {"b", "ldb", "stride_b"};
+constexpr Names kC = {"c", "ldc", "stride_c"};
+constexpr Names kResidual = {"residual", "ldr", "stride_r"};
 
 void CheckNotNegative(const char* field, int64_t value) {
   if (value < 0) CheckSize("Gemm", field, value);
@@ -115,7 +119,7 @@ void CheckAliases(const GemmArgs& args) {
 
 WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
                       int64_t n, int64_t k, int64_t ldb) {
-  ldb = CheckedMatrix({"b", "ldb", "stride_b"}, data, desc.transpose_b ? n : k,
+  ldb = CheckedMatrix(kB, data, desc.transpose_b ? n : k,
                       desc.transpose_b ? k : n, ldb, 1, 0);
   return {
       data, type, n, k, desc.transpose_b ? 1 : ldb, desc.transpose_b ? ldb : 1};
@@ -160,7 +164,7 @@ GemmDesc CheckedDesc(GemmDesc desc) {
   return desc;
 }
 
-GemmArgs CheckedArgs(const GemmDesc& desc, GemmArgs args) {
+void CheckAndComplete(const GemmDesc& desc, GemmArgs& args) {
   CheckNotNegative("m", args.m);
   CheckNotNegative("batch", args.batch);
   const int64_t m = args.m;
@@ -170,7 +174,7 @@ GemmArgs CheckedArgs(const GemmDesc& desc, GemmArgs args) {
   const int64_t batch = empty ? 0 : args.batch;
 
   args.lda =
-      CheckedMatrix({"a", "lda", "stride_a"}, args.a, desc.transpose_a ? k : m,
+      CheckedMatrix(kA, args.a, desc.transpose_a ? k : m,
                     desc.transpose_a ? m : k, args.lda, batch, args.stride_a);
   if (args.packed != nullptr) {
     CheckPacked(desc, args);
@@ -178,23 +182,21 @@ GemmArgs CheckedArgs(const GemmDesc& desc, GemmArgs args) {
     if (args.b == nullptr && !empty && k > 0) {
       Fail("Gemm: b and packed are both null");
     }
-    args.ldb = CheckedMatrix({"b", "ldb", "stride_b"}, args.b,
-                             desc.transpose_b ? n : k, desc.transpose_b ? k : n,
-                             args.ldb, batch, args.stride_b);
+    args.ldb =
+        CheckedMatrix(kB, args.b, desc.transpose_b ? n : k,
+                      desc.transpose_b ? k : n, args.ldb, batch, args.stride_b);
   }
-  args.ldc = CheckedMatrix({"c", "ldc", "stride_c"}, args.c, m, n, args.ldc,
-                           batch, args.stride_c);
+  args.ldc = CheckedMatrix(kC, args.c, m, n, args.ldc, batch, args.stride_c);
   CheckOptional("bias", desc.bias, args.bias, empty);
   CheckOptional("residual", desc.residual, args.residual, empty);
   if (desc.residual) {
-    args.ldr = CheckedMatrix({"residual", "ldr", "stride_r"}, args.residual, m,
-                             n, args.ldr, batch, args.stride_r);
+    args.ldr = CheckedMatrix(kResidual, args.residual, m, n, args.ldr, batch,
+                             args.stride_r);
   }
   if (!empty) {
     CheckOutputsApart(args);
     CheckAliases(args);
   }
-  return args;
 }
 
 WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb) {

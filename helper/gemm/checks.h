@@ -12,8 +12,8 @@ namespace jitkern::internal {
 // `desc`, with kNone as the activation replaced by kVIdentity.
 GemmDesc CheckedDesc(GemmDesc desc);
 
-// `args`, with n, k and the leading dimensions filled in.
-GemmArgs CheckedArgs(const GemmDesc& desc, GemmArgs args);
+// Also fills in n, k and the leading dimensions.
+void CheckAndComplete(const GemmDesc& desc, GemmArgs& args);
 
 WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb);
 // `scales` is null if there are none.

@@ -156,19 +156,28 @@ class GemmEngine::Job {
     strip.b_stride = kPanelWidth * block.k * kFloatBytes;
     for (int64_t column = 0; column < block.n; column += plan_.copy_columns) {
       strip.n = std::min(plan_.copy_columns, block.n - column);
-      strip.c = static_cast<float*>(block.c) + column;
+
       if (block.bias != nullptr) strip.bias = block.bias + column;
       copy_strip(static_cast<const float*>(block.b) +
                      Index(0, column, args_.ldb, desc_.transpose_b),
                  block.b_stride, block.k, strip.n, copy);
-      kernels_.Multiply(BLayout::kPanels, DType::kF32, strip);
+      for (int64_t row = 0; row < block.m; row += strip.m) {
+        // The last few rows are not left to themselves.
+        const int64_t left = block.m - row;
+        strip.m = left <= plan_.copy_rows + kFewRows ? left : plan_.copy_rows;
+        strip.a = static_cast<const float*>(block.a) +
+                  Index(row, 0, args_.lda, desc_.transpose_a);
+        strip.c = static_cast<float*>(block.c) +
+                  row * block.c_stride / kFloatBytes + column;
+        kernels_.Multiply(BLayout::kPanels, DType::kF32, strip);
+      }
     }
   }
 
   const GemmDesc& desc_;
   const BlockKernels& kernels_;
   const GemmArgs& args_;
-  const BlockEpilogue epilogue_;
+  const BlockEpilogue& epilogue_;
   const Sums sums_;
   const GemmSplit split_;
   const GemmPlan plan_;
@@ -191,16 +200,18 @@ PackedWeights GemmEngine::Pack(const WeightSource& source) const {
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor,
                      const BlockEpilogue& epilogue) const {
-  const GemmArgs checked = CheckedArgs(desc_, args);
+  GemmArgs checked = args;
+  CheckAndComplete(desc_, checked);
   if (IsEmpty(checked)) return;
   Job(*this, checked, executor.threads(), epilogue).Run(executor);
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor) const {
-  const struct Context {
+  struct Context {
     const Epilogue& epilogue;
     GemmArgs args;
-  } context = {epilogue_, CheckedArgs(desc_, args)};
+  } context = {epilogue_, args};
+  CheckAndComplete(desc_, context.args);
   if (IsEmpty(context.args)) return;
   const auto finish = [](const void* pointer, const SummedBlock& block) {
     const auto& [epilogue, call] = *static_cast<const Context*>(pointer);

@@ -32,7 +32,10 @@ double PartCost(int64_t rows, int64_t columns) {
 GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
                      const GemmArgs& args) {
   const Caches& caches = target.caches;
-  const int64_t deep = PackedDepth(caches, args.k, kFloatBytes);
+  // Each step of k through a transposed A may be on a page of its own.
+  const int64_t deep = desc.transpose_a
+                           ? EvenBlock(args.k, caches.l2 / 2048, 4)
+                           : PackedDepth(caches, args.k, kFloatBytes);
   if (args.packed != nullptr) {
     const int64_t bytes = args.n * args.k * WeightBytes(desc.weights);
     return {.layout = BLayout::kPanels,
@@ -49,13 +52,18 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
     }
   } else if (!CopyPays(caches, args.m, args.k, ldb_bytes, strip_bytes)) {
     return {.layout = BLayout::kRows,
-            .depth = args.m <= kTileRows
+            .depth = args.m <= kMostStreamingRows
                          ? StreamedDepth(caches, args.k, args.n * kFloatBytes)
                          : deep};
   }
+  const int64_t depth = CopiedDepth(caches, args.k, strip_bytes);
+  // As many strips as stay in L1 beside what passes through it.
+  const int64_t room = std::min<int64_t>(caches.l1 / 2, kCopyBytes);
+  const int64_t strips = room / std::max<int64_t>(depth * strip_bytes, 1);
   return {.layout = BLayout::kPanels,
-          .copy_columns = strip,
-          .depth = CopiedDepth(caches, args.k, strip_bytes)};
+          .copy_columns = std::max<int64_t>(strips, 1) * strip,
+          .copy_rows = strips > 1 ? 2 * kTileRows : args.m,
+          .depth = depth};
 }
 
 }  // namespace
