@@ -91,7 +91,7 @@ Workload::Workload(const Request& request)
       if (operand.index_limit) {
         builder.Random(0, named[*operand.index_limit], i);
       } else if (i < signature.inputs) {
-        builder.Random(-2, 2, i);
+        builder.Random(operand.nonnegative ? 0 : -2, 2, i);
       }
       Tensor tensor = buffers_.emplace_back(builder.Build());
       if (operand.optional && tensor.size() == 0) tensor = Tensor();

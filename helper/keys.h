@@ -39,6 +39,10 @@ inline Key MakeKey(KernelType type, Precision precision, int64_t n) {
   if (type == kNCHW16CMulNC) return {.type = type, .precision = precision};
   if (type == kCRFDecoding) return WidthKey(type, precision, "tags", n);
   Key key = WidthKey(type, precision, type == kVBroadcast ? "len" : "n", n);
+  if (type == kRoPE || type == kRoPEInterleaved) {
+    if (n % 2 != 0) Fail(KernelName(type), ": n = ", n, " is odd");
+    return key;
+  }
   if (key.width > kWidestSpecialised) key.width = Key::kAnyWidth;
   return key;
 }

@@ -60,6 +60,10 @@ struct Stream {
   bool holds_int64 = false;  // a row picker
   // A null base drops the stores. Only for one value a row, without batches.
   bool nullable = false;
+  // Stores convert to int32. Only for one value a row.
+  bool holds_int32 = false;
+  // Loads take column / 2 for the column. The columns are an even literal.
+  bool by_pair = false;
 };
 
 enum class Op : uint8_t {
@@ -95,6 +99,7 @@ enum class Op : uint8_t {
   kShiftRight,  // by `immediate`
   kLookup,      // in table number `immediate`
   kLdexp,
+  kTurnPairs,  // the columns are an even literal, and reductions run along rows
   // Its input, which later passes may read back from `stream` rather than
   // compute again. The stream's old contents may be lost from then on.
   kStash,

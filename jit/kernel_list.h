@@ -11,7 +11,9 @@
   X(HMax) X(LSTMCtHt) X(LSTMC1H1) X(LayerNorm) X(MatMul) X(NCHW16CMulNC)      \
   X(SeqPool) X(Softmax) X(StrideASum) X(StrideScal) X(VAdd) X(VAddBias)       \
   X(VAddRelu) X(VBroadcast) X(VCopy) X(VExp) X(VIdentity) X(VMul) X(VRelu)    \
-  X(VScal) X(Sgd) X(VSigmoid) X(VSquare) X(VSub) X(VTanh) X(VGelu)
+  X(VScal) X(Sgd) X(VSigmoid) X(VSquare) X(VSub) X(VTanh) X(VGelu)            \
+  X(VGeluTanh) X(VSilu) X(RMSNorm) X(RoPE) X(RoPEInterleaved)                 \
+  X(MaskedSoftmax) X(CausalSoftmax) X(ArgMax) X(Adam) X(AdamW)
 // clang-format on
 
 namespace jitkern {

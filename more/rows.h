@@ -42,6 +42,17 @@ void NCHW16CMulNC(const T* x, const T* y, T* z, int height, int width) {
   }
 }
 
+// Sets y to a row's softmax weights, and returns their sum.
+template <class T>
+JITKERN_INLINE Vec<T> StoreWeights(const T* x, T* y, int64_t n, Vec<T> max) {
+  return Reduce<T, Sum>(n, [&](auto span) JITKERN_BODY {
+    const auto values = span.Load(x);
+    const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
+    span.Store(y, weight);
+    return weight;
+  });
+}
+
 template <class T>
 void SoftmaxRows(const T* x, T* y, int n, int rows) {
   for (int count = 0; rows > 0; rows -= count) {
@@ -52,13 +63,7 @@ void SoftmaxRows(const T* x, T* y, int n, int rows) {
           n, [&](auto span) JITKERN_BODY { return span.Load(x + i * n); });
     }
     for (int64_t i = 0; i < count; ++i) {
-      kept[i] = 1.0 / Reduce<T, Sum>(n, [&](auto span) JITKERN_BODY {
-                  const auto values = span.Load(x + i * n);
-                  const auto weight =
-                      math::SoftmaxWeight(values - values.Repeat(kept[i]));
-                  span.Store(y + i * n, weight);
-                  return weight;
-                });
+      kept[i] = 1.0 / StoreWeights(x + i * n, y + i * n, n, kept[i]);
     }
     for (int i = 0; i < count; ++i, x += n, y += n) {
       Map(y, y, n, [factor = kept[i]](auto v) { return v * v.Repeat(factor); });
@@ -144,6 +149,57 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
                             bias != nullptr ? span.Load(bias) : -0.0));
       });
     }
+  }
+}
+
+template <class T>
+void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
+  for (int count = 0; rows > 0 && n > 0; rows -= count) {
+    count = RowsInFlight<T>(rows, n);
+    Vec<T> gains[kRowsInFlight];
+    for (int64_t i = 0; i < count; ++i) {
+      const Vec<T> squares = Reduce<T, Sum>(n, [&](auto span) JITKERN_BODY {
+        const auto values = span.Load(x + i * n);
+        return values * values;
+      });
+      gains[i] = math::RmsGain<Vec<T>>(squares, n, eps);
+    }
+    for (int i = 0; i < count; ++i, x += n, out += n) {
+      ForEachSpan<T>(n, [=, gain = gains[i]](auto span) JITKERN_BODY {
+        const auto y = span.Load(x) * VecOf<decltype(span)>::Repeat(gain);
+        span.Store(out, scale != nullptr ? y * span.Load(scale) : y);
+      });
+    }
+  }
+}
+
+// Finds the first block that holds the maximum, and ranks only its columns.
+template <class T>
+void ArgMax(const T* x, int* index, int n, int rows) {
+  constexpr int64_t kBlock = 512;
+  const auto length = [n](int64_t start) {
+    return n - start < kBlock ? n - start : kBlock;
+  };
+  for (int row = 0; row < rows; ++row, x += n) {
+    int64_t best = 0;
+    T max = FastMax::kIdentity;
+    for (int64_t start = 0; start < n && !__builtin_isnan(max);
+         start += kBlock) {
+      const auto load = [&](auto span) { return span.Load(x + start); };
+      const T block_max = Reduce<T, MaxOrNan>(length(start), load).First();
+      if (block_max <= max) continue;
+      best = start;
+      max = block_max;
+    }
+    const Vec<T> rank =
+        Reduce<T, FastMax, 1>(length(best), [&](auto span) JITKERN_BODY {
+          const Vec<T> column =
+              Vec<T>::LaneIndices() + Vec<T>::Broadcast(span.start);
+          return math::ArgMaxRank(span.Load(x + best), Vec<T>::Broadcast(max),
+                                  column);
+        });
+    index[row] =
+        n > 0 ? static_cast<int>(best) - static_cast<int>(rank.First()) : -1;
   }
 }
 

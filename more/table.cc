@@ -1,5 +1,7 @@
 #include "more/table.h"
 
+#include "more/adam.h"
+#include "more/attention.h"
 #include "more/crf.h"
 #include "more/matmul.h"
 #include "more/pool.h"

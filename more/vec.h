@@ -93,6 +93,20 @@ struct Vec {
     JITKERN_EACH(SwapNeighbours<kBytes>((Raw)part[i]));
   }
 
+  // Each element of the lower half, twice.
+  JITKERN_INLINE Vec Doubled() const {
+    static_assert(kCount == 1);
+    Vec doubled = *this;
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes<T>; ++i) doubled.part[0][i] = part[0][i / 2];
+    return doubled;
+  }
+  JITKERN_PRIMITIVE Vec TurnPairs(Vec a) {
+    static constexpr T kSigns[] = {-0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0,
+                                   -0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0};
+    return Xor(a.template Swapped<sizeof(T)>(), Repeat(Vec<T>::Load(kSigns)));
+  }
+
   JITKERN_PRIMITIVE constexpr bool IsDouble(const Vec&) { return kDouble; }
   JITKERN_PRIMITIVE constexpr bool HasLdexp(const Vec&) { return kHasLdexp; }
 

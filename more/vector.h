@@ -63,6 +63,10 @@ template <class T>
 constexpr auto VTanh = Unary<kVTanh, T>;
 template <class T>
 constexpr auto VGelu = Unary<kVGelu, T>;
+template <class T>
+constexpr auto VGeluTanh = Unary<kVGeluTanh, T>;
+template <class T>
+constexpr auto VSilu = Unary<kVSilu, T>;
 
 template <class T>
 void HSum(const T* x, T* res, int n) {

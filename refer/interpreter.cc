@@ -93,7 +93,7 @@ class Interpreter::Machine {
                             : *Place<int64_t>(stream.row_picker, 0, i);
     return std::bit_cast<Element*>(Get(stream.base)) + stream.start + offset +
            batch_ * Get(stream.batch_stride) + row * Get(stream.row_stride) +
-           (stream.by_column ? Column(i) : 0);
+           (stream.by_column ? Column(i) / (stream.by_pair ? 2 : 1) : 0);
   }
 
   void Evaluate(int id) {
@@ -115,6 +115,10 @@ class Interpreter::Machine {
       case Op::kLoad:
         return fill(
             [&](int i) { return *Place<T>(node.stream, node.immediate, i); });
+      case Op::kTurnPairs:
+        return fill([in = Values(node.inputs[0])](int i) {
+          return i % 2 == 0 ? -in[i + 1] : in[i - 1];
+        });
       default:
         break;
     }
@@ -131,7 +135,13 @@ class Interpreter::Machine {
     const ir::Stream& stream = program_.streams[store.stream];
     if (stream.nullable && Get(stream.base) == 0) return;
     for (int i = 0; i < count_; ++i) {
-      *Place<T>(store.stream, store.offset, i) = Values(store.node)[i];
+      const T value = Values(store.node)[i];
+      if (stream.holds_int32) {
+        *Place<int32_t>(store.stream, store.offset, i) =
+            static_cast<int32_t>(value);
+      } else {
+        *Place<T>(store.stream, store.offset, i) = value;
+      }
     }
   }
 

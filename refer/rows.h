@@ -66,6 +66,27 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
 }
 
 template <class T>
+void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
+  for (int row = 0; row < rows && n > 0; ++row, x += n, out += n) {
+    Wide<T> squares = 0;
+    for (int i = 0; i < n; ++i) squares += Wide<T>{x[i]} * x[i];
+    const Wide<T> root = std::sqrt(squares / n + eps);
+    for (int i = 0; i < n; ++i) out[i] = x[i] / root * (scale ? scale[i] : 1);
+  }
+}
+
+template <class T>
+void ArgMax(const T* x, int* index, int n, int rows) {
+  for (int row = 0; row < rows; ++row, x += n) {
+    int best = n > 0 ? 0 : -1;
+    for (int i = 1; i < n && !std::isnan(x[best]); ++i) {
+      if (x[i] > x[best] || std::isnan(x[i])) best = i;
+    }
+    index[row] = best;
+  }
+}
+
+template <class T>
 void Sgd(const T* lr, const T* param, const T* grad, const int64_t* rows,
          T* out, const sgd_attr_t* attr) {
   CheckIndices(kSgd, rows, attr->selected_rows_size, attr->param_height);

@@ -31,6 +31,20 @@ W Gelu(W x) {
   return probability == 0 ? 0 : x * probability;  // -inf * 0 would be NaN
 }
 
+// x * sigmoid(t)
+template <class W>
+W Gate(W x, W t) {
+  const W gate = Sigmoid(t);
+  return gate == 0 ? 0 : x * gate;
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel below zero.
+template <class W>
+W GeluTanh(W x) {
+  const W cubic = x + W{44715} / 1000000 * x * x * x;
+  return Gate(x, 2 * std::sqrt(2 / std::numbers::pi_v<W>) * cubic);
+}
+
 // The larger of the two, or NaN if either is.
 template <class W>
 W MaxOrNan(W a, W b) {

@@ -1,5 +1,7 @@
 #include "refer/table.h"
 
+#include "refer/adam.h"
+#include "refer/attention.h"
 #include "refer/crf.h"
 #include "refer/matmul.h"
 #include "refer/pool.h"

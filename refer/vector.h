@@ -92,6 +92,16 @@ void VGelu(const T* x, T* y, int n) {
 }
 
 template <class T>
+void VGeluTanh(const T* x, T* y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = GeluTanh(Wide<T>{x[i]});
+}
+
+template <class T>
+void VSilu(const T* x, T* y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = Gate<Wide<T>>(x[i], x[i]);
+}
+
+template <class T>
 void HSum(const T* x, T* res, int n) {
   Wide<T> sum = 0;
   for (int i = 0; i < n; ++i) sum += x[i];

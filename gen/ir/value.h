@@ -58,6 +58,9 @@ JITKERN_BINARY(Ldexp, kLdexp)
 #undef JITKERN_BINARY
 
 inline Value Sqrt(Value a) { return Value::Apply(ir::Op::kSqrt, {a}); }
+inline Value TurnPairs(Value a) {
+  return Value::Apply(ir::Op::kTurnPairs, {a});
+}
 inline Value Fma(Value a, Value b, Value c) {
   return Value::Apply(ir::Op::kFma, {a, b, c});
 }

@@ -5,6 +5,7 @@
 #include "gen/kernels/kernels.h"
 #include "gen/x86/entry.h"
 #include "jit/math/exp.h"
+#include "jit/math/statistics.h"
 
 namespace jitkern::gen {
 namespace {
@@ -72,6 +73,21 @@ void EmitLayerNorm(Assembler& a, const Key& key) {
     BranchOnPointer(a, 5, [&](bool no_bias) {
       Define(a,
              [&](Builder& b) { DefineLayerNorm(b, key, !no_scale, !no_bias); });
+    });
+  });
+}
+
+// (x, out, scale, rows, eps, n)
+void EmitRMSNorm(Assembler& a, const Key& key) {
+  BranchOnPointer(a, 2, [&](bool no_scale) {
+    Define(a, [&](Builder& b) {
+      const Integer n = Width(b, key, 4);
+      b.Rows(b.Int(3)).Columns(n);
+      const Value x = b.Load(b.Matrix(b.Pointer(0)));
+      Value y =
+          x * math::RmsGain(RowSum(x * x), b.Convert(n), b.FloatArgument());
+      if (!no_scale) y = y * b.Load(b.Row(b.Pointer(2)));
+      b.Store(b.Matrix(b.Pointer(1)), y);
     });
   });
 }

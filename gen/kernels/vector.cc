@@ -77,6 +77,8 @@ void EmitVExp(Assembler& a, const Key& key) { EmitUnary(a, key); }
 void EmitVSigmoid(Assembler& a, const Key& key) { EmitUnary(a, key); }
 void EmitVTanh(Assembler& a, const Key& key) { EmitUnary(a, key); }
 void EmitVGelu(Assembler& a, const Key& key) { EmitUnary(a, key); }
+void EmitVGeluTanh(Assembler& a, const Key& key) { EmitUnary(a, key); }
+void EmitVSilu(Assembler& a, const Key& key) { EmitUnary(a, key); }
 
 void EmitHSum(Assembler& a, const Key& key) { EmitReduction(a, key, RowSum); }
 void EmitHMax(Assembler& a, const Key& key) { EmitReduction(a, key, RowMax); }

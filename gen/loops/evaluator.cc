@@ -96,16 +96,19 @@ void Evaluator::Store(const std::vector<ir::Store>& stores,
     const bool by_column = program_.streams[store.stream].by_column;
     streams_.IfPresent(store.stream, [&] {
       for (const Slot& slot : slots) {
-        vectors_.Store(Address(store.stream, store.offset, slot),
-                       Get(store.node, slot),
-                       by_column ? slot.piece : Piece{1});
+        const Memory memory = Address(store.stream, store.offset, slot);
+        const Reg value = Get(store.node, slot);
+        program_.streams[store.stream].holds_int32
+            ? vectors_.StoreAsInt32(memory, value, Piece{1})
+            : vectors_.Store(memory, value, by_column ? slot.piece : Piece{1});
       }
     });
   }
 }
 
 Memory Evaluator::Address(int stream, int64_t offset, const Slot& slot) {
-  if (program_.streams[stream].by_column) offset += slot.column;
+  const ir::Stream& layout = program_.streams[stream];
+  if (layout.by_column) offset += slot.column / (layout.by_pair ? 2 : 1);
   return streams_.Address(stream, slot.row, slot.counter, offset);
 }
 
@@ -132,6 +135,9 @@ Reg Evaluator::Emit(int id, const Slot& slot) {
                               vectors_.LaneIndices());
     case Op::kLoad: {
       const Memory memory = Address(node.stream, node.immediate, slot);
+      if (program_.streams[node.stream].by_pair) {
+        return vectors_.Doubled(vectors_.Load(memory, {slot.piece.lanes / 2}));
+      }
       return program_.streams[node.stream].by_column
                  ? vectors_.Load(memory, slot.piece)
                  : vectors_.Broadcast(memory);
@@ -142,6 +148,8 @@ Reg Evaluator::Emit(int id, const Slot& slot) {
     case Op::kShiftRight:
       return vectors_.Shift(node.op, input(0),
                             static_cast<int>(node.immediate));
+    case Op::kTurnPairs:
+      return vectors_.TurnPairs(input(0));
     case Op::kLookup:
       return vectors_.Lookup(program_.tables[node.immediate], input(0));
     case Op::kIfLess:

@@ -103,6 +103,7 @@ void Streams::Evaluate(const ir::Word& word, Cell cell) {
 }
 
 int Streams::ElementBytes(int stream) const {
+  if (program_.streams[stream].holds_int32) return sizeof(int32_t);
   return program_.streams[stream].holds_int64
              ? static_cast<int>(sizeof(int64_t))
              : jitkern::ElementBytes(program_.precision);
@@ -166,7 +167,7 @@ Memory Streams::Address(int stream, int rows, Cell column, int64_t elements) {
   const Cell index = layout.nullable ? row_ : layout.by_column ? column : 0;
   return At(routine_.InRegister(pointers_[stream].cursor),
             (rows * layout.row_stride.literal + elements) * bytes, index,
-            bytes);
+            layout.by_pair ? bytes / 2 : bytes);
 }
 
 void Streams::IfPresent(int stream, const Routine::Body& body) {

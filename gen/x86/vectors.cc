@@ -193,6 +193,20 @@ Reg Vectors::SwapNeighbours(Reg value, int bytes) {
                  .immediate = bytes});
 }
 
+Reg Vectors::TurnPairs(Reg value) {
+  const int words = a_.element_bytes() / kWordBytes;
+  const Reg signs = FromLanes(
+      [words](int i) { return i % (2 * words) == words - 1 ? 1U << 31 : 0; });
+  return Compute(Op::kXor, SwapNeighbours(value, a_.element_bytes()), signs);
+}
+
+Reg Vectors::Doubled(Reg value) {
+  const int words = a_.element_bytes() / kWordBytes;
+  const Reg sources =
+      FromLanes([words](int i) { return i / (2 * words) * words + i % words; });
+  return Compute(Op::kLookup, sources, value);
+}
+
 Reg Vectors::Copy(Reg value) {
   return Define({.kind = Kind::kCopy, .inputs = {value, kNoReg, kNoReg}});
 }

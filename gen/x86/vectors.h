@@ -55,6 +55,9 @@ class Vectors {
   // `value` in the lanes that only this piece has, and `filler` in the others.
   Reg Keep(Reg value, Piece piece, double filler);
   Reg SwapNeighbours(Reg value, int bytes);
+  Reg TurnPairs(Reg value);
+  // Each element of the lower half, twice.
+  Reg Doubled(Reg value);
   Reg Copy(Reg value);
 
   // A register that loops and branches can update.

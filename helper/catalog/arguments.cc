@@ -1,6 +1,7 @@
 #include "helper/catalog/arguments.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "helper/catalog/attributes.h"
 #include "helper/catalog/operands.h"
@@ -32,6 +33,7 @@ class Matcher {
         signature_(entry_.signature),
         arguments_(arguments) {
     arguments.rows = 1;
+    arguments.period = 1;
     arguments.sizes = {};
   }
 
@@ -137,10 +139,19 @@ class Matcher {
       exact = exact && shape[lead + i] == length;
       overflows |= __builtin_mul_overflow(bytes, length, &bytes);
     }
-    if (!exact) CheckLayout(place, shape);
+    if (operand.repeats) {
+      const int period = CheckedPeriod(place, shape);
+      if (std::exchange(has_period_, true) && period != arguments_.period) {
+        FailPattern(place, shape, ", with the same `*` as before");
+      }
+      arguments_.period = period;
+    } else if (!exact) {
+      CheckLayout(place, shape);
+    }
     arguments_.row_bytes[index] = bytes;
     if (operand.has_leading) {
-      overflows |= __builtin_mul_overflow(bytes, arguments_.rows, &bytes);
+      const int rows = operand.repeats ? arguments_.period : arguments_.rows;
+      overflows |= __builtin_mul_overflow(bytes, rows, &bytes);
     }
     if (overflows) FailSize(place, shape);
     arguments_.data[index] = const_cast<void*>(tensor.data());
@@ -176,6 +187,23 @@ class Matcher {
     if (!SameLayout(shape, wanted)) {
       FailPattern(place, shape, " = " + to_string(wanted));
     }
+  }
+
+  [[gnu::noinline]] int CheckedPeriod(Place place, const Shape& shape) const {
+    const Operand& operand = signature_.operands[place.operand];
+    const Shape whole = TypeOf(operand).shape;
+    // Axes of length 1 count here, since NumPy would stretch them.
+    const int64_t* first =
+        std::ranges::find_if(shape, [](int64_t dim) { return dim != 1; });
+    const auto rank = std::max<ptrdiff_t>(shape.end() - first, operand.rank);
+    if (rank > whole.rank() || rank > shape.rank() ||
+        !std::equal(whole.end() - rank, whole.end(), shape.end() - rank)) {
+      FailPattern(place, shape, ", a last part of " + to_string(whole));
+    }
+    const int64_t period =
+        Shape(whole.end() - rank, whole.end() - operand.rank).elements();
+    return IsSize(period) ? static_cast<int>(period)
+                          : 0;  // else there are no rows
   }
 
   [[noreturn, gnu::cold]] void FailPattern(Place place, const Shape& shape,
@@ -216,6 +244,7 @@ class Matcher {
   const Signature& signature_;
   Arguments& arguments_;
   DType dtype_ = DType::kF32;
+  bool has_period_ = false;
   Span<int64_t> leading_;
   Extent extents_[kMostOperands];
 };

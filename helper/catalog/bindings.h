@@ -87,6 +87,69 @@ struct LayerNorm : Plain {
   }
 };
 
+struct RmsNorm : LayerNorm {
+  static void Run(auto kernel, const Arguments& a) {
+    kernel(a[0], a[2], a[1], a.rows, a.setting<float>(0), a.n);
+  }
+};
+
+struct Rope : Plain {
+  static int64_t Attr(const Arguments& a) { return 2 * a.n; }
+  static void Run(auto kernel, const Arguments& a) {
+    // The angles may repeat, as they do over a batch of sequences.
+    for (int r = 0; r < a.rows; r += a.period) {
+      kernel(a.Row(0, r), a[1], a[2], a.Row(3, r), a.period, a.sizes[0],
+             2 * a.n);
+    }
+  }
+};
+
+struct Scaled : Plain {
+  static constexpr Setting kSettings[] = {{"scale", Setting::kReal, 1}};
+};
+
+struct MaskedSoftmax : Scaled {
+  static void Run(auto kernel, const Arguments& a) {
+    kernel(a[0], a[1], a[2], a.n, a.rows, a.period, a.setting<float>(0));
+  }
+};
+
+// The queries are the last of the n positions.
+struct CausalSoftmax : Scaled {
+  static void Run(auto kernel, const Arguments& a) {
+    const int queries = a.sizes[0];
+    for (int r = 0; r < a.rows; ++r) {
+      kernel(a.Row(0, r), a.Row(1, r), a.n, queries, a.n - queries,
+             a.setting<float>(0));
+    }
+  }
+};
+
+struct ArgMax : Plain {
+  static void Run(auto kernel, const Arguments& a) {
+    kernel(a[0], a[1], a.n, a.rows);
+  }
+};
+
+template <bool kDecoupled>
+struct Adam : Plain {
+  static constexpr Setting kSettings[] = {
+      {"step", Setting::kCount, 1},
+      {"lr", Setting::kNonNegative, 1e-3},
+      {"beta1", Setting::kFraction, 0.9},
+      {"beta2", Setting::kFraction, 0.999},
+      {"epsilon", Setting::kNonNegative, 1e-8},
+      {"weight_decay", Setting::kNonNegative, kDecoupled ? 0.01 : 0}};
+  template <class T, class... Rest>
+  static void Run(void (*kernel)(const adam_t<T>*, Rest...),
+                  const Arguments& a) {
+    const auto& [step, lr, beta1, beta2, epsilon, decay] = a.settings;
+    const adam_t<T> coefficients =
+        adam_step<T>(static_cast<int>(step), lr, beta1, beta2, epsilon, decay);
+    kernel(&coefficients, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a.n);
+  }
+};
+
 struct Crf : Plain {
   static constexpr bool kInPlace = false;
   static void Run(auto kernel, const Arguments& a) {

@@ -67,6 +67,7 @@ struct Arguments {
   Precision precision;
   bool has_work;  // whether any output has an element
   int rows;       // the product of the leading axes
+  int period;     // the product of those that an operand with `*` has
   int n;          // the last size to be named, or `rows` if none is
   std::array<int, kMostSizes> sizes;
   void* data[kMostOperands];

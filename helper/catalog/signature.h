@@ -6,7 +6,8 @@
 // `...` is any leading axes and `n` a size; each is the same wherever it
 // appears. An axis may also be `16`, `4*d` or `tags+2`. After a name, `?` makes
 // the operand optional, `:i32` fixes its dtype, and `<height` makes it i64
-// indices below that size.
+// indices below that size. `+` says that it holds nothing negative, and `*` in
+// place of `...` takes any last part of those axes, over which it repeats.
 #ifndef JITKERN_HELPER_CATALOG_SIGNATURE_H_
 #define JITKERN_HELPER_CATALOG_SIGNATURE_H_
 
@@ -41,6 +42,8 @@ struct Operand {
   std::optional<DType> dtype;
   std::optional<uint8_t> index_limit;  // which size
   bool optional = false;
+  bool nonnegative = false;
+  bool repeats = false;
   bool has_leading = false;
   bool binds_leading = false;
   uint8_t rank = 0;  // without the leading axes
@@ -123,6 +126,7 @@ class Signature {
     Operand& operand = operands[count++];
     operand.name = TakeName();
     operand.optional = Take("?");
+    operand.nonnegative = Take("+");
     if (Take(":i32")) operand.dtype = std::optional(DType::kI32);
     if (Take("<")) {
       operand.dtype = std::optional(DType::kI64);
@@ -131,7 +135,8 @@ class Signature {
     }
     operand.shape.begin = rest_;
     if (operand.name.length == 0 || !Take("[")) Malformed();
-    operand.has_leading = Take("...");
+    operand.repeats = Take("*");
+    operand.has_leading = operand.repeats || Take("...");
     operand.binds_leading = operand.has_leading && !has_leading;
     has_leading |= operand.has_leading;
     const uint8_t sizes_before = size_count;

@@ -50,6 +50,13 @@ consteval Entry WithScalar(const char* summary) {
   return Define<Tuple, bind::Binary>("a[], x[...] -> y[...]", summary, "n=384");
 }
 
+constexpr Signature kRope =
+    "x[..., heads, 2*half], cos[*, half], sin[*, half] -> y[..., heads, "
+    "2*half]";
+constexpr Signature kAdamStep =
+    "param[...], grad[...], m[...], v+[...] -> param_out[...], m_out[...], "
+    "v_out[...]";
+
 }  // namespace
 
 constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
@@ -119,6 +126,32 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
     Binary<VSubTuple>("x - y"),
     Unary<VTanhTuple>("tanh(x)"),
     Unary<VGeluTuple>("x * (1 + erf(x / sqrt(2))) / 2"),
+    Unary<VGeluTanhTuple>(
+        "x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2"),
+    Unary<VSiluTuple>("x * sigmoid(x)"),
+    Define<RMSNormTuple, bind::RmsNorm>(
+        "x[..., n], scale?[n] -> out[..., n]",
+        "x / sqrt(mean(x * x) + epsilon) * scale", "rows=128 n=384"),
+    Define<RoPETuple, bind::Rope>(kRope,
+                                  "rotates each pair (x[i], x[half + i])",
+                                  "rows=16 heads=9 half=32"),
+    Define<RoPEInterleavedTuple, bind::Rope>(
+        kRope, "rotates each pair (x[2i], x[2i + 1])",
+        "rows=16 heads=9 half=32"),
+    Define<MaskedSoftmaxTuple, bind::MaskedSoftmax>(
+        "x[..., n], mask?[*, n] -> y[..., n]",
+        "softmax(x * scale + mask); a row of -inf gives zeros",
+        "rows=128 n=128"),
+    Define<CausalSoftmaxTuple, bind::CausalSoftmax>(
+        "x[..., queries, n] -> y[..., queries, n]",
+        "softmax(x * scale) over the columns up to row + n - queries",
+        "rows=1 queries=128 n=128"),
+    Define<ArgMaxTuple, bind::ArgMax>(
+        "x[..., n] -> index:i32[...]",
+        "the first place of each row's maximum, or of a NaN", "rows=1 n=32000"),
+    Define<AdamTuple, bind::Adam<false>>(kAdamStep, "a step of Adam", "n=3072"),
+    Define<AdamWTuple, bind::Adam<true>>(
+        kAdamStep, "a step of Adam with decoupled weight decay", "n=3072"),
 };
 
 static_assert(std::ranges::equal(kEntries, kBuiltInKernels, {}, &Entry::type),

@@ -53,6 +53,20 @@ JITKERN_INLINE V Gelu(V x) {
   return Fnma(scaled, fraction, Relu(x));
 }
 
+// x sigmoid(t), for a t that is at most x where x is negative. Below the floor
+// the sigmoid is 0, which must not meet an infinity.
+template <class V>
+JITKERN_INLINE V Gate(V x, V t) {
+  return Max(-1000.0, x) * Sigmoid(t);
+}
+
+// (1 + tanh(u)) / 2 = sigmoid(2 u), where nothing cancels.
+template <class V>
+JITKERN_INLINE V GeluTanh(V x) {
+  constexpr double kSlope = 1.5957691216057308;  // 2 sqrt(2 / pi)
+  return Gate(x, x * Fma(x * x, 0.044715 * kSlope, kSlope));
+}
+
 // The elementwise kernel `type` of one input; any other type is the identity.
 template <class V>
 JITKERN_INLINE V Activate(KernelType type, V x) {
@@ -69,6 +83,10 @@ JITKERN_INLINE V Activate(KernelType type, V x) {
       return Tanh(x);
     case kVGelu:
       return Gelu(x);
+    case kVGeluTanh:
+      return GeluTanh(x);
+    case kVSilu:
+      return Gate(x, x);
     default:
       return x;
   }

@@ -11,6 +11,7 @@
 //   ShiftLeft(a, n), ShiftRight   on the bits, bringing in zeros
 //   Lookup(table, a)              by the low three bits of a; float only
 //   Ldexp(a, b)                   a * 2^floor(b); only where HasLdexp(a)
+//   TurnPairs(a)                  each two columns (p, q) become (-q, p)
 //   IsDouble(a), HasLdexp(a)      facts about V, not about the value
 #ifndef JITKERN_JIT_MATH_PRIMITIVES_H_
 #define JITKERN_JIT_MATH_PRIMITIVES_H_

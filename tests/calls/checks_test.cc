@@ -88,6 +88,20 @@ TEST_F(Checks, OptionalOperandsMayBeLeftOut) {
                     "input scale has null data"));
 }
 
+TEST_F(Checks, ARepeatedOperandIsALastPartOfTheShape) {
+  const auto masked = [&](const Shape& mask) {
+    return Call("masked_softmax", {View(x, {2, 2, 4}), View(y, mask)},
+                {View(out, {2, 2, 4})});
+  };
+  for (const Shape& mask : {Shape{2, 1, 4}, Shape{4, 4}, Shape{2}, Shape{}}) {
+    EXPECT_TRUE(Fails(masked(mask), "a last part of [2, 2, 4]"));
+  }
+  EXPECT_TRUE(
+      Fails(Call("rope", {View(x, {4, 1, 4}), View(y, {4, 2}), View(y, {2})},
+                 {View(out, {4, 1, 4})}),
+            "input sin"));
+}
+
 TEST_F(Checks, Pointers) {
   EXPECT_TRUE(Fails(Call("relu", {x}, {{nullptr, kF32, {4, 4}}}),
                     "output y has null data"));

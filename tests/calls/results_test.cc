@@ -41,6 +41,17 @@ std::vector<Example> Examples() {
   const Array lstm_gates = {{2, 4}, {1, 2, 3, 4, -1, 1, 2, -3}};
   const Array state = {{2, 1}, {10, 20}};
   const double ln3 = std::log(3);
+  const Array heads = {{2, 1, 4}, {1, 2, 3, 4, 5, 6, 7, 8}};
+  const Array cos = {{2}, {0, 2}};
+  const Array sin = {{2}, {1, 1}};
+  const std::vector<Attribute> adam = {{"step", 2},     {"lr", 0.5},
+                                       {"beta1", 0.25}, {"beta2", 0.5},
+                                       {"epsilon", 3},  {"weight_decay", 1}};
+  // With a gradient of 4, m becomes 2 + 3 and v becomes 1 + 8.
+  const auto adam_outputs = [](double param) {
+    const double change = 0.5 * (5 / 0.9375) / (std::sqrt(9 / 0.75) + 3);
+    return std::vector<Array>{{{}, {param - change}}, {{}, {5}}, {{}, {9}}};
+  };
   return {
       {"add", {x, y}, {square({5, -1, -2, 2})}},
       {"sub", {x, y}, {square({-3, -3, 8, -2})}},
@@ -96,6 +107,36 @@ std::vector<Example> Examples() {
        {{{3, 1}, {1, 10, 100}}, {{2, 2}, {0, 2, 1, 2}, DType::kI64}},
        {{{2, 1}, {5.5, 100}}},
        {{"pool_type", " AVG "}}},
+      {"silu", {x}, {of_x([](double v) { return v / (1 + std::exp(-v)); })}},
+      {"gelu_tanh", {x}, {of_x([](double v) {
+         return v *
+                (1 +
+                 std::tanh(std::sqrt(M_2_PI) * (v + 0.044715 * v * v * v))) /
+                2;
+       })}},
+      {"rms_norm",
+       {square({1, 7, -5, 5}), {{2}, {6, 12}}},
+       {square({1, 14, -5, 10})},
+       {{"epsilon", 11}}},
+      {"rope", {heads, cos, sin}, {{{2, 1, 4}, {-3, 0, 1, 10, -7, 4, 5, 22}}}},
+      {"rope_interleaved",
+       {heads, cos, sin},
+       {{{2, 1, 4}, {-2, 1, 2, 11, -6, 5, 6, 23}}}},
+      {"masked_softmax",
+       {{{2, 2, 2}, {0, ln3 / 2, 1, 2, 4, 4, 3, 4}},
+        square({0, 0, -INFINITY, -INFINITY})},
+       {{{2, 2, 2}, {0.25, 0.75, 0, 0, 0.5, 0.5, 0, 0}}},
+       {{"scale", 2}}},
+      {"masked_softmax",
+       {x, {{1, 1, 2}, {0, -INFINITY}}},
+       {square({1, 0, 1, 0})}},
+      {"causal_softmax",
+       {{{2, 3}, {0, -ln3, NAN, 0, 0, -std::log(2)}}},
+       {{{2, 3}, {0.25, 0.75, 0, 0.25, 0.25, 0.5}}},
+       {{"scale", -1}}},
+      {"argmax", {y}, {{{2}, {0, 1}, DType::kI32}}},
+      {"adam", {two, two, {{}, {8}}, {{}, {2}}}, adam_outputs(2), adam},
+      {"adamw", {two, {{}, {4}}, {{}, {8}}, {{}, {2}}}, adam_outputs(1), adam},
       {"sgd",
        {two, x, {{1, 2}, {1, 2}}, {{1}, {1}, DType::kI64}},
        {square({7, 7, 1, -4})}},

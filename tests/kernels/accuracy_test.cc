@@ -158,7 +158,8 @@ TEST_P(Accuracy, DISABLED_EveryFloat) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Accuracy,
-                         testing::Values(kVExp, kVSigmoid, kVTanh, kVGelu),
+                         testing::Values(kVExp, kVSigmoid, kVTanh, kVGelu,
+                                         kVGeluTanh, kVSilu),
                          [](const auto& info) {
                            return std::string(KernelName(info.param));
                          });

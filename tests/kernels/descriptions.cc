@@ -208,6 +208,146 @@ void LayerNorm(Trial& t) {
             epsilon, n});
 }
 
+void RmsNorm(Trial& t) {
+  const int n = t.spec.n;
+  const int rows = t.spec.rows;
+  const float epsilon = t.random.Pick({1e-5F, 1e-12F, 0.25F});
+  const Input x = t.In(rows * n);
+  const Input scale = t.random.OneIn(3) ? Input() : t.In(rows > 0 ? n : 0);
+  Output& out = t.Out(rows * n, {x.data});
+  const Real relative = (3 + std::min(n, 4096) / 16.0L) * t.format.epsilon;
+  for (int first = 0; first < rows * n; first += n) {
+    Real squares = 0;
+    for (int i = 0; i < n; ++i) squares += x[first + i] * x[first + i];
+    for (int i = 0; i < n; ++i) {
+      const Real exact = x[first + i] / std::sqrt(squares / n + epsilon);
+      Expected y = {exact, std::abs(exact) * relative + t.format.smallest};
+      if (std::isnan(exact)) y.error = 0;
+      if (scale.data) y = Formula(t.format).Mul(y, {scale[i]});
+      out[first + i] =
+          2 * squares > t.format.largest ? Expected::Anything() : y;
+    }
+  }
+  t.Run(n, {x.data, out.data, scale.data, rows, epsilon, n});
+}
+
+void Rope(Trial& t) {
+  const int half = t.spec.n;
+  const int n = 2 * half;
+  const int rows = t.spec.rows;
+  const int heads = t.random.Pick({1, 1, 2, 3, n < 100 ? 9 : 1, 0});
+  const Input x = t.In(rows * heads * n);
+  const Input cos = t.In(heads > 0 ? rows * half : 0);
+  const Input sin = t.In(heads > 0 ? rows * half : 0);
+  Output& y = t.Out(rows * heads * n, {x.data});
+  const Formula f(t.format);
+  for (int pair = 0; pair < rows * heads * half; ++pair) {
+    const int angle = pair / half / heads * half + pair % half;
+    const bool split = t.spec.kernel == kRoPE;
+    const int p = split ? pair / half * n + pair % half : 2 * pair;
+    const int q = p + (split ? half : 1);
+    y[p] = f.Sub(f.Mul({x[p]}, {cos[angle]}), f.Mul({x[q]}, {sin[angle]}));
+    y[q] = f.Add(f.Mul({x[q]}, {cos[angle]}), f.Mul({x[p]}, {sin[angle]}));
+  }
+  t.Run(n, {x.data, cos.data, sin.data, y.data, rows, heads, n});
+}
+
+// A score is rounded once, and the softmax's bound holds from there.
+void MaskedSoftmax(Trial& t) {
+  const int n = t.spec.n;
+  const int rows = t.spec.rows;
+  const bool causal = t.spec.kernel == kCausalSoftmax;
+  const float scale = t.random.Pick({1.0F, 0.125F, 0.1767767F, -3.0F});
+  const int near = t.random.Below(n + rows + 3) - rows - 1;
+  const int past =
+      t.random.Pick({0, n - rows, near, near, near, INT32_MAX, INT32_MIN});
+  const int mask_rows =
+      t.random.Pick({1, std::max(rows, 1), rows % 2 == 0 ? 2 : 1});
+  const Input x = t.In(rows * n);
+  Input mask;
+  if (!causal && !t.random.OneIn(4)) {
+    const Values values = t.random.Pick({t.spec.values, Values::kMasked});
+    auto added = t.random.Draw(rows > 0 ? mask_rows * n : 0, values, t.format);
+    if (rows > 0 && t.random.OneIn(3)) std::fill_n(added.begin(), n, -kInf);
+    mask = t.In(added);
+  }
+  Output& y = mask.data && mask_rows == rows
+                  ? t.Out(rows * n, {x.data, mask.data})
+                  : t.Out(rows * n, {x.data});
+  Input scores = {nullptr, x.values};
+  for (int i = 0; i < rows * n; ++i) {
+    const Real added = mask.data ? mask[i % (mask_rows * n)] : 0;
+    Real& score = scores.values[i];
+    score = t.spec.precision == Precision::kFloat
+                ? fmaf(score, scale, added)
+                : fma(double(score), double{scale}, double(added));
+    if (causal && i % n > int64_t{past} + i / n) score = -kInf;
+  }
+  for (int first = 0; first < rows * n; first += n) {
+    ExpectSoftmax(scores, first, n, 1, y, t.format);
+    const auto row = std::span(scores.values).subspan(first, n);
+    const bool hidden = std::ranges::count(row, -kInf) == n;
+    for (int i = 0; i < n; ++i) {
+      const bool later = causal && i > int64_t{past} + first / n;
+      // Beside a NaN, a later position may be either 0 or NaN.
+      if (later && std::isnan(y[first + i]->value))
+        y[first + i] = Expected::Anything();
+      if (hidden) y[first + i] = {0};
+    }
+  }
+  if (causal) return t.Run(n, {x.data, y.data, n, rows, past, scale});
+  t.Run(n, {x.data, mask.data, y.data, n, rows, mask_rows, scale});
+}
+
+void ArgMax(Trial& t) {
+  const int n = t.spec.n;
+  const int rows = t.spec.rows;
+  const Input x = t.In(rows * n);
+  Output& index = t.IntOut(rows);
+  const auto is_nan = [](Real value) { return std::isnan(value); };
+  for (int r = 0; r < rows; ++r) {
+    const auto row = std::span(x.values).subspan(r * n, n);
+    auto found = std::ranges::find_if(row, is_nan);
+    if (found == row.end()) found = std::ranges::max_element(row);
+    index[r] = {n > 0 ? static_cast<Real>(found - row.begin()) : -1};
+  }
+  t.Run(n, {x.data, index.data, n, rows});
+}
+
+void Adam(Trial& t) {
+  const int n = t.spec.n;
+  const auto s =
+      adam_step<double>(t.random.Pick({1, 2, 1000}), 1e-2, 0.9, 0.999,
+                        t.random.Pick({1e-8, 0.5}), t.random.Pick({0.0, 0.1}));
+  std::vector<Real> c = {s.beta1,   s.rest1,        s.beta2,
+                         s.rest2,   s.rate,         s.root_gain,
+                         s.epsilon, s.weight_decay, s.kept};
+  for (Real& field : c) field = t.format.Round(field);
+  const Input step = n > 0 ? t.In(c) : t.In(0);
+  const Input param = t.In(n);
+  const Input grad = t.In(n);
+  const Input m = t.In(n);
+  std::vector<Real> squares = t.random.Draw(n, t.spec.values, t.format);
+  for (Real& square : squares) square = std::abs(square);
+  const Input v = t.In(squares);
+  Output& param_out = t.Out(n, {param.data, grad.data});
+  Output& m_out = t.Out(n, {m.data});
+  Output& v_out = t.Out(n, {v.data});
+  const Formula f(t.format);
+  for (int i = 0; i < n; ++i) {
+    Expected g = {grad[i]};
+    Expected p = {param[i]};
+    if (t.spec.kernel == kAdam) g = f.Add(g, f.Mul({c[7]}, p));
+    if (t.spec.kernel == kAdamW) p = f.Mul(p, {c[8]});
+    m_out[i] = f.Add(f.Mul({c[0]}, {m[i]}), f.Mul({c[1]}, g));
+    v_out[i] = f.Add(f.Mul({c[2]}, {v[i]}), f.Mul(f.Mul({c[3]}, g), g));
+    const Expected root = f.Add(f.Mul(f.Sqrt(*v_out[i]), {c[5]}), {c[6]});
+    param_out[i] = f.Sub(p, f.Mul({c[4]}, f.Div(*m_out[i], root)));
+  }
+  t.Run(n, {step.data, param.data, grad.data, m.data, v.data, param_out.data,
+            m_out.data, v_out.data, n});
+}
+
 // Scores are rounded at every step, since the rounding decides ties.
 void CrfDecoding(Trial& t) {
   const int tags = t.spec.n;
@@ -433,6 +573,16 @@ constexpr Description kDescriptions[] = {
     {kEmbSeqPool, EmbSeqPool, kBitsFree, kRows, 5000},
     {kSgd, Sgd, kVectorBits, kRows, 5000},
     {kMatMul, MatMul, kBitsFree, kRows, 1100},
+    {kVGeluTanh, Unary, kVectorBits},
+    {kVSilu, Unary, kVectorBits},
+    {kRMSNorm, RmsNorm, kBitsFree, kRows},
+    {kRoPE, Rope, kVectorBits, kRows, 5000},
+    {kRoPEInterleaved, Rope, kVectorBits, kRows, 5000},
+    {kMaskedSoftmax, MaskedSoftmax, kBitsFree, kRows},
+    {kCausalSoftmax, MaskedSoftmax, kBitsFree, kRows},
+    {kArgMax, ArgMax, kBitsFree, kRows},
+    {kAdam, Adam, kVectorBits, !kRows, 5000},
+    {kAdamW, Adam, kVectorBits, !kRows, 5000},
 };
 
 }  // namespace

@@ -44,6 +44,9 @@ Function BestOfWidth(KernelType kernel, Precision precision, int n) {
       return Best(kernel, sgd_attr_t(1, n, 1, n, 1), precision);
     case kMatMul:
       return Best(kernel, matmul_attr_t(7, n, 3), precision);
+    case kRoPE:
+    case kRoPEInterleaved:
+      return Best(kernel, n < 0 ? n : n / 2 * 2, precision);
     default:
       return Best(kernel, n, precision);
   }
@@ -88,6 +91,11 @@ TEST(Lookup, RefusesANegativeSize) {
   }
   ExpectRefused(kMatMul, matmul_attr_t(-1, 2, 3), "m = -1");
   ExpectRefused(kMatMul, matmul_attr_t(1, 2, INT32_MIN), "k = -2147483648");
+}
+
+TEST(Lookup, RefusesAHeadOfOddWidth) {
+  ExpectRefused(kRoPE, 7, "n = 7");
+  ExpectRefused(kRoPEInterleaved, 7, "n = 7");
 }
 
 TEST(Lookup, RefusesSizesWhoseBytesOverflow) {

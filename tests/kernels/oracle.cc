@@ -23,6 +23,16 @@ constexpr auto kGelu = [](auto x) {
   return x < -100 ? W{0} : x * std::erfc(-x * std::sqrt(W{0.5})) / 2;
 };
 
+constexpr auto kSilu = [](auto x) {
+  return x < -1000 ? 0 : x / (1 + std::exp(-x));
+};
+
+constexpr auto kGeluTanh = [](auto x) {
+  using W = decltype(x);
+  const W u = std::sqrt(2 / std::acos(W{-1})) * x * (1 + W(0.044715L) * x * x);
+  return x < -100 ? 0 : x * (1 + std::tanh(u)) / 2;
+};
+
 constexpr UnaryFunction kFunctions[] = {
     Define(kVIdentity, 0, [](auto x) { return x; }),
     Define(kVCopy, 0, [](auto x) { return x; }),
@@ -31,6 +41,8 @@ constexpr UnaryFunction kFunctions[] = {
     Define(kVSigmoid, 3, [](auto x) { return 1 / (1 + std::exp(-x)); }),
     Define(kVTanh, 3, [](auto x) { return std::tanh(x); }),
     Define(kVGelu, 4, kGelu, /*absolute_below_zero=*/true),
+    Define(kVGeluTanh, 4, kGeluTanh, /*absolute_below_zero=*/true),
+    Define(kVSilu, 4, kSilu, /*absolute_below_zero=*/true),
 };
 
 }  // namespace
@@ -113,6 +125,20 @@ Expected Formula::Mul(Expected a, Expected b) const {
   return Step(
       a, b, a.value * b.value,
       a.error * (std::abs(b.value) + b.error) + b.error * std::abs(a.value));
+}
+
+Expected Formula::Div(Expected a, Expected b) const {
+  const Real least = std::abs(b.value) - b.error;
+  const Real quotient = a.value / b.value;
+  return Step(
+      a, b, quotient,
+      least > 0 ? (a.error + std::abs(quotient) * b.error) / least : kInf);
+}
+
+Expected Formula::Sqrt(Expected x) const {
+  if (x.error == kInf) return x;
+  const Real root = std::sqrt(x.value);
+  return Step(x, x, root, std::min(std::sqrt(x.error), x.error / root));
 }
 
 Expected Formula::Activate(KernelType activation, Expected x) const {

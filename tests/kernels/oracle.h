@@ -76,6 +76,8 @@ class Formula {
   Expected Add(Expected a, Expected b) const;
   Expected Sub(Expected a, Expected b) const;
   Expected Mul(Expected a, Expected b) const;
+  Expected Div(Expected a, Expected b) const;
+  Expected Sqrt(Expected x) const;
   Expected Activate(KernelType activation, Expected x) const;
 
  private:

@@ -2,6 +2,7 @@
 #ifndef JITKERN_KERNEL_TYPES_H_
 #define JITKERN_KERNEL_TYPES_H_
 
+#include <cmath>
 #include <cstdint>
 
 namespace jitkern {
@@ -41,6 +42,16 @@ enum KernelType : int {
   kVSub,
   kVTanh,
   kVGelu,
+  kVGeluTanh,
+  kVSilu,
+  kRMSNorm,
+  kRoPE,
+  kRoPEInterleaved,
+  kMaskedSoftmax,
+  kCausalSoftmax,
+  kArgMax,
+  kAdam,
+  kAdamW,
 };
 
 enum SeqPoolType : int { kNonePoolType = 0, kSum, kAvg, kSqrt };
@@ -59,6 +70,37 @@ struct gru_t {
   const void* ht_1;
   void* ht;
 };
+
+// The coefficients of one step of Adam or AdamW, as adam_step makes them.
+template <typename T>
+struct adam_t {
+  T beta1;
+  T rest1;  // 1 - beta1
+  T beta2;
+  T rest2;      // 1 - beta2
+  T rate;       // lr / (1 - beta1^step)
+  T root_gain;  // 1 / sqrt(1 - beta2^step)
+  T epsilon;
+  T weight_decay;  // read by Adam
+  T kept;          // 1 - lr * weight_decay; read by AdamW
+};
+
+// `step` counts from 1.
+template <typename T>
+adam_t<T> adam_step(int64_t step, double lr, double beta1 = 0.9,
+                    double beta2 = 0.999, double epsilon = 1e-8,
+                    double weight_decay = 0) {
+  const double steps = static_cast<double>(step);
+  return {T(beta1),
+          T(1 - beta1),
+          T(beta2),
+          T(1 - beta2),
+          T(lr / (1 - std::pow(beta1, steps))),
+          T(1 / std::sqrt(1 - std::pow(beta2, steps))),
+          T(epsilon),
+          T(weight_decay),
+          T(1 - lr * weight_decay)};
+}
 
 // An attribute must be the same at the call as at the lookup, apart from the
 // fields marked "free", which the lookup ignores.
@@ -187,6 +229,8 @@ JITKERN_TUPLE(VExp, int, const T*, T*, int);
 JITKERN_TUPLE(VSigmoid, int, const T*, T*, int);
 JITKERN_TUPLE(VTanh, int, const T*, T*, int);
 JITKERN_TUPLE(VGelu, int, const T*, T*, int);
+JITKERN_TUPLE(VGeluTanh, int, const T*, T*, int);
+JITKERN_TUPLE(VSilu, int, const T*, T*, int);
 // x, res, n
 JITKERN_TUPLE(HSum, int, const T*, T*, int);
 JITKERN_TUPLE(HMax, int, const T*, T*, int);
@@ -221,6 +265,23 @@ JITKERN_TUPLE(Sgd, sgd_attr_t, const T*, const T*, const T*, const int64_t*, T*,
 // A, B, C, attr
 JITKERN_TUPLE(MatMul, matmul_attr_t, const T*, const T*, T*,
               const matmul_attr_t*);
+// x, out, scale, rows, eps, n
+JITKERN_TUPLE(RMSNorm, int, const T*, T*, const T*, int, float, int);
+// x, cos, sin, y, rows, heads, n
+JITKERN_TUPLE(RoPE, int, const T*, const T*, const T*, T*, int, int, int);
+JITKERN_TUPLE(RoPEInterleaved, int, const T*, const T*, const T*, T*, int, int,
+              int);
+// x, mask, y, n, rows, mask_rows, scale
+JITKERN_TUPLE(MaskedSoftmax, int, const T*, const T*, T*, int, int, int, float);
+// x, y, n, rows, past, scale
+JITKERN_TUPLE(CausalSoftmax, int, const T*, T*, int, int, int, float);
+// x, index, n, rows
+JITKERN_TUPLE(ArgMax, int, const T*, int*, int, int);
+// step, param, grad, m, v, param_out, m_out, v_out, n
+JITKERN_TUPLE(Adam, int, const adam_t<T>*, const T*, const T*, const T*,
+              const T*, T*, T*, T*, int);
+JITKERN_TUPLE(AdamW, int, const adam_t<T>*, const T*, const T*, const T*,
+              const T*, T*, T*, T*, int);
 
 #undef JITKERN_TUPLE
 
