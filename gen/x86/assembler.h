@@ -48,7 +48,7 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   // Places `bytes` after the code, aligned like a vector, and returns their
   // offset from constants(). Equal constants share a place.
   int AddConstant(std::span<const uint8_t> bytes);
-  const Xbyak::Label& constants() const { return constants_label_; }
+  Xbyak::Label& constants() { return constants_label_; }
 
   MachineCode Finish();
 
