@@ -11,7 +11,7 @@ function(jitkern_add_part name)
   target_compile_features(${name} PRIVATE cxx_std_20)
   # Results must not depend on the floating-point flags of a parent project.
   target_compile_options(${name} PRIVATE
-    -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra
+    -ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra
     -ffunction-sections -fdata-sections)
   target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})
   set_target_properties(${name} PROPERTIES
@@ -23,8 +23,15 @@ function(jitkern_add_part name)
 endfunction()
 
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
-     jit/*.cc refer/*.cc gen/*.cc helper/*.cc graph/*.cc)
+     jit/*.cc refer/*.cc helper/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
+
+# Left to itself, GCC copies Xbyak's encoder into every instruction emitted,
+# which doubles the size of the generator.
+file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
+jitkern_add_part(jitkern_generator ${generator_sources})
+target_compile_options(jitkern_generator PRIVATE $<$<CONFIG:Release>:-O2>
+  "$<$<CXX_COMPILER_ID:GNU>:--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
 
 # Only these objects get instruction-set flags; more/vec.h says what they may hold.
 file(GLOB intrinsic_sources CONFIGURE_DEPENDS more/*.cc)

@@ -18,8 +18,8 @@
 
 #include <cstdint>
 
-// For formulas: their vectors must stay in registers across calls.
-#ifdef __OPTIMIZE__
+// For formulas: in more/, their vectors must stay in registers across calls.
+#if defined(__OPTIMIZE__) && defined(JITKERN_ISA)
 #define JITKERN_INLINE [[gnu::always_inline]] inline
 #else
 #define JITKERN_INLINE inline
