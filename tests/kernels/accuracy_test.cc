@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <limits>
 #include <string>
 #include <type_traits>
@@ -41,15 +42,23 @@ class Sweep {
         exact_[i] = function_.exact(x[i]);
       }
     }
+    Worst ulps;
+    Worst absolute;
     for (Subject& subject : subjects_) {
+      y_.swap(previous_);
       reinterpret_cast<void (*)(const T*, T*, int)>(subject.function)(
           x.data(), y_.data(), kBlock);
-      for (int i = 0; i < kBlock; ++i) {
-        const bool absolute = function_.absolute_below_zero && x[i] < 0;
-        const double error = Error(y_[i], exact_[i], absolute);
-        Worst& worst = absolute ? subject.absolute : subject.ulps;
-        if (error > worst.error) worst = {error, x[i]};
+      if (&subject == &subjects_.front() ||
+          std::memcmp(y_.data(), previous_.data(), kBlock * sizeof(T)) != 0) {
+        ulps = absolute = {};
+        for (int i = 0; i < kBlock; ++i) {
+          const bool below = function_.absolute_below_zero && x[i] < 0;
+          (below ? absolute : ulps)
+              .Take({Error(y_[i], exact_[i], below), x[i]});
+        }
       }
+      subject.ulps.Take(ulps);
+      subject.absolute.Take(absolute);
     }
   }
 
@@ -68,6 +77,10 @@ class Sweep {
   using Bits = std::conditional_t<std::is_same_v<T, float>, uint32_t, uint64_t>;
 
   struct Worst {
+    void Take(Worst other) {
+      if (other.error > error) *this = other;
+    }
+
     double error = 0;
     T argument = 0;
   };
@@ -107,6 +120,7 @@ class Sweep {
   std::vector<Subject> subjects_;
   std::vector<Wide> exact_ = std::vector<Wide>(kBlock);
   std::vector<T> y_ = std::vector<T>(kBlock);
+  std::vector<T> previous_ = y_;  // implementations often agree to the bit
 };
 
 // Any bit pattern; then ranges that end where results overflow, turn subnormal

@@ -7,7 +7,7 @@
 
 namespace jitkern::test {
 
-// --quick: the CPU is emulated, so run fewer and smaller cases.
+// --quick, for emulators, or under ASan: run fewer and smaller cases.
 bool Quick();
 
 // --cases=N, or else `usual`: how many cases a random test draws.

@@ -77,7 +77,13 @@ int Main(int argc, char** argv) {
 
 }  // namespace
 
-bool Quick() { return !flags.at("--quick").empty(); }
+bool Quick() {
+#ifdef __SANITIZE_ADDRESS__
+  return true;
+#else
+  return !flags.at("--quick").empty();
+#endif
+}
 
 int64_t CaseCount(int64_t usual) {
   const std::string& text = flags.at("--cases");
