@@ -30,8 +30,8 @@ class Viterbi {
     Assembler& a = routine_.assembler();
     routine_.Scalar([&a, steps = steps_] { a.movsxd(steps, steps.cvt32()); });
     routine_.ReturnUnlessPositive(steps_);
-    // A score and a tag for each vector, in groups of up to 1.5 times this.
-    const Sweep sweep = {tags_, a.vector_registers() / 4, column_};
+    // Each vector of a group holds a score and a tag in registers.
+    const Sweep sweep = {tags_, a.vector_registers() / 3, column_};
     Run(sweep, routine_, v_, [this](std::span<const Slot> slots) {
       for (const Slot& slot : slots) {
         v_.Store(Element(alpha_, slot),
@@ -67,6 +67,11 @@ class Viterbi {
     return v_.Load(Element(row, slot, offset), slot.piece);
   }
 
+  // As a multiply-add, since on AMD the adders also do Max and comparisons.
+  Reg Score(Reg start, Reg transition) {
+    return v_.Compute(Op::kFma, transition, v_.Constant(1), start);
+  }
+
   // Only a strictly better score wins, so ties go to the lowest tag.
   template <class Update>
   void Compete(Best& best, Reg score, Reg tag, Update update) {
@@ -79,8 +84,7 @@ class Viterbi {
     for (int from = 0; from < tags_; ++from) {
       const Reg start = v_.Broadcast(At(previous_.reg(), from * bytes_));
       for (size_t i = 0; i < slots.size(); ++i) {
-        const Reg score =
-            v_.Compute(Op::kAdd, start, Load(w_, slots[i], from * tags_));
+        const Reg score = Score(start, Load(w_, slots[i], from * tags_));
         if (from == 0) {
           best[i] = {score, v_.Constant(0)};
         } else {
@@ -104,9 +108,8 @@ class Viterbi {
     routine_.Loop(from_, tags_, 1, true, [&] {
       const Reg start = v_.Broadcast(At(previous_.reg(), 0, from_, bytes_));
       for (size_t i = 0; i < slots.size(); ++i) {
-        Compete(best[i],
-                v_.Compute(Op::kAdd, start, Load(transitions_.reg(), slots[i])),
-                tag, [this](Reg held, Reg value) { v_.Assign(held, value); });
+        Compete(best[i], Score(start, Load(transitions_.reg(), slots[i])), tag,
+                [this](Reg held, Reg value) { v_.Assign(held, value); });
       }
       v_.Assign(tag, v_.Compute(Op::kAdd, tag, v_.Constant(1)));
       routine_.Add(transitions_, tags_, bytes_);

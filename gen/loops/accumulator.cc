@@ -1,5 +1,6 @@
 #include "gen/loops/accumulator.h"
 
+#include "jit/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {
@@ -8,14 +9,18 @@ using ir::Op;
 
 Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains,
                          bool in_loop)
-    : vectors_(vectors),
-      reduction_(reduction),
-      in_loop_(in_loop),
-      chains_(chains, kNoReg) {
-  if (!in_loop) return;
-  for (Reg& chain : chains_) {
-    chain = vectors.Variable(vectors.Constant(identity()));
+    : vectors_(vectors), reduction_(reduction), in_loop_(in_loop) {
+  const auto start = [&](std::vector<Reg>& list, int count, double value) {
+    for (int i = 0; i < count; ++i) {
+      list.push_back(in_loop ? vectors.Variable(vectors.Constant(value))
+                             : kNoReg);
+    }
+  };
+  if (reduction == Op::kMaxOf) {
+    start(witnesses_, in_loop ? chains : CeilDiv(chains, 8), math::kInfinity);
+    chains = CeilDiv(chains, 2);
   }
+  start(chains_, chains, identity());
 }
 
 double Accumulator::identity() const {
@@ -23,9 +28,9 @@ double Accumulator::identity() const {
 }
 
 Reg Accumulator::Combine(Reg a, Reg b) {
-  if (reduction_ == Op::kSumOf) return vectors_.Compute(Op::kAdd, a, b);
-  const Reg max = vectors_.Compute(Op::kMax, a, b);
-  return reduction_ == Op::kMaxOf ? vectors_.NanWhereUnordered(a, b, max) : max;
+  const Reg both = vectors_.Compute(step(), a, b);
+  return reduction_ == Op::kMaxOf ? vectors_.NanWhereUnordered(a, b, both)
+                                  : both;
 }
 
 Reg Accumulator::Masked(const Term& term) {
@@ -37,35 +42,31 @@ Reg Accumulator::Masked(const Term& term) {
   return vectors_.Keep(value, piece, identity());
 }
 
-void Accumulator::Update(Reg value) {
+void Accumulator::Update(Reg& chain, Reg value) {
   if (in_loop_) {
-    vectors_.Assign(Chain(), value);
+    vectors_.Assign(chain, value);
   } else {
-    Chain() = value;
+    chain = value;
   }
-  ++next_;
 }
 
-void Accumulator::Add(std::span<const Term> terms) {
-  for (size_t i = 0; i < terms.size(); ++i) {
-    const Term& term = terms[i];
-    const Reg chain = Chain();
-    if (reduction_ == Op::kMaxOf && i + 1 < terms.size()) {
-      // One test finds a NaN in either of two vectors, and Max keeps one that
-      // is in its second operand.
-      const Reg a = Masked(term);
-      const Reg b = Masked(terms[++i]);
-      Reg max = vectors_.Compute(Op::kMax, a, b);
-      if (chain != kNoReg) max = vectors_.Compute(Op::kMax, max, chain);
-      Update(vectors_.NanWhereUnordered(a, b, max));
-    } else if (chain == kNoReg) {
-      Update(Masked(term));
-    } else if (term.factor != kNoReg && term.piece == vectors_.Whole()) {
-      Update(vectors_.Compute(Op::kFma, term.value, term.factor, chain));
-    } else {
-      Update(Combine(chain, Masked(term)));
-    }
+void Accumulator::Add(const Term& term) {
+  const size_t turn = next_++;
+  Reg& chain = chains_[turn % chains_.size()];
+  if (term.factor != kNoReg && chain != kNoReg &&
+      term.piece == vectors_.Whole()) {
+    return Update(chain,
+                  vectors_.Compute(Op::kFma, term.value, term.factor, chain));
   }
+  const Reg value = Masked(term);
+  if (!witnesses_.empty()) {
+    Reg& witness = witnesses_[turn % witnesses_.size()];
+    const Reg before =
+        witness == kNoReg ? vectors_.Constant(math::kInfinity) : witness;
+    Update(witness, vectors_.Compute(Op::kFma, value, value, before));
+  }
+  Update(chain,
+         chain == kNoReg ? value : vectors_.Compute(step(), chain, value));
 }
 
 void Accumulator::Drain(Reg totals) {
@@ -75,16 +76,21 @@ void Accumulator::Drain(Reg totals) {
   }
 }
 
-Reg Accumulator::Total() {
-  std::vector<Reg> parts = chains_;
+Reg Accumulator::Merge(Op op, std::vector<Reg> parts) {
   std::erase(parts, kNoReg);
-  if (parts.empty()) return vectors_.Constant(identity());
+  // A variable would hold its register for as long as it is used.
+  if (in_loop_ && parts.size() == 1) return vectors_.Copy(parts[0]);
   for (size_t i = 0; i + 1 < parts.size(); i += 2) {
-    parts.push_back(Combine(parts[i], parts[i + 1]));
+    parts.push_back(vectors_.Compute(op, parts[i], parts[i + 1]));
   }
-  // A copy, since a variable would hold its register for as long as it is used.
-  return in_loop_ && chains_.size() == 1 ? vectors_.Copy(parts.back())
-                                         : parts.back();
+  return parts.back();
+}
+
+Reg Accumulator::Total() {
+  if (next_ == 0) return vectors_.Constant(identity());
+  const Reg total = Merge(step(), chains_);
+  if (witnesses_.empty()) return total;
+  return vectors_.Compute(Op::kMin, total, Merge(Op::kAdd, witnesses_));
 }
 
 }  // namespace jitkern::gen

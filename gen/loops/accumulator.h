@@ -1,7 +1,6 @@
 #ifndef JITKERN_GEN_LOOPS_ACCUMULATOR_H_
 #define JITKERN_GEN_LOOPS_ACCUMULATOR_H_
 
-#include <span>
 #include <vector>
 
 #include "gen/x86/vectors.h"
@@ -22,7 +21,7 @@ class Accumulator {
   // `in_loop` is needed when Add() is called inside a loop or branch.
   Accumulator(Vectors& vectors, ir::Op reduction, int chains, bool in_loop);
 
-  void Add(std::span<const Term> terms);
+  void Add(const Term& term);
   // Moves the chains' contents into `totals`, a variable, and restarts them.
   void Drain(Reg totals);
   // The result for each lane.
@@ -33,14 +32,20 @@ class Accumulator {
   Reg Combine(Reg a, Reg b);
 
  private:
+  ir::Op step() const {
+    return reduction_ == ir::Op::kSumOf ? ir::Op::kAdd : ir::Op::kMax;
+  }
   Reg Masked(const Term& term);
-  void Update(Reg value);
-  Reg& Chain() { return chains_[next_ % chains_.size()]; }
+  void Update(Reg& chain, Reg value);
+  Reg Merge(ir::Op op, std::vector<Reg> parts);
 
   Vectors& vectors_;
   ir::Op reduction_;
   bool in_loop_;
   std::vector<Reg> chains_;  // kNoReg until first used
+  // Max drops a NaN, so kMaxOf also adds squares to infinity in these. They are
+  // NaN exactly if a term was, and use pipes that Max leaves idle.
+  std::vector<Reg> witnesses_;
   size_t next_ = 0;
 };
 

@@ -26,7 +26,7 @@ int BlockSize(const Assembler& a, const ir::Program& program,
     }
     return std::max(4 / reductions, 1);
   }
-  return registers / 2;
+  return registers - 2;
 }
 
 class ColumnsNest : Nest {
@@ -101,12 +101,12 @@ class ColumnsNest : Nest {
   void EmitRow(const Pass& pass, std::span<const Slot> slots,
                std::vector<Accumulator>& accumulators) {
     const Evaluator::Scope scope(evaluator);
-    Prepare(pass, slots);
+    evaluator.Compute(Inputs(pass), slots);
     for (size_t i = 0; i < accumulators.size(); ++i) {
       Accumulator::Term term =
           TermOf(pass.reductions[i / slots.size()], slots[i % slots.size()]);
       term.piece = vectors.Whole();  // lanes never mix, so none needs a mask
-      accumulators[i].Add({&term, 1});
+      accumulators[i].Add(term);
     }
     Stash(pass, slots);
     evaluator.Store(pass.stores, slots);

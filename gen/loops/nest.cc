@@ -28,14 +28,15 @@ Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
       streams(routine, program, loops),
       evaluator(program, streams, vectors) {}
 
-void Nest::Prepare(const Pass& pass, std::span<const Slot> slots) {
-  std::vector<int> roots = pass.stashes;
+std::vector<int> Nest::Inputs(const Pass& pass) const {
+  std::vector<int> roots = NodesOf(pass.stores);
+  roots.insert(roots.end(), pass.stashes.begin(), pass.stashes.end());
   for (const int reduction : pass.reductions) {
     for (const int operand : Operands(program, reduction)) {
       if (operand != ir::kAbsent) roots.push_back(operand);
     }
   }
-  evaluator.Compute(roots, slots);
+  return roots;
 }
 
 Accumulator::Term Nest::TermOf(int reduction, const Slot& slot) const {

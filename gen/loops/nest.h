@@ -20,9 +20,9 @@ struct Nest {
   Nest(Assembler& a, const ir::Program& program, PassPlan plan,
        Streams::Loops loops);
 
-  // Makes the operands of the pass's reductions and stashes known at `slots`.
-  void Prepare(const Pass& pass, std::span<const Slot> slots);
-  // What `reduction` takes in at a prepared slot.
+  // The nodes that the pass's reductions, stashes and stores take.
+  std::vector<int> Inputs(const Pass& pass) const;
+  // What `reduction` takes in at a slot where those are known.
   Accumulator::Term TermOf(int reduction, const Slot& slot) const;
   void Stash(const Pass& pass, std::span<const Slot> slots);
   void SetStashed(const Pass& pass, bool stashed);

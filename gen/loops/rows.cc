@@ -29,6 +29,9 @@ struct Blocking {
   bool unrolled = false;  // no column loops, and values stay in registers
 };
 
+// Whether moving its data takes longer than its arithmetic.
+bool IsLight(const Pass& pass) { return pass.cost <= Tune("LC", 7); }
+
 // Rows can share a block if they are independent and a known distance apart.
 bool CanInterleaveRows(const ir::Program& program) {
   return std::ranges::all_of(program.streams, [](const ir::Stream& stream) {
@@ -126,9 +129,9 @@ class RowsNest : Nest {
 
   // The vectors of each row that a pass takes at a time.
   int GroupSize(const Pass& pass, int rows) const {
-    const int in_flight = pass.cost <= 4 ? Tune("G0", kChains)
+    const int in_flight = IsLight(pass) ? Tune("G0", kChains)
                           : pass.cost <= 200
-                              ? Tune("G1", a.vector_registers() / 4)
+                              ? Tune("G1", a.vector_registers() / 3)
                           : pass.cost <= 600 ? 2
                                              : 1;
     return std::max(in_flight / rows, 1);
@@ -196,18 +199,27 @@ class RowsNest : Nest {
     for (int row = 0; row < rows; ++row) {
       for (const Slot& column : columns) slots.emplace_back(column).row = row;
     }
-    Prepare(pass, slots);
-    std::vector<Accumulator::Term> terms(columns.size());
-    for (int row = 0; row < rows; ++row) {
-      for (size_t i = 0; i < pass.reductions.size(); ++i) {
-        for (size_t j = 0; j < terms.size(); ++j) {
-          terms[j] = TermOf(pass.reductions[i], slots[row * terms.size() + j]);
+    // A light pass runs fastest one vector at a time, as loads and stores then
+    // alternate. A vector that overlaps another must go together with it.
+    const std::vector<int> inputs = Inputs(pass);
+    for (auto first = slots.begin(); first != slots.end();) {
+      const auto last =
+          !IsLight(pass)
+              ? slots.end()
+              : std::find_if(first + 1, slots.end(), [](const Slot& slot) {
+                  return slot.piece.repeated == 0;
+                });
+      const std::span<const Slot> together(std::exchange(first, last), last);
+      evaluator.Compute(inputs, together);
+      for (const Slot& slot : together) {
+        for (size_t i = 0; i < pass.reductions.size(); ++i) {
+          accumulators[i * rows + slot.row].Add(
+              TermOf(pass.reductions[i], slot));
         }
-        accumulators[i * rows + row].Add(terms);
       }
+      if (!blocking_.unrolled) Stash(pass, together);
+      evaluator.Store(pass.stores, together);
     }
-    if (!blocking_.unrolled) Stash(pass, slots);
-    evaluator.Store(pass.stores, slots);
   }
 
   const Blocking blocking_;

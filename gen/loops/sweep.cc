@@ -4,6 +4,8 @@
 #include <bit>
 #include <vector>
 
+#include "jit/arithmetic.h"
+
 namespace jitkern::gen {
 namespace {
 
@@ -29,9 +31,8 @@ void RunUnrolled(const Sweep& sweep, int columns, const Assembler& a,
     slots.push_back({0, sweep.counter, columns - tail, {tail}});
   }
   const size_t count = slots.size();
-  const size_t groups =
-      std::max<size_t>((count + group_size / 2) / group_size, 1);
-  for (size_t i = 0; i < groups && count > 0; ++i) {
+  const size_t groups = CeilDiv<size_t>(count, group_size);
+  for (size_t i = 0; i < groups; ++i) {
     body(std::span(slots)
              .first(count * (i + 1) / groups)
              .subspan(count * i / groups));

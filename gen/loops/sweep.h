@@ -24,7 +24,7 @@ using GroupBody = std::function<void(std::span<const Slot>)>;
 
 struct Sweep {
   Cell columns;
-  int group_size;
+  int group_size;  // at most, though an overlapping pair is never split
   // A register to loop with. With the literal 0, all groups are written out.
   Cell counter = 0;
   // Runs at the end of each round of the main loop.

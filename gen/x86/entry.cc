@@ -24,48 +24,47 @@ void Branch(Assembler& a, bool first_is_equal,
 }
 
 // Jumps to `bad` unless 0 <= indices[i] < height for each i below `count`,
-// which is overwritten. A good index is one where neither it nor height - 1 -
-// it is negative.
+// which is overwritten. The maxima of the indices' 32-bit halves bound them
+// all, and only if that bound is too high are they compared one by one.
 void ScanIndices(Assembler& a, const Reg64& indices, const Reg64& count,
-                 const Reg64& height, const Label& bad) {
-  constexpr int kStep = 4;
-  const Xbyak::Ymm last(0);
-  const Xbyak::Ymm signs(1);
-  const Xbyak::Ymm batch(2);
-  const auto take = [&](const Xbyak::RegExp& place) {
-    a.vpsubq(batch, last, a.ptr[place]);
-    a.vpor(batch, batch, a.ptr[place]);
-    a.vpor(signs, signs, batch);
-  };
+                 const Reg64& height, const std::function<void()>& reload,
+                 const Label& bad) {
+  constexpr int kPerVector = 4;
+  const Xbyak::Ymm bound(0);
+  const Xbyak::Ymm limit(1);
   Label vectors;
   Label singles;
-  Label few;
+  Label exact;
   Label done;
   a.test(height, height);
   a.js(bad);
-  a.cmp(count, kStep);
-  a.jl(few);
-  a.vmovq(Xbyak::Xmm(last.getIdx()), height);
-  a.vpbroadcastq(last, Xbyak::Xmm(last.getIdx()));
-  a.vpcmpeqq(signs, signs, signs);
-  a.vpaddq(last, last, signs);
-  a.vmovdqa(signs, last);
-  take(indices);
+  a.sub(count, 2 * kPerVector);
+  a.jl(exact, Assembler::T_SHORT);
+  a.vmovdqu(bound, a.ptr[indices]);
+  a.vpmaxud(bound, bound, a.ptr[indices + kPerVector * kIndexBytes]);
   a.L(vectors);
-  take(indices + count * kIndexBytes - kStep * kIndexBytes);
-  a.sub(count, kStep);
-  a.cmp(count, kStep);
-  a.jg(vectors, Assembler::T_AUTO);
-  a.vtestpd(signs, signs);
-  a.jz(done);
-  a.jmp(bad);
+  a.vpmaxud(bound, bound, a.ptr[indices + count * kIndexBytes]);
+  a.vpmaxud(bound, bound,
+            a.ptr[indices + count * kIndexBytes + kPerVector * kIndexBytes]);
+  a.sub(count, 2 * kPerVector);
+  a.jg(vectors, Assembler::T_SHORT);
+  // A good bound is not negative, and bound - height is.
+  a.vmovq(Xbyak::Xmm(limit.getIdx()), height);
+  a.vpbroadcastq(limit, Xbyak::Xmm(limit.getIdx()));
+  a.vpsubq(limit, bound, limit);
+  a.vpandn(bound, bound, limit);
+  a.vmovmskpd(count.cvt32(), bound);
+  a.cmp(count.cvt32(), (1 << kPerVector) - 1);
+  a.je(done, Assembler::T_SHORT);
 
+  a.L(exact);
+  reload();
   a.L(singles);
-  a.cmp(a.qword[indices + count * kIndexBytes], height);
-  a.jae(bad);
-  a.L(few);
   a.dec(count);
-  a.jns(singles, Assembler::T_AUTO);
+  a.js(done, Assembler::T_SHORT);
+  a.cmp(a.qword[indices + count * kIndexBytes], height);
+  a.jb(singles, Assembler::T_SHORT);
+  a.jmp(bad);
   a.L(done);
 }
 
@@ -139,7 +138,7 @@ void GuardIndices(Assembler& a, const IndexArray& array,
   };
   Label bad;
   load_fields();
-  ScanIndices(a, indices, count, height, bad);
+  ScanIndices(a, indices, count, height, load_fields, bad);
   emit_function();
 
   a.L(bad);

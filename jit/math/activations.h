@@ -19,24 +19,27 @@ JITKERN_INLINE V Sigmoid(V x) {
   const V z = r * r;
   const V c = Fma(Polynomial(z, kCothFloat, kCothDouble), z, 2.0);
   const V numerator = (c + r) * ByPrecision(x, 0x1p-32, 0x1p-64);
-  const V power = n.Power();
-  return numerator / Fma(power, c, Fnma(power, r, numerator));
+  const V rest = c - r;
+  return numerator / Fma(n.Power(), rest, numerator);
 }
 
-// |x| = n ln(2) / 2 + r. The first term has the tanh (2^n - 1) / (2^n + 1), and
-// the addition formula joins it with tanh(r).
+// x = n ln(2) / 2 + r. The first term has the tanh (2^n - 1) / (2^n + 1), and
+// the addition formula joins it with tanh(r). The signs are arranged, and the
+// zero is added, so that -0 comes through.
 template <class V>
 JITKERN_INLINE V Tanh(V x) {
-  const V sign = SignBit(x);
-  const V a = Min(ByPrecision(x, 10, 20), Abs(x));
-  const Rounded<V> n(a, 2 * kLog2E, ExponentBias(x));
-  const V r = Fnma(n.value, kLn2 / 2, a);
+  const double saturated = ByPrecision(x, 10, 20);
+  x = Clamp(x, -saturated, saturated);
+  const Rounded<V> n(x, 2 * kLog2E, ExponentBias(x));
+  const V r = Fnma(n.value, kLn2 / 2, x);
   const V power = n.Power();
   const V z = r * r;
-  const V tanh_r = Fma(Polynomial(z, kTanhFloat, kTanhDouble), r * z, r);
-  const V below = power - 1.0;
-  const V above = power + 1.0;
-  return Or(Fma(above, tanh_r, below), sign) / Fma(below, tanh_r, above);
+  const V cube = Fma(r, z, 0.0);
+  const V tanh_r = Fma(Polynomial(z, kTanhFloat, kTanhDouble), cube, r);
+  const V below = 1.0 - power;
+  const V above = 1.0 + power;
+  const V numerator = Fms(above, tanh_r, below);
+  return numerator / Fnma(below, tanh_r, above);
 }
 
 // x Phi(x) = relu(x) - |x| Phi(-|x|), where nothing cancels. The logarithm of

@@ -19,8 +19,8 @@ JITKERN_INLINE V ActivateInCell(KernelType type, V x) {
 // numerators and denominators would lose results below about 1e-29.
 template <class V>
 JITKERN_INLINE V Gated(KernelType act, V x, KernelType gate, V g) {
-  const V value = ActivateInCell(act, x);
-  return value * ActivateInCell(gate, g);
+  const V opening = ActivateInCell(gate, g);
+  return ActivateInCell(act, x) * opening;
 }
 
 // The places of the gates in lstm_t::gates; in wp each is one lower.
