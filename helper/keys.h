@@ -10,10 +10,6 @@
 
 namespace jitkern {
 
-// Past this, a loop's set-up is lost in its work, and all widths share a
-// kernel.
-constexpr int64_t kWidestSpecialised = 4096;
-
 inline int64_t CheckedSize(KernelType type, Precision precision,
                            const char* field, int64_t size) {
   if (size < 0 || size > INT32_MAX) [[unlikely]] {
@@ -43,7 +39,7 @@ inline Key MakeKey(KernelType type, Precision precision, int64_t n) {
     if (n % 2 != 0) Fail(KernelName(type), ": n = ", n, " is odd");
     return key;
   }
-  if (key.width > kWidestSpecialised) key.width = Key::kAnyWidth;
+  if (key.width > Key::kWidestSpecialised) key.width = Key::kAnyWidth;
   return key;
 }
 

@@ -146,6 +146,7 @@ struct Program {
   Integer batches = 1;
   Integer rows = 1;
   Integer columns = 1;
+  int64_t least_columns = 0;  // a promise, where `columns` is no literal
   // What reductions remove: kByColumn along a row, or kByRow down a column.
   Variance reduced = kByColumn;
   std::vector<Word> words;

@@ -21,7 +21,9 @@ struct CellKey {
 // All that generated code is specialised on. A kernel leaves the fields that
 // it has no use for at their defaults.
 struct Key {
-  // The width of a kernel that reads it from its arguments.
+  // Past this, a loop's set-up is lost in its work, so all widths share one
+  // kernel, which has kAnyWidth and reads the width from its arguments.
+  static constexpr int64_t kWidestSpecialised = 4096;
   static constexpr int64_t kAnyWidth = -1;
 
   KernelType type = kNone;

@@ -18,6 +18,7 @@ struct Caches {
 struct Target {
   Isa isa = Isa::kScalar;
   Caches caches = {};
+  int most_vector_registers = 32;  // tests lower it, to force spills
 };
 
 }  // namespace jitkern

@@ -70,7 +70,8 @@ Builder& Builder::Rows(Integer count) {
   return *this;
 }
 
-Builder& Builder::Columns(Integer count) {
+Builder& Builder::Columns(Integer count, int64_t at_least) {
+  program_.least_columns = count.is_literal() ? count.literal : at_least;
   program_.columns = count;
   return *this;
 }

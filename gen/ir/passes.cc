@@ -21,6 +21,7 @@ void AddStage(const ir::Program& program, const std::vector<int>& reductions,
       passes.push_back({node.integer});
     }
     passes.back().reductions.push_back(id);
+    passes.back().accumulators += node.op == ir::Op::kMaxOf ? 2 : 1;
     passes.back().roots.push_back(node.inputs[0]);
   }
   if (stashes.empty()) return;

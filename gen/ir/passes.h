@@ -16,6 +16,7 @@ struct Pass {
   std::vector<ir::Store> stores = {};
   std::vector<int> roots = {};  // the nodes that it evaluates at each point
   int cost = 0;                 // about its instructions for one vector
+  int accumulators = 0;  // the registers that its reductions need for one line
 };
 
 struct PassPlan {

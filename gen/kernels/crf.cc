@@ -17,6 +17,8 @@ using ir::Op;
 // Up to this many tags, the loop over the previous tag is written out.
 constexpr int kMostUnrolledTags = 24;
 
+constexpr int kRowsAhead = 8;
+
 class Viterbi {
  public:
   Viterbi(Assembler& a, int64_t tags)
@@ -41,7 +43,7 @@ class Viterbi {
     });
     routine_.Add(w_, 2 * tags_, bytes_);
     routine_.Set(step_, 1);
-    routine_.Loop(step_, steps_, 1, false, [&] {
+    routine_.Loop({step_, steps_}, [&] {
       routine_.Set(previous_, alpha_);
       routine_.Add(alpha_, tags_, bytes_);
       routine_.Add(x_, tags_, bytes_);
@@ -65,6 +67,12 @@ class Viterbi {
 
   Reg Load(const Xbyak::Reg64& row, const Slot& slot, int64_t offset = 0) {
     return v_.Load(Element(row, slot, offset), slot.piece);
+  }
+
+  // Whether the transitions do, while rows ahead are within a displacement.
+  bool OutgrowsCache() const {
+    return tags_ < (1 << 20) &&
+           tags_ * tags_ * bytes_ > routine_.assembler().target().caches.l1;
   }
 
   // As a multiply-add, since on AMD the adders also do Max and comparisons.
@@ -105,7 +113,12 @@ class Viterbi {
     const Reg tag = v_.Variable(v_.Constant(0));
     routine_.Set(transitions_, w_);
     routine_.Set(from_, 0);
-    routine_.Loop(from_, tags_, 1, true, [&] {
+    routine_.Loop({.counter = from_, .end = tags_, .runs_once = true}, [&] {
+      if (OutgrowsCache()) {
+        routine_.Prefetch(
+            Element(transitions_.reg(), slots[0], kRowsAhead * tags_),
+            static_cast<int>(slots.size() + 1) * v_.lanes() * bytes_);
+      }
       const Reg start = v_.Broadcast(At(previous_.reg(), 0, from_, bytes_));
       for (size_t i = 0; i < slots.size(); ++i) {
         Compete(best[i], Score(start, Load(transitions_.reg(), slots[i])), tag,

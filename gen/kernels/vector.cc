@@ -9,10 +9,14 @@ namespace {
 using Binary = Value (*)(Value, Value);
 using MakeStream = Stream (*)(Integer);
 
+void SetLength(Builder& b, const Key& key, int argument) {
+  b.Columns(Width(b, key, argument), /*at_least=*/Key::kWidestSpecialised);
+}
+
 // (x, y, z, n), where x is a vector or a scalar.
 void EmitBinary(Assembler& a, const Key& key, MakeStream x, Binary formula) {
   Define(a, [&](Builder& b) {
-    b.Columns(Width(b, key, 3));
+    SetLength(b, key, 3);
     const Value first = b.Load(x(b.Pointer(0)));
     const Value second = b.Load(b.Row(b.Pointer(1)));
     b.Store(b.Row(b.Pointer(2)), formula(first, second));
@@ -22,7 +26,7 @@ void EmitBinary(Assembler& a, const Key& key, MakeStream x, Binary formula) {
 // (x, y, n)
 void EmitUnary(Assembler& a, const Key& key) {
   Define(a, [&](Builder& b) {
-    b.Columns(Width(b, key, 2));
+    SetLength(b, key, 2);
     b.Store(b.Row(b.Pointer(1)),
             math::Activate(key.type, b.Load(b.Row(b.Pointer(0)))));
   });
@@ -31,7 +35,7 @@ void EmitUnary(Assembler& a, const Key& key) {
 // (x, res, n)
 void EmitReduction(Assembler& a, const Key& key, Value (*reduce)(Value)) {
   Define(a, [&](Builder& b) {
-    b.Columns(Width(b, key, 2));
+    SetLength(b, key, 2);
     b.Store(b.Scalar(b.Pointer(1)), reduce(b.Load(b.Row(b.Pointer(0)))));
   });
 }
@@ -86,7 +90,7 @@ void EmitHMax(Assembler& a, const Key& key) { EmitReduction(a, key, RowMax); }
 // (a, x, y, n, stride)
 void EmitStrideScal(Assembler& a, const Key& key) {
   const auto copy = [&](Builder& b) {
-    b.Columns(Width(b, key, 3));
+    SetLength(b, key, 3);
     b.Store(b.Row(b.Pointer(2)), b.Load(b.Row(b.Pointer(1))));
   };
   const auto scale = [&](Builder& b) {

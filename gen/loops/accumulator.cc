@@ -17,7 +17,7 @@ Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains,
     }
   };
   if (reduction == Op::kMaxOf) {
-    start(witnesses_, in_loop ? chains : CeilDiv(chains, 8), math::kInfinity);
+    start(witnesses_, in_loop ? chains : CeilDiv(chains, 4), math::kInfinity);
     chains = CeilDiv(chains, 2);
   }
   start(chains_, chains, identity());
@@ -69,8 +69,14 @@ void Accumulator::Add(const Term& term) {
          chain == kNoReg ? value : vectors_.Compute(step(), chain, value));
 }
 
-void Accumulator::Drain(Reg totals) {
-  vectors_.Assign(totals, Combine(totals, Total()));
+bool Accumulator::AllowDraining() {
+  if (reduction_ == Op::kSumOf)
+    drained_ = vectors_.Variable(vectors_.Constant(0));
+  return drained_ != kNoReg;
+}
+
+void Accumulator::Drain() {
+  vectors_.Assign(drained_, Total());
   for (const Reg chain : chains_) {
     vectors_.Assign(chain, vectors_.Constant(identity()));
   }
@@ -89,6 +95,7 @@ Reg Accumulator::Merge(Op op, std::vector<Reg> parts) {
 Reg Accumulator::Total() {
   if (next_ == 0) return vectors_.Constant(identity());
   const Reg total = Merge(step(), chains_);
+  if (drained_ != kNoReg) return Combine(total, drained_);
   if (witnesses_.empty()) return total;
   return vectors_.Compute(Op::kMin, total, Merge(Op::kAdd, witnesses_));
 }

@@ -22,16 +22,19 @@ class Accumulator {
   Accumulator(Vectors& vectors, ir::Op reduction, int chains, bool in_loop);
 
   void Add(const Term& term);
-  // Moves the chains' contents into `totals`, a variable, and restarts them.
-  void Drain(Reg totals);
+  // Prepares for Drain(), outside the loop. False for all but sums.
+  bool AllowDraining();
+  // Sets the chains' contents aside, so that they round at a smaller size.
+  void Drain();
   // The result for each lane.
   Reg Total();
 
-  double identity() const;
+  int chains() const { return static_cast<int>(chains_.size()); }
   // Two partial results as one.
   Reg Combine(Reg a, Reg b);
 
  private:
+  double identity() const;
   ir::Op step() const {
     return reduction_ == ir::Op::kSumOf ? ir::Op::kAdd : ir::Op::kMax;
   }
@@ -46,6 +49,7 @@ class Accumulator {
   // Max drops a NaN, so kMaxOf also adds squares to infinity in these. They are
   // NaN exactly if a term was, and use pipes that Max leaves idle.
   std::vector<Reg> witnesses_;
+  Reg drained_ = kNoReg;
   size_t next_ = 0;
 };
 

@@ -1,33 +1,13 @@
-#include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "gen/loops/blocking.h"
 #include "gen/loops/nest.h"
 #include "gen/loops/skeletons.h"
-#include "jit/arithmetic.h"
 
 namespace jitkern::gen {
 namespace {
-
-// Enough independent steps to keep two pipes of latency four busy.
-constexpr int kChains = 8;
-// The cost up to which a pass only loads and accumulates.
-constexpr int kLightCost = 2;
-
-// A light program spends its registers on accumulators, to read each row in as
-// few visits as it can. Blocks are of equal size where the width allows.
-int BlockSize(const Assembler& a, const ir::Program& program,
-              const PassPlan& plan) {
-  const int registers = a.vector_registers();
-  if (!program.columns.is_literal() || plan.cost > kLightCost) {
-    int reductions = 1;
-    for (const Pass& pass : plan.passes) {
-      reductions = std::max<int>(reductions, std::ssize(pass.reductions));
-    }
-    return std::max(4 / reductions, 1);
-  }
-  return registers - 2;
-}
 
 class ColumnsNest : Nest {
  public:
@@ -65,37 +45,53 @@ class ColumnsNest : Nest {
   }
 
   void EmitPass(const Pass& pass, std::span<const Slot> slots) {
-    const size_t count = pass.reductions.size() * slots.size();
+    const int width = static_cast<int>(slots.size());
     // Narrow blocks take several rows a round, each into a chain of its own.
-    const int rows = pass.cost <= kLightCost && count > 0
-                         ? std::clamp(kChains / static_cast<int>(count), 1, 4)
-                         : 1;
-    std::vector<Accumulator> accumulators;  // by reduction, then by slot
-    accumulators.reserve(count);
-    for (size_t i = 0; i < count; ++i) {
-      accumulators.emplace_back(
-          vectors, program.nodes[pass.reductions[i / slots.size()]].op, rows,
-          true);
-    }
+    constexpr int kMostRowsInRound = 4;
+    std::vector<Accumulator> accumulators =
+        MakeAccumulators(pass, width, kMostRowsInRound, /*in_loop=*/true);
     const std::vector<int> moving =
         StreamsOf(program, Dependencies(program, pass.roots), pass.stores);
+    const auto emit_row = [&] {
+      streams.PickRows(moving);
+      EmitRow(pass, slots, accumulators);
+      streams.NextRows(moving, 1);
+    };
     const auto emit_loop = [&](int step) {
-      routine.Loop(streams.row(), streams.CellOf(program.rows), step, false,
-                   [&] {
-                     for (int row = 0; row < step; ++row) {
-                       streams.PickRows(moving);
-                       EmitRow(pass, slots, accumulators);
-                       streams.NextRows(moving, 1);
-                     }
-                   });
+      streams.ForRows(step, step - 1, [&] {
+        for (int row = 0; row < step; ++row) emit_row();
+      });
     };
     streams.FirstRow(moving);
-    if (rows > 1) emit_loop(rows);
+    EmitPrefetchingLoop(pass, moving, slots, emit_row);
+    if (!accumulators.empty() && accumulators[0].chains() > 1) {
+      emit_loop(accumulators[0].chains());
+    }
     emit_loop(1);
-    for (size_t i = 0; i < count; ++i) {
-      evaluator.Set(pass.reductions[i / slots.size()], slots[i % slots.size()],
+    for (size_t i = 0; i < accumulators.size(); ++i) {
+      evaluator.Set(pass.reductions[i / width], slots[i % width],
                     accumulators[i].Total());
     }
+  }
+
+  // Takes all but the last few rows, if there are many.
+  void EmitPrefetchingLoop(const Pass& pass, const std::vector<int>& moving,
+                           std::span<const Slot> slots,
+                           const Routine::Body& emit_row) {
+    const int width = static_cast<int>(slots.size());
+    const std::optional<Prefetching> rule =
+        ChoosePrefetching(a, program, pass, width);
+    if (!rule) return;
+    routine.IfLess(rule->above_rows, streams.CellOf(program.rows), [&] {
+      streams.ForRows(1, rule->rows_ahead, [&] {
+        for (const int stream : moving) {
+          if (!program.streams[stream].by_column) continue;
+          streams.Prefetch(stream, rule->rows_ahead, slots[0].counter,
+                           slots[0].column, width * a.vector_bytes());
+        }
+        emit_row();
+      });
+    });
   }
 
   void EmitRow(const Pass& pass, std::span<const Slot> slots,
@@ -119,7 +115,7 @@ class ColumnsNest : Nest {
 
 void EmitColumns(Assembler& a, const ir::Program& program) {
   PassPlan plan = PlanPasses(program);
-  const int block_size = BlockSize(a, program, plan);
+  const int block_size = ColumnBlockSize(a, plan);
   ColumnsNest(a, program, std::move(plan), block_size).Emit();
 }
 

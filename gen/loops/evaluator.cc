@@ -24,8 +24,8 @@ Evaluator::Evaluator(const ir::Program& program, Streams& streams,
 Evaluator::Point Evaluator::PointOf(int node, const Slot& slot) const {
   const ir::Variance variance = program_.nodes[node].variance;
   const int row = (variance & ir::kByRow) != 0 ? slot.row : 0;
-  if ((variance & ir::kByColumn) == 0) return {row, 0, 0};
-  return {row, slot.column, slot.piece.lanes};
+  if ((variance & ir::kByColumn) == 0) return {row, 0, 0, 0};
+  return {row, slot.counter, slot.column, slot.piece.lanes};
 }
 
 Reg Evaluator::Get(int node, const Slot& slot) const {
@@ -129,7 +129,7 @@ Reg Evaluator::Emit(int id, const Slot& slot) {
     case Op::kInteger:
       return vectors_.FromInteger(streams_.CellOf(node.integer));
     case Op::kRowIndex:
-      return Index(streams_.row(), slot.row);
+      return Index(streams_.row(), streams_.uncounted_rows() + slot.row);
     case Op::kColumnIndex:
       return vectors_.Compute(Op::kAdd, Index(slot.counter, slot.column),
                               vectors_.LaneIndices());

@@ -49,6 +49,7 @@ class Evaluator {
   struct Point {
     bool operator==(const Point&) const = default;
     int row;
+    Cell counter;
     int column;
     int lanes;
   };

@@ -1,7 +1,10 @@
 #include "gen/loops/nest.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
+
+#include "gen/loops/blocking.h"
 
 namespace jitkern::gen {
 namespace {
@@ -27,6 +30,20 @@ Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
       vectors(routine),
       streams(routine, program, loops),
       evaluator(program, streams, vectors) {}
+
+std::vector<Accumulator> Nest::MakeAccumulators(const Pass& pass, int lines,
+                                                int most_chains, bool in_loop) {
+  std::vector<Accumulator> accumulators;
+  accumulators.reserve(pass.reductions.size() * lines);
+  for (const int reduction : pass.reductions) {
+    const int chains = std::min(ChainCount(pass, lines), most_chains);
+    for (int line = 0; line < lines; ++line) {
+      accumulators.emplace_back(vectors, program.nodes[reduction].op, chains,
+                                in_loop);
+    }
+  }
+  return accumulators;
+}
 
 std::vector<int> Nest::Inputs(const Pass& pass) const {
   std::vector<int> roots = NodesOf(pass.stores);

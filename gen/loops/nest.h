@@ -20,6 +20,9 @@ struct Nest {
   Nest(Assembler& a, const ir::Program& program, PassPlan plan,
        Streams::Loops loops);
 
+  // One for each reduction and each of `lines` lines, in that order.
+  std::vector<Accumulator> MakeAccumulators(const Pass& pass, int lines,
+                                            int most_chains, bool in_loop);
   // The nodes that the pass's reductions, stashes and stores take.
   std::vector<int> Inputs(const Pass& pass) const;
   // What `reduction` takes in at a slot where those are known.

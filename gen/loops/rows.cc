@@ -1,74 +1,22 @@
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "gen/loops/blocking.h"
 #include "gen/loops/nest.h"
 #include "gen/loops/skeletons.h"
-#include "jit/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {
 namespace {
 
-using ir::Op;
-
-int Tune(const char* name, int value) {
-  const char* text = getenv(name);
-  return text ? atoi(text) : value;
-}
-
-// Enough independent steps to keep two pipes of latency four busy.
-constexpr int kChains = 8;
-
-struct Blocking {
-  int rows = 1;           // worked on together
-  bool unrolled = false;  // no column loops, and values stay in registers
-};
-
-// Whether moving its data takes longer than its arithmetic.
-bool IsLight(const Pass& pass) { return pass.cost <= Tune("LC", 7); }
-
-// Rows can share a block if they are independent and a known distance apart.
-bool CanInterleaveRows(const ir::Program& program) {
-  return std::ranges::all_of(program.streams, [](const ir::Stream& stream) {
-    return stream.row_picker == ir::kAbsent && stream.row_stride.is_literal() &&
-           std::abs(stream.row_stride.literal) < (1 << 20);
-  });
-}
-
-Blocking ChooseBlocking(const Assembler& a, const ir::Program& program,
-                        const PassPlan& plan) {
-  if (!program.columns.is_literal()) return {};
-  const int64_t vectors = CeilDiv(program.columns.literal, a.lanes());
-  const int cost = std::max(plan.cost, 1);
-  Blocking blocking;
-  blocking.unrolled =
-      vectors <= Tune("UV", 16) && vectors * cost <= Tune("UC", 500);
-  if (program.rows == 1 || vectors == 0 || !CanInterleaveRows(program)) {
-    return blocking;
-  }
-  // A reduction leaves the pipes idle while its lanes are combined and the
-  // row's constants are worked out, unless other rows fill them.
-  const bool reduces =
-      !plan.passes.empty() && !plan.passes[0].reductions.empty();
-  const int64_t wanted = !reduces            ? kChains / vectors
-                         : blocking.unrolled ? Tune("RU", 32) / vectors
-                                             : Tune("RL", 256) / vectors;
-  const int64_t affordable =
-      Tune("RC", 1000) / (blocking.unrolled ? vectors * cost : cost * 2);
-  blocking.rows = static_cast<int>(std::bit_floor<uint64_t>(
-      std::clamp<int64_t>(std::min(wanted, affordable), 1, Tune("RM", 4))));
-  return blocking;
-}
-
 class RowsNest : Nest {
  public:
   RowsNest(Assembler& a, const ir::Program& program, PassPlan plan,
-           Blocking blocking)
+           RowBlocking blocking)
       : Nest(a, program, std::move(plan),
              {.rows = program.rows != 1,
               .columns = !blocking.unrolled,
@@ -107,7 +55,7 @@ class RowsNest : Nest {
   }
 
   void EmitRowLoop(int rows) {
-    routine.Loop(streams.row(), streams.CellOf(program.rows), rows, false, [&] {
+    streams.ForRows(rows, rows - 1, [&] {
       EmitBlock(rows);
       streams.NextRows(all_streams_, rows);
     });
@@ -127,66 +75,70 @@ class RowsNest : Nest {
     for (const Pass& pass : plan.passes) SetStashed(pass, false);
   }
 
-  // The vectors of each row that a pass takes at a time.
-  int GroupSize(const Pass& pass, int rows) const {
-    const int in_flight = IsLight(pass) ? Tune("G0", kChains)
-                          : pass.cost <= 200
-                              ? Tune("G1", a.vector_registers() / 3)
-                          : pass.cost <= 600 ? 2
-                                             : 1;
-    return std::max(in_flight / rows, 1);
-  }
-
   void EmitPass(const Pass& pass, const std::vector<Slot>& heads) {
     const int rows = static_cast<int>(heads.size());
-    Sweep sweep = {streams.CellOf(pass.length), GroupSize(pass, rows),
+    Sweep sweep = {streams.CellOf(pass.length), GroupSize(a, pass, rows),
                    streams.column()};
-    std::vector<Accumulator> accumulators;  // by reduction, then by row
-    const int count = static_cast<int>(pass.reductions.size()) * rows;
-    accumulators.reserve(count);
-    for (int i = 0; i < count; ++i) {
-      // A long pass has other work to hide the latency of a chain behind.
-      const int chains =
-          std::min(kChains / count, Tune("CH", 24) / pass.cost / rows);
-      accumulators.emplace_back(
-          vectors, program.nodes[pass.reductions[i / rows]].op,
-          std::clamp(chains, 1, sweep.group_size), !blocking_.unrolled);
-    }
-    std::vector<Reg> drained;
-    if (!sweep.columns.is_literal() && count > 0) {
-      for (const Accumulator& accumulator : accumulators) {
-        drained.push_back(
-            vectors.Variable(vectors.Constant(accumulator.identity())));
-      }
-      const int round = static_cast<int>(
-          std::bit_ceil<unsigned>(sweep.group_size * a.lanes()));
-      sweep.after_round = [&, round] {
-        routine.IfNoBits(sweep.counter, math::kLongestSum - round, [&] {
-          for (int i = 0; i < count; ++i) accumulators[i].Drain(drained[i]);
-        });
-      };
-    }
+    std::vector<Accumulator> accumulators = MakeAccumulators(
+        pass, rows, sweep.group_size, /*in_loop=*/!blocking_.unrolled);
+    if (!sweep.columns.is_literal()) DrainNowAndThen(accumulators, sweep);
 
+    // The edges are loaded first and stored last, so they may overlap the rest.
+    std::vector<Slot> edges;
+    const std::optional<int> aligned = StreamToAlign(a, program, plan);
+    if (aligned && sweep.columns.kind != Cell::Kind::kStack) {
+      sweep.aligned_with = streams.Pointer(*aligned);
+      edges = Edges(sweep.columns, a.lanes());
+      evaluator.Compute(Inputs(pass), edges);
+      Accumulate(pass, 1, edges, accumulators);
+    }
     Run(sweep, routine, vectors, [&](std::span<const Slot> columns) {
       EmitGroup(pass, rows, columns, accumulators);
     });
+    evaluator.Store(pass.stores, edges);
 
-    std::vector<Reg> totals(count);
-    for (int i = 0; i < count; ++i) {
-      totals[i] = accumulators[i].Total();
-      if (!drained.empty()) {
-        totals[i] = accumulators[i].Combine(totals[i], drained[i]);
-      }
+    const std::vector<Reg> totals = CombineLanes(accumulators);
+    for (size_t i = 0; i < totals.size(); ++i) {
+      evaluator.Set(pass.reductions[i / rows], heads[i % rows], totals[i]);
     }
+  }
+
+  // Makes the sums of a row of unknown length start afresh at intervals.
+  void DrainNowAndThen(std::vector<Accumulator>& accumulators, Sweep& sweep) {
+    std::vector<Accumulator*> sums;
+    for (Accumulator& accumulator : accumulators) {
+      if (accumulator.AllowDraining()) sums.push_back(&accumulator);
+    }
+    if (sums.empty()) return;
+    const int round =
+        static_cast<int>(std::bit_ceil<unsigned>(sweep.group_size * a.lanes()));
+    sweep.after_round = [this, sums, round] {
+      routine.IfNoBits(streams.column(), math::kLongestSum - round, [&] {
+        for (Accumulator* sum : sums) sum->Drain();
+      });
+    };
+  }
+
+  // Each accumulator's result in all its lanes, worked out side by side.
+  std::vector<Reg> CombineLanes(std::vector<Accumulator>& accumulators) {
+    std::vector<Reg> totals(accumulators.size());
+    std::ranges::transform(accumulators, totals.begin(), &Accumulator::Total);
     for (int bytes = a.vector_bytes() / 2; bytes >= a.element_bytes();
          bytes /= 2) {
-      for (int i = 0; i < count; ++i) {
+      for (size_t i = 0; i < totals.size(); ++i) {
         totals[i] = accumulators[i].Combine(
             totals[i], vectors.SwapNeighbours(totals[i], bytes));
       }
     }
-    for (int i = 0; i < count; ++i) {
-      evaluator.Set(pass.reductions[i / rows], heads[i % rows], totals[i]);
+    return totals;
+  }
+
+  void Accumulate(const Pass& pass, int rows, std::span<const Slot> slots,
+                  std::vector<Accumulator>& accumulators) {
+    for (const Slot& slot : slots) {
+      for (size_t i = 0; i < pass.reductions.size(); ++i) {
+        accumulators[i * rows + slot.row].Add(TermOf(pass.reductions[i], slot));
+      }
     }
   }
 
@@ -211,18 +163,13 @@ class RowsNest : Nest {
                 });
       const std::span<const Slot> together(std::exchange(first, last), last);
       evaluator.Compute(inputs, together);
-      for (const Slot& slot : together) {
-        for (size_t i = 0; i < pass.reductions.size(); ++i) {
-          accumulators[i * rows + slot.row].Add(
-              TermOf(pass.reductions[i], slot));
-        }
-      }
+      Accumulate(pass, rows, together, accumulators);
       if (!blocking_.unrolled) Stash(pass, together);
       evaluator.Store(pass.stores, together);
     }
   }
 
-  const Blocking blocking_;
+  const RowBlocking blocking_;
   std::vector<int> all_streams_;
 };
 
@@ -230,7 +177,7 @@ class RowsNest : Nest {
 
 void EmitRows(Assembler& a, const ir::Program& program) {
   PassPlan plan = PlanPasses(program);
-  const Blocking blocking = ChooseBlocking(a, program, plan);
+  const RowBlocking blocking = ChooseRowBlocking(a, program, plan);
   RowsNest(a, program, std::move(plan), blocking).Emit();
 }
 

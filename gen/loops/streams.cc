@@ -112,13 +112,18 @@ int Streams::ElementBytes(int stream) const {
 void Streams::ForEachBatch(const Routine::Body& body) {
   if (batch_.is_literal()) return body();
   routine_.Set(batch_, 0);
-  routine_.Loop(batch_, CellOf(program_.batches), 1, false, [&] {
+  routine_.Loop({batch_, CellOf(program_.batches)}, [&] {
     body();
     for (int i = 0; i < std::ssize(pointers_); ++i) {
       routine_.Add(pointers_[i].start, CellOf(program_.streams[i].batch_stride),
                    ElementBytes(i));
     }
   });
+}
+
+void Streams::ForRows(int step, int lead, const Routine::Body& body) {
+  routine_.Loop({row_, CellOf(program_.rows), step, lead}, body);
+  uncounted_rows_ = 0;
 }
 
 void Streams::FirstRow(const std::vector<int>& streams) {
@@ -153,6 +158,7 @@ void Streams::PickRows(const std::vector<int>& streams) {
 }
 
 void Streams::NextRows(const std::vector<int>& streams, int count) {
+  uncounted_rows_ += count;
   for (const int i : streams) {
     const ir::Stream& stream = program_.streams[i];
     if (stream.nullable || stream.row_picker != kAbsent) continue;
@@ -168,6 +174,29 @@ Memory Streams::Address(int stream, int rows, Cell column, int64_t elements) {
   return At(routine_.InRegister(pointers_[stream].cursor),
             (rows * layout.row_stride.literal + elements) * bytes, index,
             layout.by_pair ? bytes / 2 : bytes);
+}
+
+void Streams::Prefetch(int stream, int rows, Cell column, int elements,
+                       int bytes) {
+  const ir::Stream& layout = program_.streams[stream];
+  if (layout.row_picker == kAbsent) {
+    return routine_.Prefetch(Address(stream, rows, column, elements), bytes);
+  }
+  const int size = ElementBytes(stream);
+  const Cell picker = pointers_[layout.row_picker].cursor;
+  const Cell step = CellOf(program_.streams[layout.row_picker].row_stride);
+  const Xbyak::Reg64 row = Frame::Scratch();
+  routine_.Set(row, step);
+  routine_.Scalar([&a = routine_.assembler(), row, rows] {
+    a.imul(row, row, rows * static_cast<int>(sizeof(int64_t)));
+  });
+  routine_.Add(row, picker);
+  routine_.Scalar([&a = routine_.assembler(), row, size, layout] {
+    a.imul(row, a.qword[row],
+           static_cast<int>(layout.row_stride.literal * size));
+  });
+  routine_.Add(row, pointers_[stream].start);
+  routine_.Prefetch(At(row, int64_t{elements} * size, column, size), bytes);
 }
 
 void Streams::IfPresent(int stream, const Routine::Body& body) {

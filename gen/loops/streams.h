@@ -31,7 +31,12 @@ class Streams {
   Cell row() const { return row_; }
   Cell column() const { return column_; }
 
+  // The rows that the pointers have moved since the counter last did.
+  int uncounted_rows() const { return uncounted_rows_; }
+
   void ForEachBatch(const Routine::Body& body);
+  // Runs `body`, which moves on by `step` rows, while more than `lead` remain.
+  void ForRows(int step, int lead, const Routine::Body& body);
   // These three move the pointers of `streams`, which lists row pickers too.
   void FirstRow(const std::vector<int>& streams);
   void PickRows(const std::vector<int>& streams);  // before using each row
@@ -40,6 +45,10 @@ class Streams {
   // The element `rows` below the current row and `elements` to the right of
   // `column`. Use it at once: it may be based on the scratch register.
   Memory Address(int stream, int rows, Cell column, int64_t elements);
+  Cell Pointer(int stream) const { return pointers_[stream].cursor; }
+  // Starts loading `bytes` of a later row, from where Address() would point in
+  // it. A picked row's index is read, so that row must exist.
+  void Prefetch(int stream, int rows, Cell column, int elements, int bytes);
   // Runs `body` unless the stream is nullable and null.
   void IfPresent(int stream, const Routine::Body& body);
 
@@ -60,6 +69,7 @@ class Streams {
   Cell batch_;
   Cell row_;
   Cell column_;
+  int uncounted_rows_ = 0;
 };
 
 // The streams that these nodes and stores use, with their row pickers.

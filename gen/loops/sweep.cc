@@ -46,9 +46,10 @@ void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,
     body({&slot, 1});
   };
   if (sweep.group_size > 1) {
-    routine.Loop(sweep.counter, sweep.columns, vectors.lanes(), false,
+    routine.Loop({sweep.counter, sweep.columns, vectors.lanes()},
                  [&] { run(vectors.lanes()); });
   }
+  if (sweep.aligned_with) return;
   routine.IfLess(sweep.counter, sweep.columns, [&] {
     if (routine.assembler().avx512()) {
       vectors.SetTailMask(sweep.counter, sweep.columns);
@@ -63,32 +64,64 @@ void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,
   });
 }
 
+// Sets the counter to 0, or to the first aligned column from 1 to lanes.
+void Start(const Sweep& sweep, Routine& routine) {
+  routine.Set(sweep.counter, sweep.aligned_with.value_or(0));
+  if (!sweep.aligned_with) return;
+  routine.Scalar([&a = routine.assembler(), counter = sweep.counter.reg()] {
+    a.or_(counter, -a.vector_bytes());
+    a.sar(counter, std::countr_zero<unsigned>(a.element_bytes()));
+    a.neg(counter);
+  });
+}
+
 }  // namespace
+
+std::vector<Slot> Edges(Cell columns, int lanes) {
+  std::vector<Slot> edges = WholeVectors(0, 1, lanes);
+  if (!columns.is_literal()) {
+    edges.push_back({0, columns, -lanes, {lanes}});
+    return edges;
+  }
+  // A fixed count of aligned vectors may end this far short of the last column.
+  const int end = static_cast<int>(columns.value);
+  const int gap = end % lanes + lanes - 1;
+  if (gap > lanes) edges.push_back({0, 0, end - 2 * lanes, {lanes}});
+  edges.push_back({0, 0, end - lanes, {lanes}});
+  return edges;
+}
 
 void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
          const GroupBody& body) {
   const Assembler& a = routine.assembler();
-  const int step = sweep.group_size * a.lanes();
+  const int lanes = a.lanes();
+  const int step = sweep.group_size * lanes;
   const auto loop_until = [&](Cell end) {
-    routine.Set(sweep.counter, 0);
-    routine.Loop(sweep.counter, end, step, end.is_literal(), [&] {
-      body(WholeVectors(sweep.counter, sweep.group_size, a.lanes()));
-      if (sweep.after_round) sweep.after_round();
-    });
+    Start(sweep, routine);
+    routine.Loop({.counter = sweep.counter,
+                  .end = end,
+                  .step = step,
+                  .runs_once = end.is_literal()},
+                 [&] {
+                   body(WholeVectors(sweep.counter, sweep.group_size, lanes));
+                   if (sweep.after_round) sweep.after_round();
+                 });
   };
   if (!sweep.columns.is_literal()) {
     loop_until(sweep.columns);
     return RunDynamicTail(sweep, routine, vectors, body);
   }
-  const int64_t columns = sweep.columns.value;
+  const int lead = sweep.aligned_with ? lanes : 0;  // the latest start
+  const int64_t columns = lead > 0
+                              ? (sweep.columns.value - lead) / lanes * lanes
+                              : sweep.columns.value;
   // A tail is never left alone, since a lone vector runs at its latency.
-  const int64_t rounds =
-      (columns - (columns % step == 0 ? 0 : a.lanes())) / step;
+  const int64_t rounds = (columns - (columns % step == 0 ? 0 : lanes)) / step;
   if (sweep.counter.is_literal() || rounds < 2) {
     return RunUnrolled({columns, sweep.group_size}, static_cast<int>(columns),
                        a, body);
   }
-  loop_until(rounds * step);
+  loop_until(rounds * step + lead);
   RunUnrolled(sweep, static_cast<int>(columns - rounds * step), a, body);
 }
 

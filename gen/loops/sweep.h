@@ -3,7 +3,9 @@
 #define JITKERN_GEN_LOOPS_SWEEP_H_
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "gen/x86/routine.h"
 #include "gen/x86/vectors.h"
@@ -29,7 +31,13 @@ struct Sweep {
   Cell counter = 0;
   // Runs at the end of each round of the main loop.
   Routine::Body after_round = nullptr;
+  // If set, only whole vectors that are aligned in this array are covered, and
+  // the rest is left to the slots of Edges(). Needs several groups' columns.
+  std::optional<Cell> aligned_with = std::nullopt;
 };
+
+// Whole vectors at both ends, which overlap what an aligned sweep covers.
+std::vector<Slot> Edges(Cell columns, int lanes);
 
 void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
          const GroupBody& body);

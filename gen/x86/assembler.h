@@ -1,6 +1,7 @@
 #ifndef JITKERN_GEN_X86_ASSEMBLER_H_
 #define JITKERN_GEN_X86_ASSEMBLER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -32,7 +33,9 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   int element_bytes() const { return ElementBytes(precision_); }
   int vector_bytes() const { return avx512() ? 64 : 32; }
   int lanes() const { return vector_bytes() / element_bytes(); }
-  int vector_registers() const { return avx512() ? 32 : 16; }
+  int vector_registers() const {
+    return std::min(avx512() ? 32 : 16, target_.most_vector_registers);
+  }
 
   // Vector register `index`, at full width or as its low 16, 32 or 64 bytes.
   Xbyak::Xmm Vector(int index) const { return Vector(index, vector_bytes()); }

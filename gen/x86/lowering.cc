@@ -44,6 +44,13 @@ uint8_t Predicate(Op op) {
 
 }  // namespace
 
+Xbyak::RegExp AddressOf(const Memory& memory) {
+  const Xbyak::RegExp place =
+      Xbyak::Reg64(memory.base) + int64_t{memory.displacement};
+  if (memory.index == Memory::kNowhere) return place;
+  return place + Xbyak::Reg64(memory.index) * memory.scale;
+}
+
 Xbyak::RegExp Lowering::Place(const Memory& memory) const {
   const int64_t displacement = memory.displacement;
   if (memory.base == Memory::kConstants) return constants_ + displacement;
@@ -51,9 +58,7 @@ Xbyak::RegExp Lowering::Place(const Memory& memory) const {
     return Xbyak::util::rsp + (spill_offset_ + displacement);
   }
   if (memory.base < 0) return Frame::Scratch();  // never dereferenced
-  const Xbyak::RegExp place = Xbyak::Reg64(memory.base) + displacement;
-  if (memory.index == Memory::kNowhere) return place;
-  return place + Xbyak::Reg64(memory.index) * memory.scale;
+  return AddressOf(memory);
 }
 
 Xbyak::Opmask Lowering::WordMask(int words) {

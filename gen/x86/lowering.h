@@ -8,6 +8,9 @@
 
 namespace jitkern::gen {
 
+// `memory` must be based on a general register.
+Xbyak::RegExp AddressOf(const Memory& memory);
+
 // Writes allocated steps as AVX2 or AVX-512 instructions.
 class Lowering {
  public:

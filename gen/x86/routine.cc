@@ -12,6 +12,7 @@ namespace {
 
 using Xbyak::Operand;
 
+constexpr int kCacheLineBytes = 64;
 constexpr int kLoopAlignment = 32;
 // Of the 64 KiB that a call may use.
 constexpr int kMostSpillBytes = 48 << 10;
@@ -55,6 +56,11 @@ void Routine::Set(Cell cell, Cell value) {
 void Routine::Add(Cell cell, Cell amount, int scale) {
   if (amount.is_literal()) amount.value *= std::exchange(scale, 1);
   if (amount == 0) return;
+  if (cell.is_register() && amount.kind == Cell::Kind::kStack && scale == 1) {
+    return Scalar([this, cell, amount] {
+      WithOperand(amount, [&](const Operand& x) { a_.add(cell.reg(), x); });
+    });
+  }
   if (!amount.is_literal() || !FitsImmediate(amount.value)) {
     amount = InRegister(amount);
   }
@@ -104,8 +110,20 @@ Xbyak::Reg64 Routine::InRegister(Cell cell) {
   return Frame::Scratch();
 }
 
+void Routine::Prefetch(Memory memory, int bytes) {
+  Scalar([this, memory, bytes] {
+    for (int at = 0; at < bytes; at += kCacheLineBytes) {
+      a_.prefetcht0(a_.ptr[AddressOf(memory) + at]);
+    }
+  });
+}
+
 void Routine::Compare(Cell counter, int lead, Cell end) {
   const Xbyak::Reg64 scratch = Frame::Scratch();
+  if (end.is_literal() && counter.is_literal()) {
+    a_.mov(scratch, counter.value + lead - end.value);
+    return a_.test(scratch, scratch);
+  }
   if (end.is_literal()) {
     const int64_t bound = end.value - lead;
     if (FitsImmediate(bound)) {
@@ -114,29 +132,32 @@ void Routine::Compare(Cell counter, int lead, Cell end) {
     a_.mov(scratch, bound);
     return a_.cmp(counter.reg(), scratch);
   }
-  if (lead != 0) a_.lea(scratch, a_.ptr[counter.reg() + lead]);
+  if (counter.is_literal()) {
+    a_.mov(scratch, counter.value + lead);
+  } else if (lead != 0) {
+    a_.lea(scratch, a_.ptr[counter.reg() + lead]);
+  }
   WithOperand(end, [&](const Operand& bound) {
-    a_.cmp(lead != 0 ? scratch : counter.reg(), bound);
+    a_.cmp(counter.is_literal() || lead != 0 ? scratch : counter.reg(), bound);
   });
 }
 
-void Routine::Loop(Cell counter, Cell end, int step, bool runs_once,
-                   const Body& body) {
+void Routine::Loop(const Range& range, const Body& body) {
   Xbyak::Label* top = &labels_.emplace_back();
   Xbyak::Label* done = &labels_.emplace_back();
   Mark(Step::Kind::kBeginLoop);
   Scalar([=, this] {
-    if (!runs_once) {
-      Compare(counter, step - 1, end);
+    if (!range.runs_once) {
+      Compare(range.counter, range.lead, range.end);
       a_.jge(*done);
     }
     a_.AlignCode(kLoopAlignment);
     a_.L(*top);
   });
   body();
-  Add(counter, step);
+  Add(range.counter, range.step);
   Scalar([=, this] {
-    Compare(counter, step - 1, end);
+    Compare(range.counter, range.lead, range.end);
     a_.jl(*top, Xbyak::CodeGenerator::T_AUTO);
     a_.L(*done);
   });

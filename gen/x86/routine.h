@@ -36,6 +36,15 @@ class Routine {
  public:
   using Body = std::function<void()>;
 
+  // for (; counter + lead < end; counter += step). The counter is a register.
+  struct Range {
+    Cell counter;
+    Cell end;
+    int step = 1;
+    int lead = step - 1;
+    bool runs_once = false;  // the first test is known to pass
+  };
+
   explicit Routine(Assembler& a) : a_(a), frame_(a) {}
 
   Assembler& assembler() const { return a_; }
@@ -55,9 +64,10 @@ class Routine {
   // A register with the value: the cell's own, or else Frame::Scratch().
   Xbyak::Reg64 InRegister(Cell cell);
 
-  // for (; counter + step <= end; counter += step) body(). Counters are
-  // registers. With `runs_once`, the caller knows that the first test passes.
-  void Loop(Cell counter, Cell end, int step, bool runs_once, const Body& body);
+  // Starts loading the cache lines of `bytes` bytes; it never faults.
+  void Prefetch(Memory memory, int bytes);
+
+  void Loop(const Range& range, const Body& body);
   void IfLess(Cell counter, Cell end, const Body& body);
   // With `bits` of -1, whether the cell is other than zero.
   void IfAnyBits(Cell cell, int bits, const Body& body);

@@ -1,0 +1,138 @@
+#include "gen/loops/blocking.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "jit/arithmetic.h"
+
+namespace jitkern::gen {
+namespace {
+
+int Tune(const char* name, int value) {
+  const char* text = getenv(name);
+  return text ? atoi(text) : value;
+}
+
+// Enough independent steps to keep two pipes of latency four busy.
+constexpr int kChains = 8;
+// The cost of a pass that only loads and accumulates.
+constexpr int kPoolingCost = 2;
+// The instructions that one loop body may have, so that it stays in the core's
+// cache of decoded ones.
+constexpr int kBodyBudget = 1000;
+// In elements, with room for several rows in an instruction's 32 bits.
+constexpr int kLargestDisplacement = 1 << 24;
+
+// Rows can share a block if they are independent and a known distance apart.
+bool CanInterleaveRows(const ir::Program& program) {
+  return std::ranges::all_of(program.streams, [](const ir::Stream& stream) {
+    return stream.row_picker == ir::kAbsent && stream.row_stride.is_literal() &&
+           std::abs(stream.row_stride.literal) < kLargestDisplacement;
+  });
+}
+
+int MostAccumulators(const PassPlan& plan) {
+  int most = 0;
+  for (const Pass& pass : plan.passes) most = std::max(most, pass.accumulators);
+  return most;
+}
+
+}  // namespace
+
+bool IsLight(const Pass& pass) { return pass.cost <= Tune("LC", 7); }
+
+RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
+                              const PassPlan& plan) {
+  if (!program.columns.is_literal()) return {};
+  const int64_t vectors = CeilDiv(program.columns.literal, a.lanes());
+  const int cost = std::max(plan.cost, 1);
+  const bool unrolled =
+      vectors <= Tune("UV", 16) && vectors * cost <= kBodyBudget / 2;
+  if (program.rows == 1 || vectors == 0 || !CanInterleaveRows(program)) {
+    return {1, unrolled};
+  }
+  // A reduction leaves the pipes idle while its lanes are combined and the
+  // row's constants are worked out, unless other rows fill them. So a block of
+  // such rows holds more vectors, though never more than the first cache does.
+  const int accumulators = MostAccumulators(plan);
+  const int block_vectors = accumulators == 0 ? kChains
+                            : unrolled        ? Tune("RU", 32)
+                                              : Tune("RL", 256);
+  const int64_t rows = std::min<int64_t>(
+      {Tune("RM", 4), block_vectors / vectors,
+       kBodyBudget / (cost * (unrolled ? vectors : 2)),
+       unrolled ? kChains : kChains / std::max(accumulators, 1)});
+  return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
+          unrolled};
+}
+
+int GroupSize(const Assembler& a, const Pass& pass, int rows) {
+  // A formula keeps about three values for each vector in flight.
+  const int in_flight = IsLight(pass)
+                            ? Tune("G0", kChains)
+                            : std::min(Tune("G1", a.vector_registers() / 3),
+                                       kBodyBudget / pass.cost);
+  return std::max(in_flight / rows, 1);
+}
+
+int ChainCount(const Pass& pass, int lines) {
+  // Other work in the pass hides the latency of a chain.
+  const int wanted = Tune("CH", 3 * kChains) / pass.cost;
+  const int affordable = pass.reductions.size() == 1 && lines == 1
+                             ? kChains
+                             : kChains / pass.accumulators;
+  return std::max(std::min(wanted, affordable) / lines, 1);
+}
+
+// A light pass is slowed by accesses that straddle cache lines, stores above
+// all. A sum is left alone, so that its bits never depend on an address.
+std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
+                                 const PassPlan& plan) {
+  constexpr int kLeastVectors = 32;
+  if (program.rows != 1 || plan.passes.size() != 1 ||
+      program.least_columns < int64_t{Tune("AL", kLeastVectors)} * a.lanes() ||
+      program.least_columns > kLargestDisplacement) {
+    return std::nullopt;
+  }
+  const Pass& pass = plan.passes[0];
+  if (!IsLight(pass) || pass.length != program.columns ||
+      pass.stores.size() + pass.reductions.size() != 1 ||
+      !pass.stashes.empty()) {
+    return std::nullopt;
+  }
+  if (!pass.stores.empty()) return pass.stores[0].stream;
+  const ir::Node& reduction = program.nodes[pass.reductions[0]];
+  const ir::Node& input = program.nodes[reduction.inputs[0]];
+  if (reduction.op == ir::Op::kSumOf || input.op != ir::Op::kLoad) {
+    return std::nullopt;
+  }
+  return input.stream;
+}
+
+int ColumnBlockSize(const Assembler& a, const PassPlan& plan) {
+  // A pool spends its registers on sums, to visit each row as seldom as it can.
+  if (plan.cost <= kPoolingCost && MostAccumulators(plan) == 1) {
+    return a.vector_registers() - 2;
+  }
+  return std::max(kChains / 2 / std::max(MostAccumulators(plan), 1), 1);
+}
+
+// The hardware does not foresee rows that are picked, or read only in part.
+std::optional<Prefetching> ChoosePrefetching(const Assembler& a,
+                                             const ir::Program& program,
+                                             const Pass& pass, int vectors) {
+  constexpr int kBytesAhead = 1536;
+  constexpr int kLeastBlockBytes = 192;  // smaller ones overlap by themselves
+  constexpr int kWidestRowBytes = 8 << 10;
+  const int64_t row_bytes = program.columns.literal * a.element_bytes();
+  const int block_bytes = vectors * a.vector_bytes();
+  if (pass.cost > kPoolingCost || block_bytes < kLeastBlockBytes ||
+      !program.columns.is_literal() || row_bytes > kWidestRowBytes) {
+    return std::nullopt;
+  }
+  return Prefetching{a.target().caches.l1 / row_bytes,
+                     CeilDiv(Tune("PB", kBytesAhead), block_bytes)};
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,51 @@
+// The rules that decide how much of a program is under way at once. They affect
+// speed and code size, and a result only through the order of its sums.
+#ifndef JITKERN_GEN_LOOPS_BLOCKING_H_
+#define JITKERN_GEN_LOOPS_BLOCKING_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "gen/ir/passes.h"
+#include "gen/x86/assembler.h"
+#include "jit/ir.h"
+
+namespace jitkern::gen {
+
+// Whether moving its data takes longer than its arithmetic.
+bool IsLight(const Pass& pass);
+
+struct RowBlocking {
+  int rows = 1;           // worked on together
+  bool unrolled = false;  // no column loops, and values stay in registers
+};
+
+RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
+                              const PassPlan& plan);
+
+// The vectors of each of `rows` rows that a pass takes at a time.
+int GroupSize(const Assembler& a, const Pass& pass, int rows);
+
+// The chains of each accumulator, when a pass reduces `lines` lines at once.
+int ChainCount(const Pass& pass, int lines);
+
+// The stream, if any, whose alignment a long single row should be walked by.
+std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
+                                 const PassPlan& plan);
+
+// The vectors that go down the columns together.
+int ColumnBlockSize(const Assembler& a, const PassPlan& plan);
+
+struct Prefetching {
+  int64_t above_rows;  // fewer rows are likely to be in the first cache
+  int rows_ahead;
+};
+
+// For a block of `vectors` vectors that goes down the columns.
+std::optional<Prefetching> ChoosePrefetching(const Assembler& a,
+                                             const ir::Program& program,
+                                             const Pass& pass, int vectors);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_LOOPS_BLOCKING_H_
