@@ -16,6 +16,13 @@ enum class BLayout {
   kColumns,  // [n][k]; multiplied as dot products, so never in the order of k
 };
 
+// What a tile fetches ahead while it computes.
+enum class Prefetch {
+  kNone,
+  kNextRowsOfA,  // never with a transposed A
+  kNextStripOfB,
+};
+
 // Up to this many rows are too few to fill a tile of the usual width.
 constexpr int kFewRows = 3;
 
@@ -26,6 +33,7 @@ struct BlockKind {
   bool transpose_a = false;     // never with kColumns
   int rows = 0;                 // exactly so many, up to kFewRows; 0 for any
 
+  Prefetch prefetch = Prefetch::kNone;  // needs panels, and any number of rows
   bool reproducible = false;  // binds only the reference, which else sums wider
 };
 
@@ -43,7 +51,7 @@ struct Block {
   int64_t b_stride = 0;
   int64_t c_stride = 0;
   int64_t resume = 0;         // nonzero if C holds the sums over earlier k
-  int64_t prefetch_rate = 0;  // see PrefetchRate()
+  int64_t prefetch_rate = 0;  // for kNextStripOfB: see PrefetchRate()
   const void* prefetch_end = nullptr;  // no strip from here on is prefetched
   // Each of these is skipped if null.
   const float* scales = nullptr;  // one a column

@@ -31,7 +31,8 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
   product.b_stride = JITKERN_FIELD(b_stride);
   product.c_stride = JITKERN_FIELD(c_stride);
   product.resume = JITKERN_FIELD(resume);
-  if (kind.layout == BLayout::kPanels && kind.rows == 0) {
+  product.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
+  if (kind.prefetch == Prefetch::kNextStripOfB) {
     product.prefetch_rate = JITKERN_FIELD(prefetch_rate);
     product.prefetch_end = JITKERN_FIELD(prefetch_end);
   }

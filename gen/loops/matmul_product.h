@@ -27,6 +27,9 @@ struct Product {
   Quantity alpha;
   Quantity bias;
 
+  // In place of a prefetch rate: whether a tile prefetches the next one's rows
+  // of A. Needs an m and a stride of A that are read at the call.
+  bool prefetch_a = false;
   // Whether a sum must be one chain in the order of k.
   bool ordered = false;
   // Where on the stack the first tile of a strip leaves a dense copy of it for

@@ -220,7 +220,7 @@ ProductRegisters TakeProductRegisters(Frame& frame, const Product& product,
   registers.a_cursor = TakeCursor(frame, product.a.across);
   registers.b_cursor = TakeCursor(frame, BStrides(product).across);
   if (product.copy_offset) registers.copy_cursor = TakeCursor(frame, 0);
-  if (!product.prefetch_rate.is_zero()) {
+  if (!product.prefetch_rate.is_zero() || product.prefetch_a) {
     registers.prefetch = frame.TakeRegister();
   }
   return registers;

@@ -36,8 +36,7 @@ class OuterTile {
   void Emit() {
     last_.Prepare(walker());
     StartSums();
-    IfNonzero(a_, uses_copy() ? 1 : product_.prefetch_rate,
-              [&] { PrefetchC(); });
+    if (uses_copy() || !product_.prefetch_rate.is_zero()) PrefetchC();
     Accumulate();
     JoinChains();
     Finish();
@@ -148,6 +147,7 @@ class OuterTile {
 
   void Accumulate() {
     a_cursor_.Start(registers_.a);
+    if (product_.prefetch_a) AimBelow();
     if (reads_b()) b_cursor_.Start(registers_.b);
     if (uses_copy()) copy_cursor_.Start(a_.rsp + *product_.copy_offset);
     const auto steps = [&](int count, bool in_loop) {
@@ -162,7 +162,7 @@ class OuterTile {
       return steps(static_cast<int>(k.value()), false);
     }
     const auto unrolled = [&](bool in_loop) {
-      Prefetch();
+      product_.prefetch_a ? PrefetchA() : PrefetchB();
       steps(kUnroll, in_loop);
     };
     EmitDepthLoop(a_, registers_.depth, k, kUnroll, unrolled, steps);
@@ -171,8 +171,29 @@ class OuterTile {
   bool reads_b() const { return tile_.source != Tile::Source::kCopy; }
   bool uses_copy() const { return tile_.source != Tile::Source::kB; }
 
+  // Sets the distance to the next tile's rows of A, or zero if there are none.
+  void AimBelow() {
+    a_.imul(registers_.prefetch, registers_.a_cursor.across, tile_.rows);
+    a_.xor_(Frame::Scratch(), Frame::Scratch());
+    a_.cmp(registers_.rows, tile_.rows);
+    a_.cmove(registers_.prefetch, Frame::Scratch());
+  }
+
+  // Rows that are short, or far apart, end before the hardware takes notice.
+  void PrefetchA() {
+    const Xbyak::Reg64 below = Frame::Scratch();
+    for (int row = 0; row < tile_.rows; ++row) {
+      const int scale = row % Cursor::kLinesPerBase;
+      if (scale == 0)
+        a_.lea(below, a_.ptr[a_cursor_.Line(row) + registers_.prefetch]);
+      a_.prefetcht0(scale == 0
+                        ? a_.ptr[below]
+                        : a_.ptr[below + registers_.a_cursor.across * scale]);
+    }
+  }
+
   // This tile's share of the next strip, for kUnroll steps.
-  void Prefetch() {
+  void PrefetchB() {
     const Quantity rate = product_.prefetch_rate;
     if (rate.is_zero() || tile_.ragged) return;
     if (rate.known()) {
@@ -181,17 +202,15 @@ class OuterTile {
     }
     // Under four tiles to a strip, one line of each panel is not enough.
     const int most = kUnroll * kPanelWidth * WeightBytes(product_.weights);
-    IfNonzero(a_, rate, [&] {
-      Xbyak::Label enough;
-      PrefetchPanels(0, kCacheLineBytes);
-      a_.cmp(rate.address(), kCacheLineBytes / kUnroll);
-      a_.jle(enough);
-      PrefetchPanels(kCacheLineBytes, most);
-      a_.L(enough);
-      Load(a_, Frame::Scratch(), rate);
-      a_.lea(registers_.prefetch,
-             a_.ptr[registers_.prefetch + Frame::Scratch() * kUnroll]);
-    });
+    Xbyak::Label enough;
+    PrefetchPanels(0, kCacheLineBytes);
+    a_.cmp(rate.address(), kCacheLineBytes / kUnroll);
+    a_.jle(enough);
+    PrefetchPanels(kCacheLineBytes, most);
+    a_.L(enough);
+    Load(a_, Frame::Scratch(), rate);
+    a_.lea(registers_.prefetch,
+           a_.ptr[registers_.prefetch + Frame::Scratch() * kUnroll]);
   }
 
   void PrefetchPanels(int64_t begin, int64_t end) {

@@ -18,21 +18,29 @@ namespace {
 constexpr int kPanelTypes = static_cast<int>(DType::kI8) + 1;
 constexpr int kSources = kPanelTypes + 2;
 
-constinit std::atomic<BlockKernel> generated[kSources][2][kFewRows + 1] = {};
+// Likewise the exact numbers of rows follow the ways to prefetch.
+constexpr int kPrefetches = static_cast<int>(Prefetch::kNextStripOfB) + 1;
+
+constinit std::atomic<BlockKernel> generated[kSources][2]
+                                            [kPrefetches + kFewRows] = {};
 
 std::atomic<BlockKernel>& Slot(const BlockKind& kind) {
   const int source = kind.layout == BLayout::kPanels
                          ? static_cast<int>(kind.weights)
                          : kPanelTypes + (kind.layout == BLayout::kRows);
-  return generated[source][kind.transpose_a][kind.rows];
+  const int tiling = kind.rows > 0 ? kPrefetches + kind.rows - 1
+                                   : static_cast<int>(kind.prefetch);
+  return generated[source][kind.transpose_a][tiling];
 }
 
 std::string Name(const BlockKind& kind) {
   constexpr const char* kLayouts[] = {"panels", "rows", "columns"};
+  constexpr const char* kPrefetched[] = {"", "_prefetch_a", "_prefetch_b"};
   return Concat("Gemm_", to_string(kind.weights), "_",
                 kLayouts[static_cast<int>(kind.layout)],
-                kind.transpose_a ? "_ta" : "", "_m",
-                kind.rows > 0 ? Concat(kind.rows) : "any");
+                kind.transpose_a ? "_ta" : "",
+                kind.rows > 0 ? Concat("_m", kind.rows) : "",
+                kPrefetched[static_cast<int>(kind.prefetch)]);
 }
 
 void Generate(const BlockKind& kind) {
@@ -57,6 +65,11 @@ BlockKernels::BlockKernels(const GemmDesc& desc)
     : transpose_a_(desc.transpose_a),
       reproducible_(desc.reproducible),
       precompiled_(Precompiled(GetRuntime().target.isa)) {
+  Generate({BLayout::kPanels, desc.weights, transpose_a_, 0,
+            Prefetch::kNextStripOfB});
+  if (!transpose_a_) {
+    Generate({BLayout::kPanels, DType::kF32, false, 0, Prefetch::kNextRowsOfA});
+  }
   for (int rows = 0; rows <= kFewRows; ++rows) {
     Generate({BLayout::kPanels, desc.weights, transpose_a_, rows});
     // An unpacked B is copied into panels, or read where it is.
@@ -69,10 +82,11 @@ BlockKernels::BlockKernels(const GemmDesc& desc)
   }
 }
 
-void BlockKernels::Multiply(BLayout layout, DType weights,
+void BlockKernels::Multiply(BLayout layout, DType weights, Prefetch prefetch,
                             const Block& block) const {
   const int rows = block.m <= kFewRows ? static_cast<int>(block.m) : 0;
-  const BlockKind kind = {layout, weights, transpose_a_, rows, reproducible_};
+  const BlockKind kind = {layout, weights,  transpose_a_,
+                          rows,   prefetch, reproducible_};
   if (const BlockKernel kernel = Slot(kind)) return kernel(&block);
   precompiled_.multiply(kind, block);
 }

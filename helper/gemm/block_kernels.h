@@ -14,7 +14,8 @@ class BlockKernels {
   // a few dozen kinds of block, so their code is shared and never freed.
   explicit BlockKernels(const GemmDesc& desc);
 
-  void Multiply(BLayout layout, DType weights, const Block& block) const;
+  void Multiply(BLayout layout, DType weights, Prefetch prefetch,
+                const Block& block) const;
   const BlockFunctions& precompiled() const { return precompiled_; }
 
  private:

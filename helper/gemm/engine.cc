@@ -125,25 +125,26 @@ class GemmEngine::Job {
     const auto* data = static_cast<const char*>(panels.data.get());
     block.b = data + PackedIndex(row, column, args_.k) * bytes;
     block.b_stride = kPanelWidth * args_.k * bytes;
-    if (plan_.prefetch) {
+    if (plan_.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(block.m, bytes);
       block.prefetch_end = data + panels.bytes;
     }
     if (last && panels.type == DType::kI8)
       block.scales = &panels.scales[column];
-    kernels_.Multiply(BLayout::kPanels, panels.type, block);
+    kernels_.Multiply(BLayout::kPanels, panels.type, plan_.prefetch, block);
   }
 
   void MultiplyUnpacked(Block& block, int64_t row,
                         const SummedBlock& place) const {
     if (block.k == 0) {
-      return kernels_.Multiply(BLayout::kPanels, DType::kF32, block);
+      return kernels_.Multiply(BLayout::kPanels, DType::kF32, Prefetch::kNone,
+                               block);
     }
     block.b = args_.b + place.batch * args_.stride_b +
               Index(row, place.column, args_.ldb, desc_.transpose_b);
     block.b_stride = args_.ldb * kFloatBytes;
     if (plan_.copy_columns > 0) return MultiplyCopying(block);
-    kernels_.Multiply(plan_.layout, DType::kF32, block);
+    kernels_.Multiply(plan_.layout, DType::kF32, plan_.prefetch, block);
   }
 
   [[gnu::noinline]] void MultiplyCopying(const Block& block) const {
@@ -161,16 +162,8 @@ class GemmEngine::Job {
       copy_strip(static_cast<const float*>(block.b) +
                      Index(0, column, args_.ldb, desc_.transpose_b),
                  block.b_stride, block.k, strip.n, copy);
-      for (int64_t row = 0; row < block.m; row += strip.m) {
-        // The last few rows are not left to themselves.
-        const int64_t left = block.m - row;
-        strip.m = left <= plan_.copy_rows + kFewRows ? left : plan_.copy_rows;
-        strip.a = static_cast<const float*>(block.a) +
-                  Index(row, 0, args_.lda, desc_.transpose_a);
-        strip.c = static_cast<float*>(block.c) +
-                  row * block.c_stride / kFloatBytes + column;
-        kernels_.Multiply(BLayout::kPanels, DType::kF32, strip);
-      }
+      strip.c = static_cast<float*>(block.c) + column;
+      kernels_.Multiply(BLayout::kPanels, DType::kF32, plan_.prefetch, strip);
     }
   }
 

@@ -39,7 +39,9 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
   if (args.packed != nullptr) {
     const int64_t bytes = args.n * args.k * WeightBytes(desc.weights);
     return {.layout = BLayout::kPanels,
-            .prefetch = PrefetchPays(caches, args.m, bytes),
+            .prefetch = PrefetchPays(caches, args.m, bytes)
+                            ? Prefetch::kNextStripOfB
+                            : Prefetch::kNone,
             .depth = deep};
   }
   const int64_t strip = args.m <= kFewRows ? kWideStrip : StripColumns(target);
@@ -57,12 +59,14 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
                          : deep};
   }
   const int64_t depth = CopiedDepth(caches, args.k, strip_bytes);
-  // As many strips as stay in L1 beside what passes through it.
-  const int64_t room = std::min<int64_t>(caches.l1 / 2, kCopyBytes);
-  const int64_t strips = room / std::max<int64_t>(depth * strip_bytes, 1);
+  // The matrices of a batch are used once each, so they come from far away. The
+  // rows of two tiles must not crowd into one set of L1.
+  const bool prefetch = args.batch > 1 && args.m > 4 * kTileRows &&
+                        !desc.transpose_a &&
+                        args.lda * kFloatBytes % (kCacheWayBytes / 2) != 0;
   return {.layout = BLayout::kPanels,
-          .copy_columns = std::max<int64_t>(strips, 1) * strip,
-          .copy_rows = strips > 1 ? 2 * kTileRows : args.m,
+          .copy_columns = strip,
+          .prefetch = prefetch ? Prefetch::kNextRowsOfA : Prefetch::kNone,
           .depth = depth};
 }
 

@@ -26,10 +26,7 @@ struct GemmPlan {
   BLayout layout;
   // If nonzero, B is first copied into panels, so many columns at a time.
   int64_t copy_columns = 0;
-  // The rows that pass over a copy at a time. Where it is wide they are few, so
-  // that A is read once and C is written along its rows.
-  int64_t copy_rows = 0;
-  bool prefetch = false;
+  Prefetch prefetch = Prefetch::kNone;
   // The extents of a block.
   int64_t rows = 0;
   int64_t columns = 0;
