@@ -68,6 +68,10 @@ inline __m256i Permute(const uint32_t (&table)[8], __m256i index) {
       _mm256_loadu_si256(reinterpret_cast<const __m256i*>(table)), index);
 }
 
+inline __m256i PermuteWords(__m256i words, __m256i index) {
+  return _mm256_permutevar8x32_epi32(words, index);
+}
+
 // Exchanges neighbouring runs of kBytes bytes.
 template <int kBytes>
 __m256i SwapNeighbours(__m256i x) {

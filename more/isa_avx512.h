@@ -49,6 +49,10 @@ inline __m512i Permute(const uint32_t (&table)[8], __m512i index) {
   return _mm512_permutexvar_epi32(index, _mm512_broadcast_i32x8(half));
 }
 
+inline __m512i PermuteWords(__m512i words, __m512i index) {
+  return _mm512_permutexvar_epi32(index, words);
+}
+
 // Exchanges neighbouring runs of kBytes bytes.
 template <int kBytes>
 __m512i SwapNeighbours(__m512i x) {

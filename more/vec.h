@@ -95,11 +95,12 @@ struct Vec {
 
   // Each element of the lower half, twice.
   JITKERN_INLINE Vec Doubled() const {
-    static_assert(kCount == 1);
-    Vec doubled = *this;
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes<T>; ++i) doubled.part[0][i] = part[0][i / 2];
-    return doubled;
+    static constexpr int kWords[2][16] = {
+        {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7},
+        {0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7}};
+    Raw sources;
+    __builtin_memcpy(&sources, kWords[kDouble ? 1 : 0], kVectorBytes);
+    JITKERN_EACH(PermuteWords((Raw)part[i], sources));
   }
   JITKERN_PRIMITIVE Vec TurnPairs(Vec a) {
     static constexpr T kSigns[] = {-0.0, 0, -0.0, 0, -0.0, 0, -0.0, 0,

@@ -44,6 +44,18 @@ Tensor ToTensor(const jk_tensor& tensor, const char* name) {
           Shape(tensor.shape, tensor.shape + tensor.rank)};
 }
 
+Executor ToExecutor(const jk_executor* executor) {
+  if (executor == nullptr) return {};
+  NotNull(executor->parallel_for, "parallel_for");
+  return {executor->threads, [executor](int count, const Executor::Task& task) {
+            const auto run = [](void* work, int i) {
+              (*static_cast<const Executor::Task*>(work))(i);
+            };
+            executor->parallel_for(executor->pool, count, run,
+                                   const_cast<Executor::Task*>(&task));
+          }};
+}
+
 Span<ConstTensor> Lists::Inputs(const jk_tensor* tensors, size_t count) {
   return Convert(tensors, count, "inputs", inputs_);
 }

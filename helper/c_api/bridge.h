@@ -11,6 +11,7 @@
 #include "jit/status.h"
 #include "jitkern/c_api.h"
 #include "jitkern/catalog.h"
+#include "jitkern/executor.h"
 
 namespace jitkern::c_api {
 
@@ -38,6 +39,9 @@ T* NotNull(T* pointer, const char* name) {
 
 // `name` is for messages. Throws Error for a bad rank or dtype.
 Tensor ToTensor(const jk_tensor& tensor, const char* name);
+
+// Null is the calling thread. The result refers to `executor`.
+Executor ToExecutor(const jk_executor* executor);
 
 // A call's lists in their C++ form. The usual few stay off the heap.
 class Lists {

@@ -45,7 +45,7 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
     CheckAddress({kernel, i}, extent, ElementBytes(operand(i).dtype()));
     for (size_t other = 0; i >= inputs.size() && other < i; ++other) {
       const Extent other_extent = ExtentOf({kernel, other}, operand(other));
-      if (!extent.Overlaps(other_extent)) continue;
+      if (other_extent.bytes == 0 || !extent.Touches(other_extent)) continue;
       if (!kernel.user->in_place || other >= inputs.size() ||
           extent != other_extent ||
           operand(i).shape() != operand(other).shape()) {

@@ -34,10 +34,9 @@ std::string Describe(Place place);
 
 // The memory of a tensor.
 struct Extent {
-  bool Overlaps(const Extent& other) const {
-    // Differences, since a sum could wrap.
-    return (begin - other.begin < other.bytes || other.begin - begin < bytes) &&
-           bytes != 0 && other.bytes != 0;
+  // Whether they overlap, given that neither is empty.
+  bool Touches(const Extent& other) const {
+    return begin - other.begin + bytes - 1 < bytes + other.bytes - 1;
   }
   bool operator==(const Extent&) const = default;
 

@@ -11,6 +11,7 @@
 #ifndef JITKERN_HELPER_CATALOG_SIGNATURE_H_
 #define JITKERN_HELPER_CATALOG_SIGNATURE_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -30,6 +31,12 @@ struct Piece {
 
 // An axis of factor * sizes[size] + offset elements.
 struct Axis {
+  int64_t Length(const std::array<int, kMostSizes>& sizes) const {
+    return int64_t{factor} * sizes[size] + offset;
+  }
+  // Equal for axes that are written alike.
+  int Formula() const { return factor << 16 | size << 8 | offset; }
+
   uint8_t factor = 0;
   uint8_t size = 0;
   uint8_t offset = 0;

@@ -1,9 +1,12 @@
 // The catalog of built-in kernels: for each its tuple, binding, signature,
 // summary and sample shape.
 #include <algorithm>
+#include <string_view>
+#include <utility>
 
 #include "helper/catalog/bindings.h"
 #include "helper/catalog/entry.h"
+#include "helper/catalog/matcher.h"
 
 namespace jitkern::catalog {
 namespace {
@@ -156,5 +159,34 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
 
 static_assert(std::ranges::equal(kEntries, kBuiltInKernels, {}, &Entry::type),
               "the catalog must follow jit/kernel_list.h");
+
+namespace {
+
+template <size_t kEntry>
+void MatchOperandsOf(Matcher& matcher, Span<ConstTensor> inputs,
+                     Span<Tensor> outputs) {
+  static constexpr const Signature& kSignature = kEntries[kEntry].signature;
+  matcher.MatchList(kSignature, 0, kSignature.inputs, inputs);
+  matcher.MatchList(kSignature, kSignature.inputs, kSignature.count, outputs);
+  matcher.CheckMemory(kSignature);
+}
+
+// So that entries with one signature share their code.
+constexpr size_t FirstWithSignatureOf(size_t entry) {
+  const std::string_view text = kEntries[entry].signature.text;
+  size_t first = 0;
+  while (kEntries[first].signature.text != text) ++first;
+  return first;
+}
+
+template <size_t... kEntry>
+constexpr auto MatchersOf(std::index_sequence<kEntry...>) {
+  return std::array{&MatchOperandsOf<FirstWithSignatureOf(kEntry)>...};
+}
+
+}  // namespace
+
+constexpr std::array<MatchOperands, kEntries.size()> kMatchers =
+    MatchersOf(std::make_index_sequence<kEntries.size()>());
 
 }  // namespace jitkern::catalog

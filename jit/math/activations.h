@@ -99,7 +99,8 @@ JITKERN_INLINE V Activate(KernelType type, V x) {
 static constexpr bool IsActivation(KernelType type) {
   return type == kVIdentity || type == kVCopy || type == kVRelu ||
          type == kVSquare || type == kVExp || type == kVSigmoid ||
-         type == kVTanh || type == kVGelu;
+         type == kVTanh || type == kVGelu || type == kVGeluTanh ||
+         type == kVSilu;
 }
 
 }  // namespace jitkern::math

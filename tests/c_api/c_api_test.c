@@ -124,10 +124,63 @@ static void test_packed_product(void) {
           "dst is null");
 }
 
+static void run_backwards(void* pool, int count, void (*task)(void*, int),
+                          void* work) {
+  *(int*)pool += count;
+  while (count-- > 0) task(work, count);
+}
+
+static void test_gemm(void) {
+  enum { kM = 128, kN = 256, kK = 64 };
+  static float a[kM * kK], bias[kN], scales[kN], c[kM * kN];
+  static int8_t b[kN * kK];
+  for (size_t i = 0; i < kM; ++i) a[i * kK] = (float)i;
+  for (size_t j = 0; j < kN; ++j) {
+    b[j * kK] = (int8_t)(j % 3 - 1);
+    scales[j] = 4;
+    bias[j] = 1;
+  }
+  jk_gemm_desc desc = JK_GEMM_DESC;
+  desc.n = kN;
+  desc.k = kK;
+  desc.weights = JK_I8;
+  desc.transpose_b = desc.bias = 1;
+  desc.activation = "relu";
+  jk_gemm* gemm;
+  jk_packed_weights* packed;
+  const jk_tensor weights = {b, JK_I8, 2, {kN, kK}};
+  CHECK(jk_gemm_create(&desc, &gemm) == JK_OK);
+  CHECK(jk_gemm_pack(gemm, &weights, scales, &packed) == JK_OK);
+
+  int tasks = 0;
+  const jk_executor executor = {2, run_backwards, &tasks};
+  jk_gemm_args args = JK_GEMM_ARGS;
+  args.m = kM;
+  args.a = a;
+  args.packed = packed;
+  args.c = c;
+  REFUSES(jk_gemm_run(gemm, &args, NULL), JK_INVALID_ARGUMENT, "bias");
+  args.bias = bias;
+  CHECK(jk_gemm_run(gemm, &args, &executor) == JK_OK && tasks > 1);
+  int wrong = 0;
+  for (int i = 0; i < kM * kN; ++i) {
+    const int sum = i / kN * 4 * (i % kN % 3 - 1) + 1;
+    wrong += c[i] != (float)(sum > 0 ? sum : 0);
+  }
+  CHECK(wrong == 0);
+  jk_packed_weights_destroy(packed);
+  jk_gemm_destroy(gemm);
+
+  desc.activation = "softmax";
+  REFUSES(jk_gemm_create(&desc, &gemm), JK_INVALID_ARGUMENT, "activation");
+  CHECK(gemm == NULL);
+}
+
 int main(void) {
   test_catalog();
   test_calls();
   test_functions();
   test_packed_product();
+  test_gemm();
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -161,6 +161,60 @@ JITKERN_API jk_status jk_packed_weights_size(jk_dtype dtype, int n, int k,
 JITKERN_API jk_status jk_pack_weights(jk_dtype dtype, const void* src,
                                       void* dst, int n, int k);
 
+/* ---- Dense layers: <jitkern/gemm.h> explains each field ---- */
+
+#define JK_DYNAMIC INT64_MIN
+
+/* Start from these defaults: alpha and batch are 1, and all else is zero. */
+#define JK_GEMM_DESC \
+  { 0, 0, JK_F32, 1, 0, NULL, 0, 0, 0, 0, 0 }
+#define JK_GEMM_ARGS \
+  { 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0, 1, 0, 0, 0, 0 }
+
+typedef struct jk_gemm_desc {
+  int64_t n, k;
+  jk_dtype weights;
+  float alpha, beta;
+  const char* activation; /* a kernel's name, or null */
+  int transpose_a, transpose_b, bias, residual, reproducible;
+} jk_gemm_desc;
+
+typedef struct jk_gemm jk_gemm;
+typedef struct jk_packed_weights jk_packed_weights;
+
+typedef struct jk_gemm_args {
+  int64_t m, n, k;
+  const float* a;
+  const float* b;
+  const jk_packed_weights* packed;
+  const float* bias;
+  const float* residual;
+  float* c;
+  int64_t lda, ldb, ldr, ldc;
+  int64_t batch, stride_a, stride_b, stride_r, stride_c;
+} jk_gemm_args;
+
+/* The caller's threads. parallel_for calls task(work, i) for each i below
+ * count, in any order, and returns when all have run. */
+typedef struct jk_executor {
+  int threads;
+  void (*parallel_for)(void* pool, int count, void (*task)(void* work, int i),
+                       void* work);
+  void* pool;
+} jk_executor;
+
+JITKERN_API jk_status jk_gemm_create(const jk_gemm_desc* desc, jk_gemm** gemm);
+/* `scales` goes with a `b` of JK_I8, and is otherwise null. */
+JITKERN_API jk_status jk_gemm_pack(const jk_gemm* gemm, const jk_tensor* b,
+                                   const float* scales,
+                                   jk_packed_weights** packed);
+/* A null `executor` is the calling thread. */
+JITKERN_API jk_status jk_gemm_run(const jk_gemm* gemm, const jk_gemm_args* args,
+                                  const jk_executor* executor);
+/* These take null too. */
+JITKERN_API void jk_gemm_destroy(jk_gemm* gemm);
+JITKERN_API void jk_packed_weights_destroy(jk_packed_weights* packed);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,113 @@
+#include "helper/catalog/matcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "helper/catalog/arguments.h"
+#include "helper/catalog/attributes.h"
+#include "jit/status.h"
+
+namespace jitkern::catalog {
+
+void Matcher::MatchAttributes(Span<Attribute> attributes) {
+  const Entry& entry = *kernel_.built_in;
+  const int sizes = entry.signature.size_count;
+  arguments_.n = sizes > 0 ? arguments_.sizes[sizes - 1] : arguments_.rows;
+  ReadSettings(entry.settings, attributes, arguments_.settings);
+  // In place, since copying what was just written stalls store forwarding.
+  new (&arguments_.attr) LookupAttr(entry.make_attr(arguments_));
+}
+
+TensorType Matcher::TypeOf(size_t index) const {
+  const Operand& operand = signature().operands[index];
+  return {operand.dtype.value_or(dtype_),
+          ShapeOf(operand, leading_, arguments_.sizes)};
+}
+
+bool Matcher::HasNoAxisOrElement(const Shape& shape) {
+  return shape.rank() == 0 || shape.elements() == 0;
+}
+
+int Matcher::BindPeriod(size_t index, const Shape& shape) {
+  const Operand& operand = signature().operands[index];
+  // Only the axes of length 1 in front are dropped: NumPy stretches the others.
+  int rank = shape.rank();
+  while (rank > operand.rank && shape[shape.rank() - rank] == 1) --rank;
+  const int lead = rank - operand.rank;
+  const int64_t* dim = shape.end() - rank;
+  bool fits = lead >= 0 && lead <= std::ssize(leading_);
+  int64_t period = 1;
+  for (int i = -lead; fits && i < 0; ++i) {
+    fits = *dim == leading_.end()[i] && IsSize(period *= *dim++);
+  }
+  for (int i = 0; fits && i < operand.rank; ++i) {
+    fits = *dim++ == operand.axes[i].Length(arguments_.sizes);
+  }
+  if (!fits) {
+    FailPattern(index, shape,
+                ", a last part of " + to_string(TypeOf(index).shape));
+  }
+  if (std::exchange(has_period_, true) && period != arguments_.period) {
+    FailPattern(index, shape, ", with the same `*` as before");
+  }
+  return arguments_.period = static_cast<int>(period);
+}
+
+void Matcher::CheckLayout(size_t index, const Shape& shape) const {
+  const Shape wanted = TypeOf(index).shape;
+  if (!SameLayout(shape, wanted)) {
+    FailPattern(index, shape, " = " + to_string(wanted));
+  }
+}
+
+// Equal patterns mean that each element is read at the place where it is
+// written, which equal shapes alone do not: think of a square matrix product.
+void Matcher::CheckInPlace(size_t output, size_t other) const {
+  if (extents_[other].bytes == 0) return;
+  const Operand& a = signature().operands[output];
+  const Operand& b = signature().operands[other];
+  if (!kernel_.built_in->in_place || other >= signature().inputs ||
+      extents_[output] != extents_[other] || a.dtype != b.dtype ||
+      a.has_leading != b.has_leading ||
+      !std::ranges::equal(a.axes, b.axes, {}, &Axis::Formula, &Axis::Formula)) {
+    FailOverlap({kernel_, output}, {kernel_, other});
+  }
+}
+
+void Matcher::CheckIndices(size_t index) const {
+  const std::span<const int64_t> indices(
+      static_cast<const int64_t*>(arguments_.data[index]),
+      extents_[index].bytes / sizeof(int64_t));
+  const uint64_t limit =
+      arguments_.sizes[*signature().operands[index].index_limit];
+  // Without a branch, so that it is vectorised.
+  uint64_t signs = 0;
+  for (const uint64_t value : indices) signs |= value | (limit - 1 - value);
+  if (static_cast<int64_t>(signs) >= 0) return;
+  const auto outside = std::ranges::find_if(
+      indices, [limit](uint64_t value) { return value >= limit; });
+  throw CodedError(
+      StatusCode::kOutOfRange,
+      Concat(Describe({kernel_, index}), "[", outside - indices.begin(),
+             "] = ", *outside, " is outside a table of ", limit, " rows"));
+}
+
+void Matcher::FailDTypeOf(size_t index, DType given) const {
+  FailDType({kernel_, index}, given,
+            {signature().operands[index].dtype.value_or(dtype_)});
+}
+
+void Matcher::FailSize(size_t index, const Shape& shape) const {
+  FailShape({kernel_, index}, shape,
+            "which is negative or too large: each size, and the product of "
+            "`...`, is at most 2^31 - 1");
+}
+
+void Matcher::FailPattern(size_t index, const Shape& shape,
+                          std::string_view detail) const {
+  const Piece pattern = signature().operands[index].shape;
+  FailShape({kernel_, index}, shape,
+            Concat("but must be ", signature()[pattern], detail));
+}
+
+}  // namespace jitkern::catalog
