@@ -18,21 +18,21 @@ void CRFDecoding(int steps, const T* x, const T* w, T* alpha, int* track,
   for (int64_t step = 1; step < steps; ++step) {
     const T* previous = alpha + (step - 1) * width;
     // The lanes are the tags that this step goes to.
-    ForEachSpan<T>(width, [&](auto span) JITKERN_BODY {
+    ForEachSpanOverlapping<T>(width, [&](auto span) JITKERN_BODY {
       using V = VecOf<decltype(span)>;
       V best = FastMax::kIdentity;
       V best_tag = 0;
       Vec<T> tag = 0;
       for (int64_t from = 0; from < width; ++from, tag = tag + 1.0) {
-        const V score =
-            V::Broadcast(previous[from]) + span.Load(w + (from + 2) * width);
+        // A multiply-add, since on AMD the adders also do Max and comparisons.
+        const V score = Fma(span.Load(w + (from + 2) * width), 1.0, V::Broadcast(previous[from]));
         best_tag = IfLess(best, score, V::Repeat(tag), best_tag);
         best = Max(best, score);
       }
       span.Store(alpha + step * width, best + span.Load(x + step * width));
       T found[V::kSize];
       best_tag.Store(found);
-      for (int i = 0; i < V::kSize && span.start + i < width; ++i) {
+      for (int i = 0; i < span.size(); ++i) {
         track[step * width + span.start + i] = static_cast<int>(found[i]);
       }
     });

@@ -20,6 +20,7 @@ struct WholeSpan {
     value.Store(array + start);
   }
   JITKERN_INLINE V Keep(V value, double /*filler*/) const { return value; }
+  JITKERN_INLINE int size() const { return V::kSize; }
 
   int64_t start;
 };
@@ -39,6 +40,7 @@ struct TailSpan {
   JITKERN_INLINE V Keep(V value, double filler) const {
     return IfLess(V::LaneIndices(), V::Broadcast(count), value, filler);
   }
+  JITKERN_INLINE int size() const { return count; }
 
   int64_t start;
   int count;
@@ -58,6 +60,22 @@ JITKERN_INLINE void ForEachSpan(int64_t n, Body body) {
 #pragma GCC unroll 1
   for (; i + kLanes<T> <= n; i += kLanes<T>) body(WholeSpan<T, 1>{i});
   if (i < n) body(TailSpan<T>{i, static_cast<int>(n - i)});
+}
+
+// The same, for a body that may see an element twice. A span that is moved back
+// to end at n costs less than the narrower ones that it replaces.
+template <class T, int kCount = 4, class Body>
+JITKERN_INLINE void ForEachSpanOverlapping(int64_t n, Body body) {
+  constexpr int kSize = kCount * kLanes<T>;
+  if (n >= kSize) {
+    for (int64_t i = 0; i < n; i += kSize) {
+      body(WholeSpan<T, kCount>{i + kSize <= n ? i : n - kSize});
+    }
+  } else if constexpr (kCount > 1) {
+    ForEachSpanOverlapping<T, 1>(n, body);
+  } else if (n > 0) {
+    body(TailSpan<T>{0, static_cast<int>(n)});
+  }
 }
 
 // For the lambdas that the loops call.
@@ -100,6 +118,15 @@ class Accumulator {
     }
   }
 
+  template <class Span>
+  JITKERN_INLINE void AddSquare(const Span& span, VecOf<Span> value) {
+    if constexpr (VecOf<Span>::kSize == kLanes<T>) {
+      Add(span, value * value);
+    } else {
+      wide_ = Fma(value, value, wide_);
+    }
+  }
+
   // The result, in every lane.
   JITKERN_INLINE Vec<T> Total() const {
     return CombineLanes(Combine()(CombineParts(wide_, Combine()), narrow_),
@@ -132,6 +159,15 @@ JITKERN_INLINE Vec<T> Reduce(int64_t n, Term term) {
     total = Combine()(total, block.Total());
   });
   return total;
+}
+
+// The maximum of x, in every lane; unspecified if there is a NaN.
+template <class T>
+JITKERN_INLINE Vec<T> FastMaxOf(const T* x, int64_t n) {
+  Accumulator<T, FastMax, 2> max;
+  ForEachSpanOverlapping<T, 2>(
+      n, [&](auto span) JITKERN_BODY { max.Add(span, span.Load(x)); });
+  return max.Total();
 }
 
 // Sets y to formula(x).

@@ -18,10 +18,10 @@ constexpr int kRowsInFlight = 8;
 
 template <class T>
 int RowsInFlight(int64_t remaining, int n) {
-  constexpr int kMostBytes = 8 << 10;
-  if (n > kMostBytes / kRowsInFlight / static_cast<int>(sizeof(T))) return 1;
-  return remaining < kRowsInFlight ? static_cast<int>(remaining)
-                                   : kRowsInFlight;
+  constexpr int kMostElements = (8 << 10) / sizeof(T);
+  int rows = kRowsInFlight;
+  while (rows > 1 && (rows > remaining || n > kMostElements / rows)) rows /= 2;
+  return rows;
 }
 
 template <class T>
@@ -58,10 +58,7 @@ void SoftmaxRows(const T* x, T* y, int n, int rows) {
   for (int count = 0; rows > 0; rows -= count) {
     count = RowsInFlight<T>(rows, n);
     Vec<T> kept[kRowsInFlight];  // each row's maximum, and then its factor
-    for (int64_t i = 0; i < count; ++i) {
-      kept[i] = Reduce<T, FastMax>(
-          n, [&](auto span) JITKERN_BODY { return span.Load(x + i * n); });
-    }
+    for (int64_t i = 0; i < count; ++i) kept[i] = FastMaxOf(x + i * n, n);
     for (int64_t i = 0; i < count; ++i) {
       kept[i] = 1.0 / StoreWeights(x + i * n, y + i * n, n, kept[i]);
     }
@@ -110,7 +107,7 @@ JITKERN_INLINE math::Moments<Vec<T>> MomentsAround(Vec<T> pivot, const T* x,
       const auto values = span.Load(x + start);
       const auto deviation = values - values.Repeat(pivot);
       first.Add(span, deviation);
-      second.Add(span, deviation * deviation);
+      second.AddSquare(span, deviation);
     });
     sum = sum + first.Total();
     sum_of_squares = sum_of_squares + second.Total();

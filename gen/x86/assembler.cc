@@ -17,12 +17,6 @@ Assembler::Assembler(const Target& target, Precision precision)
   setDefaultJmpNEAR(true);
 }
 
-Xbyak::Xmm Assembler::Vector(int index, int bytes) {
-  if (bytes == 64) return Xbyak::Zmm(index);
-  if (bytes == 32) return Xbyak::Ymm(index);
-  return Xbyak::Xmm(index);
-}
-
 void Assembler::AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
                              const Xbyak::Reg64& scratch) {
   if (!std::in_range<int32_t>(amount)) {
