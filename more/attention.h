@@ -56,8 +56,20 @@ void RoPEInterleaved(const T* x, const T* cos, const T* sin, T* y, int rows,
   }
 }
 
+// Rows of different lengths cannot form a band, so each stage takes a few rows
+// in turn before the next stage starts.
+constexpr int kRowsInFlight = 8;
+
+template <class T>
+int RowsInFlight(int64_t remaining, int n) {
+  constexpr int kMostElements = (8 << 10) / sizeof(T);
+  int rows = kRowsInFlight;
+  while (rows > 1 && (rows > remaining || n > kMostElements / rows)) rows /= 2;
+  return rows;
+}
+
 // Row i of y becomes the softmax of its first length(i) scores, and zeros.
-// score(i)(span) gives those. As in SoftmaxRows, a few rows go in step.
+// score(i)(span) gives those.
 template <class T, class Length, class Score>
 JITKERN_INLINE void SoftmaxOfScores(T* y, int n, int rows, Length length,
                                     Score score) {
@@ -76,8 +88,8 @@ JITKERN_INLINE void SoftmaxOfScores(T* y, int n, int rows, Length length,
     }
     for (int64_t i = 0; i < count; ++i) {
       T* row = y + (first + i) * n;
-      kept[i] =
-          math::Reciprocal(StoreWeights(row, row, length(first + i), kept[i]));
+      kept[i] = math::Reciprocal(
+          StoreWeights(OneRow<T>(), row, row, length(first + i), kept[i]));
     }
     for (int64_t i = 0; i < count; ++i) {
       T* row = y + (first + i) * n;

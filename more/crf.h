@@ -25,7 +25,8 @@ void CRFDecoding(int steps, const T* x, const T* w, T* alpha, int* track,
       Vec<T> tag = 0;
       for (int64_t from = 0; from < width; ++from, tag = tag + 1.0) {
         // A multiply-add, since on AMD the adders also do Max and comparisons.
-        const V score = Fma(span.Load(w + (from + 2) * width), 1.0, V::Broadcast(previous[from]));
+        const V score = Fma(span.Load(w + (from + 2) * width), 1.0,
+                            V::Broadcast(previous[from]));
         best_tag = IfLess(best, score, V::Repeat(tag), best_tag);
         best = Max(best, score);
       }

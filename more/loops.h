@@ -16,6 +16,8 @@ struct WholeSpan {
   using V = Vec<T, kCount>;
 
   JITKERN_INLINE V Load(const T* array) const { return V::Load(array + start); }
+  // From an array that all rows share.
+  JITKERN_INLINE V LoadShared(const T* array) const { return Load(array); }
   JITKERN_INLINE void Store(T* array, V value) const {
     value.Store(array + start);
   }
@@ -33,6 +35,7 @@ struct TailSpan {
   JITKERN_INLINE V Load(const T* array) const {
     return V::LoadFirst(array + start, count);
   }
+  JITKERN_INLINE V LoadShared(const T* array) const { return Load(array); }
   JITKERN_INLINE void Store(T* array, V value) const {
     value.StoreFirst(array + start, count);
   }
@@ -54,8 +57,10 @@ using VecOf = typename Span::V;
 template <class T, int kCount = 4, class Body>
 JITKERN_INLINE void ForEachSpan(int64_t n, Body body) {
   int64_t i = 0;
-  for (; i + kCount * kLanes<T> <= n; i += kCount * kLanes<T>) {
-    body(WholeSpan<T, kCount>{i});
+  if constexpr (kCount > 1) {
+    for (; i + kCount * kLanes<T> <= n; i += kCount * kLanes<T>) {
+      body(WholeSpan<T, kCount>{i});
+    }
   }
 #pragma GCC unroll 1
   for (; i + kLanes<T> <= n; i += kLanes<T>) body(WholeSpan<T, 1>{i});
@@ -159,15 +164,6 @@ JITKERN_INLINE Vec<T> Reduce(int64_t n, Term term) {
     total = Combine()(total, block.Total());
   });
   return total;
-}
-
-// The maximum of x, in every lane; unspecified if there is a NaN.
-template <class T>
-JITKERN_INLINE Vec<T> FastMaxOf(const T* x, int64_t n) {
-  Accumulator<T, FastMax, 2> max;
-  ForEachSpanOverlapping<T, 2>(
-      n, [&](auto span) JITKERN_BODY { max.Add(span, span.Load(x)); });
-  return max.Total();
 }
 
 // Sets y to formula(x).

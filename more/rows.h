@@ -6,23 +6,12 @@
 
 #include "jit/math/exp.h"
 #include "jit/math/statistics.h"
+#include "more/bands.h"
 #include "more/indices.h"
 #include "more/loops.h"
 
 namespace jitkern::more {
 namespace {
-
-// Calls each stage on a few rows before the next stage, since one row's
-// reductions would leave the core waiting.
-constexpr int kRowsInFlight = 8;
-
-template <class T>
-int RowsInFlight(int64_t remaining, int n) {
-  constexpr int kMostElements = (8 << 10) / sizeof(T);
-  int rows = kRowsInFlight;
-  while (rows > 1 && (rows > remaining || n > kMostElements / rows)) rows /= 2;
-  return rows;
-}
 
 template <class T>
 void VBroadcast(const T* x, T* y, int64_t h, int64_t len) {
@@ -42,10 +31,11 @@ void NCHW16CMulNC(const T* x, const T* y, T* z, int height, int width) {
   }
 }
 
-// Sets y to a row's softmax weights, and returns their sum.
-template <class T>
-JITKERN_INLINE Vec<T> StoreWeights(const T* x, T* y, int64_t n, Vec<T> max) {
-  return Reduce<T, Sum>(n, [&](auto span) JITKERN_BODY {
+// Sets y to the rows' softmax weights, and returns their sums.
+template <class T, class Band>
+JITKERN_INLINE PerRow<T, Band> StoreWeights(Band band, const T* x, T* y,
+                                            int64_t n, PerRow<T, Band> max) {
+  return Reduce<T, Sum>(band, n, [&](auto span) JITKERN_BODY {
     const auto values = span.Load(x);
     const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
     span.Store(y, weight);
@@ -55,17 +45,16 @@ JITKERN_INLINE Vec<T> StoreWeights(const T* x, T* y, int64_t n, Vec<T> max) {
 
 template <class T>
 void SoftmaxRows(const T* x, T* y, int n, int rows) {
-  for (int count = 0; rows > 0; rows -= count) {
-    count = RowsInFlight<T>(rows, n);
-    Vec<T> kept[kRowsInFlight];  // each row's maximum, and then its factor
-    for (int64_t i = 0; i < count; ++i) kept[i] = FastMaxOf(x + i * n, n);
-    for (int64_t i = 0; i < count; ++i) {
-      kept[i] = 1.0 / StoreWeights(x + i * n, y + i * n, n, kept[i]);
-    }
-    for (int i = 0; i < count; ++i, x += n, y += n) {
-      Map(y, y, n, [factor = kept[i]](auto v) { return v * v.Repeat(factor); });
-    }
-  }
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    const T* from = x + row * n;
+    T* to = y + row * n;
+    const auto max = Reduce<T, FastMax>(
+        band, n, [from](auto span) JITKERN_BODY { return span.Load(from); });
+    const auto factor = 1.0 / StoreWeights(band, from, to, n, max);
+    band.ForEach(n, [&](auto span) JITKERN_BODY {
+      span.Store(to, span.Load(to) * VecOf<decltype(span)>::Repeat(factor));
+    });
+  });
 }
 
 template <class T>
@@ -95,15 +84,15 @@ void Softmax(const T* x, T* y, int n, int rows, int remain) {
   }
 }
 
-template <class T>
-JITKERN_INLINE math::Moments<Vec<T>> MomentsAround(Vec<T> pivot, const T* x,
-                                                   int n, float eps) {
-  Vec<T> sum = 0;
-  Vec<T> sum_of_squares = 0;
+template <class T, class Band, class V = PerRow<T, Band>>
+JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
+                                              int n, V reciprocal_n, V eps) {
+  V sum = 0;
+  V sum_of_squares = 0;
   ForEachBlock(n, [&](int64_t start, int64_t count) JITKERN_BODY {
-    Accumulator<T, Sum> first;
-    Accumulator<T, Sum> second;
-    ForEachSpan<T>(count, [&](auto span) JITKERN_BODY {
+    typename Band::template Totals<Sum> first;
+    typename Band::template Totals<Sum> second;
+    band.ForEach(count, [&](auto span) JITKERN_BODY {
       const auto values = span.Load(x + start);
       const auto deviation = values - values.Repeat(pivot);
       first.Add(span, deviation);
@@ -112,7 +101,7 @@ JITKERN_INLINE math::Moments<Vec<T>> MomentsAround(Vec<T> pivot, const T* x,
     sum = sum + first.Total();
     sum_of_squares = sum_of_squares + second.Total();
   });
-  return {sum, sum_of_squares, math::Reciprocal(Vec<T>(n)), eps};
+  return {sum, sum_of_squares, reciprocal_n, eps};
 }
 
 template <class T>
@@ -120,54 +109,45 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
                int rows, float eps, int n) {
   const int64_t pivot_count = math::PivotCount(n);
   const Vec<T> pivot_factor = math::Reciprocal(Vec<T>(pivot_count));
-  for (int count = 0; rows > 0; rows -= count) {
-    count = RowsInFlight<T>(rows, n);
-    Vec<T> pivots[kRowsInFlight];
-    Vec<T> gains[kRowsInFlight];
-    Vec<T> shifts[kRowsInFlight];
-    for (int64_t i = 0; i < count; ++i) {
-      const auto load = [row = x + i * n](auto span) { return span.Load(row); };
-      pivots[i] = Reduce<T, Sum>(pivot_count, load) * pivot_factor;
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      const auto moments = MomentsAround(pivots[i], x + i * n, n, eps);
-      gains[i] = moments.gain;
-      shifts[i] = moments.shift;
-      if (mean != nullptr) *mean++ = (pivots[i] + moments.drift).First();
-      if (var != nullptr) *var++ = moments.variance.First();
-    }
-    for (int i = 0; i < count; ++i, x += n, out += n) {
-      ForEachSpan<T>(n, [=, pivot = pivots[i], gain = gains[i],
-                         shift = shifts[i]](auto span) JITKERN_BODY {
-        using V = VecOf<decltype(span)>;
-        const V y = Fms(span.Load(x) - V::Repeat(pivot), V::Repeat(gain),
-                        V::Repeat(shift));
-        span.Store(out, Fma(y, scale != nullptr ? span.Load(scale) : 1.0,
-                            bias != nullptr ? span.Load(bias) : -0.0));
-      });
-    }
-  }
+  const Vec<T> reciprocal_n = math::Reciprocal(Vec<T>(n));
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    using R = PerRow<T, decltype(band)>;
+    const T* from = x + row * n;
+    const auto load = [from](auto span)
+                          JITKERN_BODY { return span.Load(from); };
+    const R pivot =
+        Reduce<T, Sum>(band, pivot_count, load) * R::Repeat(pivot_factor);
+    const math::Moments<R> moments =
+        MomentsAround(pivot, band, from, n, R::Repeat(reciprocal_n), R(eps));
+    StorePerRow(mean, row, pivot + moments.drift);
+    StorePerRow(var, row, moments.variance);
+    band.ForEach(n, [&](auto span) JITKERN_BODY {
+      using V = VecOf<decltype(span)>;
+      const V y = Fms(load(span) - V::Repeat(pivot), V::Repeat(moments.gain),
+                      V::Repeat(moments.shift));
+      span.Store(out + row * n,
+                 Fma(y, scale != nullptr ? span.LoadShared(scale) : 1.0,
+                     bias != nullptr ? span.LoadShared(bias) : -0.0));
+    });
+  });
 }
 
 template <class T>
 void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
-  for (int count = 0; rows > 0 && n > 0; rows -= count) {
-    count = RowsInFlight<T>(rows, n);
-    Vec<T> gains[kRowsInFlight];
-    for (int64_t i = 0; i < count; ++i) {
-      const Vec<T> squares = Reduce<T, Sum>(n, [&](auto span) JITKERN_BODY {
-        const auto values = span.Load(x + i * n);
-        return values * values;
-      });
-      gains[i] = math::RmsGain<Vec<T>>(squares, n, eps);
-    }
-    for (int i = 0; i < count; ++i, x += n, out += n) {
-      ForEachSpan<T>(n, [=, gain = gains[i]](auto span) JITKERN_BODY {
-        const auto y = span.Load(x) * VecOf<decltype(span)>::Repeat(gain);
-        span.Store(out, scale != nullptr ? y * span.Load(scale) : y);
-      });
-    }
-  }
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    using R = PerRow<T, decltype(band)>;
+    const T* from = x + row * n;
+    const R squares = Reduce<T, Sum>(band, n, [from](auto span) JITKERN_BODY {
+      const auto values = span.Load(from);
+      return values * values;
+    });
+    const R gain = math::RmsGain<R>(squares, n, eps);
+    band.ForEach(n, [&](auto span) JITKERN_BODY {
+      const auto y = span.Load(from) * VecOf<decltype(span)>::Repeat(gain);
+      span.Store(out + row * n,
+                 scale != nullptr ? y * span.LoadShared(scale) : y);
+    });
+  });
 }
 
 // Finds the first block that holds the maximum, and ranks only its columns.

@@ -63,8 +63,16 @@ struct Vec {
     static_assert(kCount == 1);
     return Load(kIndices);
   }
-  // `one` in every register.
-  JITKERN_INLINE static Vec Repeat(Vec<T> one) { JITKERN_EACH(one.part[0]); }
+  // The registers of `few`, over and over.
+  template <int kFew>
+  JITKERN_INLINE static Vec Repeat(Vec<T, kFew> few) {
+    JITKERN_EACH(few.part[i % kFew]);
+  }
+  // part_at(i) in register i.
+  template <class PartAt>
+  JITKERN_INLINE static Vec Gather(PartAt part_at) {
+    JITKERN_EACH(part_at(i).part[0]);
+  }
   JITKERN_INLINE static Vec Load(const T* from){
       JITKERN_EACH_TYPED(loadu, from + i * kLanes<T>)} JITKERN_INLINE
       void Store(T* to) const {
@@ -215,10 +223,10 @@ JITKERN_INLINE Vec<T> CombineParts(Vec<T, kCount> x, Combine combine) {
   return all;
 }
 
-// All elements of `x` combined, in every lane of the result.
+// The lanes of each register combined, in every lane of that register.
 template <class T, int kCount, class Combine>
-JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
-  Vec<T> all = CombineParts(x, combine);
+JITKERN_INLINE Vec<T, kCount> CombineWithinParts(Vec<T, kCount> all,
+                                                 Combine combine) {
   if constexpr (kVectorBytes == 64) {
     all = combine(all, all.template Swapped<32>());
   }
@@ -226,6 +234,12 @@ JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
   all = combine(all, all.template Swapped<8>());
   if constexpr (sizeof(T) == 4) all = combine(all, all.template Swapped<4>());
   return all;
+}
+
+// All elements of `x` combined, in every lane of the result.
+template <class T, int kCount, class Combine>
+JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
+  return CombineWithinParts(CombineParts(x, combine), combine);
 }
 
 }  // namespace

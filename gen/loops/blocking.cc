@@ -9,15 +9,12 @@
 namespace jitkern::gen {
 namespace {
 
-int Tune(const char* name, int value) {
-  const char* text = getenv(name);
-  return text ? atoi(text) : value;
-}
-
 // Enough independent steps to keep two pipes of latency four busy.
 constexpr int kChains = 8;
 // The cost of a pass that only loads and accumulates.
 constexpr int kPoolingCost = 2;
+// Up to three loads and a store, with a step between each two.
+constexpr int kLightCost = 7;
 // The instructions that one loop body may have, so that it stays in the core's
 // cache of decoded ones.
 constexpr int kBodyBudget = 1000;
@@ -40,45 +37,49 @@ int MostAccumulators(const PassPlan& plan) {
 
 }  // namespace
 
-bool IsLight(const Pass& pass) { return pass.cost <= Tune("LC", 7); }
+bool IsLight(const Pass& pass) { return pass.cost <= kLightCost; }
 
 RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                               const PassPlan& plan) {
+  constexpr int kLongestUnrolledRow = 16;  // in vectors, like the next
+  constexpr int kLargestUnrolledBlock = 64;
   if (!program.columns.is_literal()) return {};
   const int64_t vectors = CeilDiv(program.columns.literal, a.lanes());
   const int cost = std::max(plan.cost, 1);
   const bool unrolled =
-      vectors <= Tune("UV", 16) && vectors * cost <= kBodyBudget / 2;
+      vectors <= kLongestUnrolledRow && vectors * cost <= kBodyBudget / 2;
   if (program.rows == 1 || vectors == 0 || !CanInterleaveRows(program)) {
     return {1, unrolled};
   }
   // A reduction leaves the pipes idle while its lanes are combined and the
-  // row's constants are worked out, unless other rows fill them. So a block of
-  // such rows holds more vectors, though never more than the first cache does.
+  // row's constants are worked out, unless other rows fill them. Long rows gain
+  // little from that, but in light passes they gain by sharing loads.
   const int accumulators = MostAccumulators(plan);
-  const int block_vectors = accumulators == 0 ? kChains
-                            : unrolled        ? Tune("RU", 32)
-                                              : Tune("RL", 256);
-  const int64_t rows = std::min<int64_t>(
-      {Tune("RM", 4), block_vectors / vectors,
-       kBodyBudget / (cost * (unrolled ? vectors : 2)),
-       unrolled ? kChains : kChains / std::max(accumulators, 1)});
-  return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
-          unrolled};
+  int64_t rows = kChains / vectors;
+  if (accumulators > 0 && unrolled) {
+    rows = std::min<int64_t>(kChains, kLargestUnrolledBlock / vectors);
+  } else if (accumulators > 0) {
+    const int64_t block_bytes =
+        a.target().caches.l1 / (std::ranges::all_of(plan.passes, IsLight) ? 1 : 4);
+    rows = std::min<int64_t>(kChains / std::max(accumulators, 2),
+                             block_bytes / a.vector_bytes() / vectors);
+  }
+  rows = std::min(rows, kBodyBudget / (cost * (unrolled ? vectors : 2)));
+  return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1), unrolled};
 }
 
 int GroupSize(const Assembler& a, const Pass& pass, int rows) {
   // A formula keeps about three values for each vector in flight.
   const int in_flight = IsLight(pass)
-                            ? Tune("G0", kChains)
-                            : std::min(Tune("G1", a.vector_registers() / 3),
+                            ? kChains
+                            : std::min(a.vector_registers() / 3,
                                        kBodyBudget / pass.cost);
   return std::max(in_flight / rows, 1);
 }
 
 int ChainCount(const Pass& pass, int lines) {
   // Other work in the pass hides the latency of a chain.
-  const int wanted = Tune("CH", 3 * kChains) / pass.cost;
+  const int wanted = 3 * kChains / pass.cost;
   const int affordable = pass.reductions.size() == 1 && lines == 1
                              ? kChains
                              : kChains / pass.accumulators;
@@ -91,7 +92,7 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
                                  const PassPlan& plan) {
   constexpr int kLeastVectors = 32;
   if (program.rows != 1 || plan.passes.size() != 1 ||
-      program.least_columns < int64_t{Tune("AL", kLeastVectors)} * a.lanes() ||
+      program.least_columns < int64_t{kLeastVectors} * a.lanes() ||
       program.least_columns > kLargestDisplacement) {
     return std::nullopt;
   }
@@ -110,12 +111,19 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
   return input.stream;
 }
 
-int ColumnBlockSize(const Assembler& a, const PassPlan& plan) {
-  // A pool spends its registers on sums, to visit each row as seldom as it can.
-  if (plan.cost <= kPoolingCost && MostAccumulators(plan) == 1) {
-    return a.vector_registers() - 2;
+int ColumnBlockSize(const Assembler& a, const ir::Program& program,
+                    const PassPlan& plan) {
+  const int accumulators = std::max(MostAccumulators(plan), 1);
+  if (plan.cost > kPoolingCost || accumulators > 1 ||
+      !program.columns.is_literal()) {
+    return std::max(kChains / 2 / accumulators, 1);
   }
-  return std::max(kChains / 2 / std::max(MostAccumulators(plan), 1), 1);
+  // A pool spends its registers on sums, to visit each row as seldom as it can,
+  // in blocks of equal size and of whole cache lines.
+  const int64_t vectors =
+      std::max<int64_t>(CeilDiv(program.columns.literal, a.lanes()), 1);
+  const int64_t blocks = CeilDiv(vectors, a.vector_registers() - 2);
+  return static_cast<int>(RoundUp(CeilDiv(vectors, blocks), 2));
 }
 
 // The hardware does not foresee rows that are picked, or read only in part.
@@ -132,7 +140,7 @@ std::optional<Prefetching> ChoosePrefetching(const Assembler& a,
     return std::nullopt;
   }
   return Prefetching{a.target().caches.l1 / row_bytes,
-                     CeilDiv(Tune("PB", kBytesAhead), block_bytes)};
+                     CeilDiv(kBytesAhead, block_bytes)};
 }
 
 }  // namespace jitkern::gen

@@ -115,7 +115,7 @@ class ColumnsNest : Nest {
 
 void EmitColumns(Assembler& a, const ir::Program& program) {
   PassPlan plan = PlanPasses(program);
-  const int block_size = ColumnBlockSize(a, plan);
+  const int block_size = ColumnBlockSize(a, program, plan);
   ColumnsNest(a, program, std::move(plan), block_size).Emit();
 }
 
