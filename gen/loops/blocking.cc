@@ -60,20 +60,21 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
     rows = std::min<int64_t>(kChains, kLargestUnrolledBlock / vectors);
   } else if (accumulators > 0) {
     const int64_t block_bytes =
-        a.target().caches.l1 / (std::ranges::all_of(plan.passes, IsLight) ? 1 : 4);
+        a.target().caches.l1 /
+        (std::ranges::all_of(plan.passes, IsLight) ? 1 : 4);
     rows = std::min<int64_t>(kChains / std::max(accumulators, 2),
                              block_bytes / a.vector_bytes() / vectors);
   }
   rows = std::min(rows, kBodyBudget / (cost * (unrolled ? vectors : 2)));
-  return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1), unrolled};
+  return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
+          unrolled};
 }
 
 int GroupSize(const Assembler& a, const Pass& pass, int rows) {
   // A formula keeps about three values for each vector in flight.
-  const int in_flight = IsLight(pass)
-                            ? kChains
-                            : std::min(a.vector_registers() / 3,
-                                       kBodyBudget / pass.cost);
+  const int in_flight = IsLight(pass) ? kChains
+                                      : std::min(a.vector_registers() / 3,
+                                                 kBodyBudget / pass.cost);
   return std::max(in_flight / rows, 1);
 }
 

@@ -34,7 +34,8 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
                                  const PassPlan& plan);
 
 // The vectors that go down the columns together.
-int ColumnBlockSize(const Assembler& a, const ir::Program& program, const PassPlan& plan);
+int ColumnBlockSize(const Assembler& a, const ir::Program& program,
+                    const PassPlan& plan);
 
 struct Prefetching {
   int64_t above_rows;  // fewer rows are likely to be in the first cache
