@@ -25,6 +25,10 @@ endfunction()
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
      jit/*.cc refer/*.cc helper/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
+# These set things up or word messages, where size counts for more than speed.
+set_source_files_properties(helper/buffer.cc helper/c_api/functions.cc
+  helper/catalog/info.cc helper/catalog/name.cc helper/catalog/operands.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # Left to itself, GCC copies Xbyak's encoder into every instruction emitted,
 # which doubles the size of the generator.
