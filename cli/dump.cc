@@ -11,8 +11,8 @@
 
 #include "cli/commands.h"
 #include "gen/generate.h"
-#include "helper/keys.h"
 #include "helper/runtime.h"
+#include "jit/error.h"
 
 namespace jitkern::cli {
 namespace {
@@ -51,13 +51,7 @@ void Dump(const Request& request, std::optional<Isa> isa,
   if (target.isa == Isa::kScalar) {
     Fail("no code is generated without AVX2; name an --isa");
   }
-  const Workload workload(request);
-  const catalog::Arguments& arguments = workload.arguments();
-  const Key key = std::visit(
-      [&](const auto& attr) {
-        return MakeKey(workload.kernel().type, arguments.precision, attr);
-      },
-      arguments.attr);
+  const Key key = KeyOf(request);
   const gen::MachineCode code = gen::Generate(key, target);
   if (!path.empty()) Write(code, path);
   std::cout << jitkern::Describe(key) << " for " << to_string(target.isa)

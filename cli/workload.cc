@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "helper/catalog/name.h"
+#include "helper/keys.h"
 #include "jit/error.h"
 
 namespace jitkern::cli {
@@ -32,9 +33,17 @@ std::vector<double> Widened(const ConstTensor& tensor) {
 }
 
 // The type of each operand; one that is left out is empty.
-std::vector<TensorType> OperandTypes(
-    const catalog::Signature& signature, const Request& request, int64_t rows,
-    const std::array<int, catalog::kMostSizes>& sizes) {
+std::vector<TensorType> OperandTypes(const catalog::Entry& entry,
+                                     const std::vector<Size>& given,
+                                     const Request& request) {
+  const catalog::Signature& signature = entry.signature;
+  int64_t rows = 1;
+  std::array<int, catalog::kMostSizes> sizes = {};
+  for (const Size& size : given) {
+    const int index = SizeIndex(entry, size.name);
+    if (index < 0) rows *= size.value;
+    if (index >= 0) sizes[index] = static_cast<int>(size.value);
+  }
   std::vector<TensorType> types;
   for (const catalog::Operand& operand :
        std::span(signature.operands, signature.count)) {
@@ -71,25 +80,40 @@ void CheckFitsInMemory(const std::vector<TensorType>& types) {
 
 }  // namespace
 
+Key KeyOf(const Request& request) {
+  const catalog::Kernel kernel = catalog::Find(request.kernel);
+  const catalog::Entry& entry = *kernel.built_in;
+  const auto types =
+      OperandTypes(entry, ResolveSizes(entry, request.shape), request);
+  std::vector<ConstTensor> inputs;
+  for (const TensorType& type :
+       std::span(types).first(entry.signature.inputs)) {
+    // Any address but null says that an optional input is there.
+    inputs.emplace_back(type.shape.elements() != 0 ? &type : nullptr,
+                        type.dtype, type.shape);
+  }
+  const Precision precision =
+      request.dtype == DType::kF32 ? Precision::kFloat : Precision::kDouble;
+  return std::visit(
+      [&](const auto& attr) { return MakeKey(kernel.type, precision, attr); },
+      catalog::AttrFor(kernel, inputs, request.attributes));
+}
+
 Workload::Workload(const Request& request)
     : kernel_(catalog::Find(request.kernel)),
       sizes_(ResolveSizes(*kernel_.built_in, request.shape)) {
   const catalog::Signature& signature = kernel_.built_in->signature;
-  int64_t rows = 1;
-  std::array<int, catalog::kMostSizes> named = {};
-  for (const Size& size : sizes_) {
-    const int index = SizeIndex(*kernel_.built_in, size.name);
-    if (index < 0) rows *= size.value;
-    if (index >= 0) named[index] = static_cast<int>(size.value);
-  }
   try {
-    const auto types = OperandTypes(signature, request, rows, named);
+    const auto types = OperandTypes(*kernel_.built_in, sizes_, request);
     CheckFitsInMemory(types);
     for (int i = 0; i < signature.count; ++i) {
       const catalog::Operand& operand = signature.operands[i];
       BufferBuilder builder(types[i].dtype, types[i].shape);
       if (operand.index_limit) {
-        builder.Random(0, named[*operand.index_limit], i);
+        const auto height = std::ranges::find(
+            sizes_, signature[signature.size_names[*operand.index_limit]],
+            &Size::name);
+        builder.Random(0, height->value, i);
       } else if (i < signature.inputs) {
         builder.Random(operand.nonnegative ? 0 : -2, 2, i);
       }

@@ -8,6 +8,7 @@
 
 #include "cli/sizes.h"
 #include "helper/catalog/arguments.h"
+#include "jit/key.h"
 #include "jitkern/buffer.h"
 
 namespace jitkern::cli {
@@ -24,6 +25,9 @@ struct Implementation {
   std::string name;
   Function function;
 };
+
+// The key of the code that a request would run. It needs no operands.
+Key KeyOf(const Request& request);
 
 class Workload {
  public:

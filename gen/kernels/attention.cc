@@ -12,7 +12,7 @@ namespace {
 
 // Past this, skipping a row's hidden part gains more than it costs to take the
 // rows one at a time.
-constexpr int64_t kWidestMaskedCausal = 256;
+constexpr int64_t kWidestMaskedCausal = 128;
 
 // (x, cos, sin, y, rows, heads, n), as batches of heads.
 struct Rotation {

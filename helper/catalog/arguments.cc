@@ -5,6 +5,18 @@
 #include "helper/catalog/matcher.h"
 
 namespace jitkern::catalog {
+namespace {
+
+Matcher MatchTypes(const Kernel& kernel, Span<ConstTensor> inputs,
+                   Span<Attribute> attributes, Arguments& arguments) {
+  const Signature& signature = kernel.built_in->signature;
+  Matcher matcher(kernel, inputs, arguments);
+  matcher.MatchList(signature, 0, signature.inputs, inputs);
+  matcher.MatchAttributes(attributes);
+  return matcher;
+}
+
+}  // namespace
 
 Shape ShapeOf(const Operand& operand, Span<int64_t> leading,
               const std::array<int, kMostSizes>& sizes) {
@@ -24,14 +36,19 @@ Arguments CheckArguments(const Kernel& kernel, Span<ConstTensor> inputs,
   return arguments;
 }
 
+LookupAttr AttrFor(const Kernel& kernel, Span<ConstTensor> inputs,
+                   Span<Attribute> attributes) {
+  Arguments arguments{};
+  MatchTypes(kernel, inputs, attributes, arguments);
+  return arguments.attr;
+}
+
 void InferBuiltIn(const Kernel& kernel, Span<ConstTensor> inputs,
                   Span<Attribute> attributes,
                   std::vector<TensorType>& outputs) {
   const Signature& signature = kernel.built_in->signature;
   Arguments arguments{};
-  Matcher matcher(kernel, inputs, arguments);
-  matcher.MatchList(signature, 0, signature.inputs, inputs);
-  matcher.MatchAttributes(attributes);
+  const Matcher matcher = MatchTypes(kernel, inputs, attributes, arguments);
   for (size_t i = signature.inputs; i < signature.count; ++i) {
     outputs.push_back(matcher.TypeOf(i));
   }

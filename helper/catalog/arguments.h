@@ -18,6 +18,10 @@ Arguments CheckArguments(const Kernel& kernel, Span<ConstTensor> inputs,
 void InferBuiltIn(const Kernel& kernel, Span<ConstTensor> inputs,
                   Span<Attribute> attributes, std::vector<TensorType>& outputs);
 
+// What a kernel is looked up by for these inputs, whose data is not read.
+LookupAttr AttrFor(const Kernel& kernel, Span<ConstTensor> inputs,
+                   Span<Attribute> attributes);
+
 // The shape of `operand` for these leading axes and sizes.
 Shape ShapeOf(const Operand& operand, Span<int64_t> leading,
               const std::array<int, kMostSizes>& sizes);

@@ -40,6 +40,8 @@ prints 'rows=6 n=10' bench softmax '[2, 3, 10]' --dtype F64
 prints 'rows=1 h=20 w=16' bench seq_pool 'H = 20' w=16 -a 'type = avg'
 prints '"shape": {"m": 2, "n": 3, "k": 4}' bench matmul 2X3×4 --json
 prints 'vaddps' dump add 57 --isa avx2
+prints '200000x200000x200000' dump matmul 200000x200000x200000 --isa avx2
+prints 'peephole' dump lstm_ct_ht 8 --isa avx2
 prints 'zmm' dump add 57 --isa AVX512
 
 refuses 'did you mean Softmax?' bench sofmax
