@@ -20,6 +20,10 @@ constexpr int kCacheLineBytes = 64;
 constexpr int kCacheWayBytes = 4096;
 // The height of the usual tile, on every instruction set.
 constexpr int kTileRows = 6;
+// A tile that ends in more stores than this holds up the start of the next one,
+// as measured with AVX2 on Zen 3. It matters where k is below kShallowDepth.
+constexpr int kStoresInFlight = 8;
+constexpr int kShallowDepth = 160;
 // The most stack that a copy of a part of B takes.
 constexpr int kCopyBytes = 32 << 10;
 

@@ -3,10 +3,12 @@
 #define JITKERN_MORE_MATMUL_H_
 
 #include <cstdint>
+#include <type_traits>
 
 #include "jit/matmul_block.h"
 #include "jit/matmul_blocking.h"
 #include "jitkern/kernels.h"
+#include "more/gemm.h"
 #include "more/matmul_tile.h"
 #include "more/vec.h"
 
@@ -62,6 +64,9 @@ void MultiplyBlock(const Block& block, bool panels, bool transpose_a) {
                      panels};
   if (block.m == 1) return MultiplyStrips<T, W, 1, 8>(walk, 0);
   if (block.m <= kFewRows) return MultiplyStrips<T, W, kFewRows, 4>(walk, 0);
+  if (kVectorRegisters == 16 && block.k < kShallowDepth && block.m % 4 == 0) {
+    return MultiplyStrips<T, W, 4, kStripVectors<T>>(walk, 0);
+  }
   MultiplyStrips<T, W, kTileRows, kStripVectors<T>>(walk, 0);
 }
 
@@ -81,6 +86,18 @@ void MultiplyColumns(const Block& block) {
            : DotTile<T, 1, 1>(block, i, column);
     }
     column += four ? 4 : 1;
+  }
+}
+
+// For float, Gemm's copy of the tiles serves, so that the library holds one.
+template <class T>
+void MultiplyPlain(BLayout layout, const Block& block) {
+  if constexpr (std::is_same_v<T, float>) {
+    JITKERN_ISA::kBlockFunctions.multiply({layout}, block);
+  } else if (layout == BLayout::kColumns) {
+    MultiplyColumns<T>(block);
+  } else {
+    MultiplyBlock<T, T>(block, layout == BLayout::kPanels, false);
   }
 }
 
@@ -116,12 +133,11 @@ template <class T>
     strip.c = static_cast<T*>(block.c) + column;
     CopyRowsToPanels(static_cast<const T*>(block.b) + column, block.b_stride,
                      block.k, strip.n, copy);
-    MultiplyBlock<T, T>(strip, true, false);
+    MultiplyPlain<T>(BLayout::kPanels, strip);
   }
 }
 
-// Multiplies by a few columns, whose rows are `b_stride` apart, as dot
-// products.
+// Multiplies by a few columns of a row-major B, as dot products.
 template <class T>
 [[gnu::noinline]] void MultiplyNarrow(const Block& block) {
   alignas(kCacheLineBytes) T copy[kCopyBytes / sizeof(T)];
@@ -134,7 +150,7 @@ template <class T>
   Block transposed = block;
   transposed.b = copy;
   transposed.b_stride = block.k * sizeof(T);
-  MultiplyColumns<T>(transposed);
+  MultiplyPlain<T>(BLayout::kColumns, transposed);
 }
 
 template <class T>
@@ -148,6 +164,7 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
   if (m == 0 || n == 0) return;
   const bool packed = attr->packed_weight != nullptr;
   if (packed) b = static_cast<const T*>(attr->packed_weight);
+  if (k == 0) a = b = c;  // never read, but null allows no arithmetic
   const int64_t b_row = packed ? kPanelWidth : n;
   const bool narrow = n < 4 && k >= 4 * kLanes<T> && m >= 4;
   const bool copy = !packed && CopyPays(kCaches, m, k, n * kBytes, kStripBytes);
@@ -178,7 +195,7 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
       } else if (copy) {
         MultiplyCopying<T>(block);
       } else {
-        MultiplyBlock<T, T>(block, packed, false);
+        MultiplyPlain<T>(packed ? BLayout::kPanels : BLayout::kRows, block);
       }
       done += depth;
     } while (done < k);

@@ -9,10 +9,6 @@ namespace jitkern::gen {
 
 // Two FMA units with a latency of four cycles need so many independent sums.
 constexpr int kSumsInFlight = 8;
-// A tile that ends in more stores than this holds up the start of the next one,
-// as measured with AVX2 on Zen 3. It matters where k is below kShallowDepth.
-constexpr int kStoresInFlight = 8;
-constexpr int kShallowDepth = 160;
 // Dot products end in horizontal additions, which reach 16 registers only.
 constexpr int kDotRegisters = 16;
 

@@ -13,6 +13,8 @@ using Xbyak::RegExp;
 using Xbyak::Xmm;
 
 constexpr int kUnroll = 4;
+// So many steps of k take longer than a load from L2 does.
+constexpr int kStepsAhead = 4;
 // A tile of up to so many FMAs needs no loop.
 constexpr int kStraightFmas = 64;
 
@@ -257,8 +259,13 @@ class OuterTile {
     const int column = Column(vector);
     const int bytes = WeightBytes(product_.weights);
     if (packed()) {
-      Widen(to, a_.ptr[b_cursor_.Line(column / kPanelWidth) +
-                       column % kPanelWidth * bytes]);
+      const RegExp from =
+          b_cursor_.Line(column / kPanelWidth) + column % kPanelWidth * bytes;
+      Widen(to, a_.ptr[from]);
+      // A deep strip of AVX-512's width is too large for L1, and comes from L2.
+      if (a_.avx512() && !product_.prefetch_rate.is_zero() && bytes >= 4) {
+        a_.prefetcht0(a_.ptr[from + kStepsAhead * kPanelWidth * bytes]);
+      }
     } else {
       const RegExp from = b_cursor_.Line(0) + column * bytes;
       LoadVector(vector, index, from);

@@ -87,7 +87,10 @@ class GemmEngine::Job {
   }
 
   void RunBlock(const SummedBlock& place) const {
-    Block block = {.c = place.sums,
+    // With k = 0 there is no A or B, but null would allow no arithmetic.
+    Block block = {.a = place.sums,
+                   .b = place.sums,
+                   .c = place.sums,
                    .m = place.rows,
                    .n = place.columns,
                    .a_stride = args_.lda * kFloatBytes,

@@ -113,8 +113,8 @@ GemmPlan PlanGemm(const Target& target, const GemmDesc& desc,
     plan.rows = EvenBlock(split.part_rows,
                           std::min(plan.rows, room / kWideStrip), kTileRows);
   }
-  plan.columns = EvenBlock(plan.columns, std::max(room / plan.rows, kWideStrip),
-                           kWideStrip);
+  const int64_t strips = std::max<int64_t>(room / plan.rows / kWideStrip, 1);
+  plan.columns = EvenBlock(plan.columns, strips * kWideStrip, kWideStrip);
   return plan;
 }
 

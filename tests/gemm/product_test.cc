@@ -7,6 +7,8 @@
 #include <gtest/gtest.h>
 
 #include "helper/gemm/engine.h"
+#include "helper/gemm/plan.h"
+#include "jit/matmul_blocking.h"
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
 #include "tests/gemm/trial.h"
@@ -109,6 +111,23 @@ TEST(Gemm, RunAllocatesNothing) {
             }),
             0);
   EXPECT_THAT(c, Each(1));
+}
+
+TEST(Gemm, BlocksFitTheirRoomOnTheStack) {
+  std::mt19937 random(Seed());
+  for (int i = 0; i < 20000; ++i) {
+    const Target target = {i % 2 == 0 ? Isa::kAvx2 : Isa::kAvx512,
+                           {48 << 10, int64_t{256 << 10} << i % 5}};
+    const GemmArgs args = {.m = DrawExtent(random, 500) + 1,
+                           .n = DrawExtent(random, 9000) + 1,
+                           .k = DrawExtent(random, 9000)};
+    const internal::GemmPlan plan =
+        internal::PlanGemm(target, {.transpose_b = true}, args,
+                           {1, args.m, args.n}, internal::Sums::kOnStack);
+    ASSERT_LE(plan.rows * RoundUp(plan.columns, kPanelWidth) * 4,
+              internal::kSumsBytes);
+    ASSERT_LE(plan.copy_columns * plan.depth * 4, kCopyBytes);
+  }
 }
 
 TEST(Gemm, HeadsInterleaveInTheRowsOfC) {
