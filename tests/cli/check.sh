@@ -13,8 +13,8 @@ fail() {
 # prints WORDS ARGUMENTS...
 prints() {
   local output
-  output=$("$jitkern" "${@:2}" 2>&1) && [[ $output == *"$1"* ]] ||
-    fail "jitkern ${*:2}: $output"
+  output=$("$jitkern" "${@:2}" 2>&1)
+  [[ $? == 0 && $output == *"$1"* ]] || fail "jitkern ${*:2}: $output"
 }
 
 # refuses WORDS ARGUMENTS...: with status 1, and one line on stderr.
