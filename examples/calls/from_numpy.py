@@ -37,8 +37,14 @@ class Jitkern:
     def __init__(self, path: str) -> None:
         self.library = ctypes.CDLL(path)
         self.library.jk_last_error.restype = c_char_p
-        lists = [POINTER(Tensor), c_size_t] * 2 + [POINTER(Attribute), c_size_t]
-        self.library.jk_call.argtypes = [c_char_p, *lists]
+        operands = (POINTER(Tensor), c_size_t)
+        self.library.jk_call.argtypes = (
+            c_char_p,
+            *operands,
+            *operands,
+            POINTER(Attribute),
+            c_size_t,
+        )
 
     def call(
         self, name: str, inputs: list[np.ndarray], outputs: list[np.ndarray], **values: float | str
