@@ -10,15 +10,16 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import mpmath as mp
 import numpy as np
 import numpy.typing as npt
 
 mp.mp.prec = 160
-Real = mp.mpf
+Real: TypeAlias = mp.mpf
 Function = Callable[[Real], Real]
-Array = npt.NDArray[np.float64]
+Array: TypeAlias = npt.NDArray[np.float64]
 
 GRID_POINTS = 400
 MANTISSA_BITS = {"Float": 24, "Double": 53}
@@ -65,13 +66,13 @@ def best_constant_term(xs: list[Real], ys: list[Real], ws: list[Real], terms: in
         return values[:terms]
 
     rows = [chebyshev(x) for x in xs]
-    basis = np.array([[w * t for t in row] for row, w in zip(rows, ws)], dtype=float)
+    basis = np.array([[w * t for t in row] for row, w in zip(rows, ws, strict=True)], dtype=float)
     series = [Real(0)] * terms
     # Each round fits, in double, what the ones before left over.
     for _ in range(3):
-        left = [w * (y - mp.fdot(row, series)) for row, y, w in zip(rows, ys, ws)]
+        left = [w * (y - mp.fdot(row, series)) for row, y, w in zip(rows, ys, ws, strict=True)]
         step = lawson(basis, np.array(left, dtype=float))
-        series = [c + float(d) for c, d in zip(series, step)]
+        series = [c + float(d) for c, d in zip(series, step, strict=True)]
     return mp.fdot(chebyshev(Real(0)), series)
 
 
@@ -84,9 +85,9 @@ def solve(fit: Fit, precision: str) -> tuple[list[Real], Real]:
     for terms in range(fit.terms[precision], 0, -1):
         lowest = round_to(best_constant_term(xs, ys, ws, terms), MANTISSA_BITS[precision])
         coefficients.append(lowest)
-        ys = [(y - lowest) / x for x, y in zip(xs, ys)]
-        ws = [abs(w * x) for x, w in zip(xs, ws)]
-    return coefficients, max(abs(w * y) for y, w in zip(ys, ws))
+        ys = [(y - lowest) / x for x, y in zip(xs, ys, strict=True)]
+        ws = [abs(w * x) for x, w in zip(xs, ws, strict=True)]
+    return coefficients, max(abs(w * y) for y, w in zip(ys, ws, strict=True))
 
 
 def normal_tail(a: Real) -> Real:

@@ -32,7 +32,10 @@ def export_tensors(folder: Path) -> None:
 class Jitkern:
     def __init__(self, program: Path, tensors: Path, threads: int) -> None:
         self.process = subprocess.Popen(
-            [program, tensors, str(threads)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [program, tensors, str(threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
 
     def __call__(self, tokens: list[int]) -> Result:
