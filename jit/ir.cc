@@ -5,6 +5,29 @@
 
 namespace jitkern::ir {
 
+const char* to_string(Op op) {
+  static constexpr char kNames[][17] = {"constant",     "float_argument",
+                                        "integer",      "row_index",
+                                        "column_index", "load",
+                                        "add",          "sub",
+                                        "mul",          "div",
+                                        "sqrt",         "fma",
+                                        "fms",          "fnma",
+                                        "min",          "max",
+                                        "if_less",      "if_less_or_equal",
+                                        "if_equal",     "if_unordered",
+                                        "and",          "and_not",
+                                        "or",           "xor",
+                                        "add_bits",     "sub_bits",
+                                        "shift_left",   "shift_right",
+                                        "lookup",       "ldexp",
+                                        "turn_pairs",   "stash",
+                                        "sum_of",       "max_of",
+                                        "fast_max_of"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Op::kFastMaxOf) + 1);
+  return kNames[static_cast<int>(op)];
+}
+
 bool IsLineStore(const Program& program, const Store& store) {
   return (VarianceOf(program.streams[store.stream]) & program.reduced) == 0;
 }

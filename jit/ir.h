@@ -109,6 +109,9 @@ enum class Op : uint8_t {
   kFastMaxOf,  // unspecified if any input is NaN
 };
 
+// As listings spell it: "fma", "if_less".
+const char* to_string(Op op);
+
 constexpr bool IsReduction(Op op) {
   return op == Op::kSumOf || op == Op::kMaxOf || op == Op::kFastMaxOf;
 }

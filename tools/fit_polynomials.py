@@ -110,6 +110,18 @@ def gelu_fit(precision: str, terms: int, high: float) -> Fit:
     )
 
 
+def erfc_fit(precision: str, terms: int, high: int) -> Fit:
+    return Fit(
+        "Erfc",
+        f"erfc(1 + t) = 2^P(t), 0 <= t <= {high}",
+        lambda t: mp.log(mp.erfc(1 + t), 2),
+        lambda t: mp.ln2 * mp.erfc(1 + t) / mp.erf(1 + t),
+        Real(0),
+        Real(high),
+        {precision: terms},
+    )
+
+
 # Rounding in the range reduction can land a little outside the half step.
 HALF_LN2 = mp.ln2 / 2 * 1.0005
 
@@ -161,6 +173,26 @@ FITS = [
     ),
     gelu_fit("Float", terms=8, high=5.6),
     gelu_fit("Double", terms=23, high=8.6),
+    Fit(
+        "Log",
+        "log((1 + s) / (1 - s)) = 2 s + s z P(z), z = s^2, |s| <= 3 - sqrt(8)",
+        lambda z: (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z,
+        lambda z: z / 2,
+        Real(0),
+        (3 - mp.sqrt(8)) ** 2 * 1.0005,
+        {"Float": 3, "Double": 7},
+    ),
+    Fit(
+        "Erf",
+        "erf(x) = x + x P(z), z = x^2, |x| <= 1",
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+        lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
+        Real(0),
+        Real(1),
+        {"Float": 7, "Double": 12},
+    ),
+    erfc_fit("Float", terms=7, high=3),
+    erfc_fit("Double", terms=18, high=5),
 ]
 
 

@@ -40,6 +40,12 @@ JITKERN_INLINE V SignBit(V x) {
   return And(x, -0.0);
 }
 
+// Two correctly rounded steps, so the same bits on every CPU.
+template <class V>
+JITKERN_INLINE V Rsqrt(V x) {
+  return 1.0 / Sqrt(x);
+}
+
 // Here and in Clamp, x is the operand that a NaN survives in.
 template <class V>
 JITKERN_INLINE V Relu(V x) {

@@ -71,6 +71,43 @@ constexpr double kNormalTailDouble[] = {
     0x1.40b488961bb37p-53,  -0x1.6afba2a027212p-59};
 constexpr double kNormalTailEndDouble = 0x1.58cap+3;
 
+// log((1 + s) / (1 - s)) = 2 s + s z P(z), z = s^2, |s| <= 3 - sqrt(8);
+// error 8.1e-10.
+constexpr double kLogFloat[] = {0x1.55557ap-1, 0x1.995ed2p-2, 0x1.31e13ap-2};
+
+// log((1 + s) / (1 - s)) = 2 s + s z P(z), z = s^2, |s| <= 3 - sqrt(8);
+// error 1.2e-18.
+constexpr double kLogDouble[] = {0x1.5555555555593p-1, 0x1.999999997fa01p-2,
+                                 0x1.249249422976ap-2, 0x1.c71c51d8a7d0cp-3,
+                                 0x1.7466497afab9p-3,  0x1.39a09b8b5c918p-3,
+                                 0x1.2f113cb13002cp-3};
+
+// erf(x) = x + x P(z), z = x^2, |x| <= 1; error 1.4e-09.
+constexpr double kErfFloat[] = {0x1.06eba8p-3,  -0x1.81273ep-2, 0x1.ce2ce6p-4,
+                                -0x1.b7f71ap-6, 0x1.53f224p-8,  -0x1.a3515ep-11,
+                                0x1.4771fcp-14};
+
+// erf(x) = x + x P(z), z = x^2, |x| <= 1; error 1.4e-17.
+constexpr double kErfDouble[] = {
+    0x1.06eba8214db68p-3,   -0x1.812746b03799dp-2,  0x1.ce2f21a03f88ep-4,
+    -0x1.b82ce311a7f9ep-6,  0x1.565bccee898abp-8,   -0x1.c02daea5f1c76p-11,
+    0x1.f9a2949f0d139p-14,  -0x1.f4c8073ffe6f3p-17, 0x1.b969813078a4ep-20,
+    -0x1.5b7f4adeb68cep-23, 0x1.d375c6c5094dfp-27,  -0x1.a0e12a884c8d3p-31};
+
+// erfc(1 + t) = 2^P(t), 0 <= t <= 3; error 5.5e-09.
+constexpr double kErfcFloat[] = {-0x1.558eaep+1, -0x1.e75306p+1, -0x1.37666ap+0,
+                                 -0x1.e8d6f4p-5, 0x1.c733d6p-7,  -0x1.31644ap-9,
+                                 0x1.7d0f96p-13};
+
+// erfc(1 + t) = 2^P(t), 0 <= t <= 5; error 7.1e-18.
+constexpr double kErfcDouble[] = {
+    -0x1.558eada6637f3p+1, -0x1.e75328fe78c2ep+1,  -0x1.37627e9b5d815p+0,
+    -0x1.eb313685f769cp-5, 0x1.da5764114d09ep-7,   -0x1.7603d9dfc918ap-9,
+    0x1.6701b24148defp-12, 0x1.3e3daea9be2c7p-15,  -0x1.492a1abc98181p-15,
+    0x1.d42c505e59p-17,    -0x1.9cd48538f8b9dp-19, 0x1.3d8f7cba56c3ap-22,
+    0x1.665de71402857p-24, -0x1.9c9b0e4bd3e12p-25, 0x1.a49a752e25467p-27,
+    -0x1.0416167834e1p-29, 0x1.779de6d3668a9p-33,  -0x1.e8b98b3a68778p-38};
+
 // The mantissa bits of the floats 2^(j / 8).
 constexpr uint32_t kEighthPowerMantissas[] = {0x000000, 0x0b95c2, 0x1837f0,
                                               0x25fed7, 0x3504f3, 0x45672a,

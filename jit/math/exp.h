@@ -28,12 +28,20 @@ struct Rounded {
   V value;
 };
 
-// x - sign n ln(2), with ln(2) in two parts so that a large n loses nothing.
+// ln(2) in two parts, so that a large multiple of it loses nothing.
+template <class V>
+JITKERN_INLINE double Ln2High(const V& x) {
+  return ByPrecision(x, static_cast<float>(kLn2), kLn2);
+}
+template <class V>
+JITKERN_INLINE double Ln2Low(const V& x) {
+  return ByPrecision(x, kLn2 - Ln2High(x), 0x1.abc9e3b39803fp-56);
+}
+
+// x - sign n ln(2).
 template <class V>
 JITKERN_INLINE V MinusMultipleOfLn2(V x, V n, double sign = 1) {
-  const double high = ByPrecision(x, static_cast<float>(kLn2), kLn2);
-  const double low = ByPrecision(x, kLn2 - high, 0x1.abc9e3b39803fp-56);
-  return Fnma(n, sign * low, Fnma(n, sign * high, x));
+  return Fnma(n, sign * Ln2Low(x), Fnma(n, sign * Ln2High(x), x));
 }
 
 // The mantissas of 2^(j / 8), each combined by Xor with `exponent` and with

@@ -1,0 +1,138 @@
+// Formulas over tensors, compiled into as few kernels as they allow.
+//
+//   jitkern::Graph g;
+//   g.Input("x", {jitkern::kDynamic, 384});
+//   g.Constant("b", b);
+//   g.Define("y = gelu(x + b)");
+//   g.Output("y");
+//   const jitkern::Program p = g.Compile();
+//   jitkern::Status s = p.Run({x}, {y});
+#ifndef JITKERN_GRAPH_H_
+#define JITKERN_GRAPH_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jitkern/buffer.h"
+#include "jitkern/catalog.h"
+#include "jitkern/executor.h"
+
+namespace jitkern {
+
+// Not part of the supported interface.
+namespace graph {
+struct Access;
+class Model;
+struct Plan;
+}  // namespace graph
+
+// An input or an output of a Program. Its shape may hold kDynamic.
+struct Port {
+  std::string name;
+  DType dtype = DType::kF32;
+  Shape shape;
+};
+
+// A compiled graph. It is immutable, cheap to copy, and usable on many threads
+// at once. The last copy frees the code and the constants.
+class JITKERN_API Program {
+ public:
+  // No move, which would leave an unusable object behind.
+  Program(const Program&) = default;
+  Program& operator=(const Program&) = default;
+
+  // Tensors go in the order declared. Never throws. With a workspace of
+  // workspace_size(inputs) bytes, at any address, it allocates nothing; calls
+  // that overlap in time need one each. The thread count changes no result.
+  Status Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
+             const Executor& executor = {}, void* workspace = nullptr,
+             size_t workspace_bytes = 0) const;
+
+  // These two read no data, and throw Error for inputs that Run would refuse.
+  size_t workspace_size(Span<ConstTensor> inputs) const;
+  std::vector<TensorType> output_types(Span<ConstTensor> inputs) const;
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  // A matmul and its epilogue count as one.
+  int kernel_count() const;
+  // The kernels and their IR, for people to read.
+  std::string Explain() const;
+
+ private:
+  friend struct graph::Access;
+
+  explicit Program(std::shared_ptr<const graph::Plan> plan);
+
+  std::shared_ptr<const graph::Plan> plan_;
+};
+
+// Bad names, text or shapes throw Error, and leave the graph as it was.
+class JITKERN_API Graph {
+ public:
+  // A value in the graph that gave it, and in later copies of that graph. A
+  // number converts to one, and takes the dtype of what it is combined with.
+  class Node {
+   public:
+    Node(double number) : number_(number) {}
+
+   private:
+    friend class Graph;
+
+    Node(uint64_t graph, int index) : graph_(graph), index_(index) {}
+
+    uint64_t graph_ = 0;
+    int index_ = 0;
+    double number_ = 0;
+  };
+
+  Graph();
+  Graph(const Graph& other);
+  Graph& operator=(const Graph& other);
+  ~Graph();
+
+  Node Input(std::string_view name, const Shape& shape,
+             DType dtype = DType::kF32);
+  // Copies `value` at once.
+  Node Constant(std::string_view name, const ConstTensor& value);
+
+  // Statements of the form `name = formula`, between semicolons or newlines.
+  void Define(std::string_view text);
+
+  // An operator of graphs, or a kernel of the catalog. Op gives its first
+  // result, and Ops all of them.
+  Node Op(std::string_view name, Span<Node> inputs,
+          Span<Attribute> attributes = {});
+  std::vector<Node> Ops(std::string_view name, Span<Node> inputs,
+                        Span<Attribute> attributes = {});
+
+  // The value that Input, Constant or Define gave this name.
+  Node Find(std::string_view name) const;
+
+  // The name may be defined later.
+  void Output(std::string_view name);
+  void Output(Node node);
+
+  Program Compile() const;
+
+ private:
+  friend struct graph::Access;
+
+  int IndexOf(Node node);
+
+  std::unique_ptr<graph::Model> model_;
+};
+
+// Adds a copy of `graph` to the catalog, as Register(Operator) does. Call runs
+// it, and other graphs fuse it with the operators around it.
+JITKERN_API Status Register(std::string_view name, const Graph& graph,
+                            int version = 1);
+
+}  // namespace jitkern
+
+#endif  // JITKERN_GRAPH_H_
