@@ -20,6 +20,8 @@ constexpr int kCacheLineBytes = 64;
 constexpr int kCacheWayBytes = 4096;
 // The height of the usual tile, on every instruction set.
 constexpr int kTileRows = 6;
+// The width of a tile of dot products.
+constexpr int kMostDotColumns = 4;
 // A tile that ends in more stores than this holds up the start of the next one,
 // as measured with AVX2 on Zen 3. It matters where k is below kShallowDepth.
 constexpr int kStoresInFlight = 8;
@@ -46,11 +48,17 @@ static constexpr int64_t ReachableBytes(int64_t bytes, int64_t stride,
   return period <= used ? bytes : bytes / period * used;
 }
 
+// The width of the usual tile: whole panels, and most of the registers.
+static constexpr int UsualStripBytes(Isa isa, int element_bytes) {
+  return isa == Isa::kAvx512 ? 4 * kCacheLineBytes
+                             : kPanelWidth * element_bytes;
+}
+
 // The depth of a block when B is packed. Deep blocks pass over C less often,
-// and rows of whole pages spread over all sets of L2 whatever their stride.
+// but a strip and the prefetched one after it must fit in L2 beside A.
 static constexpr int64_t PackedDepth(const Caches& caches, int64_t k,
-                                     int element_bytes) {
-  return EvenBlock(k, caches.l2 / 64 / element_bytes, 16);
+                                     int64_t strip_bytes) {
+  return EvenBlock(k, caches.l2 / 8 / strip_bytes, 16);
 }
 
 // The depth of a block when its strips, `strip_bytes` wide, are copied.
@@ -89,12 +97,6 @@ static constexpr bool CopyPays(const Caches& caches, int64_t m, int64_t k,
   const int64_t bytes = k * RoundUp(strip_bytes, kCacheLineBytes);
   return k * stride > 4 * caches.l1 ||
          bytes > ReachableBytes(caches.l1, stride, strip_bytes) / 2;
-}
-
-// Whether a B in columns is better multiplied as it lies. Each dot product ends
-// in a sum across its vector, which only few rows or few columns make up for.
-static constexpr bool DotsBeatTransposing(int64_t m, int64_t n, int64_t k) {
-  return k >= 16 && (m <= 3 || n <= 4 || (m <= 2 * kTileRows && k / 32 >= m));
 }
 
 // Whether `m` rows gain by prefetching a packed B of `bytes`. Fewer rows read

@@ -15,9 +15,11 @@
 namespace jitkern::more {
 namespace {
 
-// The vectors across the usual tile: whole panels, and most of the registers.
 template <class T>
-constexpr int kStripVectors = kVectorRegisters == 32 || sizeof(T) == 8 ? 4 : 2;
+constexpr int kStripVectors = UsualStripBytes(kVectorBytes == 64 ? Isa::kAvx512
+                                                                 : Isa::kAvx2,
+                                              sizeof(T)) /
+                              kVectorBytes;
 
 // Tiles of kRows while the rest can still fill a tile, and then shorter ones.
 template <class T, class W, int kRows, int kVectors, bool kRagged>
@@ -167,9 +169,18 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
   if (k == 0) a = b = c;  // never read, but null allows no arithmetic
   const int64_t b_row = packed ? kPanelWidth : n;
   const bool narrow = n < 4 && k >= 4 * kLanes<T> && m >= 4;
-  const bool copy = !packed && CopyPays(kCaches, m, k, n * kBytes, kStripBytes);
+  const BLayout layout = packed ? BLayout::kPanels : BLayout::kRows;
+  Block block = {a,          b,
+                 c,          m,
+                 n,          k,
+                 k * kBytes, (packed && !narrow ? k * b_row : b_row) * kBytes,
+                 n * kBytes};
+  // Where all fits in L1, planning would take longer than it saves.
+  if (!narrow && m <= 32 && n <= 32 && k <= 32)
+    return MultiplyPlain<T>(layout, block);
 
-  int64_t depth = PackedDepth(kCaches, k, kBytes);
+  const bool copy = !packed && CopyPays(kCaches, m, k, n * kBytes, kStripBytes);
+  int64_t depth = PackedDepth(kCaches, k, kStripBytes);
   if (narrow || copy) {
     depth = CopiedDepth(kCaches, k, narrow ? 4 * kBytes : kStripBytes);
   } else if (!packed && m <= kMostStreamingRows) {
@@ -177,10 +188,6 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
   }
   const int64_t rows =
       m <= 4 * kTileRows || narrow ? m : BlockRows(kCaches, m, depth * kBytes);
-  Block block = {.n = n,
-                 .a_stride = k * kBytes,
-                 .b_stride = (packed && !narrow ? k * b_row : b_row) * kBytes,
-                 .c_stride = n * kBytes};
   for (int64_t row = 0; row < m; row += rows) {
     block.m = m - row < rows ? m - row : rows;
     block.c = c + row * n;
@@ -195,7 +202,7 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
       } else if (copy) {
         MultiplyCopying<T>(block);
       } else {
-        MultiplyPlain<T>(packed ? BLayout::kPanels : BLayout::kRows, block);
+        MultiplyPlain<T>(layout, block);
       }
       done += depth;
     } while (done < k);

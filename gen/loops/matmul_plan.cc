@@ -9,7 +9,6 @@
 namespace jitkern::gen {
 namespace {
 
-constexpr int kMostDotColumns = 4;
 // More streams than L1 has ways may evict each other.
 constexpr int kCacheWays = 8;
 constexpr int kMostRows = 12;

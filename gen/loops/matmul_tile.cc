@@ -230,6 +230,22 @@ class OuterTile {
   }
 
   void Step(int chain) {
+    a_.avx512() && vectors_ == 1 ? MultiplyOneVector(chain) : Multiply(chain);
+    a_cursor_.Step();
+    if (reads_b()) b_cursor_.Step();
+    if (uses_copy()) copy_cursor_.Step();
+  }
+
+  // Each element of A is used once, so the FMA itself broadcasts it.
+  void MultiplyOneVector(int chain) {
+    LoadB(0, spare());
+    for (int row = 0; row < tile_.rows; ++row) {
+      JITKERN_TYPED(a_, vfmadd231p, Sum(row, 0, chain), Like(0, spare()),
+                    a_.ptr_b[a_cursor_.Line(row)]);
+    }
+  }
+
+  void Multiply(int chain) {
     EmitStep(
         tile_.rows, vectors_, spare(), a_.vector_registers(),
         [&](int row, int index) { Broadcast(index, a_cursor_.Line(row)); },
@@ -238,9 +254,6 @@ class OuterTile {
           JITKERN_TYPED(a_, vfmadd231p, Sum(row, vector, chain),
                         Like(vector, from_a), Like(vector, from_b));
         });
-    a_cursor_.Step();
-    if (reads_b()) b_cursor_.Step();
-    if (uses_copy()) copy_cursor_.Step();
   }
 
   void Broadcast(int index, const RegExp& from) {

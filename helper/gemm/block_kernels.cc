@@ -76,7 +76,8 @@ BlockKernels::BlockKernels(const GemmDesc& desc)
     Generate({BLayout::kPanels, DType::kF32, transpose_a_, rows});
     if (!desc.transpose_b) {
       Generate({BLayout::kRows, DType::kF32, transpose_a_, rows});
-    } else if (!reproducible_ && !transpose_a_) {
+    }
+    if (!reproducible_ && !transpose_a_) {
       Generate({BLayout::kColumns, DType::kF32, false, rows});
     }
   }

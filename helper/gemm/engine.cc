@@ -7,6 +7,7 @@
 #include "helper/gemm/plan.h"
 #include "helper/runtime.h"
 #include "jit/matmul_blocking.h"
+#include "jit/narrow_float.h"
 
 namespace jitkern::internal {
 namespace {
@@ -106,7 +107,9 @@ class GemmEngine::Job {
       const bool last = done + block.k == args_.k;
       if (last && desc_.alpha != 1) block.alpha = &desc_.alpha;
       if (last && desc_.bias) block.bias = args_.bias + place.column;
-      if (args_.packed != nullptr) {
+      if (plan_.layout == BLayout::kColumns && plan_.copy_columns > 0) {
+        MultiplyNarrow(block, done, place.batch);
+      } else if (args_.packed != nullptr) {
         MultiplyPacked(block, done, place.column, last);
       } else {
         MultiplyUnpacked(block, done, place);
@@ -168,6 +171,33 @@ class GemmEngine::Job {
       strip.c = static_cast<float*>(block.c) + column;
       kernels_.Multiply(BLayout::kPanels, DType::kF32, plan_.prefetch, strip);
     }
+  }
+
+  // Gathers the few columns of B, from `row` on, for dot products. So narrow a
+  // matrix is never cut by columns.
+  [[gnu::noinline]] void MultiplyNarrow(Block block, int64_t row,
+                                        int64_t batch) const {
+    alignas(kCacheLineBytes) float copy[kCopyBytes / kFloatBytes];
+    const Panels* panels =
+        args_.packed != nullptr ? PanelsOf(*args_.packed) : nullptr;
+    for (int64_t column = 0; column < block.n; ++column) {
+      float* to = copy + column * block.k;
+      if (panels == nullptr) {
+        const float* b = args_.b + batch * args_.stride_b;
+        for (int64_t i = 0; i < block.k; ++i)
+          to[i] = b[Index(row + i, column, args_.ldb, desc_.transpose_b)];
+        continue;
+      }
+      const float scale = panels->scales.empty() ? 1 : panels->scales[column];
+      for (int64_t i = 0; i < block.k; ++i) {
+        to[i] = scale *
+                static_cast<float>(ElementAt(panels->data.get(), panels->type,
+                                             (row + i) * kPanelWidth + column));
+      }
+    }
+    block.b = copy;
+    block.b_stride = block.k * kFloatBytes;
+    kernels_.Multiply(BLayout::kColumns, DType::kF32, Prefetch::kNone, block);
   }
 
   const GemmDesc& desc_;

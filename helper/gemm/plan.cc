@@ -18,7 +18,7 @@ constexpr double kLoadCost = 8;
 constexpr double kLeastTaskCost = 1 << 18;
 
 int64_t StripColumns(const Target& target) {
-  return target.isa == Isa::kAvx512 ? kWideStrip : kPanelWidth;
+  return UsualStripBytes(target.isa, kFloatBytes) / kFloatBytes;
 }
 
 // The cost of a part of C, for each step of k.
@@ -28,14 +28,38 @@ double PartCost(int64_t rows, int64_t columns) {
   return m * n + kLoadCost * (m + n);
 }
 
+// Whether a B in columns is better multiplied as it lies. Each dot product ends
+// in a sum across its vector, which only few rows or few columns make up for.
+bool DotsBeatTransposing(int64_t m, int64_t n, int64_t k) {
+  return k >= 16 && (m <= kFewRows || n <= kMostDotColumns ||
+                     (m <= 2 * kTileRows && k / 32 >= m));
+}
+
+// Whether B is so narrow that it pays to gather its columns, for dot products.
+bool DotsBeatEmptyLanes(int64_t m, int64_t n, int64_t k) {
+  return n <= kMostDotColumns && m >= 8 * n && k >= 16 * n;
+}
+
 // Decides how B is read, and how deep a block is.
 GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
                      const GemmArgs& args) {
   const Caches& caches = target.caches;
   // Each step of k through a transposed A may be on a page of its own.
-  const int64_t deep = desc.transpose_a
-                           ? EvenBlock(args.k, caches.l2 / 2048, 4)
-                           : PackedDepth(caches, args.k, kFloatBytes);
+  const int64_t deep =
+      desc.transpose_a
+          ? EvenBlock(args.k, caches.l2 / 2048, 4)
+          : PackedDepth(caches, args.k, StripColumns(target) * kFloatBytes);
+  const bool may_use_dots = !desc.reproducible && !desc.transpose_a;
+  const bool in_columns = desc.transpose_b && args.packed == nullptr;
+  if (may_use_dots && in_columns &&
+      DotsBeatTransposing(args.m, args.n, args.k)) {
+    return {.layout = BLayout::kColumns, .depth = args.k};
+  }
+  if (may_use_dots && DotsBeatEmptyLanes(args.m, args.n, args.k)) {
+    return {.layout = BLayout::kColumns,
+            .copy_columns = args.n,
+            .depth = CopiedDepth(caches, args.k, args.n * kFloatBytes)};
+  }
   if (args.packed != nullptr) {
     const int64_t bytes = args.n * args.k * WeightBytes(desc.weights);
     return {.layout = BLayout::kPanels,
@@ -47,12 +71,8 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
   const int64_t strip = args.m <= kFewRows ? kWideStrip : StripColumns(target);
   const int64_t strip_bytes = strip * kFloatBytes;
   const int64_t ldb_bytes = args.ldb * kFloatBytes;
-  if (desc.transpose_b) {
-    if (!desc.reproducible && !desc.transpose_a &&
-        DotsBeatTransposing(args.m, args.n, args.k)) {
-      return {.layout = BLayout::kColumns, .depth = args.k};
-    }
-  } else if (!CopyPays(caches, args.m, args.k, ldb_bytes, strip_bytes)) {
+  if (!desc.transpose_b &&
+      !CopyPays(caches, args.m, args.k, ldb_bytes, strip_bytes)) {
     return {.layout = BLayout::kRows,
             .depth = args.m <= kMostStreamingRows
                          ? StreamedDepth(caches, args.k, args.n * kFloatBytes)

@@ -24,7 +24,7 @@ enum class Sums {
 // `depth`. So those two depend on the whole product, never on a thread's part.
 struct GemmPlan {
   BLayout layout;
-  // If nonzero, B is first copied into panels, so many columns at a time.
+  // If nonzero, B is first copied into that layout, so many columns at a time.
   int64_t copy_columns = 0;
   Prefetch prefetch = Prefetch::kNone;
   // The extents of a block.
