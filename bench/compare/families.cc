@@ -15,6 +15,7 @@ constexpr double kWithinATenth = 1 / 1.1;
 const std::vector<Family>& Families() {
   static const Kernel matmul = {"MatMul", Op::kMatMul};
   static const Kernel gemm = {"Gemm", Op::kMatMul};
+  static const std::vector<Shape> rows = {{128, 384}, {32, 4096}};
   static const Shape vocabulary = {1, 49152, 576};
   static const std::vector<Shape> layers = {
       {16, 1152, 384}, {128, 1536, 384}, {128, 384, 1536},
@@ -94,6 +95,14 @@ const std::vector<Family>& Families() {
        {{"Scores", Op::kScores, {{128, 128, 32}}},
         {"Context", Op::kContext, {{128, 32, 128}}}},
        {}},
+      {"fused",
+       "Fused formulas",
+       1.3,
+       {{"BiasGelu", Op::kBiasGelu},
+        {"SwiGLU", Op::kSwiGlu},
+        {"AddRMSNorm", Op::kAddRmsNorm},
+        {"MaskedSoftmax", Op::kMaskedSoftmax}},
+       rows},
       {"cached", "Cached lookup", 5, {{"Lookup", Op::kCachedLookup}}, {{}}},
       {"first", "First lookup", 1, {{"Lookup", Op::kFirstLookup}}, {{}}},
       {"bf16",
@@ -125,6 +134,18 @@ const std::vector<Family>& Families() {
         {16, 1152, 384},
         {128, 384, 1536}},
        Match::kReproducible},
+      {"written",
+       "Formula, over the built-in kernel",
+       kWithinATenth,
+       {{"Softmax", Op::kSoftmax}, {"LayerNorm", Op::kLayerNorm}},
+       rows,
+       Match::kFormula},
+      {"compile",
+       "Compiling 20 nodes, against 200 us",
+       1,
+       {{"Graph", Op::kCompile}},
+       {{}},
+       Match::kBudget},
   };
   return families;
 }

@@ -11,7 +11,8 @@
 
 namespace compare {
 
-// Whom jitkern races. In all but the first it races its own plain form.
+// Whom jitkern races: its peers, a fixed time in kBudget, and in the others its
+// own plain form.
 enum class Match {
   kPeers,
   kBF16,
@@ -19,7 +20,8 @@ enum class Match {
   kI8,
   kTwoThreads,
   kReproducible,
-  kFormula
+  kFormula,
+  kBudget,
 };
 
 using Shape = std::vector<int>;  // {n}, {m, n} or {m, n, k}

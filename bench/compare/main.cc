@@ -13,9 +13,13 @@ namespace compare {
 namespace {
 
 std::vector<Contender> Ours(const Problem& problem, Match match) {
-  const bool is_kernel = problem.op == Op::kMatMul && match == Match::kPeers;
-  if (problem.is_product() && !is_kernel) return GemmContenders(problem, match);
-  return KernelContenders(problem);
+  if (match == Match::kFormula) return FormulaContenders(problem, match);
+  if (match == Match::kPeers) {
+    std::vector<Contender> kernels = KernelContenders(problem);
+    if (!kernels.empty()) return kernels;
+  }
+  return problem.is_product() ? GemmContenders(problem, match)
+                              : FormulaContenders(problem, match);
 }
 
 void Invite(const Module& module, const Problem& problem,
@@ -68,7 +72,7 @@ bool Check(const Row& row, Workload& workload,
            std::vector<Contender>& contenders) {
   bool right = true;
   for (Contender& c : contenders) {
-    if (c.role == Role::kLimit) continue;
+    if (c.role == Role::kLimit || !c.run) continue;
     c.error = workload.ErrorOf(c.run);
     if (c.is_right() || !c.name.starts_with("jitkern")) continue;
     std::cerr << row.name() << ": " << c.label() << " is WRONG, by " << c.error

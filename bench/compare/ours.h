@@ -9,11 +9,16 @@
 
 namespace compare {
 
-// The looked-up kernel, and the intrinsic one beside it.
+// The looked-up kernel, and the intrinsic one beside it; none if no kernel
+// fits.
 std::vector<Contender> KernelContenders(const Problem& p);
 
 // Gemm in the form that `match` names, and its plain form if that is the rival.
 std::vector<Contender> GemmContenders(const Problem& p, Match match);
+
+// A compiled formula, and the built-in kernel or the budget if that is the
+// rival.
+std::vector<Contender> FormulaContenders(const Problem& p, Match match);
 
 }  // namespace compare
 

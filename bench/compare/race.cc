@@ -65,7 +65,7 @@ std::string Contender::label() const {
 void Race(Op op, double seconds, std::vector<Contender>& contenders) {
   std::vector<Lane> lanes;
   for (Contender& contender : contenders) {
-    if (contender.is_right()) lanes.push_back({&contender});
+    if (contender.run && contender.is_right()) lanes.push_back({&contender});
   }
   if (op == Op::kFirstLookup) {
     for (int round = 0; round < kFirstLookupRounds; ++round) {

@@ -21,7 +21,7 @@ struct Contender {
   Role role;
   std::string name;
   std::string variant;
-  Runner run;
+  Runner run;  // null for a fixed time
   double error = 0;
   double seconds = std::numeric_limits<double>::infinity();  // a call, at best
 

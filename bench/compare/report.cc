@@ -133,8 +133,7 @@ void Report::Add(const Row& row, const Problem& problem,
   Json& family = (*json_)["families"][row.family->id];
   family["title"] = row.family->title;
   family["target"] = row.family->target;
-  family["against_peers"] =
-      row.family->match == Match::kPeers && problem.op != Op::kCompile;
+  family["against_peers"] = row.family->match == Match::kPeers;
   family["rows"].push_back(json);
 
   const std::string progress =

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_MODEL = "Xenova/all-MiniLM-L6-v2"
+LAYERS = 6
 
 
 class Result(NamedTuple):
@@ -20,13 +21,27 @@ class Result(NamedTuple):
 
 
 def export_tensors(folder: Path) -> None:
-    """Writes a raw file for each tensor, with a layer's query, key and value as one."""
+    """Writes raw floats under the names that model.cc reads, with a folder for each stage."""
     tensors = load_file(hf_hub_download(MODEL, "model.safetensors"))
-    for name in [name for name in tensors if ".query." in name]:
-        parts = [tensors.pop(name.replace("query", part)) for part in ("query", "key", "value")]
-        tensors[name.replace("query", "qkv")] = np.concatenate(parts)
-    for name, tensor in tensors.items():
-        tensor.tofile(folder / name)
+
+    def write(stage: int, name: str, *sources: str) -> None:
+        (folder / str(stage)).mkdir(exist_ok=True)
+        for suffix, kind in (("w", "weight"), ("b", "bias")):
+            joined = np.concatenate([tensors[f"{source}.{kind}"] for source in sources])
+            np.ascontiguousarray(joined.T).tofile(folder / f"{stage}/{name}_{suffix}")
+
+    write(0, "norm", "embeddings.LayerNorm")
+    tensors["embeddings.token_type_embeddings.weight"][0].tofile(folder / "0/segment")
+    tensors["embeddings.word_embeddings.weight"].tofile(folder / "words")
+    tensors["embeddings.position_embeddings.weight"].tofile(folder / "positions")
+    for i in range(LAYERS):
+        layer = f"encoder.layer.{i}"
+        write(i, "qkv", *(f"{layer}.attention.self.{p}" for p in ("query", "key", "value")))
+        write(i + 1, "mix", f"{layer}.attention.output.dense")
+        write(i + 1, "mix_norm", f"{layer}.attention.output.LayerNorm")
+        write(i + 1, "up", f"{layer}.intermediate.dense")
+        write(i + 1, "down", f"{layer}.output.dense")
+        write(i + 1, "norm", f"{layer}.output.LayerNorm")
 
 
 class Jitkern:

@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
 #pragma omp parallel for num_threads(threads)
                                      for (int i = 0; i < count; ++i) task(i);
                                    });
-  minilm::Model model(minilm::Checkpoint(argv[1]), executor);
+  minilm::Model model(argv[1], executor);
   std::cout.precision(9);
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream words(line);
@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
                                       {});
     if (!words.eof()) throw std::runtime_error("not token ids: " + line);
     const auto start = std::chrono::steady_clock::now();
-    const minilm::Floats embedding = model.Embed(tokens);
+    const std::vector<float> embedding = model.Embed(tokens);
     const std::chrono::duration<double> took =
         std::chrono::steady_clock::now() - start;
     std::cout << took.count();

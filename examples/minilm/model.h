@@ -2,27 +2,34 @@
 #ifndef JITKERN_EXAMPLES_MINILM_MODEL_H_
 #define JITKERN_EXAMPLES_MINILM_MODEL_H_
 
-#include <jitkern/executor.h>
+#include <jitkern/gemm.h>
+#include <jitkern/graph.h>
 
 #include <cstdint>
-#include <memory>
+#include <filesystem>
 #include <vector>
-
-#include "checkpoint.h"
 
 namespace minilm {
 
 class Model {
  public:
-  Model(const Checkpoint& checkpoint, const jitkern::Executor& executor);
-  ~Model();
+  // `folder` has a file of raw floats for each tensor, as engines.py writes it.
+  Model(const std::filesystem::path& folder, jitkern::Executor executor);
 
   // The mean of the tokens' last hidden states.
-  Floats Embed(const std::vector<int64_t>& tokens);
+  std::vector<float> Embed(const std::vector<int64_t>& tokens);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  void Attend(int rows);
+
+  jitkern::Executor executor_;
+  jitkern::Buffer words_, positions_;
+  // Each stage turns two inputs into the hidden state and, in all but the last,
+  // into the queries, keys and values that attention needs next.
+  std::vector<jitkern::Program> stages_;
+  jitkern::Gemm score_, blend_;
+  jitkern::Buffer state_, next_state_, qkv_, scores_, context_;
+  std::vector<char> workspace_;
 };
 
 }  // namespace minilm
