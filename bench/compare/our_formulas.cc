@@ -43,8 +43,9 @@ Formula FormulaOf(Op op) {
 jitkern::Program Compile(const Formula& formula, int64_t n) {
   jitkern::Graph graph;
   for (char name = 'a'; const char kind : formula.inputs) {
-    graph.Input({name++}, kind == 'M' ? jitkern::Shape{jitkern::kDynamic, n}
-                                      : jitkern::Shape{n});
+    graph.Input(
+        std::string(1, name++),
+        kind == 'M' ? jitkern::Shape{jitkern::kDynamic, n} : jitkern::Shape{n});
   }
   graph.Define(formula.text);
   graph.Output("y");
