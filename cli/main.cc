@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/formula.h"
 #include "jit/error.h"
 #include "jit/text.h"
 #include "jitkern/c_api.h"
@@ -41,13 +42,13 @@ Attribute ParseAttribute(std::string_view text) {
 // The options that say which kernel to run on what.
 class RequestOptions {
  public:
-  void AddTo(CLI::App& command) {
-    command.add_option("kernel", kernel_, "A name from `jitkern list`")
-        ->required();
+  void AddTo(CLI::App& command,
+             const char* subject = "A name from `jitkern list`") {
+    command.add_option("kernel", kernel_, subject)->required();
     command.add_option(
         "shape", shape_,
         "Such as 128x384 or n=57; `jitkern list NAME` has the default");
-    command.add_option("-t,--dtype", dtype_, "f32 (the default) or f64");
+    AddDTypeTo(command);
     command.add_option("-a,--attr", attributes_, "An attribute, as NAME=VALUE")
         ->allow_extra_args(false);
     command
@@ -55,9 +56,36 @@ class RequestOptions {
         ->allow_extra_args(false);
   }
 
+  // For a command that takes nothing but a formula.
+  void AddFormulaTo(CLI::App& command) {
+    command.add_option("formula", kernel_, "Such as \"y = gelu(x + b)\"")
+        ->required();
+    command.add_option("shape", shape_,
+                       "Such as b=384 or x=?x384; one without a name is for "
+                       "all other inputs, by default 128x384");
+    AddDTypeTo(command);
+    AddConstantsTo(command);
+  }
+
+  void AddConstantsTo(CLI::App& command) {
+    command
+        .add_option("-c,--constant", constants_,
+                    "A name in the formula that is a constant, not an input")
+        ->allow_extra_args(false);
+  }
+
+  bool is_formula() const { return IsFormula(kernel_); }
+
+  Formula GetFormula() const {
+    if (!attributes_.empty() || !without_.empty()) {
+      Fail("--attr and --without are for a kernel, not a formula");
+    }
+    return {kernel_, shape_, constants_, dtype()};
+  }
+
   Request Get() const {
-    Request request{kernel_, CLI::detail::join(shape_, " "),
-                    Choose("--dtype", dtype_, {DType::kF32, DType::kF64})};
+    if (!constants_.empty()) Fail("--constant is for a formula, not a kernel");
+    Request request{kernel_, CLI::detail::join(shape_, " "), dtype()};
     for (const std::string& text : attributes_) {
       request.attributes.push_back(ParseAttribute(text));
     }
@@ -66,11 +94,20 @@ class RequestOptions {
   }
 
  private:
+  void AddDTypeTo(CLI::App& command) {
+    command.add_option("-t,--dtype", dtype_, "f32 (the default) or f64");
+  }
+
+  DType dtype() const {
+    return Choose("--dtype", dtype_, {DType::kF32, DType::kF64});
+  }
+
   std::string kernel_;
   std::vector<std::string> shape_;
   std::string dtype_ = "f32";
   std::vector<std::string> attributes_;
   std::vector<std::string> without_;
+  std::vector<std::string> constants_;
 };
 
 CLI::App& AddCommand(CLI::App& app, const char* name, const char* purpose,
@@ -113,10 +150,22 @@ int Main(int argc, char** argv) {
       AddCommand(app, "bench", "Time a kernel's implementations side by side",
                  {"jitkern bench softmax 128x384",
                   "jitkern bench matmul 16x1152x384 --json",
-                  "jitkern bench seq_pool h=20 w=16 -a type=avg"});
-  request.AddTo(bench);
+                  "jitkern bench seq_pool h=20 w=16 -a type=avg",
+                  "jitkern bench 'y = gelu(x + b)' x=128x384 b=384"});
+  request.AddTo(bench, "A name from `jitkern list`, or a formula");
+  request.AddConstantsTo(bench);
   bench.add_flag("--json", as_json, "Print JSON in place of a table");
-  bench.callback([&] { Bench(request.Get(), as_json); });
+  bench.callback([&] {
+    request.is_formula() ? Bench(request.GetFormula(), as_json)
+                         : Bench(request.Get(), as_json);
+  });
+
+  CLI::App& explain = AddCommand(
+      app, "explain", "Show the kernels that a formula compiles to",
+      {"jitkern explain 'y = silu(a) * b'",
+       "jitkern explain 'y = relu(matmul(x, w))' 'x=?x64' w=64x32 -c w"});
+  request.AddFormulaTo(explain);
+  explain.callback([&] { Explain(request.GetFormula()); });
 
   CLI::App& check = AddCommand(
       app, "check", "Verify the kernels against the reference",

@@ -26,7 +26,10 @@ file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
      jit/*.cc refer/*.cc helper/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
 # These set things up or word messages, where size counts for more than speed.
-set_source_files_properties(helper/buffer.cc helper/c_api/functions.cc
+file(GLOB graph_compiler CONFIGURE_DEPENDS graph/*.cc)
+list(FILTER graph_compiler EXCLUDE REGEX "/(kernel|program|stages)\\.cc$")
+set_source_files_properties(${graph_compiler} helper/c_api/graph.cc
+  helper/buffer.cc helper/c_api/functions.cc
   helper/catalog/info.cc helper/catalog/name.cc helper/catalog/operands.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 

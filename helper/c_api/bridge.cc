@@ -44,6 +44,19 @@ Tensor ToTensor(const jk_tensor& tensor, const char* name) {
           Shape(tensor.shape, tensor.shape + tensor.rank)};
 }
 
+void SetTypes(const char* owner, Span<TensorType> types, jk_tensor* outputs,
+              size_t count) {
+  if (count > types.size()) {
+    Fail(owner, ": output_count = ", count, ", but it has ", types.size());
+  }
+  for (size_t i = 0; i < count; ++i) {
+    jk_tensor& output = NotNull(outputs, "outputs")[i];
+    output.dtype = static_cast<jk_dtype>(types[i].dtype);
+    output.rank = types[i].shape.rank();
+    std::ranges::copy(types[i].shape, output.shape);
+  }
+}
+
 Executor ToExecutor(const jk_executor* executor) {
   if (executor == nullptr) return {};
   NotNull(executor->parallel_for, "parallel_for");

@@ -40,6 +40,10 @@ T* NotNull(T* pointer, const char* name) {
 // `name` is for messages. Throws Error for a bad rank or dtype.
 Tensor ToTensor(const jk_tensor& tensor, const char* name);
 
+// Gives the first `count` outputs of `owner` their types.
+void SetTypes(const char* owner, Span<TensorType> types, jk_tensor* outputs,
+              size_t count);
+
 // Null is the calling thread. The result refers to `executor`.
 Executor ToExecutor(const jk_executor* executor);
 

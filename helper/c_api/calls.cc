@@ -84,16 +84,7 @@ JITKERN_API jk_status jk_infer_outputs(const char* name,
         InferOutputs(NotNull(name, "name"), lists.Inputs(inputs, input_count),
                      lists.Attributes(attributes, attribute_count), &types);
     if (!status.ok()) return status;
-    if (output_count > types.size()) {
-      Fail(name, ": output_count = ", output_count, ", but it has ",
-           types.size());
-    }
-    for (size_t i = 0; i < output_count; ++i) {
-      jk_tensor& output = NotNull(outputs, "outputs")[i];
-      output.dtype = static_cast<jk_dtype>(types[i].dtype);
-      output.rank = types[i].shape.rank();
-      std::ranges::copy(types[i].shape, output.shape);
-    }
+    SetTypes(name, types, outputs, output_count);
     return status;
   });
 }

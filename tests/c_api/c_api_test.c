@@ -176,11 +176,44 @@ static void test_gemm(void) {
   CHECK(gemm == NULL);
 }
 
+static void test_graph(void) {
+  float b[] = {1, 2}, x[] = {1, -5, 3, 4}, y[] = {0, 0};
+  const jk_named_tensor input = {"x", {NULL, JK_F32, 2, {JK_DYNAMIC, 2}}};
+  const jk_named_tensor constant = {"b", {b, JK_F32, 1, {2}}};
+  const char* const output = "y";
+  jk_graph_desc desc = {
+      "y = row_sum(relu(x + b))", &input, 1, &constant, 1, &output, 1};
+  jk_program* program = NULL;
+  CHECK(jk_program_create(&desc, &program) == JK_OK);
+
+  const jk_tensor in = {x, JK_F32, 2, {2, 2}};
+  jk_tensor out = {y, JK_F64, 0, {0}};
+  size_t size = 1;
+  CHECK(jk_program_infer_outputs(program, &in, 1, &out, 1) == JK_OK);
+  CHECK(out.rank == 2 && out.shape[0] == 2 && out.shape[1] == 1);
+  CHECK(jk_program_workspace_size(program, &in, 1, &size) == JK_OK);
+  CHECK(size == 0);
+  CHECK(jk_program_run(program, &in, 1, &out, 1, NULL, NULL, 0) == JK_OK);
+  CHECK(y[0] == 2 && y[1] == 10);
+  REFUSES(jk_program_run(program, &out, 1, &out, 1, NULL, NULL, 0),
+          JK_INVALID_ARGUMENT, "input x has shape [2, 1]");
+
+  char text[8];
+  CHECK(jk_program_explain(program, text, sizeof(text), &size) == JK_OK);
+  CHECK(strcmp(text, "input x") == 0 && size > sizeof(text));
+  jk_program_destroy(program);
+
+  desc.text = "y = x +";
+  REFUSES(jk_program_create(&desc, &program), JK_INVALID_ARGUMENT, "column 8");
+  CHECK(program == NULL);
+}
+
 int main(void) {
   test_catalog();
   test_calls();
   test_functions();
   test_packed_product();
   test_gemm();
+  test_graph();
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

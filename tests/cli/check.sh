@@ -28,7 +28,7 @@ refuses() {
 "$jitkern" list --markdown | diff - "$source_folder/docs/catalog.md" ||
   fail "run: jitkern list --markdown >docs/catalog.md"
 
-for command in info list demo bench check dump; do
+for command in info list demo bench explain check dump; do
   prints "  jitkern $command" "$command" --help
 done
 prints 'Subcommands'
@@ -43,7 +43,14 @@ prints 'vaddps' dump add 57 --isa avx2
 prints '200000x200000x200000' dump matmul 200000x200000x200000 --isa avx2
 prints 'peephole' dump lstm_ct_ht 8 --isa avx2
 prints 'zmm' dump add 57 --isa AVX512
+prints 'b[column]' explain 'Y = Gelu(x + b)' 'x = ?x384' b=384
+prints 'weights packed' explain 'matmul(x, w)' 'x=[?, 8]' w=8x4 -c w
+prints 'Interpreter' bench 'silu(a) * b' 3x50 -t f64
+prints '"kernels": 1' bench 'y = layer_norm(x, epsilon = 1e-6)' 2x9 --json
 
+refuses 'line 1, column 8' explain 'y = x +'
+refuses 'no input "z"' explain 'y = x' z=3
+refuses 'needs fixed sizes' bench 'y = x' 'x=?x3'
 refuses 'did you mean Softmax?' bench sofmax
 refuses 'kernel is required' bench
 refuses 'frobnicate' frobnicate

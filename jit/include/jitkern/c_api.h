@@ -215,6 +215,48 @@ JITKERN_API jk_status jk_gemm_run(const jk_gemm* gemm, const jk_gemm_args* args,
 JITKERN_API void jk_gemm_destroy(jk_gemm* gemm);
 JITKERN_API void jk_packed_weights_destroy(jk_packed_weights* packed);
 
+/* ---- Fused graphs: <jitkern/graph.h> explains each step ---- */
+
+typedef struct jk_named_tensor {
+  const char* name;
+  jk_tensor tensor;
+} jk_named_tensor;
+
+typedef struct jk_graph_desc {
+  const char* text;
+  const jk_named_tensor* inputs; /* no data; a size may be JK_DYNAMIC */
+  size_t input_count;
+  const jk_named_tensor* constants; /* copied */
+  size_t constant_count;
+  const char* const* outputs;
+  size_t output_count;
+} jk_graph_desc;
+
+typedef struct jk_program jk_program;
+
+JITKERN_API jk_status jk_program_create(const jk_graph_desc* desc,
+                                        jk_program** program);
+/* `executor` and `workspace` may be null. */
+JITKERN_API jk_status jk_program_run(
+    const jk_program* program, const jk_tensor* inputs, size_t input_count,
+    const jk_tensor* outputs, size_t output_count, const jk_executor* executor,
+    void* workspace, size_t workspace_bytes);
+JITKERN_API jk_status jk_program_workspace_size(const jk_program* program,
+                                                const jk_tensor* inputs,
+                                                size_t input_count,
+                                                size_t* bytes);
+/* Sets the dtype, rank and shape of the first `output_count` outputs. */
+JITKERN_API jk_status jk_program_infer_outputs(const jk_program* program,
+                                               const jk_tensor* inputs,
+                                               size_t input_count,
+                                               jk_tensor* outputs,
+                                               size_t output_count);
+/* As snprintf: writes at most `capacity` bytes, a final zero among them, and
+ * sets `length`, if that is not null, to that of the whole text. */
+JITKERN_API jk_status jk_program_explain(const jk_program* program, char* text,
+                                         size_t capacity, size_t* length);
+JITKERN_API void jk_program_destroy(jk_program* program); /* or null */
+
 #ifdef __cplusplus
 }
 #endif

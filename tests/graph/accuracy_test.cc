@@ -1,0 +1,78 @@
+// The largest errors of the functions that only graphs have.
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cmath>
+#include <cstdio>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "tests/graph/support.h"
+#include "tests/kernels/oracle.h"
+#include "tests/support/flags.h"
+
+namespace jitkern::test {
+namespace {
+
+// Special values, then in turn any bits and the range where formulas join.
+template <class T, class Bits>
+std::vector<T> Arguments() {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> x;
+  for (const T value :
+       {T{0}, T{1}, Limits::denorm_min(), Limits::min(), Limits::max(),
+        Limits::infinity(), Limits::quiet_NaN()}) {
+    x.insert(x.end(), {value, -value});
+  }
+  std::mt19937_64 random(Seed());
+  for (int64_t i = CaseCount(Quick() ? 1000 : 50000); i > 0; --i) {
+    x.push_back(std::bit_cast<T>(static_cast<Bits>(random())));
+    x.push_back(std::uniform_real_distribution<T>(0, i % 2 ? 2 : 7)(random));
+  }
+  return x;
+}
+
+template <class T>
+void Check(const std::vector<T>& x, DType dtype, Precision precision) {
+  const struct {
+    const char* text;
+    Real (*exact)(Real);
+  } functions[] = {{"y = log(x)", [](Real a) { return std::log(a); }},
+                   {"y = erf(x)", [](Real a) { return std::erf(a); }},
+                   {"y = rsqrt(x)", [](Real a) { return 1 / std::sqrt(a); }}};
+  const Format& format = Format::Of(precision);
+  for (const auto& [text, exact] : functions) {
+    const std::vector<Buffer> outputs =
+        Evaluate(GraphOf({{"x", dtype, {kDynamic}}}, text).Compile(),
+                 {{x.data(), dtype, {std::ssize(x)}}});
+    Real worst = 0;
+    for (size_t i = 0; i < x.size(); ++i) {
+      const Real wanted = exact(x[i]);
+      const Real y = outputs[0].data<T>()[i];
+      if (std::isfinite(wanted) && wanted != 0) {
+        ASSERT_TRUE(std::isfinite(y)) << text << " at " << x[i];
+        worst = std::max(worst, std::abs(y - wanted) / format.Ulp(wanted));
+      } else {
+        ASSERT_TRUE(std::isnan(wanted)
+                        ? std::isnan(y)
+                        : y == wanted &&
+                              std::signbit(y) == std::signbit(wanted))
+            << text << " at " << x[i] << " is " << y;
+      }
+    }
+    std::printf("%s, %s: %.2Lf ULP\n", text, to_string(dtype), worst);
+    EXPECT_LE(worst, 1.5) << text;
+  }
+}
+
+TEST(Accuracy, OfFloats) {
+  Check(Arguments<float, uint32_t>(), DType::kF32, Precision::kFloat);
+}
+
+TEST(Accuracy, OfDoubles) {
+  Check(Arguments<double, uint64_t>(), DType::kF64, Precision::kDouble);
+}
+
+}  // namespace
+}  // namespace jitkern::test
