@@ -26,7 +26,10 @@ template <class T, class W, int kRows, int kVectors, bool kRagged>
 void MultiplyStrip(const Walk& walk, int64_t row, int64_t column) {
   constexpr int kLeftOver = kRows > 4 ? 4 : kRows - 1;
   const int64_t m = walk.block.m;
-  for (; m - row == kRows || m - row >= kRows + kLeftOver; row += kRows) {
+  const auto fits = [](int64_t left_over, int64_t enough) {
+    return left_over == 0 || left_over >= enough;
+  };
+  for (; fits(m - row - kRows, kLeftOver); row += kRows) {
     MultiplyTile<T, W, kRows, kVectors, kRagged>(walk, row, column);
   }
   if constexpr (kRows > 1) {

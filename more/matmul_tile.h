@@ -82,7 +82,7 @@ template <class T, class W, int kRows, int kVectors, bool kRagged>
   using V = Vec<T>;
   const Block& block = walk.block;
   const int count = kRagged ? static_cast<int>(block.n - column) : 0;
-  const auto load = [count](const T* from) {
+  const auto load = [&](const T* from) {
     return kRagged ? V::LoadFirst(from, count) : V::Load(from);
   };
   const int64_t c_stride = block.c_stride;

@@ -6,7 +6,6 @@
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::RegExp;
 using Xbyak::Xmm;
 using Xbyak::Ymm;
 
