@@ -102,8 +102,7 @@ check_installed() {
 # under -ffast-math, and by Clang if there is one.
 check_fetched() {
   git init --quiet --initial-branch=main origin
-  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper} origin
-  [[ ! -d $SOURCE/graph ]] || cp -r "$SOURCE/graph" origin
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,graph} origin
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test@localhost commit --quiet -m Copy
   CXX=$(command -v clang++ || echo "$CXX") cmake -S "$consumer" -B parent -G Ninja \
