@@ -1,5 +1,6 @@
 """The two ways to run the model: the C++ program on jitkern, and ONNX Runtime."""
 
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -46,11 +47,15 @@ def export_tensors(folder: Path) -> None:
 
 class Jitkern:
     def __init__(self, program: Path, tensors: Path, threads: int) -> None:
+        # By default a waiting thread spins for milliseconds, and on a busy machine it may do so
+        # on the very core that the other one needs.
+        environment = {"GOMP_SPINCOUNT": "10000", **os.environ}
         self.process = subprocess.Popen(
             [program, tensors, str(threads)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env=environment,
         )
 
     def __call__(self, tokens: list[int]) -> Result:
