@@ -144,7 +144,6 @@ size_t Kernel::scratch_bytes() const {
                                          const int64_t* arguments) const {
   alignas(double) std::byte stack[kStackScratchBytes];
   const int64_t block[] = {std::bit_cast<int64_t>(arguments)};
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is no code.
   interpreter_->Run(block, 0, scratch_bytes() > 0 ? frame.scratch : stack);
 }
 

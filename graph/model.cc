@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <utility>
 
 #include "graph/formulas.h"
@@ -27,7 +28,8 @@ std::string Content(const Node& node) {
   append(node.code);
   if (node.op == Opcode::kNumber) append(node.number);
   if (node.op == Opcode::kCopy) append(node.dtype);
-  if (node.op == Opcode::kCall) append(node.callee.get());
+  if (node.op == Opcode::kCall)
+    append(std::bit_cast<uintptr_t>(node.callee.get()));
   static_assert(kMostNodes <= UINT16_MAX);
   for (const int input : node.inputs) append(static_cast<uint16_t>(input));
   return content;

@@ -29,7 +29,7 @@ Level LevelOf(const Token& token) {
   return compares ? kComparison : kNoOperator;
 }
 
-// NOLINTBEGIN(misc-no-recursion): kMostNesting bounds it.
+// Its recursion is bounded by kMostNesting.
 class Parser {
  public:
   Parser(std::string_view text, Model& model)
@@ -225,7 +225,6 @@ class Parser {
   Token next_;
   int depth_ = 0;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -14,6 +15,19 @@
 
 namespace jitkern::test {
 namespace {
+
+// By a series, since an emulator's x87 logarithm may be less exact than a
+// double.
+Real Logarithm(Real x) {
+  if (!std::isfinite(x) || x <= 0) return std::log(x);
+  int exponent = 0;
+  std::frexp(x * std::numbers::sqrt2_v<Real> / 2, &exponent);
+  const Real mantissa = std::ldexp(x, -exponent);
+  const Real s = (mantissa - 1) / (mantissa + 1);
+  Real sum = 0;
+  for (int power = 31; power > 0; power -= 2) sum = sum * s * s + 2.0L / power;
+  return exponent * std::numbers::ln2_v<Real> + s * sum;
+}
 
 // Special values, then in turn any bits and the range where formulas join.
 template <class T, class Bits>
@@ -38,7 +52,7 @@ void Check(const std::vector<T>& x, DType dtype, Precision precision) {
   const struct {
     const char* text;
     Real (*exact)(Real);
-  } functions[] = {{"y = log(x)", [](Real a) { return std::log(a); }},
+  } functions[] = {{"y = log(x)", Logarithm},
                    {"y = erf(x)", [](Real a) { return std::erf(a); }},
                    {"y = rsqrt(x)", [](Real a) { return 1 / std::sqrt(a); }}};
   const Format& format = Format::Of(precision);
