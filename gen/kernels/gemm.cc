@@ -9,6 +9,7 @@
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/math/activations.h"
+#include "jit/packed_layout.h"
 
 namespace jitkern::gen {
 
@@ -34,6 +35,10 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
   product.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
   if (kind.prefetch == Prefetch::kNextStripOfB) {
     product.prefetch_rate = JITKERN_FIELD(prefetch_rate);
+    product.prefetch_end = JITKERN_FIELD(prefetch_end);
+  } else if (kind.rows > 0 && kind.weights == DType::kI8) {
+    // These panels are too short for the hardware to get up to speed on.
+    product.prefetch_rate = kPanelWidth;
     product.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
   if (kind.weights == DType::kI8) product.scales = JITKERN_FIELD(scales);

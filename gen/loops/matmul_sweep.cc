@@ -102,6 +102,7 @@ class Sweep {
     // Prefetching what is not mapped would walk the page tables every time.
     a_.cmp(next, product_.prefetch_end.address());
     a_.cmovae(next, registers_.b);
+    if (product_.m.known() && product_.m.value() <= kFewRows) return;
     Load(a_, scratch, product_.m);
     a_.cmp(scratch, kTileRows);
     a_.lea(scratch, a_.ptr[registers_.b + kLoneTileLeadBytes]);

@@ -131,9 +131,9 @@ class GemmEngine::Job {
     const auto* data = static_cast<const char*>(panels.data.get());
     block.b = data + PackedIndex(row, column, args_.k) * bytes;
     block.b_stride = kPanelWidth * args_.k * bytes;
+    block.prefetch_end = data + panels.bytes;
     if (plan_.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(block.m, bytes);
-      block.prefetch_end = data + panels.bytes;
     }
     if (last && panels.type == DType::kI8)
       block.scales = &panels.scales[column];
