@@ -9,18 +9,20 @@
 namespace jitkern::math {
 
 // With -x = n ln(2) - r and c = r coth(r / 2), e^-x = 2^n (c - r) / (c + r),
-// which shares its division with the sigmoid's own. Both terms are scaled down
-// by the headroom, so that 2^n is finite wherever the result is not zero.
+// which shares its division with the sigmoid's own. The numerator and 2^n are
+// scaled down by the headroom, so that 2^n is finite unless the result is zero.
 template <class V>
 JITKERN_INLINE V Sigmoid(V x) {
+  const double scale = ByPrecision(x, 0x1p-32, 0x1p-64);
   x = Clamp(x, ByPrecision(x, -105, -746), ByPrecision(x, 20, 40));
   const Rounded<V> n(x, -kLog2E, ExponentBias(x) - Headroom(x));
   const V r = MinusMultipleOfLn2(x, n.value, -1);
   const V z = r * r;
-  const V c = Fma(Polynomial(z, kCothFloat, kCothDouble), z, 2.0);
-  const V numerator = (c + r) * ByPrecision(x, 0x1p-32, 0x1p-64);
-  const V rest = c - r;
-  return numerator / Fma(n.Power(), rest, numerator);
+  const V scaled_c =
+      Fma(Polynomial(z, kCothFloat, kCothDouble, scale), z, 2 * scale);
+  const V numerator = Fma(r, scale, scaled_c);
+  const V difference = Fms(scaled_c, 1 / scale, r);
+  return numerator / Fma(n.Power(), difference, numerator);
 }
 
 // x = n ln(2) / 2 + r. The first term has the tanh (2^n - 1) / (2^n + 1), and

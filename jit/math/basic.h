@@ -57,21 +57,24 @@ JITKERN_INLINE V Clamp(V x, double low, double high) {
   return Min(high, Max(low, x));
 }
 
-// Horner's rule, with the coefficients lowest first.
+// Horner's rule, with the coefficients lowest first and times `scale`.
 template <class V, size_t kTerms>
-JITKERN_INLINE V Polynomial(V x, const double (&coefficients)[kTerms]) {
-  V sum = coefficients[kTerms - 1];
+JITKERN_INLINE V Polynomial(V x, const double (&coefficients)[kTerms],
+                            double scale = 1) {
+  V sum = scale * coefficients[kTerms - 1];
 #pragma GCC unroll 32
   for (size_t i = 2; i <= kTerms; ++i) {
-    sum = Fma(sum, x, coefficients[kTerms - i]);
+    sum = Fma(sum, x, scale * coefficients[kTerms - i]);
   }
   return sum;
 }
 
 template <class V, size_t kFloatTerms, size_t kDoubleTerms>
 JITKERN_INLINE V Polynomial(V x, const double (&for_float)[kFloatTerms],
-                            const double (&for_double)[kDoubleTerms]) {
-  return IsDouble(x) ? Polynomial(x, for_double) : Polynomial(x, for_float);
+                            const double (&for_double)[kDoubleTerms],
+                            double scale = 1) {
+  return IsDouble(x) ? Polynomial(x, for_double, scale)
+                     : Polynomial(x, for_float, scale);
 }
 
 }  // namespace jitkern::math
