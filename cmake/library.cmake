@@ -13,6 +13,8 @@ function(jitkern_add_part name)
   target_compile_options(${name} PRIVATE
     -ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra
     -ffunction-sections -fdata-sections)
+  # -O3 makes the library an eighth larger; its hot loops are unrolled by hand.
+  target_compile_options(${name} PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
   target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})
   set_target_properties(${name} PROPERTIES
     CXX_EXTENSIONS OFF
@@ -37,7 +39,7 @@ set_source_files_properties(${graph_compiler} helper/c_api/graph.cc
 # which doubles the size of the generator.
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
 jitkern_add_part(jitkern_generator ${generator_sources})
-target_compile_options(jitkern_generator PRIVATE $<$<CONFIG:Release>:-O2>
+target_compile_options(jitkern_generator PRIVATE
   "$<$<CXX_COMPILER_ID:GNU>:--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
 
 # Only these objects get instruction-set flags; more/vec.h says what they may hold.

@@ -2,9 +2,6 @@
 # the body of one, after its #include lines.
 
 set(readme ${PROJECT_SOURCE_DIR}/README.md)
-if(NOT EXISTS ${readme})
-  return()
-endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readme})
 file(READ ${readme} rest)
 

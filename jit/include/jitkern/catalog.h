@@ -1,7 +1,6 @@
 // Kernels by name, on tensors, with everything checked.
 //
-//   jitkern::Status s = jitkern::Call("layer_norm", {x}, {y}, {{"epsilon",
-//   1e-6}});
+//   Status s = Call("layer_norm", {x}, {y}, {{"epsilon", 1e-6}});
 //
 // A name is spelled in any way that to_kerneltype takes. All of this is
 // thread-safe.
