@@ -43,6 +43,9 @@ std::vector<int> Dependencies(const Program& program, std::vector<int> roots,
   // Inputs precede their users, so taking the highest first meets all the
   // mentions of a node together.
   std::vector<int> needed;
+  constexpr size_t kUsualCount = 64;
+  needed.reserve(kUsualCount);
+  roots.reserve(kUsualCount);
   std::ranges::make_heap(roots);
   for (int previous = kAbsent; !roots.empty();) {
     std::ranges::pop_heap(roots);

@@ -32,8 +32,8 @@ class Allocator {
   Allocation Run() && {
     for (; at_ < std::ssize(listing_.steps); ++at_) {
       const Step& step = listing_.steps[at_];
-      if (step.kind == Step::Kind::kBeginIf ||
-          step.kind == Step::Kind::kBeginLoop) {
+      liveness_.Enter(at_);
+      if (OpensRegion(step)) {
         BeginRegion(step);
       } else if (step.kind == Step::Kind::kEnd) {
         EndRegion(step);
@@ -45,9 +45,14 @@ class Allocator {
   }
 
  private:
+  struct OpenRegion {
+    RegSet outer_pins;
+    std::vector<Liveness::Visitor> visitors;
+  };
+
   bool IsVariable(Reg reg) const { return listing_.regs[reg].is_variable; }
   bool HasHome(Reg reg) const { return home_[reg].base != Memory::kNowhere; }
-  int NextUse(Reg reg) const { return liveness_.NextUse(reg, at_); }
+  int NextUse(Reg reg) const { return liveness_.NextUse(reg); }
 
   void Bind(Reg reg, Reg real) {
     holder_[real] = reg;
@@ -65,7 +70,7 @@ class Allocator {
   }
 
   void ReleaseIfDead(Reg reg) {
-    if (reg == kNoReg || liveness_.IsLiveAfter(reg, at_)) return;
+    if (reg == kNoReg || liveness_.IsLive(reg)) return;
     Unbind(reg);
     if (home_[reg].base == Memory::kSpills) {
       free_slots_.push_back(std::exchange(home_[reg], {}));
@@ -165,8 +170,7 @@ class Allocator {
     // The register of an input that dies here may take the result. Its spill
     // slot may not take another value before the step has run.
     for (const Reg input : step.inputs) {
-      if (input != kNoReg && input != step.result &&
-          !liveness_.IsLiveAfter(input, at_)) {
+      if (input != kNoReg && input != step.result && !liveness_.IsLive(input)) {
         Unbind(input);
       }
     }
@@ -186,24 +190,26 @@ class Allocator {
     ReleaseIfDead(step.result);
   }
 
-  // The outside values that deserve a register in the region, best first.
-  std::vector<Reg> Favourites(bool is_loop) const {
+  // The outside values that deserve a register in the region, best first. Only
+  // a loop repays loading one ahead.
+  std::vector<Reg> Favourites(const Liveness::Region& region,
+                              bool is_loop) const {
     std::vector<std::pair<int, Reg>> ranked;
-    for (Reg reg = 0; reg < std::ssize(place_); ++reg) {
-      const bool held = place_[reg] != kNoReg;
-      if (listing_.regs[reg].defined_at > at_ || (!held && !is_loop) ||
-          (held && (pinned_ & Only(place_[reg])) != 0)) {
-        continue;
-      }
-      const int uses = liveness_.UsesInRegion(reg, at_);
-      if (held || uses > 0) {
-        ranked.emplace_back(-2 * uses - (HasHome(reg) ? 0 : 1), reg);
-      }
+    RegSet bystanders = used_ & ~pinned_;
+    const auto rank = [&](Reg reg, int uses) {
+      ranked.emplace_back(-2 * uses - (HasHome(reg) ? 0 : 1), reg);
+    };
+    for (const auto [reg, uses] : region.visitors) {
+      const RegSet held = place_[reg] == kNoReg ? 0 : Only(place_[reg]);
+      if (held == 0 ? is_loop : (held & pinned_) == 0) rank(reg, uses);
+      bystanders &= ~held;
+    }
+    for (; bystanders != 0; bystanders &= bystanders - 1) {
+      rank(holder_[std::countr_zero(bystanders)], 0);
     }
     std::ranges::sort(ranked);
-    const int room =
-        std::popcount(all_ & ~pinned_) -
-        std::max(liveness_.RegionPressure(at_) + 1, kWorkingRegisters);
+    const int room = std::popcount(all_ & ~pinned_) -
+                     std::max(region.pressure + 1, kWorkingRegisters);
     std::vector<Reg> favourites;
     for (int i = 0; i < room && i < std::ssize(ranked); ++i) {
       favourites.push_back(ranked[i].second);
@@ -212,9 +218,10 @@ class Allocator {
   }
 
   void BeginRegion(const Step& step) {
-    outer_pins_.push_back(pinned_);
+    Liveness::Region region = liveness_.Survey();
     const std::vector<Reg> favourites =
-        Favourites(step.kind == Step::Kind::kBeginLoop);
+        Favourites(region, step.kind == Step::Kind::kBeginLoop);
+    open_.push_back({pinned_, std::move(region.visitors)});
     for (const Reg reg : favourites) {
       if (place_[reg] != kNoReg) pinned_ |= Only(place_[reg]);
     }
@@ -227,22 +234,25 @@ class Allocator {
   }
 
   void EndRegion(const Step& step) {
-    while (used_ != pinned_)
+    while (used_ != pinned_) {
       Unbind(holder_[std::countr_zero(used_ & ~pinned_)]);
-    pinned_ = outer_pins_.back();
-    outer_pins_.pop_back();
-    for (Reg reg = 0; reg < std::ssize(place_); ++reg) ReleaseIfDead(reg);
+    }
+    pinned_ = open_.back().outer_pins;
+    for (const Liveness::Visitor& visitor : open_.back().visitors) {
+      ReleaseIfDead(visitor.reg);
+    }
+    open_.pop_back();
     output_.steps.push_back(step);
   }
 
   const Listing& listing_;
-  const Liveness liveness_;
+  Liveness liveness_;
   const int vector_bytes_;
   const RegSet all_;
   int at_ = 0;
   RegSet used_ = 0;
   RegSet pinned_ = 0;
-  std::vector<RegSet> outer_pins_;
+  std::vector<OpenRegion> open_;
   std::vector<Reg> holder_;  // by real register
   std::vector<Reg> place_;   // by virtual register
   std::vector<Memory> home_;

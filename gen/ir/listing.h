@@ -62,6 +62,11 @@ struct Step {
   Memory memory = {};
 };
 
+constexpr bool OpensRegion(const Step& step) {
+  return step.kind == Step::Kind::kBeginIf ||
+         step.kind == Step::Kind::kBeginLoop;
+}
+
 constexpr bool IsFusedMultiply(const Step& step) {
   return step.kind == Step::Kind::kCompute &&
          (step.op == ir::Op::kFma || step.op == ir::Op::kFms ||

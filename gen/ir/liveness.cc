@@ -2,81 +2,73 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace jitkern::gen {
 
 Liveness::Liveness(const Listing& listing)
     : listing_(listing),
-      first_use_(listing.regs.size() + 2),
+      following_use_(listing.steps.size()),
+      region_end_(listing.steps.size()),
+      next_use_(listing.regs.size(), kNever),
       live_until_(listing.regs.size(), -1),
-      region_end_(listing.steps.size()) {
+      tally_(listing.regs.size()) {
   const int steps = static_cast<int>(listing.steps.size());
   std::vector<int> open;
-  for (int at = 0; at < steps; ++at) {
+  for (int at = steps - 1; at >= 0; --at) {
     const Step& step = listing.steps[at];
-    if (step.kind == Step::Kind::kBeginIf ||
-        step.kind == Step::Kind::kBeginLoop) {
-      open.push_back(at);
-    } else if (step.kind == Step::Kind::kEnd) {
-      region_end_[open.back()] = at;
+    if (step.kind == Step::Kind::kEnd) open.push_back(at);
+    if (OpensRegion(step)) {
+      region_end_[at] = open.back();
       open.pop_back();
     }
+    for (int i = 0; i < 3 && step.inputs[i] != kNoReg; ++i) {
+      following_use_[at][i] = next_use_[step.inputs[i]];
+    }
     for (const Reg input : step.inputs) {
-      if (input != kNoReg) ++first_use_[input + 2];
+      if (input != kNoReg) next_use_[input] = at;
     }
   }
-  // A counting sort: filling a group moves its cursor to the next one's start.
-  std::partial_sum(first_use_.begin(), first_use_.end(), first_use_.begin());
-  uses_.resize(first_use_.back());
 
+  // A value lives to the end of the outermost region that it only visits.
   const auto keep_alive = [&](Reg reg, int at) {
+    if (reg == kNoReg) return;
     const auto outermost =
         std::ranges::lower_bound(open, listing.regs[reg].defined_at);
     live_until_[reg] = outermost == open.end() ? at : region_end_[*outermost];
   };
   for (int at = 0; at < steps; ++at) {
     const Step& step = listing.steps[at];
-    if (region_end_[at] != 0) open.push_back(at);
+    if (OpensRegion(step)) open.push_back(at);
     if (step.kind == Step::Kind::kEnd) open.pop_back();
-    for (const Reg input : step.inputs) {
-      if (input == kNoReg) continue;
-      uses_[first_use_[input + 1]++] = at;
-      keep_alive(input, at);
-    }
-    if (step.result != kNoReg) keep_alive(step.result, at);
+    for (const Reg input : step.inputs) keep_alive(input, at);
+    keep_alive(step.result, at);
   }
 }
 
-std::span<const int> Liveness::Uses(Reg reg) const {
-  return {uses_.data() + first_use_[reg], uses_.data() + first_use_[reg + 1]};
-}
-
-int Liveness::NextUse(Reg reg, int step) const {
-  const std::span<const int> uses = Uses(reg);
-  const auto next = std::ranges::upper_bound(uses, step);
-  return next == uses.end() ? kNever : *next;
-}
-
-int Liveness::UsesInRegion(Reg reg, int begin) const {
-  const std::span<const int> uses = Uses(reg);
-  return static_cast<int>(std::ranges::upper_bound(uses, region_end_[begin]) -
-                          std::ranges::upper_bound(uses, begin));
-}
-
-int Liveness::RegionPressure(int begin) const {
-  std::vector<int> change(region_end_[begin] - begin + 1);
-  for (Reg reg = 0; reg < std::ssize(listing_.regs); ++reg) {
+Liveness::Region Liveness::Survey() {
+  Region region;
+  std::vector<int> change(region_end_[at_] - at_ + 1);  // in the live count
+  std::vector<Reg> seen;
+  for (int at = at_; at < region_end_[at_]; ++at) {
+    for (const Reg input : listing_.steps[at].inputs) {
+      if (input != kNoReg && tally_[input]++ == 0) seen.push_back(input);
+    }
+  }
+  for (const Reg reg : seen) {
+    const int uses = std::exchange(tally_[reg], 0);
     const VirtualReg& info = listing_.regs[reg];
-    if (info.defined_at <= begin || info.defined_at > region_end_[begin] ||
-        Uses(reg).empty()) {
+    if (info.defined_at <= at_) {
+      region.visitors.push_back({reg, uses});
       continue;
     }
     const bool loaded_on_use = info.home.base != Memory::kNowhere;
-    ++change[(loaded_on_use ? Uses(reg).front() : info.defined_at) - begin];
-    --change[live_until_[reg] - begin];
+    ++change[(loaded_on_use ? next_use_[reg] : info.defined_at) - at_];
+    --change[live_until_[reg] - at_];
   }
   std::partial_sum(change.begin(), change.end(), change.begin());
-  return std::ranges::max(change);
+  region.pressure = std::ranges::max(change);
+  return region;
 }
 
 }  // namespace jitkern::gen

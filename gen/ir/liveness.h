@@ -1,39 +1,53 @@
 #ifndef JITKERN_GEN_IR_LIVENESS_H_
 #define JITKERN_GEN_IR_LIVENESS_H_
 
+#include <array>
 #include <climits>
-#include <span>
 #include <vector>
 
 #include "gen/ir/listing.h"
 
 namespace jitkern::gen {
 
-// Where each virtual register is used, by the index of the step.
+// Where each virtual register is used, for a walk through the steps in order.
 class Liveness {
  public:
   static constexpr int kNever = INT_MAX;
 
+  struct Visitor {
+    Reg reg;
+    int uses;
+  };
+  struct Region {
+    std::vector<Visitor> visitors;  // defined before it, and used inside
+    int pressure = 0;  // the most of its own values that are live at once
+  };
+
   explicit Liveness(const Listing& listing);
 
-  // The first use after `step`, or kNever.
-  int NextUse(Reg reg, int step) const;
-  // The uses inside the region that `begin` opens.
-  int UsesInRegion(Reg reg, int begin) const;
-  // Whether `reg` is needed after `step`, if only by a loop's next round.
-  bool IsLiveAfter(Reg reg, int step) const { return live_until_[reg] > step; }
-  int RegionEnd(int begin) const { return region_end_[begin]; }
-  // The most values defined inside that region that want a register at once.
-  int RegionPressure(int begin) const;
+  // Moves the walk to `step`, which must be the one after the last.
+  void Enter(int step) {
+    at_ = step;
+    for (int i = 0; i < 3 && listing_.steps[step].inputs[i] != kNoReg; ++i) {
+      next_use_[listing_.steps[step].inputs[i]] = following_use_[step][i];
+    }
+  }
+
+  // The first use after this step, or kNever.
+  int NextUse(Reg reg) const { return next_use_[reg]; }
+  // Whether `reg` is needed after this step, if only by a loop's next round.
+  bool IsLive(Reg reg) const { return live_until_[reg] > at_; }
+  // The region that this step opens.
+  Region Survey();
 
  private:
-  std::span<const int> Uses(Reg reg) const;
-
   const Listing& listing_;
-  std::vector<int> uses_;       // grouped by register, each group in order
-  std::vector<int> first_use_;  // where each register's group starts
+  int at_ = 0;
+  std::vector<std::array<int, 3>> following_use_;  // by step and input
+  std::vector<int> region_end_;                    // by the step that opens it
+  std::vector<int> next_use_;
   std::vector<int> live_until_;
-  std::vector<int> region_end_;
+  std::vector<int> tally_;  // for Survey(), which leaves it all zeros
 };
 
 }  // namespace jitkern::gen

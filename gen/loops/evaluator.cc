@@ -23,9 +23,14 @@ Evaluator::Evaluator(const ir::Program& program, Streams& streams,
 
 Evaluator::Point Evaluator::PointOf(int node, const Slot& slot) const {
   const ir::Variance variance = program_.nodes[node].variance;
-  const int row = (variance & ir::kByRow) != 0 ? slot.row : 0;
-  if ((variance & ir::kByColumn) == 0) return {row, 0, 0, 0};
-  return {row, slot.counter, slot.column, slot.piece.lanes};
+  const auto byte = [](int64_t field) {
+    return Point{static_cast<uint8_t>(field)};
+  };
+  const Point row = (variance & ir::kByRow) != 0 ? byte(slot.row) : 0;
+  if ((variance & ir::kByColumn) == 0) return row;
+  const int64_t counter = slot.counter.is_register() ? slot.counter.value : -1;
+  return row | byte(counter) << 8 | byte(slot.piece.lanes) << 16 |
+         Point{static_cast<uint32_t>(slot.column)} << 32;
 }
 
 Reg Evaluator::Get(int node, const Slot& slot) const {
@@ -37,7 +42,7 @@ Reg Evaluator::Get(int node, const Slot& slot) const {
 }
 
 void Evaluator::Set(int node, const Slot& slot, Reg value) {
-  entries_.push_back({node, PointOf(node, slot), value, latest_[node]});
+  entries_.push_back({PointOf(node, slot), node, value, latest_[node]});
   latest_[node] = static_cast<int>(entries_.size()) - 1;
 }
 
@@ -47,40 +52,46 @@ void Evaluator::ForgetFrom(size_t size) {
   }
 }
 
+bool Evaluator::IsKnown(int node, std::span<const Slot> slots) const {
+  return std::ranges::all_of(
+      slots, [&](const Slot& slot) { return Get(node, slot) != kNoReg; });
+}
+
+void Evaluator::Fill(int node, std::span<const Slot> slots) {
+  for (const Slot& slot : slots) {
+    if (Get(node, slot) == kNoReg) Set(node, slot, Emit(node, slot));
+  }
+}
+
 void Evaluator::Compute(const std::vector<int>& roots,
                         std::span<const Slot> slots) {
-  const auto fill = [&](int node) {
-    for (const Slot& slot : slots) {
-      if (Get(node, slot) == kNoReg) Set(node, slot, Emit(node, slot));
-    }
-  };
   const auto is_known = [&](int node) {
-    if (stashed_[node]) fill(node);
-    return std::ranges::all_of(
-        slots, [&](const Slot& slot) { return Get(node, slot) != kNoReg; });
+    if (stashed_[node]) Fill(node, slots);
+    return IsKnown(node, slots);
   };
-  for (const int node : Dependencies(program_, roots, is_known)) fill(node);
+  for (const int node : Dependencies(program_, roots, is_known))
+    Fill(node, slots);
 }
 
 void Evaluator::Hoist(const std::vector<int>& roots, ir::Variance variance,
                       std::span<const Slot> slots) {
-  const auto is_known = [&](int node) { return Get(node, slots[0]) != kNoReg; };
+  const auto is_known = [&](int node) { return IsKnown(node, slots); };
   const auto is_settled = [&](int node) {
     return stashed_[node] || is_known(node);
   };
   for (const int id : Dependencies(program_, roots, is_settled)) {
     const ir::Node& node = program_.nodes[id];
+    if ((node.variance & ~variance) != 0 || IsReduction(node.op)) continue;
     const bool is_ready = std::ranges::all_of(node.inputs, [&](int input) {
       return input == kAbsent || is_known(input);
     });
-    if (is_ready && (node.variance & ~variance) == 0 && !IsReduction(node.op)) {
-      Compute({id}, slots);
-    }
+    if (is_ready) Fill(id, slots);
   }
 }
 
 void Evaluator::Store(const std::vector<ir::Store>& stores,
                       std::span<const Slot> slots) {
+  if (stores.empty()) return;
   const std::vector<int> roots = NodesOf(stores);
   Compute(roots, slots);
   // A load that is stored as it is must not wait until after another store.

@@ -1,6 +1,7 @@
 #ifndef JITKERN_GEN_LOOPS_EVALUATOR_H_
 #define JITKERN_GEN_LOOPS_EVALUATOR_H_
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -46,21 +47,18 @@ class Evaluator {
   void SetStashed(int node, bool stashed) { stashed_[node] = stashed; }
 
  private:
-  struct Point {
-    bool operator==(const Point&) const = default;
-    int row;
-    Cell counter;
-    int column;
-    int lanes;
-  };
+  using Point = uint64_t;  // a slot's coordinates, packed
   struct Entry {
-    int node;
     Point point;
+    int node;
     Reg value;
     int earlier;  // the node's entry before this one
   };
 
   Point PointOf(int node, const Slot& slot) const;
+  bool IsKnown(int node, std::span<const Slot> slots) const;
+  // Emits one node, whose inputs are known, wherever it is not.
+  void Fill(int node, std::span<const Slot> slots);
   Reg Emit(int id, const Slot& slot);
   Memory Address(int stream, int64_t offset, const Slot& slot);
   Reg Index(Cell counter, int offset);

@@ -21,6 +21,12 @@ bool FitsImmediate(int64_t value) { return std::in_range<int32_t>(value); }
 
 }  // namespace
 
+Routine::Routine(Assembler& a) : a_(a), frame_(a) {
+  constexpr int kUsualSteps = 1024;
+  listing_.steps.reserve(kUsualSteps);
+  listing_.regs.reserve(kUsualSteps);
+}
+
 Cell Routine::NewCell() {
   // One register is kept for the address of the constants.
   if (frame_.free_registers() > 1) return frame_.TakeRegister();

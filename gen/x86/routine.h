@@ -45,7 +45,7 @@ class Routine {
     bool runs_once = false;  // the first test is known to pass
   };
 
-  explicit Routine(Assembler& a) : a_(a), frame_(a) {}
+  explicit Routine(Assembler& a);
 
   Assembler& assembler() const { return a_; }
   Frame& frame() { return frame_; }
