@@ -60,6 +60,8 @@ bool Lexer::SkipSpace() {
     const char c = text_[at_];
     if (c == ' ' || (c >= '\t' && c <= '\r')) {
       ++at_;
+    } else if (c > '#' && c <= '~' && c != '/') {
+      break;  // the usual case: nothing below starts so
     } else if (c == '#' || rest().starts_with("//")) {
       at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
     } else if (rest().starts_with("/*")) {
@@ -130,6 +132,7 @@ void Lexer::ReadText(Token& token) {
 void Lexer::ReadSymbol(Token& token) {
   token.kind = Token::kSymbol;
   for (const Spelling& spelling : kLongSymbols) {
+    if (spelling.typed[0] != text_[at_]) continue;
     const std::string_view typed = spelling.typed;
     if (!rest().starts_with(typed)) continue;
     token.text = spelling.meant;

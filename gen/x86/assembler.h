@@ -38,10 +38,14 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   }
 
   // Vector register `index`, at full width or as its low 16, 32 or 64 bytes.
-  Xbyak::Xmm Vector(int index) const { return Vector(index, vector_bytes()); }
-  static Xbyak::Xmm Vector(int index, int bytes) {
+  [[gnu::always_inline]] Xbyak::Xmm Vector(int index) const {
+    return Vector(index, vector_bytes());
+  }
+  [[gnu::always_inline]] static Xbyak::Xmm Vector(int index, int bytes) {
     if (bytes <= 16) return Xbyak::Xmm(index);
-    return Xbyak::Xmm(index, bytes == 64 ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, bytes * 8);
+    return Xbyak::Xmm(index,
+                      bytes == 64 ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM,
+                      bytes * 8);
   }
 
   // reg += amount for any 64-bit amount; a large one goes through `scratch`.

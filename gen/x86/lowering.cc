@@ -80,10 +80,13 @@ void Lowering::Emit(const Step& step) {
   if (IsFusedMultiply(step)) return FusedMultiply(step);
   auto [first_index, second_index, third_index] = step.inputs;
   if (first_index == kInMemory) std::swap(first_index, second_index);
-  const auto vector = [this](Reg reg) { return a_.Vector(std::max(reg, 0)); };
-  const Xmm result = vector(step.result);
-  const Xmm first = vector(first_index);
-  const Xmm second_register = vector(second_index);
+  const Xmm result = a_.Vector(std::max(step.result, 0));
+  const Xmm first = a_.Vector(std::max(first_index, 0));
+  const Xmm second_register = a_.Vector(std::max(second_index, 0));
+  // Most steps end here, before the cost of making an address.
+  if (step.kind == Kind::kCompute && second_index != kInMemory) {
+    return Compute(step, result, first, second_register);
+  }
   const Xbyak::RegExp place = Place(step.memory);
   const Xbyak::Address memory = a_.ptr[place];
   const Xbyak::Operand& second =
@@ -126,7 +129,7 @@ void Lowering::Emit(const Step& step) {
       return a_.avx512()
                  ? JITKERN_TYPED(a_, vblendmp, result | k3, first, second)
                  : JITKERN_TYPED(a_, vblendvp, result, first, second,
-                                 vector(third_index));
+                                 a_.Vector(third_index));
     case Kind::kBlendWords:
       return a_.avx512() ? a_.vblendmps(result | WordMask(step.immediate),
                                         first, second)
@@ -193,15 +196,15 @@ void Lowering::Compute(const Step& step, const Xmm& result, const Xmm& first,
 void Lowering::FusedMultiply(const Step& step) {
   auto [a, b, c] = step.inputs;
   const Xmm result = a_.Vector(step.result);
-  const Xbyak::Address memory = a_.ptr[Place(step.memory)];
+  const auto memory = [&] { return a_.ptr[Place(step.memory)]; };
   if (a != step.result && b != step.result && c != step.result) {
     Reg& copied = a == kInMemory ? a : b == kInMemory ? b : c;
-    copied == kInMemory ? a_.vmovups(result, memory)
+    copied == kInMemory ? a_.vmovups(result, memory())
                         : a_.vmovaps(result, a_.Vector(copied));
     copied = step.result;
   }
   const auto emit = [&](auto form, Reg middle, Reg last) {
-    last == kInMemory ? form(a_.Vector(middle), memory)
+    last == kInMemory ? form(a_.Vector(middle), memory())
                       : form(a_.Vector(middle), a_.Vector(last));
   };
 #define JITKERN_FORM(order)                               \
