@@ -109,8 +109,9 @@ class Matcher {
       exact = true;
     } else if (operand.has_leading) {
       exact = lead == static_cast<int>(leading_.size());
+      const int shared = exact ? lead : 0;
 #pragma GCC unroll 1
-      for (int i = 0; exact && i < lead; ++i) exact = shape[i] == leading_[i];
+      for (int i = 0; i < shared; ++i) exact &= shape[i] == leading_[i];
     }
     int64_t row_bytes = BytesOf(operand);
     bool overflows = false;
