@@ -32,8 +32,8 @@ class Viterbi {
     Assembler& a = routine_.assembler();
     routine_.Scalar([&a, steps = steps_] { a.movsxd(steps, steps.cvt32()); });
     routine_.ReturnUnlessPositive(steps_);
-    // Each vector of a group holds a score and a tag in registers.
-    const Sweep sweep = {tags_, a.vector_registers() / 3, column_};
+    // Each vector of a group holds a tag and two scores in registers.
+    const Sweep sweep = {tags_, a.vector_registers() / 4, column_};
     Run(sweep, routine_, v_, [this](std::span<const Slot> slots) {
       for (const Slot& slot : slots) {
         v_.Store(Element(alpha_, slot),
@@ -120,8 +120,12 @@ class Viterbi {
             static_cast<int>(slots.size() + 1) * v_.lanes() * bytes_);
       }
       const Reg start = v_.Broadcast(At(previous_.reg(), 0, from_, bytes_));
+      std::vector<Reg> scores(slots.size());
       for (size_t i = 0; i < slots.size(); ++i) {
-        Compete(best[i], Score(start, Load(transitions_.reg(), slots[i])), tag,
+        scores[i] = Score(start, Load(transitions_.reg(), slots[i]));
+      }
+      for (size_t i = 0; i < slots.size(); ++i) {
+        Compete(best[i], scores[i], tag,
                 [this](Reg held, Reg value) { v_.Assign(held, value); });
       }
       v_.Assign(tag, v_.Compute(Op::kAdd, tag, v_.Constant(1)));
