@@ -34,6 +34,10 @@ set_source_files_properties(${graph_compiler} helper/c_api/graph.cc
   helper/buffer.cc helper/c_api/functions.cc
   helper/catalog/info.cc helper/catalog/name.cc helper/catalog/operands.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+# The checks of Call fold away only when they are inlined and unrolled in full.
+set_source_files_properties(helper/catalog/arguments.cc
+  helper/catalog/attributes.cc helper/catalog/call.cc helper/catalog/registry.cc
+  helper/catalog/table.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Left to itself, GCC copies Xbyak's encoder into every instruction emitted,
 # which doubles the size of the generator.
