@@ -22,9 +22,14 @@ class Probe {
     return x == wanted;
   }
 
-  // "JitCode", "Intrinsic" or "Refer".
+  // "JitCode", "Intrinsic" or "Refer". It makes no second lookup, which would
+  // count as another fallback where the heap had no room to cache the first.
   std::string Implementation() const {
-    return GetAllCandidateFuncsWithTypes<Add>(n_).front().first;
+    if (add_ == GetReferFunc<Add>()) return "Refer";
+    const internal::Function intrinsic =
+        internal::Intrinsic(kVAdd, internal::Precision::kFloat);
+    return reinterpret_cast<internal::Function>(add_) == intrinsic ? "Intrinsic"
+                                                                   : "JitCode";
   }
 
   const void* entry() const { return reinterpret_cast<const void*>(add_); }
