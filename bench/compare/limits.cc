@@ -62,7 +62,7 @@ Runner Traffic(const Problem& p) {
 }  // namespace compare
 
 void Enter(const compare::Problem& p, compare::Entries& entries) {
-  using namespace compare;
+  using compare::Fmas, compare::kChains, compare::kLanes, compare::Traffic;
   if (p.floats_written > 0) entries.push_back({"bandwidth", Traffic(p)});
   if (!p.is_product()) return;
   const double steps = p.flops() / (2 * kLanes * kChains);
