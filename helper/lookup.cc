@@ -56,6 +56,7 @@ template <class Attr>
 Function Lookup(KernelType type, Precision precision, const Attr& attr) {
   const Key key = MakeKey(type, precision, attr);
   const Function cached = cache.Find(key);
+  // Made again for a miss, so that a hit can keep its key in registers.
   return cached != nullptr ? cached : Choose(MakeKey(type, precision, attr));
 }
 
