@@ -15,7 +15,6 @@
 
 namespace jitkern {
 
-constexpr int kCacheLineBytes = 64;
 // Addresses this far apart share a set of L1.
 constexpr int kCacheWayBytes = 4096;
 // The height of the usual tile, on every instruction set.

@@ -7,6 +7,9 @@
 
 namespace jitkern {
 
+constexpr int kCacheLineBytes = 64;
+constexpr int kPageBytes = 4096;
+
 // Data cache sizes in bytes. The defaults serve where the system does not tell.
 struct Caches {
   int64_t l1 = int64_t{32} << 10;

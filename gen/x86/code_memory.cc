@@ -7,11 +7,11 @@
 #include <cstring>
 
 #include "jit/arithmetic.h"
+#include "jit/target.h"
 
 namespace jitkern::gen {
 namespace {
 
-constexpr size_t kPageBytes = 4096;
 // Below the size of a huge page, which the first write would fault in whole.
 constexpr size_t kArenaChunkBytes = size_t{1} << 20;
 // UBSan reads the bytes before a function that is called through a pointer.

@@ -12,7 +12,6 @@ using Xbyak::Operand;
 using Xbyak::util::rsp;
 
 constexpr int kWordBytes = 8;
-constexpr int kPageBytes = 4096;
 constexpr int kArgumentRegisters[Frame::kRegisterArguments] = {
     Operand::RDI, Operand::RSI, Operand::RDX,
     Operand::RCX, Operand::R8,  Operand::R9};

@@ -12,7 +12,6 @@ namespace {
 
 using Xbyak::Operand;
 
-constexpr int kCacheLineBytes = 64;
 constexpr int kLoopAlignment = 32;
 // Of the 64 KiB that a call may use.
 constexpr int kMostSpillBytes = 48 << 10;
