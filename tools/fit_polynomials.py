@@ -23,6 +23,8 @@ Array: TypeAlias = npt.NDArray[np.float64]
 
 GRID_POINTS = 400
 MANTISSA_BITS = {"Float": 24, "Double": 53}
+# Rounding in the range reduction can land a little outside the half step.
+HALF_LN2 = mp.ln2 / 2 * 1.0005
 OUTPUT = Path(__file__).resolve().parent.parent / "jit/math/coefficients.h"
 
 
@@ -94,6 +96,18 @@ def normal_tail(a: Real) -> Real:
     return mp.ncdf(-a)
 
 
+def excess_fit(precision: str, terms: int, steps: int) -> Fit:
+    return Fit(
+        "Excess",
+        f"e^r - 1 = r + r^2 P(r), |r| <= ln(2) / {2 * steps}",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / mp.exp(r),
+        -HALF_LN2 / steps,
+        HALF_LN2 / steps,
+        {precision: terms},
+    )
+
+
 def gelu_fit(precision: str, terms: int, high: float) -> Fit:
     def weight(a: Real) -> Real:
         tail = normal_tail(a)
@@ -122,19 +136,9 @@ def erfc_fit(precision: str, terms: int, high: int) -> Fit:
     )
 
 
-# Rounding in the range reduction can land a little outside the half step.
-HALF_LN2 = mp.ln2 / 2 * 1.0005
-
 FITS = [
-    Fit(
-        "ExpEighth",
-        "e^r = 1 + r P(r), |r| <= ln(2) / 16",
-        lambda r: mp.expm1(r) / r,
-        lambda r: r / mp.exp(r),
-        -HALF_LN2 / 8,
-        HALF_LN2 / 8,
-        {"Float": 3},
-    ),
+    excess_fit("Float", terms=2, steps=8),
+    excess_fit("Double", terms=10, steps=1),
     Fit(
         "Exp",
         "e^r = 1 + r P(r), |r| <= ln(2) / 2",
@@ -152,15 +156,6 @@ FITS = [
         Real(-0.5),
         Real(0.5),
         {"Float": 5, "Double": 11},
-    ),
-    Fit(
-        "Coth",
-        "r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2",
-        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z,
-        lambda z: z * mp.sqrt(z) / 2,
-        Real(0),
-        HALF_LN2**2,
-        {"Float": 2, "Double": 5},
     ),
     Fit(
         "Tanh",
@@ -201,6 +196,42 @@ def literal(value: Real) -> str:
     return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
 
 
+def array(name: str, values: list[Real]) -> str:
+    return f"constexpr double k{name}[] = {{{', '.join(map(literal, values))}}};"
+
+
+def pade(precision: str, degree: int) -> list[str]:
+    """The Pade approximant of e^r, whose coefficients are exact in binary."""
+    terms = [mp.binomial(degree, k) * mp.factorial(2 * degree - k) for k in range(degree + 1)]
+    terms = [term / terms[-1] for term in terms]
+    # Both sides then stay just below 1, where rounding costs least.
+    scale = round_to(0.83 / terms[0], 5)
+    terms = [term * scale for term in terms]
+    ratio = mp.polyval(terms[::-1], HALF_LN2) / mp.polyval(terms[::-1], -HALF_LN2)
+    error = float(abs(ratio / mp.exp(HALF_LN2) - 1))
+    return [
+        "// e^r = (E(z) + r O(z)) / (E(z) - r O(z)), z = r^2, |r| <= ln(2) / 2;",
+        f"// error {error:.1e}.",
+        array(f"PadeEven{precision}", terms[::2]),
+        array(f"PadeOdd{precision}", terms[1::2]),
+        "",
+    ]
+
+
+def ln2_factor() -> list[str]:
+    """A short factor of ln(2) that leaves a float. exp.h limits its length."""
+
+    def error(factor: int) -> Real:
+        return abs(round_to(mp.ln2 / factor, 24) * factor - mp.ln2)
+
+    best = min(range(1, 2731), key=error)
+    return [
+        f"// ln(2) over this is very nearly a float; error {float(error(best)):.1e}.",
+        f"constexpr double kLn2Factor = {best};",
+        "",
+    ]
+
+
 def underflow_point(coefficients: list[Real], precision: str) -> Real:
     """The a at which 2^(a P(a) - 1) is the largest power of two to underflow."""
     goal = {"Float": -126, "Double": -1022}[precision]
@@ -218,13 +249,13 @@ def declarations() -> list[str]:
     for fit in FITS:
         for precision in fit.terms:
             coefficients, error = solve(fit, precision)
-            values = ", ".join(map(literal, coefficients))
             lines.append(f"// {fit.comment}; error {float(error):.1e}.")
-            lines.append(f"constexpr double k{fit.name}{precision}[] = {{{values}}};")
+            lines.append(array(fit.name + precision, coefficients))
             if fit.name == "NormalTail":
                 end = literal(underflow_point(coefficients, precision))
                 lines.append(f"constexpr double k{fit.name}End{precision} = {end};")
             lines.append("")
+    lines += pade("Float", 3) + pade("Double", 6) + ln2_factor()
     powers = [round_to(2 ** (Real(j) / 8), 24) for j in range(8)]
     bits = ", ".join(f"{int((p - 1) * 2**23):#08x}" for p in powers)
     lines.append("// The mantissa bits of the floats 2^(j / 8).")

@@ -8,21 +8,21 @@
 
 namespace jitkern::math {
 
-// With -x = n ln(2) - r and c = r coth(r / 2), e^-x = 2^n (c - r) / (c + r),
-// which shares its division with the sigmoid's own. The numerator and 2^n are
-// scaled down by the headroom, so that 2^n is finite unless the result is zero.
+// With -x = n ln(2) - r and e^r = above / below, e^-x = 2^n below / above,
+// which shares its division with the sigmoid's own. Both are scaled down by the
+// headroom, so that adding n to an exponent cannot overflow.
 template <class V>
 JITKERN_INLINE V Sigmoid(V x) {
   const double scale = ByPrecision(x, 0x1p-32, 0x1p-64);
   x = Clamp(x, ByPrecision(x, -105, -746), ByPrecision(x, 20, 40));
-  const Rounded<V> n(x, -kLog2E, ExponentBias(x) - Headroom(x));
-  const V r = MinusMultipleOfLn2(x, n.value, -1);
+  const Rounded<V> n(x, -kLog2E, 0);
+  const V r = MinusMultipleOfLn2(x, n, -1);
   const V z = r * r;
-  const V scaled_c =
-      Fma(Polynomial(z, kCothFloat, kCothDouble, scale), z, 2 * scale);
-  const V numerator = Fma(r, scale, scaled_c);
-  const V difference = Fms(scaled_c, 1 / scale, r);
-  return numerator / Fma(n.Power(), difference, numerator);
+  const V even = Polynomial(z, kPadeEvenFloat, kPadeEvenDouble, scale);
+  const V odd = Polynomial(z, kPadeOddFloat, kPadeOddDouble, scale);
+  const V above = Fma(r, odd, even);
+  const V below = Fnma(r, odd, even);
+  return above / (above + AddBits(below, n.Power()));
 }
 
 // x = n ln(2) / 2 + r. The first term has the tanh (2^n - 1) / (2^n + 1), and
@@ -34,10 +34,10 @@ JITKERN_INLINE V Tanh(V x) {
   x = Clamp(x, -saturated, saturated);
   const Rounded<V> n(x, 2 * kLog2E, ExponentBias(x));
   const V r = Fnma(n.value, kLn2 / 2, x);
-  const V power = n.Power();
   const V z = r * r;
-  const V cube = Fma(r, z, 0.0);
-  const V tanh_r = Fma(Polynomial(z, kTanhFloat, kTanhDouble), cube, r);
+  const V curve = Polynomial(z, kTanhFloat, kTanhDouble);
+  const V tanh_r = Fma(curve, Fma(r, z, 0.0), r);
+  const V power = n.Power();
   const V below = 1.0 - power;
   const V above = 1.0 + power;
   const V numerator = Fms(above, tanh_r, below);

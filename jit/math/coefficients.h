@@ -6,8 +6,15 @@
 
 namespace jitkern::math {
 
-// e^r = 1 + r P(r), |r| <= ln(2) / 16; error 2.6e-08.
-constexpr double kExpEighthFloat[] = {0x1p+0, 0x1.000876p-1, 0x1.555674p-3};
+// e^r - 1 = r + r^2 P(r), |r| <= ln(2) / 16; error 2.6e-08.
+constexpr double kExcessFloat[] = {0x1.000876p-1, 0x1.555674p-3};
+
+// e^r - 1 = r + r^2 P(r), |r| <= ln(2) / 2; error 3.7e-18.
+constexpr double kExcessDouble[] = {
+    0x1.000000000000ap-1,  0x1.555555555550ap-3,  0x1.555555555077dp-5,
+    0x1.1111111124df2p-7,  0x1.6c16c184445b2p-10, 0x1.a01a01361a7aap-13,
+    0x1.a01999e74eaeap-16, 0x1.71df107f4effcp-19, 0x1.28ad8672b647dp-22,
+    0x1.ad9a823c59f59p-26};
 
 // e^r = 1 + r P(r), |r| <= ln(2) / 2; error 9.2e-08.
 constexpr double kExpFloat[] = {0x1.fffff6p-1, 0x1.fffdc4p-2, 0x1.555a8p-3,
@@ -37,14 +44,6 @@ constexpr double kExp2Double[] = {
     0x1.ffcbfbf89f04cp-17, 0x1.62bfcddbae288p-20, 0x1.b5260e07b7e05p-24,
     0x1.e611a500f1e6dp-28, 0x1.e80e38aa6a41fp-32};
 
-// r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2; error 5.2e-10.
-constexpr double kCothFloat[] = {0x1.555514p-3, -0x1.6a8be6p-9};
-
-// r coth(r / 2) = 2 + z P(z), z = r^2, |r| <= ln(2) / 2; error 1.8e-19.
-constexpr double kCothDouble[] = {0x1.555555555552dp-3, -0x1.6c16c16bd9d8ep-9,
-                                  0x1.1566aac0036e3p-14, -0x1.bbd3a95a204fep-20,
-                                  0x1.63485651a9327p-25};
-
 // tanh(r) = r + r z P(z), z = r^2, |r| <= ln(2) / 4; error 5.5e-08.
 constexpr double kTanhFloat[] = {-0x1.554feep-2, 0x1.0c8134p-3};
 
@@ -61,14 +60,14 @@ constexpr double kNormalTailEndFloat = 0x1.4048p+3;
 
 // Phi(-a) = 2^(a P(a) - 1); error 2.6e-17.
 constexpr double kNormalTailDouble[] = {
-    -0x1.26aec21bce738p+0,  -0x1.d63ed74997916p-2,  -0x1.ad6f35dd7fdafp-5,
-    0x1.c4242c9211d7fp-8,   0x1.bf8de9573535cp-15,  -0x1.40c020526f67ep-12,
-    0x1.3ba9c54ce87adp-14,  -0x1.3bafaf702de7p-19,  -0x1.11ee976f7d97ap-18,
-    0x1.5dbda2f684522p-20,  -0x1.37aaa41d3d32bp-24, -0x1.89627f71b3c23p-24,
-    0x1.8066d9dc0c788p-25,  -0x1.a27ceb71db85bp-27, 0x1.351fcbd25839p-29,
-    -0x1.3034861bf087p-32,  0x1.29b0619ac7a3fp-36,  0x1.40ff51ac240bcp-40,
-    -0x1.ce071ee08141ep-42, 0x1.c26a47586750ep-45,  -0x1.f7f293786ffa9p-49,
-    0x1.40b488961bb37p-53,  -0x1.6afba2a027212p-59};
+    -0x1.26aec21bce738p+0,  -0x1.d63ed74997916p-2,  -0x1.ad6f35dd7fdbp-5,
+    0x1.c4242c9211e12p-8,   0x1.bf8de9571160bp-15,  -0x1.40c020525b612p-12,
+    0x1.3ba9c54bff845p-14,  -0x1.3bafaf3513d81p-19, -0x1.11ee979b40c89p-18,
+    0x1.5dbda3b974062p-20,  -0x1.37aaae8840966p-24, -0x1.8962788119092p-24,
+    0x1.8066d296a195fp-25,  -0x1.a27cdf6645f2cp-27, 0x1.351fbc06d196ap-29,
+    -0x1.30346568c47e8p-32, 0x1.29aff7842666p-36,   0x1.41005bc5d5c05p-40,
+    -0x1.ce079d1a3982dp-42, 0x1.c26a9ecc94447p-45,  -0x1.f7f2e6db2813bp-49,
+    0x1.40b4b96f7514fp-53,  -0x1.6afbd7962972ap-59};
 constexpr double kNormalTailEndDouble = 0x1.58cap+3;
 
 // log((1 + s) / (1 - s)) = 2 s + s z P(z), z = s^2, |s| <= 3 - sqrt(8);
@@ -101,12 +100,26 @@ constexpr double kErfcFloat[] = {-0x1.558eaep+1, -0x1.e75306p+1, -0x1.37666ap+0,
 
 // erfc(1 + t) = 2^P(t), 0 <= t <= 5; error 7.1e-18.
 constexpr double kErfcDouble[] = {
-    -0x1.558eada6637f3p+1, -0x1.e75328fe78c2ep+1,  -0x1.37627e9b5d815p+0,
-    -0x1.eb313685f769cp-5, 0x1.da5764114d09ep-7,   -0x1.7603d9dfc918ap-9,
-    0x1.6701b24148defp-12, 0x1.3e3daea9be2c7p-15,  -0x1.492a1abc98181p-15,
-    0x1.d42c505e59p-17,    -0x1.9cd48538f8b9dp-19, 0x1.3d8f7cba56c3ap-22,
-    0x1.665de71402857p-24, -0x1.9c9b0e4bd3e12p-25, 0x1.a49a752e25467p-27,
-    -0x1.0416167834e1p-29, 0x1.779de6d3668a9p-33,  -0x1.e8b98b3a68778p-38};
+    -0x1.558eada6637f3p+1,  -0x1.e75328fe78c2ep+1,  -0x1.37627e9b5d815p+0,
+    -0x1.eb313685f769dp-5,  0x1.da5764114d0fbp-7,   -0x1.7603d9dfc9f84p-9,
+    0x1.6701b2416e49bp-12,  0x1.3e3daea5cd93p-15,   -0x1.492a1ab3ac253p-15,
+    0x1.d42c5025e71bp-17,   -0x1.9cd48439ee305p-19, 0x1.3d8f763b312ddp-22,
+    0x1.665df65c758adp-24,  -0x1.9c9b1b1d71c64p-25, 0x1.a49a841a4f5b6p-27,
+    -0x1.041621e694327p-29, 0x1.779dfb83958dfp-33,  -0x1.e8b9acae1471ap-38};
+
+// e^r = (E(z) + r O(z)) / (E(z) - r O(z)), z = r^2, |r| <= ln(2) / 2;
+// error 6.0e-09.
+constexpr double kPadeEvenFloat[] = {0x1.a4p-1, 0x1.5p-4};
+constexpr double kPadeOddFloat[] = {0x1.a4p-2, 0x1.cp-8};
+
+// e^r = (E(z) + r O(z)) / (E(z) - r O(z)), z = r^2, |r| <= ln(2) / 2;
+// error 1.8e-19.
+constexpr double kPadeEvenDouble[] = {0x1.aa5b8p-1, 0x1.8399p-4, 0x1.13ap-10,
+                                      0x1.5p-20};
+constexpr double kPadeOddDouble[] = {0x1.aa5b8p-2, 0x1.9d7p-7, 0x1.b9p-15};
+
+// ln(2) over this is very nearly a float; error 1.3e-11.
+constexpr double kLn2Factor = 2579;
 
 // The mantissa bits of the floats 2^(j / 8).
 constexpr uint32_t kEighthPowerMantissas[] = {0x000000, 0x0b95c2, 0x1837f0,
