@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "jit/arithmetic.h"
+
 namespace jitkern::gen {
 
 using ir::kAbsent;
@@ -69,8 +71,18 @@ void Evaluator::Compute(const std::vector<int>& roots,
     if (stashed_[node]) Fill(node, slots);
     return IsKnown(node, slots);
   };
-  for (const int node : Dependencies(program_, roots, is_known))
-    Fill(node, slots);
+  const std::vector<int> nodes = Dependencies(program_, roots, is_known);
+  // Each pair of slots is one node behind the pair before. That mixes the kinds
+  // of instruction, and keeps the slots from all peaking in registers at once.
+  const int count = static_cast<int>(nodes.size());
+  const int pairs = static_cast<int>(CeilDiv<size_t>(slots.size(), 2));
+  for (int time = 0; time < count + pairs - 1; ++time) {
+    for (int pair = std::max(time - count + 1, 0);
+         pair <= std::min(time, pairs - 1); ++pair) {
+      const std::span<const Slot> rest = slots.subspan(2 * pair);
+      Fill(nodes[time - pair], rest.first(std::min<size_t>(rest.size(), 2)));
+    }
+  }
 }
 
 void Evaluator::Hoist(const std::vector<int>& roots, ir::Variance variance,
