@@ -1,20 +1,16 @@
-// The built-in kernels, in the order of their ids. Every table of kernels is
-// expanded from this list, so a missing implementation fails the build.
+// Tables of the built-in kernels. Each is expanded from JITKERN_KERNELS, so a
+// missing implementation fails the build.
 #ifndef JITKERN_JIT_KERNEL_LIST_H_
 #define JITKERN_JIT_KERNEL_LIST_H_
 
 #include "jitkern/kernels.h"
 
-// clang-format off
-#define JITKERN_FOR_EACH_KERNEL(X)                                            \
-  X(CRFDecoding) X(EmbSeqPool) X(GRUH1) X(GRUHtPart1) X(GRUHtPart2) X(HSum)   \
-  X(HMax) X(LSTMCtHt) X(LSTMC1H1) X(LayerNorm) X(MatMul) X(NCHW16CMulNC)      \
-  X(SeqPool) X(Softmax) X(StrideASum) X(StrideScal) X(VAdd) X(VAddBias)       \
-  X(VAddRelu) X(VBroadcast) X(VCopy) X(VExp) X(VIdentity) X(VMul) X(VRelu)    \
-  X(VScal) X(Sgd) X(VSigmoid) X(VSquare) X(VSub) X(VTanh) X(VGelu)            \
-  X(VGeluTanh) X(VSilu) X(RMSNorm) X(RoPE) X(RoPEInterleaved)                 \
-  X(MaskedSoftmax) X(CausalSoftmax) X(ArgMax) X(Adam) X(AdamW)
-// clang-format on
+// X(name) for each kernel. The first expansion leaves `X (name)` for the
+// second.
+#define JITKERN_FOR_EACH_KERNEL(X) \
+  JITKERN_EXPAND(JITKERN_KERNELS(X JITKERN_NAME_ONLY))
+#define JITKERN_NAME_ONLY(name, attr, parameters) (name)
+#define JITKERN_EXPAND(...) __VA_ARGS__
 
 namespace jitkern {
 

@@ -158,7 +158,7 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
 };
 
 static_assert(std::ranges::equal(kEntries, kBuiltInKernels, {}, &Entry::type),
-              "the catalog must follow jit/kernel_list.h");
+              "the catalog must be in the order of the ids");
 
 namespace {
 

@@ -7,51 +7,82 @@
 
 namespace jitkern {
 
-// Ids are stable: append only. Users' kernels get ids from 1000.
+// The built-in kernels, as X(name, what it is looked up by, its parameters).
+// An entry such as VAdd defines the id kVAdd, and VAddTuple<T> for float and
+// double. Ids count from 1 in this order and are stable, so only ever append.
+// The macro itself is not part of the supported interface.
+// clang-format off
+#define JITKERN_KERNELS(X)                                                     \
+  X(CRFDecoding, int,                                                          \
+    (int steps, const T* x, const T* w, T* alpha, int* track, int tags))       \
+  X(EmbSeqPool, emb_seq_pool_attr_t,                                           \
+    (const T* table, const int64_t* idx, T* out,                               \
+     const emb_seq_pool_attr_t* attr))                                         \
+  X(GRUH1, gru_attr_t, (gru_t* step, const gru_attr_t* attr))                  \
+  X(GRUHtPart1, gru_attr_t, (gru_t* step, const gru_attr_t* attr))             \
+  X(GRUHtPart2, gru_attr_t, (gru_t* step, const gru_attr_t* attr))             \
+  X(HSum, int, (const T* x, T* res, int n))                                    \
+  X(HMax, int, (const T* x, T* res, int n))                                    \
+  X(LSTMCtHt, lstm_attr_t, (lstm_t* step, const lstm_attr_t* attr))            \
+  X(LSTMC1H1, lstm_attr_t, (lstm_t* step, const lstm_attr_t* attr))            \
+  X(LayerNorm, int,                                                            \
+    (T* x, T* out, T* mean, T* var, const T* scale, const T* bias, int rows,   \
+     float eps, int n))                                                        \
+  X(MatMul, matmul_attr_t,                                                     \
+    (const T* a, const T* b, T* c, const matmul_attr_t* attr))                 \
+  X(NCHW16CMulNC, int, (const T* x, const T* y, T* z, int height, int width))  \
+  X(SeqPool, seq_pool_attr_t, (const T* x, T* y, const seq_pool_attr_t* attr)) \
+  X(Softmax, int, (const T* x, T* y, int n, int rows, int remain))             \
+  X(StrideASum, int, (const T* x, T* res, int n, int stride))                  \
+  X(StrideScal, int, (const T* a, const T* x, T* y, int n, int stride))        \
+  X(VAdd, int, (const T* x, const T* y, T* z, int n))                          \
+  X(VAddBias, int, (const T* a, const T* x, T* y, int n))                      \
+  X(VAddRelu, int, (const T* x, const T* y, T* z, int n))                      \
+  X(VBroadcast, int64_t, (const T* x, T* y, int64_t h, int64_t len))           \
+  X(VCopy, int, (const T* x, T* y, int n))                                     \
+  X(VExp, int, (const T* x, T* y, int n))                                      \
+  X(VIdentity, int, (const T* x, T* y, int n))                                 \
+  X(VMul, int, (const T* x, const T* y, T* z, int n))                          \
+  X(VRelu, int, (const T* x, T* y, int n))                                     \
+  X(VScal, int, (const T* a, const T* x, T* y, int n))                         \
+  X(Sgd, sgd_attr_t,                                                           \
+    (const T* lr, const T* param, const T* grad, const int64_t* rows, T* out,  \
+     const sgd_attr_t* attr))                                                  \
+  X(VSigmoid, int, (const T* x, T* y, int n))                                  \
+  X(VSquare, int, (const T* x, T* y, int n))                                   \
+  X(VSub, int, (const T* x, const T* y, T* z, int n))                          \
+  X(VTanh, int, (const T* x, T* y, int n))                                     \
+  X(VGelu, int, (const T* x, T* y, int n))                                     \
+  X(VGeluTanh, int, (const T* x, T* y, int n))                                 \
+  X(VSilu, int, (const T* x, T* y, int n))                                     \
+  X(RMSNorm, int,                                                              \
+    (const T* x, T* out, const T* scale, int rows, float eps, int n))          \
+  X(RoPE, int,                                                                 \
+    (const T* x, const T* cos, const T* sin, T* y, int rows, int heads,        \
+     int n))                                                                   \
+  X(RoPEInterleaved, int,                                                      \
+    (const T* x, const T* cos, const T* sin, T* y, int rows, int heads,        \
+     int n))                                                                   \
+  X(MaskedSoftmax, int,                                                        \
+    (const T* x, const T* mask, T* y, int n, int rows, int mask_rows,          \
+     float scale))                                                             \
+  X(CausalSoftmax, int,                                                        \
+    (const T* x, T* y, int n, int rows, int past, float scale))                \
+  X(ArgMax, int, (const T* x, int* index, int n, int rows))                    \
+  X(Adam, int,                                                                 \
+    (const adam_t<T>* step, const T* param, const T* grad, const T* m,         \
+     const T* v, T* param_out, T* m_out, T* v_out, int n))                     \
+  X(AdamW, int,                                                                \
+    (const adam_t<T>* step, const T* param, const T* grad, const T* m,         \
+     const T* v, T* param_out, T* m_out, T* v_out, int n))
+// clang-format on
+
+// Users' kernels get ids from 1000.
 enum KernelType : int {
   kNone = 0,
-  kCRFDecoding = 1,
-  kEmbSeqPool,
-  kGRUH1,
-  kGRUHtPart1,
-  kGRUHtPart2,
-  kHSum,
-  kHMax,
-  kLSTMCtHt,
-  kLSTMC1H1,
-  kLayerNorm,
-  kMatMul,
-  kNCHW16CMulNC,
-  kSeqPool,
-  kSoftmax,
-  kStrideASum,
-  kStrideScal,
-  kVAdd,
-  kVAddBias,
-  kVAddRelu,
-  kVBroadcast,
-  kVCopy,
-  kVExp,
-  kVIdentity,
-  kVMul,
-  kVRelu,
-  kVScal,
-  kSgd,
-  kVSigmoid,
-  kVSquare,
-  kVSub,
-  kVTanh,
-  kVGelu,
-  kVGeluTanh,
-  kVSilu,
-  kRMSNorm,
-  kRoPE,
-  kRoPEInterleaved,
-  kMaskedSoftmax,
-  kCausalSoftmax,
-  kArgMax,
-  kAdam,
-  kAdamW,
+#define JITKERN_ID(name, attr, parameters) k##name,
+  JITKERN_KERNELS(JITKERN_ID)
+#undef JITKERN_ID
 };
 
 enum SeqPoolType : int { kNonePoolType = 0, kSum, kAvg, kSqrt };
@@ -192,97 +223,25 @@ struct matmul_attr_t {
 
 namespace internal {
 
-template <KernelType kType, typename T, typename Attr, typename... Args>
+template <KernelType kType, typename T, typename Attr, typename Func>
 struct Tuple {
   using data_type = T;
   using attr_type = Attr;
-  using func_type = void (*)(Args...);
+  using func_type = Func*;
   static constexpr KernelType kernel_type = kType;
 };
 
 #if __cplusplus < 201703L
-template <KernelType kType, typename T, typename Attr, typename... Args>
-constexpr KernelType Tuple<kType, T, Attr, Args...>::kernel_type;
+template <KernelType kType, typename T, typename Attr, typename Func>
+constexpr KernelType Tuple<kType, T, Attr, Func>::kernel_type;
 #endif
 
 }  // namespace internal
 
-// Defines `name`Tuple<T> from the attribute type and the function's arguments.
-#define JITKERN_TUPLE(name, ...) \
-  template <typename T>          \
-  struct name##Tuple : internal::Tuple<k##name, T, __VA_ARGS__> {}
-
-// x, y, z, n
-JITKERN_TUPLE(VAdd, int, const T*, const T*, T*, int);
-JITKERN_TUPLE(VSub, int, const T*, const T*, T*, int);
-JITKERN_TUPLE(VMul, int, const T*, const T*, T*, int);
-JITKERN_TUPLE(VAddRelu, int, const T*, const T*, T*, int);
-// a, x, y, n
-JITKERN_TUPLE(VScal, int, const T*, const T*, T*, int);
-JITKERN_TUPLE(VAddBias, int, const T*, const T*, T*, int);
-// x, y, n
-JITKERN_TUPLE(VRelu, int, const T*, T*, int);
-JITKERN_TUPLE(VSquare, int, const T*, T*, int);
-JITKERN_TUPLE(VIdentity, int, const T*, T*, int);
-JITKERN_TUPLE(VCopy, int, const T*, T*, int);
-JITKERN_TUPLE(VExp, int, const T*, T*, int);
-JITKERN_TUPLE(VSigmoid, int, const T*, T*, int);
-JITKERN_TUPLE(VTanh, int, const T*, T*, int);
-JITKERN_TUPLE(VGelu, int, const T*, T*, int);
-JITKERN_TUPLE(VGeluTanh, int, const T*, T*, int);
-JITKERN_TUPLE(VSilu, int, const T*, T*, int);
-// x, res, n
-JITKERN_TUPLE(HSum, int, const T*, T*, int);
-JITKERN_TUPLE(HMax, int, const T*, T*, int);
-// a, x, y, n, stride
-JITKERN_TUPLE(StrideScal, int, const T*, const T*, T*, int, int);
-// x, res, n, stride
-JITKERN_TUPLE(StrideASum, int, const T*, T*, int, int);
-// x, y, h, len
-JITKERN_TUPLE(VBroadcast, int64_t, const T*, T*, int64_t, int64_t);
-// x, y, z, height, width
-JITKERN_TUPLE(NCHW16CMulNC, int, const T*, const T*, T*, int, int);
-// x, y, n, rows, remain
-JITKERN_TUPLE(Softmax, int, const T*, T*, int, int, int);
-// x, out, mean, var, scale, bias, rows, eps, n
-JITKERN_TUPLE(LayerNorm, int, T*, T*, T*, T*, const T*, const T*, int, float,
-              int);
-// steps, x, w, alpha, track, tags
-JITKERN_TUPLE(CRFDecoding, int, int, const T*, const T*, T*, int*, int);
-JITKERN_TUPLE(LSTMCtHt, lstm_attr_t, lstm_t*, const lstm_attr_t*);
-JITKERN_TUPLE(LSTMC1H1, lstm_attr_t, lstm_t*, const lstm_attr_t*);
-JITKERN_TUPLE(GRUH1, gru_attr_t, gru_t*, const gru_attr_t*);
-JITKERN_TUPLE(GRUHtPart1, gru_attr_t, gru_t*, const gru_attr_t*);
-JITKERN_TUPLE(GRUHtPart2, gru_attr_t, gru_t*, const gru_attr_t*);
-// x, y, attr
-JITKERN_TUPLE(SeqPool, seq_pool_attr_t, const T*, T*, const seq_pool_attr_t*);
-// table, idx, out, attr
-JITKERN_TUPLE(EmbSeqPool, emb_seq_pool_attr_t, const T*, const int64_t*, T*,
-              const emb_seq_pool_attr_t*);
-// lr, param, grad, rows, out, attr
-JITKERN_TUPLE(Sgd, sgd_attr_t, const T*, const T*, const T*, const int64_t*, T*,
-              const sgd_attr_t*);
-// A, B, C, attr
-JITKERN_TUPLE(MatMul, matmul_attr_t, const T*, const T*, T*,
-              const matmul_attr_t*);
-// x, out, scale, rows, eps, n
-JITKERN_TUPLE(RMSNorm, int, const T*, T*, const T*, int, float, int);
-// x, cos, sin, y, rows, heads, n
-JITKERN_TUPLE(RoPE, int, const T*, const T*, const T*, T*, int, int, int);
-JITKERN_TUPLE(RoPEInterleaved, int, const T*, const T*, const T*, T*, int, int,
-              int);
-// x, mask, y, n, rows, mask_rows, scale
-JITKERN_TUPLE(MaskedSoftmax, int, const T*, const T*, T*, int, int, int, float);
-// x, y, n, rows, past, scale
-JITKERN_TUPLE(CausalSoftmax, int, const T*, T*, int, int, int, float);
-// x, index, n, rows
-JITKERN_TUPLE(ArgMax, int, const T*, int*, int, int);
-// step, param, grad, m, v, param_out, m_out, v_out, n
-JITKERN_TUPLE(Adam, int, const adam_t<T>*, const T*, const T*, const T*,
-              const T*, T*, T*, T*, int);
-JITKERN_TUPLE(AdamW, int, const adam_t<T>*, const T*, const T*, const T*,
-              const T*, T*, T*, T*, int);
-
+#define JITKERN_TUPLE(name, attr, parameters) \
+  template <typename T>                       \
+  struct name##Tuple : internal::Tuple<k##name, T, attr, void parameters> {};
+JITKERN_KERNELS(JITKERN_TUPLE)
 #undef JITKERN_TUPLE
 
 }  // namespace jitkern
