@@ -16,7 +16,7 @@ void Measure(benchmark::State& state, const cli::Request& request,
   const cli::Workload workload(request);
   const auto all = workload.Implementations();
   const auto found =
-      std::ranges::find(all, implementation, &cli::Implementation::name);
+      std::ranges::find(all, implementation, &internal::Candidate::name);
   if (found == all.end()) return state.SkipWithError("no code was generated");
   for ([[maybe_unused]] auto _ : state) workload.Run(found->function);
   state.SetItemsProcessed(state.iterations() * workload.items());

@@ -23,7 +23,7 @@ struct Result {
 std::vector<Result> Measure(Workload& workload, double seconds) {
   std::vector<Result> results;
   std::vector<Contender> contenders;
-  for (const Implementation& each : workload.Implementations()) {
+  for (const internal::Candidate& each : workload.Implementations()) {
     results.push_back({each.name, workload.ErrorOf(each.function), 0});
     contenders.emplace_back(
         [&workload, function = each.function](int64_t count) {

@@ -156,17 +156,11 @@ int64_t Workload::bytes() const {
   return bytes;
 }
 
-std::vector<Implementation> Workload::Implementations() const {
+std::vector<internal::Candidate> Workload::Implementations() const {
   const Precision precision = arguments_.precision;
-  const Function best =
-      catalog::BestFunction(kernel_.type, precision, arguments_.attr);
-  const Function intrinsic = internal::Intrinsic(kernel_.type, precision);
-  const Function refer = internal::Refer(kernel_.type, precision);
-  std::vector<Implementation> all;
-  if (best != intrinsic && best != refer) all.push_back({"JitCode", best});
-  if (intrinsic != nullptr) all.push_back({"Intrinsic", intrinsic});
-  all.push_back({"Refer", refer});
-  return all;
+  return internal::Candidates(
+      kernel_.type, precision,
+      catalog::BestFunction(kernel_.type, precision, arguments_.attr));
 }
 
 std::vector<std::vector<double>> Workload::Results(Function function) {

@@ -21,11 +21,6 @@ struct Request {
   std::vector<std::string> without = {};  // optional operands to leave out
 };
 
-struct Implementation {
-  std::string name;
-  Function function;
-};
-
 // The key of the code that a request would run. It needs no operands.
 Key KeyOf(const Request& request);
 
@@ -46,7 +41,7 @@ class Workload {
   int64_t bytes() const;
 
   // Best first, so the reference is last.
-  std::vector<Implementation> Implementations() const;
+  std::vector<internal::Candidate> Implementations() const;
 
   void Run(Function function) const {
     catalog::Run(*kernel_.built_in, function, arguments_);

@@ -29,7 +29,7 @@ class Sweep {
     const Precision precision = internal::PrecisionOf(T());
     const Function best = internal::Best(kernel, precision, kBlock);
     for (const auto& [name, function] :
-         Implementations(kernel, precision, best)) {
+         internal::Candidates(kernel, precision, best)) {
       subjects_.push_back({name, function});
     }
   }

@@ -34,18 +34,6 @@ Case CaseFromText(const std::string& text) {
           std::stoull(word())};
 }
 
-std::vector<Implementation> Implementations(KernelType kernel,
-                                            Precision precision,
-                                            Function best) {
-  const Function intrinsic = internal::Intrinsic(kernel, precision);
-  const Function refer = internal::Refer(kernel, precision);
-  std::vector<Implementation> all;
-  if (best != intrinsic && best != refer) all.push_back({"JitCode", best});
-  if (intrinsic != nullptr) all.push_back({"Intrinsic", intrinsic});
-  all.push_back({"Refer", refer});
-  return all;
-}
-
 // Hashed, or neighbouring seeds would make related choices.
 Random::Random(uint64_t seed)
     : engine_(std::hash<std::string>()(std::to_string(seed))) {}

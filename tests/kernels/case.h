@@ -42,15 +42,6 @@ struct Case {
 std::string ToText(const Case& c);
 Case CaseFromText(const std::string& text);
 
-struct Implementation {
-  std::string name;
-  Function function;
-};
-
-// GetAllCandidateFuncsWithTypes for a kernel chosen at run time.
-std::vector<Implementation> Implementations(KernelType kernel,
-                                            Precision precision, Function best);
-
 class Random {
  public:
   explicit Random(uint64_t seed);

@@ -142,7 +142,7 @@ std::vector<Real> Trial::Results() const {
 }
 
 void Trial::RunAll(Function best, std::initializer_list<Argument> arguments) {
-  const auto all = Implementations(spec.kernel, spec.precision, best);
+  const auto all = internal::Candidates(spec.kernel, spec.precision, best);
   std::vector<Bytes> before;
   for (const GuardedBytes& buffer : buffers_) {
     before.emplace_back(buffer.data(), buffer.data() + buffer.size());

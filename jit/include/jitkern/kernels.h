@@ -41,6 +41,23 @@ JITKERN_API Function Best(KernelType, Precision, const matmul_attr_t&);
 JITKERN_API Function Intrinsic(KernelType, Precision);  // null without AVX2
 JITKERN_API Function Refer(KernelType, Precision);
 
+struct Candidate {
+  std::string name;
+  Function function;
+};
+
+// From `best`, which a lookup gave, down to the reference.
+inline std::vector<Candidate> Candidates(KernelType type, Precision precision,
+                                         Function best) {
+  const Function intrinsic = Intrinsic(type, precision);
+  const Function refer = Refer(type, precision);
+  std::vector<Candidate> all;
+  if (best != intrinsic && best != refer) all.push_back({"JitCode", best});
+  if (intrinsic != nullptr) all.push_back({"Intrinsic", intrinsic});
+  all.push_back({"Refer", refer});
+  return all;
+}
+
 }  // namespace internal
 
 // The plain scalar implementation.
@@ -64,14 +81,14 @@ template <typename Tuple, typename Place = void>
 std::vector<std::pair<std::string, typename Tuple::func_type>>
 GetAllCandidateFuncsWithTypes(const typename Tuple::attr_type& attr) {
   using Func = typename Tuple::func_type;
-  const Func best = GetDefaultBestFunc<Tuple>(attr);
-  const Func intrinsic = reinterpret_cast<Func>(internal::Intrinsic(
-      Tuple::kernel_type, internal::PrecisionOf(typename Tuple::data_type())));
-  const Func refer = GetReferFunc<Tuple>();
+  const internal::Precision precision =
+      internal::PrecisionOf(typename Tuple::data_type());
   std::vector<std::pair<std::string, Func>> all;
-  if (best != intrinsic && best != refer) all.emplace_back("JitCode", best);
-  if (intrinsic != nullptr) all.emplace_back("Intrinsic", intrinsic);
-  all.emplace_back("Refer", refer);
+  for (const internal::Candidate& each : internal::Candidates(
+           Tuple::kernel_type, precision,
+           internal::Best(Tuple::kernel_type, precision, attr))) {
+    all.emplace_back(each.name, reinterpret_cast<Func>(each.function));
+  }
   return all;
 }
 
