@@ -6,7 +6,6 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "cli/timing.h"
-#include "helper/catalog/name.h"
 #include "helper/runtime.h"
 #include "jit/error.h"
 
@@ -48,7 +47,7 @@ void PrintJson(const Workload& workload, DType dtype,
                const std::vector<Result>& results) {
   std::string shape;
   for (const Size& size : workload.sizes()) {
-    catalog::AddToList(shape, Concat("\"", size.name, "\": ", size.value));
+    AddToList(shape, Concat("\"", size.name, "\": ", size.value));
   }
   std::cout << "{\n  \"kernel\": " << std::quoted(workload.kernel().name())
             << ",\n  \"dtype\": " << std::quoted(to_string(dtype))
@@ -116,7 +115,7 @@ void Demo() {
                         ? SpeedUp(chosen, results[results.size() - 2])
                         : "-"});
     if (chosen.error > workload.tolerance()) {
-      catalog::AddToList(wrong, KernelName(type));
+      AddToList(wrong, KernelName(type));
     }
   }
   ShowProgress("");

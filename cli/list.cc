@@ -3,15 +3,12 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "helper/catalog/name.h"
 #include "helper/runtime.h"
 #include "jit/error.h"
 #include "jitkern/c_api.h"
 
 namespace jitkern::cli {
 namespace {
-
-using catalog::AddToList;
 
 std::string Operands(const std::vector<OperandInfo>& operands) {
   std::string list;

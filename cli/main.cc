@@ -21,7 +21,7 @@ Enum Choose(const char* option, const std::string& text,
   std::string names;
   for (const Enum choice : choices) {
     if (Lowercase(Trim(text)) == to_string(choice)) return choice;
-    names += Concat(names.empty() ? "" : " or ", to_string(choice));
+    AddToList(names, to_string(choice), " or ");
   }
   Fail(option, " must be ", names, ", not \"", text, "\"");
 }

@@ -74,7 +74,7 @@ std::vector<Size> ResolveSizes(const catalog::Entry& entry,
 std::string ToString(const std::vector<Size>& sizes) {
   std::string text;
   for (const Size& size : sizes) {
-    text += Concat(text.empty() ? "" : " ", size.name, "=", size.value);
+    AddToList(text, Concat(size.name, "=", size.value), " ");
   }
   return text;
 }

@@ -57,7 +57,7 @@ std::vector<TensorType> OperandTypes(const catalog::Entry& entry,
                  catalog::Name(signature[operand.name]) == catalog::Name(name);
         });
     if (found == std::end(signature.operands)) {
-      Fail("no optional operand is named ", catalog::Quoted(name));
+      Fail("no optional operand is named ", Quoted(name));
     }
     types[found - signature.operands].shape = {0};
   }

@@ -1,17 +1,13 @@
 #include "graph/explain.h"
 
 #include <bit>
-#include <charconv>
 #include <vector>
 
-#include "helper/catalog/name.h"
 #include "helper/runtime.h"
 #include "jit/error.h"
 
 namespace jitkern::graph {
 namespace {
-
-using catalog::AddToList;
 
 // A symbol reads as the input and the axis that give its size: "x.0".
 std::string SizeText(const Plan& plan, int64_t size) {
@@ -65,12 +61,9 @@ class Listing {
     const ir::Node& node = program_.nodes[id];
     if (node.op != ir::Op::kConstant) return Concat("v", id);
     const auto number = std::bit_cast<double>(node.immediate);
-    char digits[32];
-    return {digits, program_.precision == Precision::kFloat
-                        ? std::to_chars(digits, std::end(digits),
-                                        static_cast<float>(number))
-                              .ptr
-                        : std::to_chars(digits, std::end(digits), number).ptr};
+    return program_.precision == Precision::kFloat
+               ? Digits(static_cast<float>(number))
+               : Digits(number);
   }
 
   std::string Element(int index) const {
@@ -124,19 +117,17 @@ std::string DescribeGroup(const Fusion& fusion, const Group& group) {
   std::string text;
   const auto describe = [&](int id) {
     const Node& node = fusion.nodes[id];
-    text.append("  ").append(Label(node, id)).append(" = ");
-    text.append(OperatorName(node)).append("(");
-    const char* comma = "";
+    std::string operands;
     for (const int input : node.inputs) {
-      text.append(comma).append(Label(fusion.nodes[input], input));
-      comma = ", ";
+      AddToList(operands, Label(fusion.nodes[input], input));
     }
-    if (node.transpose_b) text += ", transpose_b = true";
-    if (node.op == Opcode::kResult) text += Concat(", ", node.code);
+    if (node.transpose_b) AddToList(operands, "transpose_b = true");
+    if (node.op == Opcode::kResult) AddToList(operands, Concat(node.code));
     for (size_t i = 0; node.callee && i < node.callee->attributes.size(); ++i) {
-      text += ", " + to_string(node.callee->attributes[i]);
+      AddToList(operands, to_string(node.callee->attributes[i]));
     }
-    text += ")\n";
+    text += Concat("  ", Label(node, id), " = ", OperatorName(node), "(",
+                   operands, ")\n");
   };
   if (group.head != kNowhere) describe(group.head);
   if (group.bias != kNowhere) describe(group.product);

@@ -6,7 +6,6 @@
 #include "graph/operators.h"
 #include "graph/parser.h"
 #include "graph/plan.h"
-#include "helper/catalog/name.h"
 #include "jit/status.h"
 
 namespace jitkern {
@@ -23,7 +22,7 @@ int Declare(Model& model, const char* role, std::string_view name, Add add) {
     transaction.Commit();
     return node;
   } catch (const Error& error) {
-    Fail(role, " ", catalog::Quoted(name), ": ", error.what());
+    Fail(role, " ", Quoted(name), ": ", error.what());
   }
 }
 

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "helper/catalog/name.h"
 #include "jit/error.h"
 
 namespace jitkern::graph {
@@ -14,7 +13,7 @@ namespace {
                          std::string_view reason) {
   std::string operands;
   for (const int input : node.inputs) {
-    catalog::AddToList(operands, model.Describe(input));
+    AddToList(operands, model.Describe(input));
   }
   Fail(OperatorName(node), "(", operands, "): ", reason);
 }

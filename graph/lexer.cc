@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cstdint>
 
-#include "helper/catalog/name.h"
 #include "jit/error.h"
 
 namespace jitkern::graph {
@@ -110,10 +109,10 @@ void Lexer::ReadNumber(Token& token) {
   token.kind = Token::kNumber;
   token.text = text.substr(0, length + suffix.size());
   if (error == std::errc::result_out_of_range) {
-    FailAt(at_, catalog::Quoted(token.text) + " is out of a double's range");
+    FailAt(at_, Quoted(token.text) + " is out of a double's range");
   }
   if (length == 0 || !(suffix.empty() || suffix == "f" || suffix == "F")) {
-    FailAt(at_, catalog::Quoted(token.text) + " is not a number");
+    FailAt(at_, Quoted(token.text) + " is not a number");
   }
   at_ += token.text.size();
 }
@@ -143,7 +142,7 @@ void Lexer::ReadSymbol(Token& token) {
   if (kShortSymbols.find(token.text) == std::string_view::npos) {
     const int byte = static_cast<uint8_t>(text_[at_]);
     FailAt(at_, byte > ' ' && byte <= '~'
-                    ? "unexpected character " + catalog::Quoted(token.text)
+                    ? "unexpected character " + Quoted(token.text)
                     : Concat("unexpected character, with byte value ", byte));
   }
   ++at_;

@@ -148,10 +148,10 @@ DType Model::NumberType() const {
 
 void Model::Name(std::string_view name, int node) {
   if (name.empty() || name.size() > kLongestName) {
-    Fail("the name ", catalog::Quoted(name), " must have 1 to ", kLongestName,
+    Fail("the name ", Quoted(name), " must have 1 to ", kLongestName,
          " characters");
   }
-  if (Defines(name)) Fail(catalog::Quoted(name), " is defined already");
+  if (Defines(name)) Fail(Quoted(name), " is defined already");
   by_name_.emplace(names_.emplace_back(name), node);
   if (nodes_[node].name.empty()) nodes_[node].name = name;
 }
@@ -168,7 +168,7 @@ int Model::Find(std::string_view name) const {
     const int edits = EditDistance(wanted, catalog::Name(other));
     return edits <= (name.size() > 3 ? 1 : 0);
   });
-  Fail(catalog::Quoted(name), " is not defined",
+  Fail(Quoted(name), " is not defined",
        near == names_.end() ? "" : Concat("; did you mean ", *near, "?"));
 }
 

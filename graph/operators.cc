@@ -1,7 +1,6 @@
 #include "graph/operators.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
@@ -85,10 +84,9 @@ catalog::Kernel FindKernel(std::string_view spelling) {
   const Name name(spelling);
   for (const Primitive& primitive : kPrimitives) {
     if (spelling.size() > 3 && EditDistance(name, Name(primitive.name)) == 1) {
-      throw CodedError(
-          StatusCode::kNotFound,
-          Concat("no operator is named ", catalog::Quoted(spelling),
-                 "; did you mean ", primitive.name, "?"));
+      throw CodedError(StatusCode::kNotFound,
+                       Concat("no operator is named ", Quoted(spelling),
+                              "; did you mean ", primitive.name, "?"));
     }
   }
   return catalog::Find(spelling);
@@ -370,11 +368,8 @@ std::string OperatorName(const Node& node) {
 }
 
 std::string Label(const Node& node, int index) {
-  if (node.op != kNumber) {
-    return node.name.empty() ? Concat("%", index) : node.name;
-  }
-  char digits[32];
-  return {digits, std::to_chars(digits, std::end(digits), node.number).ptr};
+  if (node.op == kNumber) return Digits(node.number);
+  return node.name.empty() ? Concat("%", index) : node.name;
 }
 
 }  // namespace jitkern::graph

@@ -7,7 +7,6 @@
 #include "graph/lexer.h"
 #include "graph/limits.h"
 #include "graph/operators.h"
-#include "helper/catalog/name.h"
 #include "jit/error.h"
 #include "jit/text.h"
 
@@ -73,14 +72,14 @@ class Parser {
                     "there is no power operator; write x * x, square(x), "
                     "sqrt(x) or exp(y * log(x))");
     }
-    lexer_.FailAt(next_.offset, Concat("expected ", wanted, ", found ",
-                                       next_.kind == Token::kEnd
-                                           ? "the end of the text"
-                                           : catalog::Quoted(next_.text)));
+    lexer_.FailAt(next_.offset,
+                  Concat("expected ", wanted, ", found ",
+                         next_.kind == Token::kEnd ? "the end of the text"
+                                                   : Quoted(next_.text)));
   }
 
   void Expect(std::string_view symbol) {
-    if (!Accept(symbol)) Expected(catalog::Quoted(symbol));
+    if (!Accept(symbol)) Expected(Quoted(symbol));
   }
 
   // Runs `change`, and blames `token` for what the model refuses.

@@ -6,7 +6,6 @@
 
 #include "graph/explain.h"
 #include "graph/plan.h"
-#include "helper/catalog/name.h"
 #include "helper/catalog/operands.h"
 #include "jit/arithmetic.h"
 #include "jit/status.h"
@@ -79,7 +78,7 @@ void CheckCount(const char* role, const std::vector<Port>& ports,
                 size_t given) {
   if (given == ports.size()) return;
   std::string names;
-  for (const Port& port : ports) catalog::AddToList(names, port.name);
+  for (const Port& port : ports) AddToList(names, port.name);
   Fail("the program has ", ports.size(), " ", role,
        ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given);
 }

@@ -22,9 +22,7 @@ void CheckBytes(const char* owner, const char* fields,
   }
   if (!overflows) return;
   std::string sizes;
-  for (const int64_t extent : extents) {
-    sizes += Concat(sizes.empty() ? "" : " x ", extent);
-  }
+  for (const int64_t extent : extents) AddToList(sizes, Concat(extent), " x ");
   Fail(owner, ": ", fields, " = ", sizes, " overflows a 64-bit size in bytes");
 }
 

@@ -4,27 +4,11 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <string>
-#include <string_view>
 
+#include "jit/text.h"
 #include "jitkern/kernels.h"
 
 namespace jitkern {
-
-// Text and integers, joined.
-template <class... Parts>
-std::string Concat(const Parts&... parts) {
-  std::string text;
-  const auto append = [&text](const auto& part) {
-    if constexpr (requires { std::string_view(part); }) {
-      text += part;
-    } else {
-      text += std::to_string(part);
-    }
-  };
-  (append(parts), ...);
-  return text;
-}
 
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {

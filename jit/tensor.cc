@@ -34,8 +34,7 @@ int ElementBytes(DType dtype) { return FactsOf(dtype).bytes; }
 std::string to_string(const Shape& shape) {
   std::string text;
   for (const int64_t dim : shape) {
-    text +=
-        Concat(text.empty() ? "" : ", ", dim == kDynamic ? "?" : Concat(dim));
+    AddToList(text, dim == kDynamic ? "?" : Concat(dim));
   }
   return Concat("[", text, "]");
 }

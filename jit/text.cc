@@ -1,6 +1,18 @@
 #include "jit/text.h"
 
+#include <charconv>
+#include <iterator>
+
 namespace jitkern {
+namespace {
+
+template <class T>
+std::string ShortestDigits(T number) {
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), number).ptr};
+}
+
+}  // namespace
 
 std::string_view Trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -15,6 +27,21 @@ std::string Lowercase(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
   }
   return lower;
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kMostShown = 63;
+  return Concat("\"", text.substr(0, kMostShown),
+                text.size() > kMostShown ? "...\"" : "\"");
+}
+
+std::string Digits(float number) { return ShortestDigits(number); }
+std::string Digits(double number) { return ShortestDigits(number); }
+
+void AddToList(std::string& list, std::string_view item,
+               std::string_view separator) {
+  if (!list.empty()) list += separator;
+  list += item;
 }
 
 }  // namespace jitkern

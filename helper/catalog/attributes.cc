@@ -1,7 +1,6 @@
 #include "helper/catalog/attributes.h"
 
 #include <cfloat>
-#include <charconv>
 #include <cmath>
 
 #include "helper/catalog/name.h"
@@ -52,7 +51,7 @@ int ReadChoice(std::span<const Choice> choices, const Attribute& given) {
     }
   }
   std::string names;
-  for (const Choice& choice : choices) catalog::AddToList(names, choice.name);
+  for (const Choice& choice : choices) AddToList(names, choice.name);
   FailValue(given, "one of " + names);
 }
 
@@ -91,8 +90,8 @@ size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
   for (size_t i = 0; i < declared.size(); ++i) {
     if (SameName(name, declared[i].name)) return i;
   }
-  for (const auto& each : declared) catalog::AddToList(names, each.name);
-  Fail("no attribute is named ", catalog::Quoted(name), "; it has ",
+  for (const auto& each : declared) AddToList(names, each.name);
+  Fail("no attribute is named ", Quoted(name), "; it has ",
        names.empty() ? "none" : names);
 }
 
@@ -122,10 +121,9 @@ const std::string& Attribute::text() const {
 std::string to_string(const Attribute& attribute) {
   std::string value;
   if (const auto* number = std::get_if<double>(&attribute.value)) {
-    char digits[32];
-    value.assign(digits, std::to_chars(digits, std::end(digits), *number).ptr);
+    value = Digits(*number);
   } else if (const auto* text = std::get_if<std::string>(&attribute.value)) {
-    value = catalog::Quoted(*text);
+    value = Quoted(*text);
   } else {
     value = Concat(std::get<int64_t>(attribute.value));
   }
@@ -138,7 +136,7 @@ const Attribute& Context::attribute(std::string_view name) const {
       if (SameName(attribute.name, name)) return attribute;
     }
   }
-  Fail("attribute ", catalog::Quoted(name), " was not declared");
+  Fail("attribute ", Quoted(name), " was not declared");
 }
 
 void catalog::ReadSettings(std::span<const Setting> settings,

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "jit/error.h"
-
 namespace jitkern::catalog {
 
 int EditDistance(const Name& from, const Name& to) {
@@ -22,16 +20,6 @@ int EditDistance(const Name& from, const Name& to) {
     }
   }
   return row[target.size()];
-}
-
-std::string Quoted(std::string_view text) {
-  return Concat("\"", text.substr(0, Name::kLongest),
-                text.size() > Name::kLongest ? "...\"" : "\"");
-}
-
-void AddToList(std::string& list, std::string_view item) {
-  if (!list.empty()) list += ", ";
-  list += item;
 }
 
 }  // namespace jitkern::catalog

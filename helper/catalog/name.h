@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 namespace jitkern::catalog {
@@ -70,14 +69,8 @@ class Name {
   uint32_t hash_ = 0;
 };
 
-// How many letters must be added, dropped or changed to get from one to other.
+// How many letters must be added, dropped or changed to get between the two.
 int EditDistance(const Name& from, const Name& to);
-
-// In quotes, and cut short if it is long.
-std::string Quoted(std::string_view text);
-
-// Adds `item` to a list that commas separate.
-void AddToList(std::string& list, std::string_view item);
 
 }  // namespace jitkern::catalog
 

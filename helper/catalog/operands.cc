@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "helper/catalog/info.h"
-#include "helper/catalog/name.h"
 
 namespace jitkern::catalog {
 
@@ -27,9 +26,7 @@ void FailCount(const Kernel& kernel, bool of_inputs, size_t given) {
 
 void FailDType(Place place, DType given, Span<DType> wanted) {
   std::string names;
-  for (const DType dtype : wanted) {
-    names += Concat(names.empty() ? "" : " or ", to_string(dtype));
-  }
+  for (const DType dtype : wanted) AddToList(names, to_string(dtype), " or ");
   Fail(Describe(place), " has dtype ", to_string(given), ", but must be ",
        names);
 }

@@ -83,7 +83,7 @@ TEST(Buffer, RefusesBadInput) {
   EXPECT_TRUE(Refuses([] { Filled({1, 1, 1, 1, 1, 1, 1, 1, 1}); }, {"rank 9"}));
   EXPECT_TRUE(Refuses([] { Filled({1}).data<double>(); }, {"f32", "float"}));
   EXPECT_TRUE(Refuses([&] { builder.Align(48); }, {"48"}));
-  EXPECT_TRUE(Refuses([&] { builder.Random(1, 0); }, {"low"}));
+  EXPECT_TRUE(Refuses([&] { builder.Random(1e-9, 0); }, {"low = 1e-09 "}));
   EXPECT_TRUE(Refuses([&] { builder.Copy(nullptr); }, {"null"}));
   EXPECT_TRUE(Refuses([&] { builder.Copy(Filled({2})); }, {"f32[2]", "i8[2]"}));
   for (const double value : {128.0, 0.5, double{NAN}}) {

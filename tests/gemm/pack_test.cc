@@ -133,8 +133,8 @@ TEST(Pack, RefusesWhatWouldOverflow) {
         RoundTrip(DType::kF16, {0, -65520});
       },
       {"-65520", "f16"}));
-  EXPECT_TRUE(
-      Refuses([] { RoundTrip(DType::kBF16, {FLT_MAX}); }, {"range", "bf16"}));
+  EXPECT_TRUE(Refuses([] { RoundTrip(DType::kBF16, {FLT_MAX}); },
+                      {"e+38", "range", "bf16"}));
 }
 
 TEST(Pack, OutlivesItsGemmAndItsSource) {
