@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "helper/catalog/call.h"
 #include "jit/error.h"
 
 namespace jitkern::graph {
@@ -92,8 +93,7 @@ class Probe {
     }
   }
 
-  Status Ask(std::string_view name, int round,
-             std::vector<TensorType>& outputs) const {
+  Status Ask(int round, std::vector<TensorType>& outputs) const {
     std::vector<ConstTensor> inputs;
     inputs.reserve(operands_.size());
     for (auto [dtype, shape] : operands_) {
@@ -102,7 +102,9 @@ class Probe {
       }
       inputs.emplace_back(nullptr, dtype, shape);
     }
-    return InferOutputs(name, inputs, call_.callee->attributes, &outputs);
+    const auto& [type, version, attributes] = *call_.callee;
+    return catalog::Infer(catalog::Find(type, version), inputs, attributes,
+                          outputs);
   }
 
   // What gave these answers in the two rounds.
@@ -142,15 +144,14 @@ void Infer(Model& model, Node& node) {
   if (node.op == Opcode::kMatMul) InferMatMul(model, node);
 }
 
-std::vector<TensorType> InferCall(Model& model, std::string_view name,
-                                  const Node& call) {
+std::vector<TensorType> InferCall(Model& model, const Node& call) {
   Status status;
   for (const bool by_axis : {false, true}) {
     const Probe probe(model, call, by_axis);
     std::vector<TensorType> types;
     std::vector<TensorType> others;
-    status = probe.Ask(name, 0, types);
-    if (status.ok()) status = probe.Ask(name, 1, others);
+    status = probe.Ask(0, types);
+    if (status.ok()) status = probe.Ask(1, others);
     if (!status.ok()) continue;
     for (size_t i = 0; i < types.size(); ++i) {
       Shape& shape = types[i].shape;

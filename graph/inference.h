@@ -2,7 +2,6 @@
 #ifndef JITKERN_GRAPH_INFERENCE_H_
 #define JITKERN_GRAPH_INFERENCE_H_
 
-#include <string_view>
 #include <vector>
 
 #include "graph/model.h"
@@ -14,8 +13,7 @@ namespace jitkern::graph {
 void Infer(Model& model, Node& node);
 
 // The types of the outputs of a kernel of the catalog, with symbols.
-std::vector<TensorType> InferCall(Model& model, std::string_view name,
-                                  const Node& call);
+std::vector<TensorType> InferCall(Model& model, const Node& call);
 
 }  // namespace jitkern::graph
 

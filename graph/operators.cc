@@ -308,8 +308,7 @@ class Use {
   }
 
   std::vector<int> AddCall(Node call) {
-    const std::vector<TensorType> types =
-        InferCall(model_, catalog::Find(call.callee->type).name(), call);
+    const std::vector<TensorType> types = InferCall(model_, call);
     if (call.inputs.size() + types.size() > kMostCallOperands) {
       Fail(name_, ": a kernel in a graph has at most ", kMostCallOperands,
            " inputs and outputs");

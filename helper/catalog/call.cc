@@ -1,4 +1,6 @@
 // Calls by name.
+#include "helper/catalog/call.h"
+
 #include <algorithm>
 
 #include "helper/catalog/arguments.h"
@@ -91,11 +93,9 @@ void InferUser(const Kernel& kernel, Span<ConstTensor> inputs,
   }
 }
 
-// The exception that is being handled, under the name of the kernel if that
-// was found.
+// The exception that is being handled, under the name of the kernel.
 [[gnu::cold]] Status Failure(const Kernel& kernel) try {
-  Status status = CurrentExceptionAsStatus();
-  if (!kernel) return status;
+  const Status status = CurrentExceptionAsStatus();
   return {status.code(), Concat(kernel.name(), ": ", status.message())};
 } catch (const std::bad_alloc&) {
   return CurrentExceptionAsStatus();
@@ -117,6 +117,15 @@ Status CallKernel(const Kernel& kernel, Span<ConstTensor> inputs,
 }
 
 }  // namespace
+
+Status Infer(const Kernel& kernel, Span<ConstTensor> inputs,
+             Span<Attribute> attributes, std::vector<TensorType>& outputs) try {
+  (kernel.user ? InferUser : InferBuiltIn)(kernel, inputs, attributes, outputs);
+  return {};
+} catch (...) {
+  return Failure(kernel);
+}
+
 }  // namespace catalog
 
 Status Call(std::string_view name, Span<ConstTensor> inputs,
@@ -136,18 +145,12 @@ Status Call(KernelType type, int version, Span<ConstTensor> inputs,
 
 Status InferOutputs(std::string_view name, Span<ConstTensor> inputs,
                     Span<Attribute> attributes,
-                    std::vector<TensorType>* outputs) {
-  catalog::Kernel kernel;
-  try {
-    if (outputs == nullptr) Fail("InferOutputs: outputs is null");
-    outputs->clear();
-    kernel = catalog::Find(name);
-    const auto infer = kernel.user ? catalog::InferUser : catalog::InferBuiltIn;
-    infer(kernel, inputs, attributes, *outputs);
-    return {};
-  } catch (...) {
-    return catalog::Failure(kernel);
-  }
+                    std::vector<TensorType>* outputs) try {
+  if (outputs == nullptr) Fail("InferOutputs: outputs is null");
+  outputs->clear();
+  return catalog::Infer(catalog::Find(name), inputs, attributes, *outputs);
+} catch (...) {
+  return CurrentExceptionAsStatus();
 }
 
 }  // namespace jitkern

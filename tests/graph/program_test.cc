@@ -140,6 +140,32 @@ TEST(Catalog, UsersKernelsAndGraphsAreOperators) {
   EXPECT_TRUE(Says(program.Run({a, RandomFloats({3})}, {y[0]}), {"differ"}));
 }
 
+TEST(Catalog, ARegisteredGraphKeepsTheVersionsThatItCalls) {
+  // Version n gives n elements, each of them n.
+  const auto add_version = [](int n) {
+    Operator op;
+    op.name = "graph_test_count";
+    op.version = n;
+    op.inputs = {"x"};
+    op.outputs = {"y"};
+    op.output_type = [n](const Context&, int) { return TensorType{kF32, {n}}; };
+    op.compute = [n](const Context& context) {
+      std::fill_n(context.outputs()[0].data<float>(), n, n);
+      return Status();
+    };
+    return Register(op).ok();
+  };
+  const std::vector<Port> ports = {{"x", kF32, {1}}};
+  ASSERT_TRUE(add_version(2));
+  ASSERT_TRUE(
+      Register("graph_test_old", GraphOf(ports, "y = graph_test_count(x)"))
+          .ok());
+  ASSERT_TRUE(add_version(3));
+  const Program program = GraphOf(ports, "y = graph_test_old(x)").Compile();
+  EXPECT_THAT(ValuesOf(Evaluate(program, {Floats({1}, {0})})[0]),
+              ElementsAre(2, 2));
+}
+
 TEST(MatMul, TakesTransposedAndNarrowWeights) {
   Graph graph = GraphOf({{"x", kF32, {1, 2}}}, "", "a b");
   graph.Constant("w", Floats({2, 2}, {1, 2, 3, 257}));
