@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
-jitkern_add_suite(graph ${sources} support.cc wide.cc ../kernels/oracle.cc)
+jitkern_add_suite(graph ${sources} support.cc wide.cc)
 
 # The library is instrumented only if the flags ask for it: see docs/graphs.md.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)

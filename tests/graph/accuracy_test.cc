@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "tests/graph/support.h"
-#include "tests/kernels/oracle.h"
 #include "tests/support/flags.h"
+#include "tests/support/oracle.h"
 
 namespace jitkern::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "jitkern/tensor.h"
-#include "tests/kernels/oracle.h"
+#include "tests/support/oracle.h"
 
 namespace jitkern::test {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "tests/kernels/oracle.h"
 #include "tests/support/guarded.h"
+#include "tests/support/oracle.h"
 
 namespace jitkern::test {
 

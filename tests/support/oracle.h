@@ -1,7 +1,7 @@
 // Arithmetic in long double that carries, beside each value, how far from it an
 // implementation in float or double may land.
-#ifndef JITKERN_TESTS_KERNELS_ORACLE_H_
-#define JITKERN_TESTS_KERNELS_ORACLE_H_
+#ifndef JITKERN_TESTS_SUPPORT_ORACLE_H_
+#define JITKERN_TESTS_SUPPORT_ORACLE_H_
 
 #include <cstdint>
 #include <limits>
@@ -88,4 +88,4 @@ class Formula {
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_KERNELS_ORACLE_H_
+#endif  // JITKERN_TESTS_SUPPORT_ORACLE_H_

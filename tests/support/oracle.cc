@@ -1,4 +1,4 @@
-#include "tests/kernels/oracle.h"
+#include "tests/support/oracle.h"
 
 #include <algorithm>
 #include <cmath>
