@@ -171,9 +171,7 @@ TEST_P(Accuracy, DISABLED_EveryFloat) {
   sweep.Report();
 }
 
-INSTANTIATE_TEST_SUITE_P(, Accuracy,
-                         testing::Values(kVExp, kVSigmoid, kVTanh, kVGelu,
-                                         kVGeluTanh, kVSilu),
+INSTANTIATE_TEST_SUITE_P(, Accuracy, testing::ValuesIn(ApproximatedKernels()),
                          [](const auto& info) {
                            return std::string(KernelName(info.param));
                          });

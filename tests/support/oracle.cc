@@ -92,6 +92,14 @@ const UnaryFunction& FunctionOf(KernelType kernel) {
   throw std::logic_error("kFunctions lacks a kernel");
 }
 
+std::vector<KernelType> ApproximatedKernels() {
+  std::vector<KernelType> kernels;
+  for (const UnaryFunction& function : kFunctions) {
+    if (function.ulps > 0) kernels.push_back(function.kernel);
+  }
+  return kernels;
+}
+
 void Sum::Add(Real term) {
   total_ += term;
   if (std::isfinite(term)) magnitude_ += std::abs(term);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "jit/kernel_list.h"
 
@@ -54,6 +55,8 @@ struct UnaryFunction {
 };
 
 const UnaryFunction& FunctionOf(KernelType kernel);
+// The kernels whose function is allowed an error.
+std::vector<KernelType> ApproximatedKernels();
 
 // A sum of n terms in any order: within n * epsilon * (the sum of magnitudes).
 class Sum {
