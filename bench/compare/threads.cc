@@ -10,8 +10,8 @@ namespace compare {
 bool PinThreads() {
   cpu_set_t allowed;
   sched_getaffinity(0, sizeof allowed, &allowed);
-  std::vector<int>
-      cpus;  // from the last, since the first takes most interrupts
+  // From the last, since the first takes most interrupts.
+  std::vector<int> cpus;
   for (int cpu = CPU_SETSIZE - 1; cpu >= 0; --cpu) {
     if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
   }

@@ -84,8 +84,8 @@ struct Entry {
   // give its sizes. A name that the signature lacks stands for `...`.
   const char* sample;
   std::span<const Setting> settings;
-  bool
-      in_place;  // whether an output may be an input whose shape reads the same
+  // Whether an output may be an input whose shape reads the same.
+  bool in_place;
   // Throws Error if the sizes and settings do not go together.
   LookupAttr (*make_attr)(const Arguments&);
   uint8_t attr_index;  // which alternative that gives

@@ -69,7 +69,7 @@ class Name {
   uint32_t hash_ = 0;
 };
 
-// How many letters must be added, dropped or changed to get between the two.
+// How many letters must be added, dropped or changed to make `to` of `from`.
 int EditDistance(const Name& from, const Name& to);
 
 }  // namespace jitkern::catalog

@@ -45,8 +45,8 @@ void EmbSeqPool(In table, const int64_t* index, Out out, int64_t m, int64_t n) {
   for (int64_t i = 0; i < n; ++i) out[i] = table[index[0] * n + i];
   for (int64_t row = 1; row < m; ++row) {
     const float* entry = table + index[row] * n;
-    asm volatile(""
-                 : "+r"(entry));  // or GCC jams two rows into one scalar loop
+    // Or else GCC jams two rows into one scalar loop.
+    asm volatile("" : "+r"(entry));
     for (int64_t i = 0; i < n; ++i) out[i] += entry[i];
   }
 }
