@@ -1,7 +1,7 @@
 #include "jit/ir.h"
 
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 namespace jitkern::ir {
 
@@ -38,26 +38,29 @@ std::vector<int> NodesOf(const std::vector<Store>& stores) {
   return nodes;
 }
 
-std::vector<int> Dependencies(const Program& program, std::vector<int> roots,
+std::vector<int> Dependencies(const Program& program,
+                              const std::vector<int>& roots,
                               const std::function<bool(int)>& is_known) {
-  // Inputs precede their users, so taking the highest first meets all the
-  // mentions of a node together.
+  constexpr int kBits = 64;
+  std::vector<uint64_t> wanted(program.nodes.size() / kBits + 1);
+  const auto want = [&wanted](unsigned node) {
+    wanted[node / kBits] |= uint64_t{1} << node % kBits;
+  };
+  std::ranges::for_each(roots, want);
   std::vector<int> needed;
-  constexpr size_t kUsualCount = 64;
-  needed.reserve(kUsualCount);
-  roots.reserve(kUsualCount);
-  std::ranges::make_heap(roots);
-  for (int previous = kAbsent; !roots.empty();) {
-    std::ranges::pop_heap(roots);
-    const int node = roots.back();
-    roots.pop_back();
-    if (std::exchange(previous, node) == node || (is_known && is_known(node)))
-      continue;
-    needed.push_back(node);
-    for (const int input : program.nodes[node].inputs) {
-      if (input == kAbsent) break;
-      roots.push_back(input);
-      std::ranges::push_heap(roots);
+  needed.reserve(kBits);
+  // Inputs precede their users, so one walk from the highest node finds all.
+  for (int word = static_cast<int>(wanted.size()) - 1; word >= 0; --word) {
+    while (wanted[word] != 0) {
+      const int bit = kBits - 1 - std::countl_zero(wanted[word]);
+      wanted[word] ^= uint64_t{1} << bit;
+      const int node = word * kBits + bit;
+      if (is_known && is_known(node)) continue;
+      needed.push_back(node);
+      for (const int input : program.nodes[node].inputs) {
+        if (input == kAbsent) break;
+        want(input);
+      }
     }
   }
   std::ranges::reverse(needed);

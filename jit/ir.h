@@ -172,7 +172,7 @@ std::vector<int> NodesOf(const std::vector<Store>& stores);
 // The nodes that `roots` need, themselves included, in order of evaluation.
 // A node for which `is_known` holds is left out, with all that only it needs.
 std::vector<int> Dependencies(
-    const Program& program, std::vector<int> roots,
+    const Program& program, const std::vector<int>& roots,
     const std::function<bool(int)>& is_known = nullptr);
 
 }  // namespace jitkern::ir

@@ -48,7 +48,7 @@ struct Step {
     // not used after them: results leave through variables.
     kBeginIf,
     kBeginLoop,
-    kEnd,
+    kEnd,  // of the region that step number `immediate` opens
   };
 
   // For `immediate`: the lanes of the mask that was set up at run time.

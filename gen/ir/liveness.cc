@@ -13,36 +13,29 @@ Liveness::Liveness(const Listing& listing)
       next_use_(listing.regs.size(), kNever),
       live_until_(listing.regs.size(), -1),
       tally_(listing.regs.size()) {
-  const int steps = static_cast<int>(listing.steps.size());
-  std::vector<int> open;
-  for (int at = steps - 1; at >= 0; --at) {
-    const Step& step = listing.steps[at];
-    if (step.kind == Step::Kind::kEnd) open.push_back(at);
-    if (OpensRegion(step)) {
-      region_end_[at] = open.back();
-      open.pop_back();
-    }
-    for (int i = 0; i < 3 && step.inputs[i] != kNoReg; ++i) {
-      following_use_[at][i] = next_use_[step.inputs[i]];
-    }
-    for (const Reg input : step.inputs) {
-      if (input != kNoReg) next_use_[input] = at;
-    }
-  }
-
+  std::vector<int> open;  // the steps that opened regions, outermost first
   // A value lives to the end of the outermost region that it only visits.
   const auto keep_alive = [&](Reg reg, int at) {
-    if (reg == kNoReg) return;
-    const auto outermost =
-        std::ranges::lower_bound(open, listing.regs[reg].defined_at);
-    live_until_[reg] = outermost == open.end() ? at : region_end_[*outermost];
+    if (live_until_[reg] >= 0) return;
+    const int defined_at = listing.regs[reg].defined_at;
+    live_until_[reg] =
+        open.empty() || open.back() < defined_at
+            ? at
+            : region_end_[*std::ranges::lower_bound(open, defined_at)];
   };
-  for (int at = 0; at < steps; ++at) {
+  for (int at = static_cast<int>(listing.steps.size()) - 1; at >= 0; --at) {
     const Step& step = listing.steps[at];
-    if (OpensRegion(step)) open.push_back(at);
-    if (step.kind == Step::Kind::kEnd) open.pop_back();
-    for (const Reg input : step.inputs) keep_alive(input, at);
-    keep_alive(step.result, at);
+    if (step.kind == Step::Kind::kEnd) {
+      region_end_[open.emplace_back(step.immediate)] = at;
+    }
+    if (OpensRegion(step)) open.pop_back();
+    if (step.result != kNoReg) keep_alive(step.result, at);
+    int count = 0;
+    for (; count < 3 && step.inputs[count] != kNoReg; ++count) {
+      following_use_[at][count] = next_use_[step.inputs[count]];
+      keep_alive(step.inputs[count], at);
+    }
+    while (count > 0) next_use_[step.inputs[--count]] = at;
   }
 }
 

@@ -70,11 +70,16 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
           unrolled};
 }
 
-int GroupSize(const Assembler& a, const Pass& pass, int rows) {
+int GroupSize(const Assembler& a, const Pass& pass, RowBlocking blocking,
+              int rows) {
   // A formula keeps about three values for each vector in flight.
-  const int in_flight = IsLight(pass) ? kChains
-                                      : std::min(a.vector_registers() / 3,
-                                                 kBodyBudget / pass.cost);
+  int in_flight = IsLight(pass) ? kChains
+                                : std::min(a.vector_registers() / 3,
+                                           kBodyBudget / pass.cost);
+  // Rows left over from blocks deserve less code: a power of two seldom leaves
+  // a remainder.
+  if (rows < blocking.rows && !blocking.unrolled)
+    in_flight = static_cast<int>(std::bit_floor<unsigned>(in_flight));
   return std::max(in_flight / rows, 1);
 }
 

@@ -77,8 +77,8 @@ class RowsNest : Nest {
 
   void EmitPass(const Pass& pass, const std::vector<Slot>& heads) {
     const int rows = static_cast<int>(heads.size());
-    Sweep sweep = {streams.CellOf(pass.length), GroupSize(a, pass, rows),
-                   streams.column()};
+    Sweep sweep = {streams.CellOf(pass.length),
+                   GroupSize(a, pass, blocking_, rows), streams.column()};
     std::vector<Accumulator> accumulators = MakeAccumulators(
         pass, rows, sweep.group_size, /*in_loop=*/!blocking_.unrolled);
     if (!sweep.columns.is_literal()) DrainNowAndThen(accumulators, sweep);

@@ -6,7 +6,7 @@
 namespace jitkern::gen {
 namespace {
 
-constexpr size_t kInitialCapacity = 4096;
+constexpr size_t kInitialCapacity = 16 << 10;
 
 }  // namespace
 

@@ -147,35 +147,43 @@ void Routine::Compare(Cell counter, int lead, Cell end) {
   });
 }
 
+template <class Function>
+void Routine::Region(Step::Kind kind, const Function& body) {
+  const int begin = static_cast<int>(listing_.steps.size());
+  listing_.steps.push_back({kind});
+  body();
+  listing_.steps.push_back({.kind = Step::Kind::kEnd, .immediate = begin});
+}
+
 void Routine::Loop(const Range& range, const Body& body) {
   Xbyak::Label* top = &labels_.emplace_back();
   Xbyak::Label* done = &labels_.emplace_back();
-  Mark(Step::Kind::kBeginLoop);
-  Scalar([=, this] {
-    if (!range.runs_once) {
+  Region(Step::Kind::kBeginLoop, [&] {
+    Scalar([=, this] {
+      if (!range.runs_once) {
+        Compare(range.counter, range.lead, range.end);
+        a_.jge(*done);
+      }
+      a_.AlignCode(kLoopAlignment);
+      a_.L(*top);
+    });
+    body();
+    Add(range.counter, range.step);
+    Scalar([=, this] {
       Compare(range.counter, range.lead, range.end);
-      a_.jge(*done);
-    }
-    a_.AlignCode(kLoopAlignment);
-    a_.L(*top);
+      a_.jl(*top, Xbyak::CodeGenerator::T_AUTO);
+      a_.L(*done);
+    });
   });
-  body();
-  Add(range.counter, range.step);
-  Scalar([=, this] {
-    Compare(range.counter, range.lead, range.end);
-    a_.jl(*top, Xbyak::CodeGenerator::T_AUTO);
-    a_.L(*done);
-  });
-  Mark(Step::Kind::kEnd);
 }
 
 void Routine::If(const Jump& skip, const Body& body) {
   Xbyak::Label* done = &labels_.emplace_back();
-  Mark(Step::Kind::kBeginIf);
-  Scalar([skip, done] { skip(*done); });
-  body();
-  Scalar([this, done] { a_.L(*done); });
-  Mark(Step::Kind::kEnd);
+  Region(Step::Kind::kBeginIf, [&] {
+    Scalar([skip, done] { skip(*done); });
+    body();
+    Scalar([this, done] { a_.L(*done); });
+  });
 }
 
 void Routine::IfLess(Cell counter, Cell end, const Body& body) {

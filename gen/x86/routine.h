@@ -86,7 +86,9 @@ class Routine {
                    const std::function<void(const Xbyak::Operand&)>& emit);
   // Sets the flags by counter + lead - end.
   void Compare(Cell counter, int lead, Cell end);
-  void Mark(Step::Kind kind) { listing_.steps.push_back({kind}); }
+  // Records `body` as a region of the given kind.
+  template <class Function>
+  void Region(Step::Kind kind, const Function& body);
   bool UsesConstants() const;
 
   Assembler& a_;

@@ -24,17 +24,16 @@ Memory At(const Xbyak::Reg64& base, int64_t displacement, Cell index,
           static_cast<int8_t>(scale), static_cast<int32_t>(displacement)};
 }
 
-Reg Vectors::Define(Step step) {
-  step.result = AtHome({});
-  listing_.steps.push_back(step);
-  return step.result;
+[[gnu::always_inline]] inline Reg Vectors::Define(const Step& step) {
+  const Reg result = AtHome({});
+  return (listing_.steps.emplace_back() = step).result = result;
 }
 
 Reg Vectors::AtHome(Memory home) {
   const bool is_constant =
       home.base == Memory::kConstants || home.base == Memory::kZero;
-  listing_.regs.push_back(
-      {home, is_constant ? 0 : static_cast<int>(listing_.steps.size())});
+  listing_.regs.emplace_back() = {
+      home, is_constant ? 0 : static_cast<int>(listing_.steps.size())};
   return static_cast<Reg>(listing_.regs.size()) - 1;
 }
 

@@ -67,7 +67,7 @@ class Vectors {
   void Assign(Reg variable, Reg value);
 
  private:
-  Reg Define(Step step);
+  Reg Define(const Step& step);
   Reg AtHome(Memory home);
   Reg Pooled(std::span<const uint8_t> bytes);
   template <class Element>
