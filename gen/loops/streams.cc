@@ -1,6 +1,7 @@
 #include "gen/loops/streams.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace jitkern::gen {
@@ -134,26 +135,32 @@ void Streams::FirstRow(const std::vector<int>& streams) {
   }
 }
 
+void Streams::PointAtPicked(int stream, const Xbyak::Reg64& index, Cell row) {
+  const ir::Integer stride = program_.streams[stream].row_stride;
+  const Xbyak::Reg64 offset = row.is_register() ? row.reg() : Frame::Scratch();
+  // The row's size in bytes goes into the multiplication if it fits.
+  const int64_t bytes = stride.literal * ElementBytes(stream);
+  const bool fits = bytes > 0 && std::in_range<int32_t>(bytes);
+  const auto factor =
+      static_cast<unsigned>(fits ? bytes : ElementBytes(stream));
+  routine_.Scalar([&a = routine_.assembler(), offset, index, factor] {
+    // As one instruction with the load, imul slows a pool by a fifth on Zen 3.
+    a.mov(offset, a.qword[index]);
+    std::has_single_bit(factor)
+        ? a.shl(offset, std::countr_zero(factor))
+        : a.imul(offset, offset, static_cast<int>(factor));
+  });
+  routine_.Set(row, offset);
+  if (!fits) routine_.Multiply(row, CellOf(stride));
+  routine_.Add(row, pointers_[stream].start);
+}
+
 void Streams::PickRows(const std::vector<int>& streams) {
-  Assembler& a = routine_.assembler();
   for (const int i : streams) {
-    const ir::Stream& stream = program_.streams[i];
-    if (stream.row_picker == kAbsent) continue;
-    const Pointers& pointers = pointers_[i];
-    const Xbyak::Reg64 picker =
-        routine_.InRegister(pointers_[stream.row_picker].cursor);
-    const Xbyak::Reg64 row = pointers.cursor.is_register()
-                                 ? pointers.cursor.reg()
-                                 : Frame::Scratch();
-    // The row's size in bytes goes into the multiplication if it fits.
-    const int64_t bytes = stream.row_stride.literal * ElementBytes(i);
-    const bool fits = bytes > 0 && std::in_range<int32_t>(bytes);
-    routine_.Scalar([&a, row, picker, factor = fits ? bytes : ElementBytes(i)] {
-      a.imul(row, a.qword[picker], static_cast<int>(factor));
-    });
-    routine_.Set(pointers.cursor, row);
-    if (!fits) routine_.Multiply(pointers.cursor, CellOf(stream.row_stride));
-    routine_.Add(pointers.cursor, pointers.start);
+    const int picker = program_.streams[i].row_picker;
+    if (picker == kAbsent) continue;
+    PointAtPicked(i, routine_.InRegister(pointers_[picker].cursor),
+                  pointers_[i].cursor);
   }
 }
 
@@ -191,11 +198,7 @@ void Streams::Prefetch(int stream, int rows, Cell column, int elements,
     a.imul(row, row, rows * static_cast<int>(sizeof(int64_t)));
   });
   routine_.Add(row, picker);
-  routine_.Scalar([&a = routine_.assembler(), row, size, layout] {
-    a.imul(row, a.qword[row],
-           static_cast<int>(layout.row_stride.literal * size));
-  });
-  routine_.Add(row, pointers_[stream].start);
+  PointAtPicked(stream, row, row);
   routine_.Prefetch(At(row, int64_t{elements} * size, column, size), bytes);
 }
 

@@ -60,6 +60,8 @@ class Streams {
 
   void TakeCells(Loops loops);
   void Evaluate(const ir::Word& word, Cell cell);
+  // Points `row` at the row whose number `index` points to.
+  void PointAtPicked(int stream, const Xbyak::Reg64& index, Cell row);
   int ElementBytes(int stream) const;
 
   Routine& routine_;
