@@ -43,6 +43,7 @@ struct Step {
     kCompare,            // as `op` does; on AVX-512 into a hidden mask
     kBlend,              // no, yes and, on AVX2, the result of a kCompare
     kBlendWords,         // no, yes; `immediate` has a bit for each 4 bytes
+    kNanIfAny,           // a value and, on AVX2, the result of a kCompare
     kScalar,             // callback number `immediate`; touches no vector
     // Around steps that may be skipped, or repeated too. What they define is
     // not used after them: results leave through variables.
@@ -83,6 +84,7 @@ constexpr bool Commutes(const Step& step) {
 
 // Whether an instruction can take this input, and no other, from memory.
 constexpr bool MayBeInMemory(const Step& step, int input) {
+  if (step.kind == Step::Kind::kNanIfAny) return false;
   return input == 1 || IsFusedMultiply(step) || Commutes(step) ||
          step.kind == Step::Kind::kCopy;
 }

@@ -1,23 +1,47 @@
 #include "gen/loops/accumulator.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "jit/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {
+namespace {
 
 using ir::Op;
 
-Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains,
-                         bool in_loop)
-    : vectors_(vectors), reduction_(reduction), in_loop_(in_loop) {
+// One comparison finds a NaN in either, so two terms are their own witnesses.
+constexpr int kCompared = 2;
+// A witness costs two steps to start and to merge.
+constexpr int kTermsForWitness = 4;
+
+// Combines the parts as a tree, until at most `most` are left.
+std::vector<Reg> Merge(Vectors& vectors, Op op, std::vector<Reg> parts,
+                       size_t most) {
+  std::erase(parts, kNoReg);
+  while (parts.size() > most) {
+    parts.push_back(vectors.Compute(op, parts[0], parts[1]));
+    parts.erase(parts.begin(), parts.begin() + 2);
+  }
+  return parts;
+}
+
+}  // namespace
+
+Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains, int terms)
+    : vectors_(vectors), reduction_(reduction), terms_(terms) {
   const auto start = [&](std::vector<Reg>& list, int count, double value) {
     for (int i = 0; i < count; ++i) {
-      list.push_back(in_loop ? vectors.Variable(vectors.Constant(value))
-                             : kNoReg);
+      list.push_back(in_loop() ? vectors.Variable(vectors.Constant(value))
+                               : kNoReg);
     }
   };
   if (reduction == Op::kMaxOf) {
-    start(witnesses_, in_loop ? chains : CeilDiv(chains, 4), math::kInfinity);
+    start(witnesses_,
+          terms <= kCompared ? kCompared
+                             : std::clamp(terms / kTermsForWitness, 1, chains),
+          math::kInfinity);
     chains = CeilDiv(chains, 2);
   }
   start(chains_, chains, identity());
@@ -25,12 +49,6 @@ Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains,
 
 double Accumulator::identity() const {
   return reduction_ == Op::kSumOf ? 0 : -math::kInfinity;
-}
-
-Reg Accumulator::Combine(Reg a, Reg b) {
-  const Reg both = vectors_.Compute(step(), a, b);
-  return reduction_ == Op::kMaxOf ? vectors_.NanWhereUnordered(a, b, both)
-                                  : both;
 }
 
 Reg Accumulator::Masked(const Term& term) {
@@ -43,11 +61,18 @@ Reg Accumulator::Masked(const Term& term) {
 }
 
 void Accumulator::Update(Reg& chain, Reg value) {
-  if (in_loop_) {
+  if (in_loop()) {
     vectors_.Assign(chain, value);
   } else {
     chain = value;
   }
+}
+
+void Accumulator::Witness(Reg& witness, Reg value) {
+  if (terms_ <= kCompared) return Update(witness, value);
+  const Reg before =
+      witness == kNoReg ? vectors_.Constant(math::kInfinity) : witness;
+  Update(witness, vectors_.Compute(Op::kFma, value, value, before));
 }
 
 void Accumulator::Add(const Term& term) {
@@ -59,12 +84,7 @@ void Accumulator::Add(const Term& term) {
                   vectors_.Compute(Op::kFma, term.value, term.factor, chain));
   }
   const Reg value = Masked(term);
-  if (!witnesses_.empty()) {
-    Reg& witness = witnesses_[turn % witnesses_.size()];
-    const Reg before =
-        witness == kNoReg ? vectors_.Constant(math::kInfinity) : witness;
-    Update(witness, vectors_.Compute(Op::kFma, value, value, before));
-  }
+  if (!witnesses_.empty()) Witness(witnesses_[turn % witnesses_.size()], value);
   Update(chain,
          chain == kNoReg ? value : vectors_.Compute(step(), chain, value));
 }
@@ -82,22 +102,46 @@ void Accumulator::Drain() {
   }
 }
 
-Reg Accumulator::Merge(Op op, std::vector<Reg> parts) {
-  std::erase(parts, kNoReg);
+Reg Accumulator::MergeChains() {
+  if (next_ == 0) return vectors_.Constant(identity());
+  const Reg total = Merge(vectors_, step(), chains_, 1)[0];
+  if (drained_ != kNoReg) return vectors_.Compute(Op::kAdd, total, drained_);
   // A variable would hold its register for as long as it is used.
-  if (in_loop_ && parts.size() == 1) return vectors_.Copy(parts[0]);
-  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
-    parts.push_back(vectors_.Compute(op, parts[i], parts[i + 1]));
-  }
-  return parts.back();
+  return in_loop() && chains_.size() == 1 ? vectors_.Copy(total) : total;
+}
+
+std::array<Reg, 2> Accumulator::MergeWitnesses() {
+  const std::vector<Reg> left = Merge(vectors_, Op::kOr, witnesses_, kCompared);
+  return {left.front(), left.back()};
 }
 
 Reg Accumulator::Total() {
-  if (next_ == 0) return vectors_.Constant(identity());
-  const Reg total = Merge(step(), chains_);
-  if (drained_ != kNoReg) return Combine(total, drained_);
-  if (witnesses_.empty()) return total;
-  return vectors_.Compute(Op::kMin, total, Merge(Op::kAdd, witnesses_));
+  const Reg total = MergeChains();
+  if (witnesses_.empty() || next_ == 0) return total;
+  const auto [a, b] = MergeWitnesses();
+  return vectors_.If(
+      Op::kIfUnordered, a, b,
+      vectors_.Constant(std::numeric_limits<double>::quiet_NaN()), total);
+}
+
+std::vector<Reg> Accumulator::TotalsAcrossLanes(std::span<Accumulator> all) {
+  std::vector<Reg> totals(all.size());
+  if (all.empty()) return totals;
+  Vectors& vectors = all[0].vectors_;
+  std::ranges::transform(all, totals.begin(), &Accumulator::MergeChains);
+  for (int run = vectors.lanes() / 2; run > 0; run /= 2) {
+    for (size_t i = 0; i < all.size(); ++i) {
+      totals[i] = vectors.Compute(
+          all[i].step(), totals[i],
+          vectors.SwapNeighbours(totals[i], run * vectors.element_bytes()));
+    }
+  }
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].witnesses_.empty() || all[i].next_ == 0) continue;
+    const auto [a, b] = all[i].MergeWitnesses();
+    totals[i] = vectors.NanIfAnyUnordered(a, b, totals[i]);
+  }
+  return totals;
 }
 
 }  // namespace jitkern::gen

@@ -1,6 +1,9 @@
 #ifndef JITKERN_GEN_LOOPS_ACCUMULATOR_H_
 #define JITKERN_GEN_LOOPS_ACCUMULATOR_H_
 
+#include <array>
+#include <climits>
+#include <span>
 #include <vector>
 
 #include "gen/x86/vectors.h"
@@ -12,14 +15,17 @@ namespace jitkern::gen {
 // step waits for the one before.
 class Accumulator {
  public:
+  static constexpr int kInLoop = INT_MAX;
+
   struct Term {
     Reg value;
     Reg factor;   // kNoReg, or what a sum multiplies `value` by
     Piece piece;  // the lanes that count
   };
 
-  // `in_loop` is needed when Add() is called inside a loop or branch.
-  Accumulator(Vectors& vectors, ir::Op reduction, int chains, bool in_loop);
+  // `terms` is about how often Add() is called, exactly so up to two, or
+  // kInLoop if it is called inside a loop or branch.
+  Accumulator(Vectors& vectors, ir::Op reduction, int chains, int terms);
 
   void Add(const Term& term);
   // Prepares for Drain(), outside the loop. False for all but sums.
@@ -28,23 +34,27 @@ class Accumulator {
   void Drain();
   // The result for each lane.
   Reg Total();
+  // Each one's result over all lanes, in every lane, worked out side by side.
+  static std::vector<Reg> TotalsAcrossLanes(std::span<Accumulator> all);
 
   int chains() const { return static_cast<int>(chains_.size()); }
-  // Two partial results as one.
-  Reg Combine(Reg a, Reg b);
 
  private:
   double identity() const;
   ir::Op step() const {
     return reduction_ == ir::Op::kSumOf ? ir::Op::kAdd : ir::Op::kMax;
   }
+  bool in_loop() const { return terms_ == kInLoop; }
   Reg Masked(const Term& term);
   void Update(Reg& chain, Reg value);
-  Reg Merge(ir::Op op, std::vector<Reg> parts);
+  void Witness(Reg& witness, Reg value);
+  Reg MergeChains();
+  // Two vectors that between them have a NaN wherever a term had.
+  std::array<Reg, 2> MergeWitnesses();
 
   Vectors& vectors_;
   ir::Op reduction_;
-  bool in_loop_;
+  int terms_;
   std::vector<Reg> chains_;  // kNoReg until first used
   // Max drops a NaN, so kMaxOf also adds squares to infinity in these. They are
   // NaN exactly if a term was, and use pipes that Max leaves idle.

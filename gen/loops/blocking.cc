@@ -70,8 +70,14 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
           unrolled};
 }
 
-int GroupSize(const Assembler& a, const Pass& pass, RowBlocking blocking,
-              int rows) {
+int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
+              RowBlocking blocking, int rows) {
+  // In a call this short, setting up a loop would show.
+  constexpr int kLongestStraightRun = 64;
+  if (IsLight(pass) && program.rows == 1 && pass.length.is_literal() &&
+      pass.length.literal <= kLongestStraightRun * a.lanes()) {
+    return kLongestStraightRun;
+  }
   // A formula keeps about three values for each vector in flight.
   int in_flight = IsLight(pass) ? kChains
                                 : std::min(a.vector_registers() / 3,

@@ -24,8 +24,8 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                               const PassPlan& plan);
 
 // The vectors of each of `rows` rows that a pass takes at a time.
-int GroupSize(const Assembler& a, const Pass& pass, RowBlocking blocking,
-              int rows);
+int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
+              RowBlocking blocking, int rows);
 
 // The chains of each accumulator, when a pass reduces `lines` lines at once.
 int ChainCount(const Pass& pass, int lines);

@@ -49,7 +49,7 @@ class ColumnsNest : Nest {
     // Narrow blocks take several rows a round, each into a chain of its own.
     constexpr int kMostRowsInRound = 4;
     std::vector<Accumulator> accumulators =
-        MakeAccumulators(pass, width, kMostRowsInRound, /*in_loop=*/true);
+        MakeAccumulators(pass, width, kMostRowsInRound, Accumulator::kInLoop);
     const std::vector<int> moving =
         StreamsOf(program, Dependencies(program, pass.roots), pass.stores);
     const auto emit_row = [&] {

@@ -32,14 +32,14 @@ Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
       evaluator(program, streams, vectors) {}
 
 std::vector<Accumulator> Nest::MakeAccumulators(const Pass& pass, int lines,
-                                                int most_chains, bool in_loop) {
+                                                int most_chains, int terms) {
   std::vector<Accumulator> accumulators;
   accumulators.reserve(pass.reductions.size() * lines);
   for (const int reduction : pass.reductions) {
     const int chains = std::min(ChainCount(pass, lines), most_chains);
     for (int line = 0; line < lines; ++line) {
       accumulators.emplace_back(vectors, program.nodes[reduction].op, chains,
-                                in_loop);
+                                terms);
     }
   }
   return accumulators;

@@ -22,7 +22,7 @@ struct Nest {
 
   // One for each reduction and each of `lines` lines, in that order.
   std::vector<Accumulator> MakeAccumulators(const Pass& pass, int lines,
-                                            int most_chains, bool in_loop);
+                                            int most_chains, int terms);
   // The nodes that the pass's reductions, stashes and stores take.
   std::vector<int> Inputs(const Pass& pass) const;
   // What `reduction` takes in at a slot where those are known.

@@ -8,6 +8,7 @@
 #include "gen/loops/blocking.h"
 #include "gen/loops/nest.h"
 #include "gen/loops/skeletons.h"
+#include "jit/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {
@@ -78,16 +79,25 @@ class RowsNest : Nest {
   void EmitPass(const Pass& pass, const std::vector<Slot>& heads) {
     const int rows = static_cast<int>(heads.size());
     Sweep sweep = {streams.CellOf(pass.length),
-                   GroupSize(a, pass, blocking_, rows), streams.column()};
+                   GroupSize(a, program, pass, blocking_, rows),
+                   streams.column()};
+    const std::optional<int> aligned = StreamToAlign(a, program, plan);
+    if (aligned && sweep.columns.kind != Cell::Kind::kStack) {
+      sweep.aligned_with = streams.Pointer(*aligned);
+    }
+    // Written out, a chain may load its first term after a stash replaced it.
+    const bool in_variables = HasLoop(sweep, a.lanes()) ||
+                              (!blocking_.unrolled && !pass.stashes.empty());
     std::vector<Accumulator> accumulators = MakeAccumulators(
-        pass, rows, sweep.group_size, /*in_loop=*/!blocking_.unrolled);
+        pass, rows, sweep.group_size,
+        in_variables
+            ? Accumulator::kInLoop
+            : CeilDiv(static_cast<int>(sweep.columns.value), a.lanes()));
     if (!sweep.columns.is_literal()) DrainNowAndThen(accumulators, sweep);
 
     // The edges are loaded first and stored last, so they may overlap the rest.
     std::vector<Slot> edges;
-    const std::optional<int> aligned = StreamToAlign(a, program, plan);
-    if (aligned && sweep.columns.kind != Cell::Kind::kStack) {
-      sweep.aligned_with = streams.Pointer(*aligned);
+    if (sweep.aligned_with) {
       edges = Edges(sweep.columns, a.lanes());
       evaluator.Compute(Inputs(pass), edges);
       Accumulate(pass, 1, edges, accumulators);
@@ -97,7 +107,8 @@ class RowsNest : Nest {
     });
     evaluator.Store(pass.stores, edges);
 
-    const std::vector<Reg> totals = CombineLanes(accumulators);
+    const std::vector<Reg> totals =
+        Accumulator::TotalsAcrossLanes(accumulators);
     for (size_t i = 0; i < totals.size(); ++i) {
       evaluator.Set(pass.reductions[i / rows], heads[i % rows], totals[i]);
     }
@@ -117,20 +128,6 @@ class RowsNest : Nest {
         for (Accumulator* sum : sums) sum->Drain();
       });
     };
-  }
-
-  // Each accumulator's result in all its lanes, worked out side by side.
-  std::vector<Reg> CombineLanes(std::vector<Accumulator>& accumulators) {
-    std::vector<Reg> totals(accumulators.size());
-    std::ranges::transform(accumulators, totals.begin(), &Accumulator::Total);
-    for (int bytes = a.vector_bytes() / 2; bytes >= a.element_bytes();
-         bytes /= 2) {
-      for (size_t i = 0; i < totals.size(); ++i) {
-        totals[i] = accumulators[i].Combine(
-            totals[i], vectors.SwapNeighbours(totals[i], bytes));
-      }
-    }
-    return totals;
   }
 
   void Accumulate(const Pass& pass, int rows, std::span<const Slot> slots,

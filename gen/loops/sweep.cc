@@ -75,6 +75,19 @@ void Start(const Sweep& sweep, Routine& routine) {
   });
 }
 
+// Of a literal number of columns, those that are not left to the edges.
+int64_t Covered(const Sweep& sweep, int lanes) {
+  const int64_t columns = sweep.columns.value;
+  return sweep.aligned_with ? (columns - lanes) / lanes * lanes : columns;
+}
+
+// A tail is never left alone, since a lone vector runs at its latency.
+int64_t Rounds(const Sweep& sweep, int lanes) {
+  const int64_t columns = Covered(sweep, lanes);
+  const int step = sweep.group_size * lanes;
+  return (columns - (columns % step == 0 ? 0 : lanes)) / step;
+}
+
 }  // namespace
 
 std::vector<Slot> Edges(Cell columns, int lanes) {
@@ -91,13 +104,17 @@ std::vector<Slot> Edges(Cell columns, int lanes) {
   return edges;
 }
 
+bool HasLoop(const Sweep& sweep, int lanes) {
+  return !sweep.columns.is_literal() ||
+         (!sweep.counter.is_literal() && Rounds(sweep, lanes) >= 2);
+}
+
 void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
          const GroupBody& body) {
   const Assembler& a = routine.assembler();
   const int lanes = a.lanes();
   const int step = sweep.group_size * lanes;
   const auto loop_until = [&](Cell end) {
-    Start(sweep, routine);
     routine.Loop({.counter = sweep.counter,
                   .end = end,
                   .step = step,
@@ -107,22 +124,20 @@ void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
                    if (sweep.after_round) sweep.after_round();
                  });
   };
+  const bool loops = HasLoop(sweep, lanes);
+  if (!loops && !sweep.aligned_with) {
+    return RunUnrolled({sweep.columns, sweep.group_size},
+                       static_cast<int>(sweep.columns.value), a, body);
+  }
+  Start(sweep, routine);
   if (!sweep.columns.is_literal()) {
     loop_until(sweep.columns);
     return RunDynamicTail(sweep, routine, vectors, body);
   }
-  const int lead = sweep.aligned_with ? lanes : 0;  // the latest start
-  const int64_t columns = lead > 0
-                              ? (sweep.columns.value - lead) / lanes * lanes
-                              : sweep.columns.value;
-  // A tail is never left alone, since a lone vector runs at its latency.
-  const int64_t rounds = (columns - (columns % step == 0 ? 0 : lanes)) / step;
-  if (sweep.counter.is_literal() || rounds < 2) {
-    return RunUnrolled({columns, sweep.group_size}, static_cast<int>(columns),
-                       a, body);
-  }
-  loop_until(rounds * step + lead);
-  RunUnrolled(sweep, static_cast<int>(columns - rounds * step), a, body);
+  const int64_t looped = loops ? Rounds(sweep, lanes) * step : 0;
+  const int latest_start = sweep.aligned_with ? lanes : 0;
+  if (loops) loop_until(looped + latest_start);
+  RunUnrolled(sweep, static_cast<int>(Covered(sweep, lanes) - looped), a, body);
 }
 
 }  // namespace jitkern::gen

@@ -39,6 +39,9 @@ struct Sweep {
 // Whole vectors at both ends, which overlap what an aligned sweep covers.
 std::vector<Slot> Edges(Cell columns, int lanes);
 
+// Whether any group is inside a loop or a branch.
+bool HasLoop(const Sweep& sweep, int lanes);
+
 void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
          const GroupBody& body);
 

@@ -15,7 +15,7 @@ using ir::Op;
 using Kind = Step::Kind;
 using Xbyak::Xmm;
 using Xbyak::util::k2;  // for WordMask()
-using Xbyak::util::k3;  // from kCompare to kBlend
+using Xbyak::util::k3;  // from kCompare to the next step
 
 // Shuffle controls that exchange neighbours, or neighbouring pairs, among four.
 constexpr uint8_t kSwapSingles = 0xb1;
@@ -134,6 +134,8 @@ void Lowering::Emit(const Step& step) {
       return a_.avx512() ? a_.vblendmps(result | WordMask(step.immediate),
                                         first, second)
                          : a_.vblendps(result, first, second, step.immediate);
+    case Kind::kNanIfAny:
+      return NanIfAny(result, first, second_register);
     case Kind::kBeginIf:
     case Kind::kScalar:
       return;
@@ -252,6 +254,26 @@ void Lowering::Store(const Xmm& value, const Xbyak::RegExp& to, int bytes) {
   if (a_.avx512()) return a_.vmovups(a_.ptr[to] | FirstBytesMask(bytes), value);
   Store(value, to, 8);
   a_.vextractps(a_.ptr[to + 8], Low(value), 2);
+}
+
+void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
+                        const Xmm& comparison) {
+  a_.avx512() ? a_.kortestw(k3, k3) : a_.vtestps(comparison, comparison);
+  if (result != value) a_.vmovaps(result, value);
+  Detour& detour = detours_.emplace_back();
+  detour.reg = result.getIdx();
+  a_.jnz(detour.entry);
+  a_.L(detour.back);
+}
+
+void Lowering::EmitDetours() {
+  for (Detour& detour : detours_) {
+    const Xmm nan = a_.Vector(detour.reg);  // all ones
+    a_.L(detour.entry);
+    a_.avx512() ? a_.vpternlogd(nan, nan, nan, 0xff)
+                : a_.vpcmpeqd(nan, nan, nan);
+    a_.jmp(detour.back);
+  }
 }
 
 void Lowering::FromInteger(const Xmm& result, const Xbyak::Reg64& integer) {

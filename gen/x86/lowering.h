@@ -1,6 +1,7 @@
 #ifndef JITKERN_GEN_X86_LOWERING_H_
 #define JITKERN_GEN_X86_LOWERING_H_
 
+#include <list>
 #include <optional>
 
 #include "gen/ir/listing.h"
@@ -22,8 +23,17 @@ class Lowering {
       : a_(a), constants_(constants), spill_offset_(spill_offset) {}
 
   void Emit(const Step& step);
+  // Writes what the steps jump to in rare cases. Call it after the return.
+  void EmitDetours();
 
  private:
+  // Sets a register to NaN.
+  struct Detour {
+    Xbyak::Label entry;
+    Xbyak::Label back;
+    int reg = 0;
+  };
+
   Xbyak::RegExp Place(const Memory& memory) const;
   Xbyak::Opmask WordMask(int words);
   Xbyak::Opmask FirstBytesMask(int bytes);
@@ -33,6 +43,8 @@ class Lowering {
   void FusedMultiply(const Step& step);
   void Load(const Xbyak::Xmm& result, const Xbyak::RegExp& from, int bytes);
   void Store(const Xbyak::Xmm& value, const Xbyak::RegExp& to, int bytes);
+  void NanIfAny(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
+                const Xbyak::Xmm& comparison);
   void FromInteger(const Xbyak::Xmm& result, const Xbyak::Reg64& integer);
   void FromFloatArgument(const Xbyak::Xmm& result);
   void SwapNeighbours(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
@@ -42,6 +54,7 @@ class Lowering {
   Xbyak::Reg64 constants_;
   int spill_offset_;
   std::optional<int> word_mask_;  // what the register of WordMask() holds
+  std::list<Detour> detours_;
 };
 
 }  // namespace jitkern::gen

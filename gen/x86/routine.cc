@@ -251,6 +251,7 @@ void Routine::Emit() {
   }
   a_.L(exit_);
   frame_.Return();
+  lowering.EmitDetours();
 }
 
 }  // namespace jitkern::gen

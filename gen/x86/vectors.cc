@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "gen/x86/lowering.h"
 
@@ -153,24 +152,22 @@ Reg Vectors::Lookup(const math::Table& table, Reg index) {
   return Compute(Op::kLookup, index, entries);
 }
 
-Reg Vectors::If(Op comparison, Reg a, Reg b, Reg yes, Reg no) {
+Reg Vectors::Compare(Op comparison, Reg a, Reg b) {
   const Step compare = {
       .kind = Kind::kCompare, .op = comparison, .inputs = {a, b, kNoReg}};
-  if (a_.avx512()) listing_.steps.push_back(compare);
-  const Reg mask = a_.avx512() ? kNoReg : Define(compare);
-  return Define({.kind = Kind::kBlend, .inputs = {no, yes, mask}});
+  if (!a_.avx512()) return Define(compare);
+  listing_.steps.push_back(compare);
+  return kNoReg;
 }
 
-Reg Vectors::NanWhereUnordered(Reg a, Reg b, Reg value) {
-  if (a_.avx512()) {
-    return If(Op::kIfUnordered, a, b,
-              Constant(std::numeric_limits<double>::quiet_NaN()), value);
-  }
-  // A true comparison is all ones, which is a NaN.
-  return Compute(Op::kOr, value,
-                 Define({.kind = Kind::kCompare,
-                         .op = Op::kIfUnordered,
-                         .inputs = {a, b, kNoReg}}));
+Reg Vectors::If(Op comparison, Reg a, Reg b, Reg yes, Reg no) {
+  return Define(
+      {.kind = Kind::kBlend, .inputs = {no, yes, Compare(comparison, a, b)}});
+}
+
+Reg Vectors::NanIfAnyUnordered(Reg a, Reg b, Reg value) {
+  return Define({.kind = Kind::kNanIfAny,
+                 .inputs = {value, Compare(Op::kIfUnordered, a, b), kNoReg}});
 }
 
 Reg Vectors::Keep(Reg value, Piece piece, double filler) {

@@ -29,6 +29,7 @@ class Vectors {
         listing_(routine.listing()) {}
 
   int lanes() const { return a_.lanes(); }
+  int element_bytes() const { return a_.element_bytes(); }
   Piece Whole() const { return {lanes()}; }
 
   Reg Constant(double value);
@@ -50,8 +51,8 @@ class Vectors {
   Reg Shift(ir::Op op, Reg a, int bits);
   Reg Lookup(const math::Table& table, Reg index);
   Reg If(ir::Op comparison, Reg a, Reg b, Reg yes, Reg no);
-  // `value`, with NaN in the lanes where `a` or `b` is NaN.
-  Reg NanWhereUnordered(Reg a, Reg b, Reg value);
+  // `value`, or NaN in all lanes if any lane of `a` or `b` is NaN.
+  Reg NanIfAnyUnordered(Reg a, Reg b, Reg value);
   // `value` in the lanes that only this piece has, and `filler` in the others.
   Reg Keep(Reg value, Piece piece, double filler);
   Reg SwapNeighbours(Reg value, int bytes);
@@ -68,6 +69,8 @@ class Vectors {
 
  private:
   Reg Define(const Step& step);
+  // kNoReg on AVX-512, where the next step finds the result in a mask.
+  Reg Compare(ir::Op comparison, Reg a, Reg b);
   Reg AtHome(Memory home);
   Reg Pooled(std::span<const uint8_t> bytes);
   template <class Element>
