@@ -17,7 +17,7 @@ using ir::Op;
 // Up to this many tags, the loop over the previous tag is written out.
 constexpr int kMostUnrolledTags = 24;
 
-constexpr int kRowsAhead = 8;
+constexpr int kRowsAhead = 4;
 
 class Viterbi {
  public:
@@ -115,18 +115,28 @@ class Viterbi {
     routine_.Set(from_, 0);
     routine_.Loop({.counter = from_, .end = tags_, .runs_once = true}, [&] {
       if (OutgrowsCache()) {
-        routine_.Prefetch(
-            Element(transitions_.reg(), slots[0], kRowsAhead * tags_),
-            static_cast<int>(slots.size() + 1) * v_.lanes() * bytes_);
+        // The line that a group starts in came with the group before.
+        const int to_next_line = kCacheLineBytes / bytes_ - 1;
+        routine_.Prefetch(Element(transitions_.reg(), slots[0],
+                                  kRowsAhead * tags_ + to_next_line),
+                          static_cast<int>(slots.size()) * v_.lanes() * bytes_);
       }
       const Reg start = v_.Broadcast(At(previous_.reg(), 0, from_, bytes_));
-      std::vector<Reg> scores(slots.size());
-      for (size_t i = 0; i < slots.size(); ++i) {
-        scores[i] = Score(start, Load(transitions_.reg(), slots[i]));
-      }
-      for (size_t i = 0; i < slots.size(); ++i) {
-        Compete(best[i], scores[i], tag,
-                [this](Reg held, Reg value) { v_.Assign(held, value); });
+      const auto score = [&](size_t i) {
+        return i < slots.size()
+                   ? Score(start, Load(transitions_.reg(), slots[i]))
+                   : kNoReg;
+      };
+      const auto assign = [this](Reg held, Reg value) {
+        v_.Assign(held, value);
+      };
+      // Two scores at a time hide their latency, and leave registers for the
+      // rest.
+      for (size_t i = 0; i < slots.size(); i += 2) {
+        const Reg first = score(i);
+        const Reg second = score(i + 1);
+        Compete(best[i], first, tag, assign);
+        if (second != kNoReg) Compete(best[i + 1], second, tag, assign);
       }
       v_.Assign(tag, v_.Compute(Op::kAdd, tag, v_.Constant(1)));
       routine_.Add(transitions_, tags_, bytes_);
