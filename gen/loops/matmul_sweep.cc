@@ -135,10 +135,10 @@ class Sweep {
   }
 
   // Tiles of each height in turn, from the tallest. One is passed over if it
-  // would leave too few rows to keep the FMA units busy.
+  // would leave too few rows to keep the FMA units busy with a sum to spare.
   void CountedTiles(Tile tile) {
     const int width = CeilDiv(tile.columns, ColumnsPerSum(a_, product_));
-    const int enough = CeilDiv(kSumsInFlight, width);
+    const int enough = CeilDiv(kSumsInFlight + 1, width);
     Label done;
     Load(a_, registers_.rows, product_.m);
     for (; tile.rows > 0; --tile.rows) {
