@@ -1,6 +1,5 @@
 // The place of each row's maximum: (x, index, n, rows).
 #include "gen/kernels/kernels.h"
-#include "gen/x86/entry.h"
 #include "gen/x86/frame.h"
 #include "jit/math/statistics.h"
 
@@ -9,84 +8,148 @@ namespace {
 
 using Xbyak::Label;
 using Xbyak::Reg64;
+using Xbyak::Ymm;
 
 // Up to this, ranking every column costs less than a mispredicted search.
 constexpr int64_t kWidestRanked = 256;
 
-// Stores where in x the maximum first is, to which argument 3 points.
-void EmitSearch(Assembler& a) {
-  const Reg64 x = Frame::ArgumentRegister(0);
-  const Reg64 n = Frame::ArgumentRegister(2);
-  const Reg64 i = Frame::Scratch();
-  const Reg64 end = Frame::SpareAtEntry();
-  const int bytes = a.element_bytes();
-  const Xbyak::Ymm max(0);
-  const Xbyak::Ymm hits(1);
-  const Xbyak::Ymm more_hits(2);
-  const Xbyak::Address stored = a.ptr[Frame::ArgumentRegister(3)];
-  a.is_double() ? a.vbroadcastsd(max, stored) : a.vbroadcastss(max, stored);
+// A wide row is read a block at a time, and only the best block is searched.
+class WideArgMax {
+ public:
+  WideArgMax(Assembler& a, const Key& key) : a_(a), key_(key), frame_(a) {}
 
-  // Skips vectors that are wholly below the maximum, which none is of a NaN.
-  const int lanes = max.getBit() / 8 / bytes;
-  a.xor_(i, i);
-  for (const int count : {4, 1}) {
+  void Emit() {
+    Label next_row;
+    Label test;
+    frame_.Enter();
+    a_.mov(x_, Frame::ArgumentRegister(0));
+    a_.mov(index_, Frame::ArgumentRegister(1));
+    a_.movsxd(n_, Frame::ArgumentRegister(2).cvt32());
+    a_.mov(rows_, Frame::ArgumentRegister(3));
+    a_.jmp(test);
+    a_.L(next_row);
+    FindBlock();
+    SkipVectors();
+    FindElement();
+    a_.mov(a_.dword[index_], found_.cvt32());
+    a_.add(index_, sizeof(int));
+    a_.lea(x_, a_.ptr[x_ + n_ * bytes_]);
+    a_.L(test);
+    a_.sub(rows_.cvt32(), 1);
+    a_.jge(next_row);
+    frame_.Return();
+
+    a_.AlignCode(MachineCode::kAlignment);
+    a_.L(find_max_);
+    Define(a_, [this](Builder& b) {
+      b.Columns(Width(b, key_, 2));
+      b.Store(b.Scalar(b.Pointer(1)), RowMax(b.Load(b.Row(b.Pointer(0)))));
+    });
+  }
+
+ private:
+  // A row of a known width is one block.
+  static constexpr int kBlock = Key::kWidestSpecialised;
+
+  // Points `found_` at the first block with a NaN, or else with the maximum.
+  void FindBlock() {
+    const Reg64 length = Frame::ArgumentRegister(2);
     Label next;
-    Label stop;
-    a.L(next);
-    a.lea(end, a.ptr[i + count * lanes]);
-    a.cmp(end, n);
-    a.jg(stop);
-    for (int j = 0; j < count; ++j) {
-      const Xbyak::Address values = a.ptr[x + i * bytes + j * lanes * bytes];
-      const Xbyak::Ymm& result = j == 0 ? hits : more_hits;
-      a.is_double() ? a.vcmpngtpd(result, max, values)
-                    : a.vcmpngtps(result, max, values);
-      if (j > 0) a.vorps(hits, hits, more_hits);
+    Label take;
+    Label skip;
+    Label done;
+    a_.xor_(start_, start_);
+    a_.L(next);
+    a_.lea(Frame::ArgumentRegister(0), a_.ptr[x_ + start_ * bytes_]);
+    a_.lea(Frame::ArgumentRegister(1), block_max_);
+    a_.mov(length, n_);
+    a_.sub(length, start_);
+    a_.mov(Frame::Scratch(), kBlock);
+    a_.cmp(length, Frame::Scratch());
+    a_.cmovg(length, Frame::Scratch());
+    a_.call(find_max_);
+    JITKERN_TYPED(a_, vmovs, value_, block_max_);
+    a_.test(start_, start_);
+    a_.jz(take);
+    JITKERN_TYPED(a_, vucomis, value_, max_);
+    a_.jp(take);
+    a_.jbe(skip);
+    a_.L(take);
+    a_.mov(found_, start_);
+    JITKERN_TYPED(a_, vmovs, max_, value_);
+    JITKERN_TYPED(a_, vucomis, value_, value_);
+    a_.jp(done);
+    a_.L(skip);
+    a_.add(start_, kBlock);
+    a_.cmp(start_, n_);
+    a_.jl(next);
+    a_.L(done);
+  }
+
+  // Moves `found_` past vectors that are wholly below the maximum, which none
+  // is of a NaN.
+  void SkipVectors() {
+    const Ymm max(0);
+    const Ymm hits(1);
+    const Ymm more_hits(2);
+    const Reg64 end = Frame::Scratch();
+    const int lanes = static_cast<int>(max.getBit()) / 8 / bytes_;
+    JITKERN_TYPED(a_, vbroadcasts, max, max_);
+    for (const int count : {4, 1}) {
+      Label next;
+      Label stop;
+      a_.L(next);
+      a_.lea(end, a_.ptr[found_ + count * lanes]);
+      a_.cmp(end, n_);
+      a_.jg(stop);
+      for (int i = 0; i < count; ++i) {
+        JITKERN_TYPED(a_, vcmpngtp, i == 0 ? hits : more_hits, max,
+                      a_.ptr[x_ + found_ * bytes_ + i * lanes * bytes_]);
+        if (i > 0) a_.vorps(hits, hits, more_hits);
+      }
+      a_.vtestps(hits, hits);
+      a_.jnz(stop);
+      a_.mov(found_, end);
+      a_.jmp(next);
+      a_.L(stop);
     }
-    a.vtestps(hits, hits);
-    a.jnz(stop);
-    a.mov(i, end);
-    a.jmp(next);
-    a.L(stop);
   }
 
   // An element that is NaN or equals the maximum is sure to come.
-  const Xbyak::Xmm value(1);
-  const auto compare = [&](const Xbyak::Xmm& other) {
-    a.is_double() ? a.vucomisd(value, other) : a.vucomiss(value, other);
-  };
-  Label next;
-  Label found;
-  a.dec(i);
-  a.L(next);
-  a.inc(i);
-  a.is_double() ? a.vmovsd(value, a.ptr[x + i * bytes])
-                : a.vmovss(value, a.ptr[x + i * bytes]);
-  compare(value);
-  a.jp(found);
-  compare(Xbyak::Xmm(max.getIdx()));
-  a.jp(next);
-  a.jne(next);
-  a.L(found);
-  a.mov(a.dword[Frame::ArgumentRegister(1)], i.cvt32());
-  a.vzeroupper();
-}
+  void FindElement() {
+    Label next;
+    Label done;
+    a_.dec(found_);
+    a_.L(next);
+    a_.inc(found_);
+    JITKERN_TYPED(a_, vmovs, value_, a_.ptr[x_ + found_ * bytes_]);
+    JITKERN_TYPED(a_, vucomis, value_, value_);
+    a_.jp(done);
+    JITKERN_TYPED(a_, vucomis, value_, max_);
+    a_.jp(next);
+    a_.jne(next);
+    a_.L(done);
+  }
 
-void EmitWideRow(Assembler& a, const Key& key) {
-  const auto find_max = [&](Builder& b) {
-    b.Columns(Width(b, key, 2));
-    b.Store(b.Scalar(b.Pointer(3)), RowMax(b.Load(b.Row(b.Pointer(0)))));
-  };
-  a.push(Frame::Scratch());  // room for the maximum
-  a.mov(Frame::ArgumentRegister(3), Xbyak::util::rsp);
-  RunInTurn(
-      a, 4, [&] { Define(a, find_max); },
-      [&] {
-        EmitSearch(a);
-        a.pop(Frame::Scratch());
-        a.ret();
-      });
-}
+  Xbyak::Address ReserveElement() {
+    return a_.ptr[a_.rsp + frame_.ReserveStack(bytes_, bytes_)];
+  }
+
+  Assembler& a_;
+  const Key& key_;
+  Frame frame_;
+  const int bytes_ = a_.element_bytes();
+  const Reg64 x_ = frame_.TakeSavedRegister();
+  const Reg64 index_ = frame_.TakeSavedRegister();
+  const Reg64 n_ = frame_.TakeSavedRegister();
+  const Reg64 rows_ = frame_.TakeSavedRegister();
+  const Reg64 start_ = frame_.TakeSavedRegister();
+  const Reg64 found_ = frame_.TakeSavedRegister();
+  const Xbyak::Address max_ = ReserveElement();
+  const Xbyak::Address block_max_ = ReserveElement();
+  const Xbyak::Xmm value_{0};
+  Label find_max_;
+};
 
 }  // namespace
 
@@ -100,15 +163,7 @@ void EmitArgMax(Assembler& a, const Key& key) {
               key.width == 0 ? b.Constant(-1) : 0.0 - FastRowMax(rank));
     });
   }
-  const Reg64 x = Frame::ArgumentRegister(0);
-  const Reg64 n = Frame::ArgumentRegister(2);
-  a.movsxd(n, n.cvt32());
-  Repeat(
-      a, 3, [&] { EmitWideRow(a, key); },
-      [&] {
-        a.lea(x, a.ptr[x + n * a.element_bytes()]);
-        a.add(Frame::ArgumentRegister(1), sizeof(int));
-      });
+  WideArgMax(a, key).Emit();
 }
 
 }  // namespace jitkern::gen

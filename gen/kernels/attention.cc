@@ -137,7 +137,7 @@ void EmitCausalSoftmax(Assembler& a, const Key& key) {
   const Xbyak::Reg64 past = Frame::ArgumentRegister(4);
   a.movsxd(n, n.cvt32());
   a.movsxd(past, past.cvt32());
-  Repeat(
+  RunRepeatedly(
       a, 3, [&] { EmitCausalRow(a); },
       [&] {
         for (const int i : {0, 1}) {

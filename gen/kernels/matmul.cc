@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "gen/kernels/kernels.h"
 #include "gen/loops/matmul_plan.h"
 #include "gen/loops/matmul_sweep.h"
 #include "gen/loops/matmul_tile.h"

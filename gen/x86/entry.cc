@@ -96,9 +96,9 @@ void RunInTurn(Assembler& a, int arguments,
   emit_first();
 }
 
-void Repeat(Assembler& a, int count_argument,
-            const std::function<void()>& emit_function,
-            const std::function<void()>& emit_advance) {
+void RunRepeatedly(Assembler& a, int count_argument,
+                   const std::function<void()>& emit_function,
+                   const std::function<void()>& emit_advance) {
   constexpr int kKept = Frame::kRegisterArguments;
   const Xbyak::Xmm real = Frame::FloatArgumentRegister(0);
   Label function;

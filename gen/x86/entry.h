@@ -26,9 +26,9 @@ void RunInTurn(Assembler& a, int arguments,
 // Writes a function that is called as many times as an int argument says. The
 // arguments in registers are kept, apart from what `emit_advance` does to them
 // after each call.
-void Repeat(Assembler& a, int count_argument,
-            const std::function<void()>& emit_function,
-            const std::function<void()>& emit_advance);
+void RunRepeatedly(Assembler& a, int count_argument,
+                   const std::function<void()>& emit_function,
+                   const std::function<void()>& emit_advance);
 
 // An array of int64 indices, and the attribute fields that describe it.
 struct IndexArray {

@@ -19,10 +19,6 @@ constexpr int kOtherCallerSaved[] = {Operand::R11, Operand::R10};
 constexpr int kCalleeSaved[] = {Operand::R15, Operand::R14, Operand::R13,
                                 Operand::R12, Operand::RBP, Operand::RBX};
 
-int StackArgumentOffset(int index) {
-  return (index - Frame::kRegisterArguments + 1) * kWordBytes;
-}
-
 }  // namespace
 
 Xbyak::Reg64 Frame::ArgumentRegister(int index) {
@@ -30,10 +26,6 @@ Xbyak::Reg64 Frame::ArgumentRegister(int index) {
 }
 
 Xbyak::Xmm Frame::FloatArgumentRegister(int index) { return Xbyak::Xmm(index); }
-
-Xbyak::RegExp Frame::StackArgumentAtEntry(int index) {
-  return rsp + StackArgumentOffset(index);
-}
 
 Frame::Frame(Assembler& a) : a_(a) {
   free_.reserve(16);
@@ -53,6 +45,11 @@ Xbyak::Reg64 Frame::TakeRegister() {
   free_.pop_back();
   if (std::ranges::count(kCalleeSaved, reg.getIdx()) > 0) saved_.push_back(reg);
   return reg;
+}
+
+Xbyak::Reg64 Frame::TakeSavedRegister() {
+  std::ranges::rotate(free_, free_.begin() + 1);  // those come first
+  return TakeRegister();
 }
 
 int Frame::ReserveStack(int bytes, int alignment) {
@@ -79,7 +76,8 @@ void Frame::Enter() {
 }
 
 Xbyak::RegExp Frame::StackArgument(int index) {
-  const size_t offset = saved_.size() * kWordBytes + StackArgumentOffset(index);
+  const size_t offset =
+      (saved_.size() + 1 + index - kRegisterArguments) * kWordBytes;
   if (stack_bytes_ == 0) return rsp + offset;
   a_.mov(Scratch(), a_.ptr[rsp + saved_rsp_offset_]);
   return Scratch() + offset;

@@ -22,8 +22,6 @@ class Frame {
   static Xbyak::Reg64 ArgumentRegister(int index);
   // The register that floating-point argument `index` arrives in.
   static Xbyak::Xmm FloatArgumentRegister(int index);
-  // Argument `index`, from kRegisterArguments on, while no frame is entered.
-  static Xbyak::RegExp StackArgumentAtEntry(int index);
 
   explicit Frame(Assembler& a);
 
@@ -31,6 +29,8 @@ class Frame {
   Xbyak::Reg64 TakeArgument(int index);
   // Takes a free register, one that needs no saving if there is any.
   Xbyak::Reg64 TakeRegister();
+  // Takes one that keeps its value across a call.
+  Xbyak::Reg64 TakeSavedRegister();
   int free_registers() const { return static_cast<int>(free_.size()); }
 
   // Reserves stack, and returns its offset from rsp inside the frame.
