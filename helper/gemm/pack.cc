@@ -18,15 +18,18 @@ namespace {
 
 constexpr double kLargestI8 = 127;
 
-// Weights are streamed from memory, where huge pages save most TLB misses.
+// Weights are streamed from memory, where huge pages save most TLB misses. The
+// last one is taken if they fill three quarters of it.
 void* Allocate(size_t bytes) {
   constexpr size_t kHugePageBytes = size_t{2} << 20;
-  const bool huge = bytes >= kHugePageBytes;
+  const size_t huge_bytes =
+      (bytes + kHugePageBytes / 4) / kHugePageBytes * kHugePageBytes;
   void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePageBytes : kCacheLineBytes, bytes)) {
+  if (posix_memalign(&memory, huge_bytes > 0 ? kHugePageBytes : kCacheLineBytes,
+                     std::max(bytes, huge_bytes))) {
     throw std::bad_alloc();
   }
-  if (huge) madvise(memory, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
+  if (huge_bytes > 0) madvise(memory, huge_bytes, MADV_HUGEPAGE);
   return memory;
 }
 
