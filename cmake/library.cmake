@@ -44,7 +44,7 @@ set_source_files_properties(helper/catalog/arguments.cc
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
 jitkern_add_part(jitkern_generator ${generator_sources})
 target_compile_options(jitkern_generator PRIVATE
-  "$<$<CXX_COMPILER_ID:GNU>:--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
+  "$<$<CXX_COMPILER_ID:GNU>:--param=early-inlining-insns=24;--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
 # These run once for each instruction generated.
 set_source_files_properties(gen/ir/allocator.cc gen/ir/liveness.cc
   gen/loops/evaluator.cc gen/x86/vectors.cc PROPERTIES COMPILE_OPTIONS

@@ -1,7 +1,7 @@
 #include "gen/ir/liveness.h"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
 #include <utility>
 
 namespace jitkern::gen {
@@ -41,26 +41,31 @@ Liveness::Liveness(const Listing& listing)
 
 Liveness::Region Liveness::Survey() {
   Region region;
-  std::vector<int> change(region_end_[at_] - at_ + 1);  // in the live count
-  std::vector<Reg> seen;
-  for (int at = at_; at < region_end_[at_]; ++at) {
-    for (const Reg input : listing_.steps[at].inputs) {
-      if (input != kNoReg && tally_[input]++ == 0) seen.push_back(input);
+  const int begin = at_;
+  const int end = region_end_[begin];
+  change_.assign(end - begin + 1, 0);
+  seen_.clear();
+  for (const Step& step :
+       std::span(listing_.steps).subspan(begin, end - begin)) {
+    for (const Reg input : step.inputs) {
+      if (input == kNoReg) break;
+      if (tally_[input]++ == 0) seen_.push_back(input);
     }
   }
-  for (const Reg reg : seen) {
+  for (const Reg reg : seen_) {
     const int uses = std::exchange(tally_[reg], 0);
     const VirtualReg& info = listing_.regs[reg];
-    if (info.defined_at <= at_) {
+    if (info.defined_at <= begin) {
       region.visitors.push_back({reg, uses});
       continue;
     }
     const bool loaded_on_use = info.home.base != Memory::kNowhere;
-    ++change[(loaded_on_use ? next_use_[reg] : info.defined_at) - at_];
-    --change[live_until_[reg] - at_];
+    ++change_[(loaded_on_use ? next_use_[reg] : info.defined_at) - begin];
+    --change_[live_until_[reg] - begin];
   }
-  std::partial_sum(change.begin(), change.end(), change.begin());
-  region.pressure = std::ranges::max(change);
+  for (int live = 0; const int change : change_) {
+    region.pressure = std::max(region.pressure, live += change);
+  }
   return region;
 }
 

@@ -47,7 +47,10 @@ class Liveness {
   std::vector<int> region_end_;                    // by the step that opens it
   std::vector<int> next_use_;
   std::vector<int> live_until_;
-  std::vector<int> tally_;  // for Survey(), which leaves it all zeros
+  // Scratch for Survey().
+  std::vector<int> tally_;  // all zeros between calls
+  std::vector<Reg> seen_;
+  std::vector<int> change_;  // in the count of live values, by step
 };
 
 }  // namespace jitkern::gen

@@ -22,7 +22,9 @@ void AddStage(const ir::Program& program, const std::vector<int>& reductions,
     }
     passes.back().reductions.push_back(id);
     passes.back().accumulators += node.op == ir::Op::kMaxOf ? 2 : 1;
-    passes.back().roots.push_back(node.inputs[0]);
+    for (const int operand : TermOperands(program, id)) {
+      if (operand != ir::kAbsent) passes.back().roots.push_back(operand);
+    }
   }
   if (stashes.empty()) return;
   if (passes.back().length != length) passes.push_back({length});
@@ -42,6 +44,15 @@ int Cost(const ir::Program& program, const Pass& pass, int stage) {
 }
 
 }  // namespace
+
+std::array<int, 2> TermOperands(const ir::Program& program, int reduction) {
+  const ir::Node& node = program.nodes[reduction];
+  const ir::Node& input = program.nodes[node.inputs[0]];
+  if (node.op == ir::Op::kSumOf && input.op == ir::Op::kMul) {
+    return {input.inputs[0], input.inputs[1]};
+  }
+  return {node.inputs[0], ir::kAbsent};
+}
 
 PassPlan PlanPasses(const ir::Program& program) {
   PassPlan plan;

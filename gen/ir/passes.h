@@ -3,6 +3,7 @@
 #ifndef JITKERN_GEN_IR_PASSES_H_
 #define JITKERN_GEN_IR_PASSES_H_
 
+#include <array>
 #include <vector>
 
 #include "jit/ir.h"
@@ -26,6 +27,9 @@ struct PassPlan {
   std::vector<int> roots;              // all stored nodes
   int cost = 0;
 };
+
+// The reduction's input or, if it sums a product, the two factors.
+std::array<int, 2> TermOperands(const ir::Program& program, int reduction);
 
 PassPlan PlanPasses(const ir::Program& program);
 

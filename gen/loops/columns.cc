@@ -97,7 +97,7 @@ class ColumnsNest : Nest {
   void EmitRow(const Pass& pass, std::span<const Slot> slots,
                std::vector<Accumulator>& accumulators) {
     const Evaluator::Scope scope(evaluator);
-    evaluator.Compute(Inputs(pass), slots);
+    evaluator.Compute(pass.roots, slots);
     for (size_t i = 0; i < accumulators.size(); ++i) {
       Accumulator::Term term =
           TermOf(pass.reductions[i / slots.size()], slots[i % slots.size()]);

@@ -1,25 +1,11 @@
 #include "gen/loops/nest.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "gen/loops/blocking.h"
 
 namespace jitkern::gen {
-namespace {
-
-// The reduction's input or, if it sums a product, the two factors.
-std::array<int, 2> Operands(const ir::Program& program, int reduction) {
-  const ir::Node& node = program.nodes[reduction];
-  const ir::Node& input = program.nodes[node.inputs[0]];
-  if (node.op == ir::Op::kSumOf && input.op == ir::Op::kMul) {
-    return {input.inputs[0], input.inputs[1]};
-  }
-  return {node.inputs[0], ir::kAbsent};
-}
-
-}  // namespace
 
 Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
            Streams::Loops loops)
@@ -45,25 +31,15 @@ std::vector<Accumulator> Nest::MakeAccumulators(const Pass& pass, int lines,
   return accumulators;
 }
 
-std::vector<int> Nest::Inputs(const Pass& pass) const {
-  std::vector<int> roots = NodesOf(pass.stores);
-  roots.insert(roots.end(), pass.stashes.begin(), pass.stashes.end());
-  for (const int reduction : pass.reductions) {
-    for (const int operand : Operands(program, reduction)) {
-      if (operand != ir::kAbsent) roots.push_back(operand);
-    }
-  }
-  return roots;
-}
-
 Accumulator::Term Nest::TermOf(int reduction, const Slot& slot) const {
-  const auto [value, factor] = Operands(program, reduction);
+  const auto [value, factor] = TermOperands(program, reduction);
   return {evaluator.Get(value, slot),
           factor == ir::kAbsent ? kNoReg : evaluator.Get(factor, slot),
           slot.piece};
 }
 
 void Nest::Stash(const Pass& pass, std::span<const Slot> slots) {
+  if (pass.stashes.empty()) return;
   std::vector<ir::Store> stores;
   stores.reserve(pass.stashes.size());
   for (const int node : pass.stashes) {

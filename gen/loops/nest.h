@@ -23,8 +23,6 @@ struct Nest {
   // One for each reduction and each of `lines` lines, in that order.
   std::vector<Accumulator> MakeAccumulators(const Pass& pass, int lines,
                                             int most_chains, int terms);
-  // The nodes that the pass's reductions, stashes and stores take.
-  std::vector<int> Inputs(const Pass& pass) const;
   // What `reduction` takes in at a slot where those are known.
   Accumulator::Term TermOf(int reduction, const Slot& slot) const;
   void Stash(const Pass& pass, std::span<const Slot> slots);

@@ -99,7 +99,7 @@ class RowsNest : Nest {
     std::vector<Slot> edges;
     if (sweep.aligned_with) {
       edges = Edges(sweep.columns, a.lanes());
-      evaluator.Compute(Inputs(pass), edges);
+      evaluator.Compute(pass.roots, edges);
       Accumulate(pass, 1, edges, accumulators);
     }
     Run(sweep, routine, vectors, [&](std::span<const Slot> columns) {
@@ -150,7 +150,6 @@ class RowsNest : Nest {
     }
     // A light pass runs fastest one vector at a time, as loads and stores then
     // alternate. A vector that overlaps another must go together with it.
-    const std::vector<int> inputs = Inputs(pass);
     for (auto first = slots.begin(); first != slots.end();) {
       const auto last =
           !IsLight(pass)
@@ -159,7 +158,7 @@ class RowsNest : Nest {
                   return slot.piece.repeated == 0;
                 });
       const std::span<const Slot> together(std::exchange(first, last), last);
-      evaluator.Compute(inputs, together);
+      evaluator.Compute(pass.roots, together);
       Accumulate(pass, rows, together, accumulators);
       if (!blocking_.unrolled) Stash(pass, together);
       evaluator.Store(pass.stores, together);

@@ -57,7 +57,6 @@ Xbyak::RegExp Lowering::Place(const Memory& memory) const {
   if (memory.base == Memory::kSpills) {
     return Xbyak::util::rsp + (spill_offset_ + displacement);
   }
-  if (memory.base < 0) return Frame::Scratch();  // never dereferenced
   return AddressOf(memory);
 }
 
@@ -78,37 +77,36 @@ Xbyak::Opmask Lowering::FirstBytesMask(int bytes) {
 
 void Lowering::Emit(const Step& step) {
   if (IsFusedMultiply(step)) return FusedMultiply(step);
-  auto [first_index, second_index, third_index] = step.inputs;
+  Reg first_index = step.inputs[0];
+  Reg second_index = step.inputs[1];
   if (first_index == kInMemory) std::swap(first_index, second_index);
   const Xmm result = a_.Vector(std::max(step.result, 0));
   const Xmm first = a_.Vector(std::max(first_index, 0));
-  const Xmm second_register = a_.Vector(std::max(second_index, 0));
-  // Most steps end here, before the cost of making an address.
-  if (step.kind == Kind::kCompute && second_index != kInMemory) {
-    return Compute(step, result, first, second_register);
+  if (second_index == kInMemory) {
+    return Emit(step, result, first, a_.ptr[Place(step.memory)]);
   }
-  const Xbyak::RegExp place = Place(step.memory);
-  const Xbyak::Address memory = a_.ptr[place];
-  const Xbyak::Operand& second =
-      second_index == kInMemory ? static_cast<const Xbyak::Operand&>(memory)
-                                : second_register;
+  Emit(step, result, first, a_.Vector(std::max(second_index, 0)));
+}
 
+void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
+                    const Xbyak::Operand& second) {
   switch (step.kind) {
     case Kind::kCompute:
       return Compute(step, result, first, second);
     case Kind::kCopy:
-      if (second_index == kInMemory) return a_.vmovups(result, memory);
-      if (first_index != step.result) a_.vmovaps(result, first);
+      if (second.isMEM()) return a_.vmovups(result, second);
+      if (result != first) a_.vmovaps(result, first);
       return;
     case Kind::kLoad:
       if (step.memory.base == Memory::kZero) {
         return a_.vxorps(Low(result), Low(result), Low(result));
       }
-      return Load(result, place, step.immediate);
+      return Load(result, Place(step.memory), step.immediate);
     case Kind::kStore:
-      return Store(first, place, step.immediate);
+      return Store(first, Place(step.memory), step.immediate);
     case Kind::kBroadcast:
-      return JITKERN_TYPED(a_, vbroadcasts, Wide(result), memory);
+      return JITKERN_TYPED(a_, vbroadcasts, Wide(result),
+                           a_.ptr[Place(step.memory)]);
     case Kind::kFromInteger:
       return FromInteger(result, Xbyak::Reg64(step.immediate));
     case Kind::kFromFloatArgument:
@@ -129,13 +127,13 @@ void Lowering::Emit(const Step& step) {
       return a_.avx512()
                  ? JITKERN_TYPED(a_, vblendmp, result | k3, first, second)
                  : JITKERN_TYPED(a_, vblendvp, result, first, second,
-                                 a_.Vector(third_index));
+                                 a_.Vector(step.inputs[2]));
     case Kind::kBlendWords:
       return a_.avx512() ? a_.vblendmps(result | WordMask(step.immediate),
                                         first, second)
                          : a_.vblendps(result, first, second, step.immediate);
     case Kind::kNanIfAny:
-      return NanIfAny(result, first, second_register);
+      return NanIfAny(result, first, second);
     case Kind::kBeginIf:
     case Kind::kScalar:
       return;
@@ -257,8 +255,9 @@ void Lowering::Store(const Xmm& value, const Xbyak::RegExp& to, int bytes) {
 }
 
 void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
-                        const Xmm& comparison) {
-  a_.avx512() ? a_.kortestw(k3, k3) : a_.vtestps(comparison, comparison);
+                        const Xbyak::Operand& comparison) {
+  a_.avx512() ? a_.kortestw(k3, k3)
+              : a_.vtestps(a_.Vector(comparison.getIdx()), comparison);
   if (result != value) a_.vmovaps(result, value);
   Detour& detour = detours_.emplace_back();
   detour.reg = result.getIdx();

@@ -38,13 +38,15 @@ class Lowering {
   Xbyak::Opmask WordMask(int words);
   Xbyak::Opmask FirstBytesMask(int bytes);
 
+  void Emit(const Step& step, const Xbyak::Xmm& result, const Xbyak::Xmm& first,
+            const Xbyak::Operand& second);
   void Compute(const Step& step, const Xbyak::Xmm& result,
                const Xbyak::Xmm& first, const Xbyak::Operand& second);
   void FusedMultiply(const Step& step);
   void Load(const Xbyak::Xmm& result, const Xbyak::RegExp& from, int bytes);
   void Store(const Xbyak::Xmm& value, const Xbyak::RegExp& to, int bytes);
   void NanIfAny(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
-                const Xbyak::Xmm& comparison);
+                const Xbyak::Operand& comparison);
   void FromInteger(const Xbyak::Xmm& result, const Xbyak::Reg64& integer);
   void FromFloatArgument(const Xbyak::Xmm& result);
   void SwapNeighbours(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
