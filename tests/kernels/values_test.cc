@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "jitkern/kernels.h"
@@ -179,6 +180,50 @@ TYPED_TEST(KnownValues, PoolsOfNoRowsAreZero) {
       pool(nullptr, nullptr, y.data(), &table);
       ExpectNear(this->Wide(y), Doubles(kLength, 0));
     });
+  }
+}
+
+TYPED_TEST(KnownValues, HMaxFindsANanInEveryPlace) {
+  for (const int n : {1, 4, 8, 11, 16, 32, 57, 200, 384, 600, 1100}) {
+    this->template ForEach<HMaxTuple>(n, [&](auto max) {
+      std::vector<TypeParam> x(n, -kInfinity);
+      x[n / 2] = kInfinity;
+      TypeParam result = 0;
+      for (TypeParam& value : x) {
+        const TypeParam old = std::exchange(value, -kNotANumber);
+        max(x.data(), &result, n);
+        ASSERT_TRUE(std::isnan(result)) << &value - x.data() << " of " << n;
+        value = old;
+      }
+      max(x.data(), &result, n);
+      EXPECT_EQ(result, kInfinity);
+    });
+  }
+}
+
+TYPED_TEST(KnownValues, ArgMaxTakesTheFirstOfAWideRow) {
+  constexpr int kWidth = 3 * 4096 + 5;
+  const std::vector<int> places = {0, 511, 4095, 4096, 8200, kWidth - 1};
+  const auto expect = [&](int first, double a, int second, double b,
+                          int index) {
+    std::vector<TypeParam> x(2 * kWidth, -kInfinity);
+    x[kWidth + second] = b;
+    x[kWidth + first] = a;
+    this->template ForEach<ArgMaxTuple>(kWidth, [&](auto arg_max) {
+      std::vector<int> found(2, -1);
+      arg_max(x.data(), found.data(), kWidth, 2);
+      EXPECT_EQ(found, (std::vector{0, index}));
+    });
+  };
+  for (const int first : places) {
+    for (const int second : places) {
+      if (second <= first) continue;
+      expect(first, 1, second, 1, first);
+      expect(first, 1, second, 2, second);
+      expect(first, kInfinity, second, kNotANumber, second);
+      expect(first, kNotANumber, second, kInfinity, first);
+      expect(first, kNotANumber, second, kNotANumber, first);
+    }
   }
 }
 
