@@ -48,11 +48,6 @@ void Store(const Tensor& tensor, int64_t i, long double value) {
   }
 }
 
-bool IsFloating(DType dtype) {
-  return IsElementOf<float>(dtype) || IsElementOf<double>(dtype) ||
-         IsElementOf<uint16_t>(dtype);
-}
-
 // Copies the first element over the rest, doubling the part that is done.
 void Repeat(char* data, size_t element_bytes, size_t bytes) {
   for (size_t done = element_bytes; done < bytes; done *= 2) {

@@ -11,6 +11,11 @@
 
 namespace jitkern {
 
+constexpr bool IsFloating(DType type) {
+  return type == DType::kF32 || type == DType::kF64 || type == DType::kF16 ||
+         type == DType::kBF16;
+}
+
 // The nearest value of `type`, kF16 or kBF16, with ties to even.
 inline uint16_t Narrow(double value, DType type) {
   const int mantissa_bits = type == DType::kF16 ? 10 : 7;

@@ -27,11 +27,6 @@ void CheckNotNegative(const char* field, int64_t value) {
   if (value < 0) CheckSize("Gemm", field, value);
 }
 
-bool IsFloating(DType type) {
-  return type == DType::kF32 || type == DType::kF64 || type == DType::kF16 ||
-         type == DType::kBF16;
-}
-
 int64_t CheckedExtent(const char* field, int64_t described, int64_t given) {
   CheckNotNegative(field, given);
   if (described == kDynamic) return given;

@@ -12,8 +12,6 @@
 namespace jitkern::internal {
 namespace {
 
-constexpr int64_t kFloatBytes = sizeof(float);
-
 bool IsEmpty(const GemmArgs& args) {
   return args.m == 0 || args.n == 0 || args.batch == 0;
 }

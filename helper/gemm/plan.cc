@@ -9,7 +9,6 @@
 namespace jitkern::internal {
 namespace {
 
-constexpr int64_t kFloatBytes = sizeof(float);
 // A multiple of the usual tile's width on every instruction set.
 constexpr int64_t kWideStrip = 64;
 // Loading an element costs about as much as so many multiply-adds.

@@ -10,6 +10,8 @@
 
 namespace jitkern::internal {
 
+constexpr int64_t kFloatBytes = sizeof(float);
+
 // The stack for a block's sums, where C's old contents must outlast them.
 constexpr int kSumsBytes = 24 << 10;
 

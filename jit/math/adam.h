@@ -13,8 +13,8 @@ struct AdamState {
   V v;
 };
 
-// `type` is kAdam, which
-// adds the decay to the gradient, or kAdamW, which shrinks the parameter.
+// `type` is kAdam, which adds the decay to the gradient, or kAdamW, which
+// shrinks the parameter.
 template <class V>
 JITKERN_INLINE AdamState<V> AdamUpdate(KernelType type, const adam_t<V>& step,
                                        AdamState<V> old, V grad) {

@@ -38,7 +38,7 @@ struct Moments {
   JITKERN_INLINE Moments(V sum, V sum_of_squares, V reciprocal_n, V eps)
       : drift(sum * reciprocal_n),
         variance(Relu(Fnma(drift, drift, sum_of_squares * reciprocal_n))),
-        gain(1.0 / Sqrt(variance + eps)),
+        gain(Rsqrt(variance + eps)),
         shift(drift * gain) {}
 
   V drift;  // the mean, less the pivot
@@ -50,7 +50,7 @@ struct Moments {
 // What RMSNorm multiplies a row by.
 template <class V>
 JITKERN_INLINE V RmsGain(V sum_of_squares, V n, V eps) {
-  return 1.0 / Sqrt(Fma(sum_of_squares, Reciprocal(n), eps));
+  return Rsqrt(Fma(sum_of_squares, Reciprocal(n), eps));
 }
 
 // Over a row whose maximum, or NaN, is `max`, the largest of these is minus the
