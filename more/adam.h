@@ -14,13 +14,14 @@ void AdamStep(const adam_t<T>* step, const T* param, const T* grad, const T* m,
   if (n <= 0) return;
   T fields[sizeof(*step) / sizeof(T)];
   __builtin_memcpy(fields, step, sizeof(fields));
-  const auto wide = math::AdamFields<Vec<T>>(
-      [&fields](int i) JITKERN_BODY { return Vec<T>::Broadcast(fields[i]); });
-  // One vector at a time keeps the divider busy.
-  ForEachSpan<T, 1>(n, [&](auto span) JITKERN_BODY {
+  // Two registers at a time keep the divider busy.
+  ForEachSpan<T, 2, kHeavy>(n, [&](auto span) JITKERN_BODY {
+    using V = VecOf<decltype(span)>;
+    const auto field = [&](int i)
+                           JITKERN_BODY { return V::Broadcast(fields[i]); };
     const auto next = math::AdamUpdate(
-        kType, wide, {span.Load(param), span.Load(m), span.Load(v)},
-        span.Load(grad));
+        kType, math::AdamFields<V>(field),
+        {span.Load(param), span.Load(m), span.Load(v)}, span.Load(grad));
     span.Store(param_out, next.param);
     span.Store(m_out, next.m);
     span.Store(v_out, next.v);

@@ -16,119 +16,106 @@ namespace {
 template <class T>
 void RoPE(const T* x, const T* cos, const T* sin, T* y, int rows, int heads,
           int n) {
-  const int half = n / 2;
-  for (int row = 0; row < rows && n > 0; ++row, cos += half, sin += half) {
-    for (int head = 0; head < heads; ++head, x += n, y += n) {
-      ForEachSpan<T, 2>(half, [&](auto span) JITKERN_BODY {
-        const auto first = span.Load(x);
-        const auto second = span.Load(x + half);
-        const auto c = span.Load(cos);
-        const auto s = span.Load(sin);
-        span.Store(y, math::Rotate(first, Xor(second, -0.0), c, s));
-        span.Store(y + half, math::Rotate(second, first, c, s));
-      });
-    }
+  const int64_t half = n / 2;
+  const int64_t size = int64_t{heads} * n;
+  for (int row = 0; row < rows && size > 0;
+       ++row, x += size, y += size, cos += half, sin += half) {
+    ForEachSpan<T, 2, kHeavy>(half, [&](auto span) JITKERN_BODY {
+      const auto c = span.Load(cos);
+      const auto s = span.Load(sin);
+      for (int64_t head = 0; head < size; head += n) {
+        Forget(head);
+        const auto first = span.Load(x + head);
+        const auto second = span.Load(x + half + head);
+        span.Store(y + head, math::Rotate(first, Xor(second, -0.0), c, s));
+        span.Store(y + half + head, math::Rotate(second, first, c, s));
+      }
+    });
   }
 }
 
 // The span's elements of an array that has one for each pair of them.
-template <class T, int kCount>
-JITKERN_INLINE Vec<T> LoadByPair(WholeSpan<T, kCount> span, const T* array) {
-  return Vec<T>::LoadFirst(array + span.start / 2, kLanes<T> / 2).Doubled();
-}
-template <class T>
-JITKERN_INLINE Vec<T> LoadByPair(TailSpan<T> span, const T* array) {
-  return Vec<T>::LoadFirst(array + span.start / 2, span.count / 2).Doubled();
+template <class T, class Span>
+JITKERN_INLINE VecOf<Span> LoadByPair(Span span, const T* array) {
+  const auto from = [&](int i)
+                        JITKERN_BODY { return array + (span.Start(i) >> 1); };
+  return VecOf<Span>::LoadEach(from, span.count / 2).Doubled();
 }
 
 template <class T>
 void RoPEInterleaved(const T* x, const T* cos, const T* sin, T* y, int rows,
                      int heads, int n) {
-  for (int row = 0; row < rows && n > 0; ++row, cos += n / 2, sin += n / 2) {
-    for (int head = 0; head < heads; ++head, x += n, y += n) {
-      ForEachSpan<T, 1>(n, [&](auto span) JITKERN_BODY {
-        const Vec<T> pairs = span.Load(x);
-        span.Store(y,
-                   math::Rotate(pairs, TurnPairs(pairs), LoadByPair(span, cos),
-                                LoadByPair(span, sin)));
-      });
-    }
+  const int64_t size = int64_t{heads} * n;
+  for (int row = 0; row < rows && size > 0;
+       ++row, x += size, y += size, cos += n / 2, sin += n / 2) {
+    ForEachSpan<T, 4, kHeavy>(n, [&](auto span) JITKERN_BODY {
+      const auto c = LoadByPair(span, cos);
+      const auto s = LoadByPair(span, sin);
+      for (int64_t head = 0; head < size; head += n) {
+        const auto pairs = span.Load(x + head);
+        span.Store(y + head, math::Rotate(pairs, TurnPairs(pairs), c, s));
+      }
+    });
   }
 }
 
-// Rows of different lengths cannot form a band, so each stage takes a few rows
-// in turn before the next stage starts.
-constexpr int kRowsInFlight = 8;
-
-template <class T>
-int RowsInFlight(int64_t remaining, int n) {
-  constexpr int kMostElements = (8 << 10) / sizeof(T);
-  int rows = kRowsInFlight;
-  while (rows > 1 && (rows > remaining || n > kMostElements / rows)) rows /= 2;
-  return rows;
-}
-
-// Row i of y becomes the softmax of its first length(i) scores, and zeros.
-// score(i)(span) gives those.
-template <class T, class Length, class Score>
-JITKERN_INLINE void SoftmaxOfScores(T* y, int n, int rows, Length length,
-                                    Score score) {
-  for (int64_t first = 0, count = 0; first < rows && n > 0; first += count) {
-    count = RowsInFlight<T>(rows - first, n);
-    Vec<T> kept[kRowsInFlight];  // each row's maximum, and then its factor
-    for (int64_t i = 0; i < count; ++i) {
-      T* row = y + (first + i) * n;
-      kept[i] = math::MaskedPeak(Reduce<T, FastMax>(
-          length(first + i),
-          [&, scores = score(first + i)](auto span) JITKERN_BODY {
-            const auto value = scores(span);
-            span.Store(row, value);
-            return value;
-          }));
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      T* row = y + (first + i) * n;
-      kept[i] = math::Reciprocal(
-          StoreWeights(OneRow<T>(), row, row, length(first + i), kept[i]));
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      T* row = y + (first + i) * n;
-      const int64_t seen = length(first + i);
-      Map(row, row, seen,
-          [factor = kept[i]](auto v) { return v * v.Repeat(factor); });
-      ForEachSpan<T>(n - seen, [&](auto span) JITKERN_BODY {
-        span.Store(row + seen, 0.0);
-      });
-    }
-  }
+// Sets y to the softmax of score(span) over a band's first n columns.
+template <class T, class Band, class Score>
+JITKERN_INLINE void SoftmaxOfScores(Band band, T* y, int64_t n, Score score) {
+  const auto max = Reduce<T, FastMax>(band, n, [&](auto span) JITKERN_BODY {
+    const auto scores = score(span);
+    span.Store(y, scores);
+    return scores;
+  });
+  SoftmaxBelow(math::MaskedPeak(max), band, y, y, n);
 }
 
 template <class T>
 void MaskedSoftmax(const T* x, const T* mask, T* y, int n, int rows,
                    int mask_rows, float scale) {
-  SoftmaxOfScores(
-      y, n, rows, [n](int64_t) -> int64_t { return n; },
-      [=](int64_t row) {
-        const T* added = mask != nullptr ? mask + row % mask_rows * n : nullptr;
-        return [=](auto span) JITKERN_BODY {
-          return Fma(span.Load(x + row * n), scale,
-                     added != nullptr ? span.Load(added) : 0.0);
-        };
-      });
+  if (n <= 0) return;
+  int64_t mask_row = 0;
+  ForEachBand<T>(rows, n, [&](auto band, int64_t row) JITKERN_BODY {
+    const T* masks[band.kRows] = {};
+    if (mask != nullptr) {
+      JITKERN_FOR(i, band.kRows) {
+        masks[i] = mask + mask_row * n;
+        if (++mask_row == mask_rows) mask_row = 0;
+      }
+    }
+    const auto mask_at = [&](int i) JITKERN_BODY { return masks[i]; };
+    const auto score = [&](auto span) JITKERN_BODY {
+      return Fma(span.Load(x + row * n), scale,
+                 mask != nullptr ? span.LoadRows(mask_at) : 0.0);
+    };
+    SoftmaxOfScores(band.Once(y == x || y == mask), y + row * n, n, score);
+  });
 }
 
 template <class T>
 void CausalSoftmax(const T* x, T* y, int n, int rows, int past, float scale) {
-  SoftmaxOfScores(
-      y, n, rows,
-      [n, past](int64_t row) -> int64_t {
-        const int64_t seen = past + row + 1;
-        return seen < 0 ? 0 : seen < n ? seen : n;
-      },
-      [=](int64_t row) {
-        return [=](auto span)
-                   JITKERN_BODY { return span.Load(x + row * n) * scale; };
+  if (n <= 0) return;
+  const auto seen = [n, past](int64_t row) -> int64_t {
+    const int64_t count = past + row + 1;
+    return count < 0 ? 0 : count < n ? count : n;
+  };
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    // A band goes as far as its last row sees, and the others hide the excess.
+    const int64_t length = seen(row + band.kRows - 1);
+    const int64_t shortest = seen(row);
+    const auto score = [&](auto span) JITKERN_BODY {
+      using V = VecOf<decltype(span)>;
+      const V scores = span.Load(x + row * n) * scale;
+      if (band.kRows == 1 || span.start + span.count <= shortest) return scores;
+      const V ends = V::Gather([&](int i) JITKERN_BODY {
+        return Vec<T>::Broadcast(past + row + 1) + i;
       });
+      return IfLess(span.Columns(), ends, scores, -math::kInfinity);
+    };
+    SoftmaxOfScores(band.Once(y == x), y + row * n, length, score);
+    band.ForEach(length, n,
+                 [&](auto span) JITKERN_BODY { span.Store(y + row * n, 0.0); });
+  });
 }
 
 }  // namespace

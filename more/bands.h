@@ -11,79 +11,44 @@
 namespace jitkern::more {
 namespace {
 
-template <class T>
+template <class T, int kCount = 4>
 struct OneRow {
   static constexpr int kRows = 1;
-  template <class Combine>
-  using Totals = Accumulator<T, Combine>;
+
+  // Wide spans are safe in place as they are.
+  JITKERN_INLINE OneRow Once(bool /*needed*/ = true) const { return *this; }
 
   template <class Body>
-  JITKERN_INLINE void ForEach(int64_t columns, Body body) const {
-    ForEachSpan<T>(columns, body);
+  JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
+    ForEachSpan<T, kCount>(start, end, body);
   }
 };
 
 template <class T>
 struct FourRows {
   static constexpr int kRows = 4;
-  using V = Vec<T, kRows>;
 
-  // The columns of a one-register span, in each row.
-  template <class Columns>
-  struct Span : Columns {
-    using V = FourRows::V;
-
-    JITKERN_INLINE V Load(const T* matrix) const {
-      return V::Gather([&](int i) JITKERN_BODY {
-        return Columns::Load(matrix + i * stride);
-      });
-    }
-    JITKERN_INLINE V LoadShared(const T* row) const {
-      return V::Repeat(Columns::Load(row));
-    }
-    JITKERN_INLINE void Store(T* matrix, V value) const {
-#pragma GCC unroll 4
-      for (int i = 0; i < kRows; ++i) {
-        Columns::Store(matrix + i * stride, value.Part(i));
-      }
-    }
-    JITKERN_INLINE V Keep(V value, double filler) const {
-      return V::Gather([&](int i) JITKERN_BODY {
-        return Columns::Keep(value.Part(i), filler);
-      });
-    }
-
-    int64_t stride;
-  };
-
-  template <class Combine>
-  class Totals {
-   public:
-    template <class Span>
-    JITKERN_INLINE void Add(const Span& span, V value) {
-      totals_ = Combine()(totals_, span.Keep(value, Combine::kIdentity));
-    }
-    template <class Span>
-    JITKERN_INLINE void AddSquare(const Span& span, V value) {
-      value = span.Keep(value, 0);
-      totals_ = Fma(value, value, totals_);
-    }
-    JITKERN_INLINE V Total() const {
-      return CombineWithinParts(totals_, Combine());
-    }
-
-   private:
-    V totals_ = Combine::kIdentity;
-  };
+  // The last span is moved back to end with the row, over columns that are
+  // done. A pass in place must forbid that, and gets a part of a register.
+  JITKERN_INLINE FourRows Once(bool needed = true) const {
+    return {stride, needed};
+  }
 
   template <class Body>
-  JITKERN_INLINE void ForEach(int64_t columns, Body body) const {
-    ForEachSpan<T, 1>(columns, [&](auto span) JITKERN_BODY {
-      body(Span<decltype(span)>{span, stride});
-    });
+  JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
+    using Span = NarrowSpan<T, kRows>;
+    const int rest = (end - start) & (kLanes<T> - 1);
+    const bool back = !once && end - start > kLanes<T>;
+    for (; start < end - rest; start += kLanes<T>) {
+      body(Span{start, kLanes<T>, stride});
+    }
+    if (rest == 0) return;
+    body(back ? Span{end - kLanes<T>, kLanes<T>, stride, kLanes<T> - rest}
+              : Span{start, rest, stride});
   }
 
   int64_t stride;
+  bool once = false;
 };
 
 // One value for each row of a band, in every lane of its register.
@@ -103,15 +68,15 @@ JITKERN_INLINE void ForEachBand(int rows, int n, Body body) {
 }
 
 // Each row's combination of term(span) over its first `columns`.
-template <class T, class Combine, class Term>
+template <class T, class Combine, Weight kWeight = kLight, class Term>
 JITKERN_INLINE Vec<T> Reduce(OneRow<T> /*band*/, int64_t columns, Term term) {
-  return Reduce<T, Combine>(columns, term);
+  return Reduce<T, Combine, kWeight>(columns, term);
 }
 
-template <class T, class Combine, class Term>
+template <class T, class Combine, Weight kWeight = kLight, class Term>
 JITKERN_INLINE auto Reduce(FourRows<T> band, int64_t columns, Term term) {
-  typename FourRows<T>::template Totals<Combine> totals;
-  band.ForEach(columns,
+  Accumulator<T, Combine, band.kRows> totals;
+  band.ForEach(0, columns,
                [&](auto span) JITKERN_BODY { totals.Add(span, term(span)); });
   return totals.Total();
 }
@@ -119,9 +84,8 @@ JITKERN_INLINE auto Reduce(FourRows<T> band, int64_t columns, Term term) {
 // Writes each row's value to an array, unless that is null.
 template <class T, int kRows>
 JITKERN_INLINE void StorePerRow(T* array, int64_t row, Vec<T, kRows> values) {
-  for (int i = 0; i < kRows && array != nullptr; ++i) {
-    array[row + i] = values.Part(i).First();
-  }
+  if (array == nullptr) return;
+  JITKERN_FOR(i, kRows) array[row + i] = values.Part(i).First();
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ void CRFDecoding(int steps, const T* x, const T* w, T* alpha, int* track,
   for (int64_t step = 1; step < steps; ++step) {
     const T* previous = alpha + (step - 1) * width;
     // The lanes are the tags that this step goes to.
-    ForEachSpanOverlapping<T>(width, [&](auto span) JITKERN_BODY {
+    ForEachSpan<T, 4, kHeavy>(width, [&](auto span) JITKERN_BODY {
       using V = VecOf<decltype(span)>;
       V best = FastMax::kIdentity;
       V best_tag = 0;
@@ -31,10 +31,13 @@ void CRFDecoding(int steps, const T* x, const T* w, T* alpha, int* track,
         best = Max(best, score);
       }
       span.Store(alpha + step * width, best + span.Load(x + step * width));
-      T found[V::kSize];
-      best_tag.Store(found);
-      for (int i = 0; i < span.size(); ++i) {
-        track[step * width + span.start + i] = static_cast<int>(found[i]);
+      JITKERN_FOR(i, V::kParts) {
+        T found[kLanes<T>];
+        best_tag.Part(i).Store(found);
+        int* to = track + step * width + span.Start(i);
+        for (int lane = 0; lane < span.count; ++lane) {
+          to[lane] = static_cast<int>(found[lane]);
+        }
       }
     });
   }

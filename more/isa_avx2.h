@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "more/hints.h"
+
 namespace jitkern::more {
 namespace {
 
@@ -15,34 +17,56 @@ constexpr bool kHasLdexp = false;
 
 #define JITKERN_INTRINSIC(name) _mm256_##name
 
-// The first `bytes` bytes, a multiple of 4 below 32, and zeros. Masked moves
-// are slow on AMD and fault under QEMU, so this goes by pieces of 4, 8 and 16.
-inline __m256i LoadBytes(const void* source, int bytes) {
-  const auto* from = static_cast<const char*>(source);
-  __m128i rest = _mm_setzero_si128();
-  if (bytes & 4) rest = _mm_loadu_si32(from + (bytes & 24));
+// Sets to[i] to the first `bytes` bytes at from(i), a multiple of 4 below 32,
+// and zeros. Masked moves are slow on AMD and fault under QEMU, so this goes by
+// pieces of 4, 8 and 16, with one branch for each size.
+template <int kCount, class From>
+JITKERN_INLINE void LoadBytes(From from, int bytes, __m256i (&to)[kCount]) {
+  const char* rows[kCount];
+  JITKERN_FOR(i, kCount) rows[i] = reinterpret_cast<const char*>(from(i));
+  __m128i rest[kCount];
+  JITKERN_FOR(i, kCount) rest[i] = _mm_setzero_si128();
+  if (bytes & 4) {
+    JITKERN_FOR(i, kCount) rest[i] = _mm_loadu_si32(rows[i] + (bytes & 24));
+  }
   if (bytes & 8) {
-    rest = _mm_unpacklo_epi64(_mm_loadu_si64(from + (bytes & 16)), rest);
+    JITKERN_FOR(i, kCount) {
+      rest[i] =
+          _mm_unpacklo_epi64(_mm_loadu_si64(rows[i] + (bytes & 16)), rest[i]);
+    }
   }
   if (bytes & 16) {
-    return _mm256_set_m128i(
-        rest, _mm_loadu_si128(static_cast<const __m128i*>(source)));
+    JITKERN_FOR(i, kCount) {
+      to[i] = _mm256_set_m128i(
+          rest[i], _mm_loadu_si128(reinterpret_cast<const __m128i*>(rows[i])));
+    }
+  } else {
+    JITKERN_FOR(i, kCount) to[i] = _mm256_zextsi128_si256(rest[i]);
   }
-  return _mm256_zextsi128_si256(rest);
 }
 
-inline void StoreBytes(void* destination, __m256i value, int bytes) {
-  auto* to = static_cast<char*>(destination);
-  __m128i rest = _mm256_castsi256_si128(value);
+template <int kCount, class To>
+JITKERN_INLINE void StoreBytes(To to, int bytes,
+                               const __m256i (&from)[kCount]) {
+  char* rows[kCount];
+  JITKERN_FOR(i, kCount) rows[i] = reinterpret_cast<char*>(to(i));
+  __m128i rest[kCount];
+  JITKERN_FOR(i, kCount) rest[i] = _mm256_castsi256_si128(from[i]);
   if (bytes & 16) {
-    _mm_storeu_si128(static_cast<__m128i*>(destination), rest);
-    rest = _mm256_extracti128_si256(value, 1);
+    JITKERN_FOR(i, kCount) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(rows[i]), rest[i]);
+      rest[i] = _mm256_extracti128_si256(from[i], 1);
+    }
   }
   if (bytes & 8) {
-    _mm_storeu_si64(to + (bytes & 16), rest);
-    rest = _mm_unpackhi_epi64(rest, rest);
+    JITKERN_FOR(i, kCount) {
+      _mm_storeu_si64(rows[i] + (bytes & 16), rest[i]);
+      rest[i] = _mm_unpackhi_epi64(rest[i], rest[i]);
+    }
   }
-  if (bytes & 4) _mm_storeu_si32(to + (bytes & 24), rest);
+  if (bytes & 4) {
+    JITKERN_FOR(i, kCount) _mm_storeu_si32(rows[i] + (bytes & 24), rest[i]);
+  }
 }
 
 template <int kPredicate>
@@ -55,12 +79,12 @@ __m256d Choose(__m256d a, __m256d b, __m256d yes, __m256d no) {
   return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, kPredicate));
 }
 
-inline __m256 Unordered(__m256 a, __m256 b) {
-  return _mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+inline bool HasNan(__m256 x) {
+  return _mm256_movemask_ps(_mm256_cmp_ps(x, x, _CMP_UNORD_Q)) != 0;
 }
 
-inline __m256d Unordered(__m256d a, __m256d b) {
-  return _mm256_cmp_pd(a, b, _CMP_UNORD_Q);
+inline bool HasNan(__m256d x) {
+  return _mm256_movemask_pd(_mm256_cmp_pd(x, x, _CMP_UNORD_Q)) != 0;
 }
 
 inline __m256i Permute(const uint32_t (&table)[8], __m256i index) {

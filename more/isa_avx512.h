@@ -13,6 +13,8 @@
 
 #include <cstdint>
 
+#include "more/hints.h"
+
 namespace jitkern::more {
 namespace {
 
@@ -24,13 +26,21 @@ constexpr bool kHasLdexp = true;
 
 inline __mmask16 FirstBytes(int bytes) { return (1U << (bytes >> 2)) - 1; }
 
-// The first `bytes` bytes, a multiple of 4 below 64, and zeros.
-inline __m512i LoadBytes(const void* source, int bytes) {
-  return _mm512_maskz_loadu_epi32(FirstBytes(bytes), source);
+// Sets to[i] to the first `bytes` bytes at from(i), a multiple of 4 below 64,
+// and zeros.
+template <int kCount, class From>
+JITKERN_INLINE void LoadBytes(From from, int bytes, __m512i (&to)[kCount]) {
+  JITKERN_FOR(i, kCount) {
+    to[i] = _mm512_maskz_loadu_epi32(FirstBytes(bytes), from(i));
+  }
 }
 
-inline void StoreBytes(void* destination, __m512i value, int bytes) {
-  _mm512_mask_storeu_epi32(destination, FirstBytes(bytes), value);
+template <int kCount, class To>
+JITKERN_INLINE void StoreBytes(To to, int bytes,
+                               const __m512i (&from)[kCount]) {
+  JITKERN_FOR(i, kCount) {
+    _mm512_mask_storeu_epi32(to(i), FirstBytes(bytes), from[i]);
+  }
 }
 
 template <int kPredicate>
@@ -41,6 +51,14 @@ __m512 Choose(__m512 a, __m512 b, __m512 yes, __m512 no) {
 template <int kPredicate>
 __m512d Choose(__m512d a, __m512d b, __m512d yes, __m512d no) {
   return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, kPredicate), no, yes);
+}
+
+inline bool HasNan(__m512 x) {
+  return _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q) != 0;
+}
+
+inline bool HasNan(__m512d x) {
+  return _mm512_cmp_pd_mask(x, x, _CMP_UNORD_Q) != 0;
 }
 
 inline __m512i Permute(const uint32_t (&table)[8], __m512i index) {

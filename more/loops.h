@@ -5,89 +5,17 @@
 #include <cstdint>
 
 #include "jit/math/basic.h"
+#include "more/spans.h"
 #include "more/vec.h"
 
 namespace jitkern::more {
 namespace {
 
-// kCount whole registers, starting at element `start` of any array.
-template <class T, int kCount>
-struct WholeSpan {
-  using V = Vec<T, kCount>;
-
-  JITKERN_INLINE V Load(const T* array) const { return V::Load(array + start); }
-  // From an array that all rows share.
-  JITKERN_INLINE V LoadShared(const T* array) const { return Load(array); }
-  JITKERN_INLINE void Store(T* array, V value) const {
-    value.Store(array + start);
-  }
-  JITKERN_INLINE V Keep(V value, double /*filler*/) const { return value; }
-  JITKERN_INLINE int size() const { return V::kSize; }
-
-  int64_t start;
-};
-
-// The `count` elements that are left over at the end.
-template <class T>
-struct TailSpan {
-  using V = Vec<T>;
-
-  JITKERN_INLINE V Load(const T* array) const {
-    return V::LoadFirst(array + start, count);
-  }
-  JITKERN_INLINE V LoadShared(const T* array) const { return Load(array); }
-  JITKERN_INLINE void Store(T* array, V value) const {
-    value.StoreFirst(array + start, count);
-  }
-  // `value`, with `filler` in the lanes past the end.
-  JITKERN_INLINE V Keep(V value, double filler) const {
-    return IfLess(V::LaneIndices(), V::Broadcast(count), value, filler);
-  }
-  JITKERN_INLINE int size() const { return count; }
-
-  int64_t start;
-  int count;
-};
-
-// The vector type of a span.
-template <class Span>
-using VecOf = typename Span::V;
-
-// Calls `body` with spans that cover n elements, the widest first.
-template <class T, int kCount = 4, class Body>
-JITKERN_INLINE void ForEachSpan(int64_t n, Body body) {
-  int64_t i = 0;
-  if constexpr (kCount > 1) {
-    for (; i + kCount * kLanes<T> <= n; i += kCount * kLanes<T>) {
-      body(WholeSpan<T, kCount>{i});
-    }
-  }
-#pragma GCC unroll 1
-  for (; i + kLanes<T> <= n; i += kLanes<T>) body(WholeSpan<T, 1>{i});
-  if (i < n) body(TailSpan<T>{i, static_cast<int>(n - i)});
-}
-
-// The same, for a body that may see an element twice. A span that is moved back
-// to end at n costs less than the narrower ones that it replaces.
-template <class T, int kCount = 4, class Body>
-JITKERN_INLINE void ForEachSpanOverlapping(int64_t n, Body body) {
-  constexpr int kSize = kCount * kLanes<T>;
-  if (n >= kSize) {
-    for (int64_t i = 0; i < n; i += kSize) {
-      body(WholeSpan<T, kCount>{i + kSize <= n ? i : n - kSize});
-    }
-  } else if constexpr (kCount > 1) {
-    ForEachSpanOverlapping<T, 1>(n, body);
-  } else if (n > 0) {
-    body(TailSpan<T>{0, static_cast<int>(n)});
-  }
-}
-
-// For the lambdas that the loops call.
-#define JITKERN_BODY __attribute__((always_inline))
-
+// How a reduction combines values. kIdentity changes nothing, and where
+// kIdempotent, neither does a value that comes twice.
 struct Sum {
   static constexpr double kIdentity = 0;
+  static constexpr bool kIdempotent = false;
   template <class V>
   JITKERN_INLINE V operator()(V a, V b) const {
     return a + b;
@@ -97,79 +25,142 @@ struct Sum {
 // Unspecified if an input is NaN.
 struct FastMax {
   static constexpr double kIdentity = -math::kInfinity;
+  static constexpr bool kIdempotent = true;
   template <class V>
   JITKERN_INLINE V operator()(V a, V b) const {
     return Max(a, b);
   }
 };
 
-struct MaxOrNan : FastMax {
-  template <class V>
-  JITKERN_INLINE V operator()(V a, V b) const {
-    return NanWhereUnordered(a, b, Max(a, b));
-  }
-};
+// A light body is copied for the last span, so that its loop need not look for
+// the end of the row. A heavy one has time to spare for that.
+enum Weight { kLight, kHeavy };
 
-// A reduction of the values of the spans that ForEachSpan makes.
-template <class T, class Combine, int kCount = 4>
-class Accumulator {
- public:
+// Calls `body` with the next kCount registers, and says whether more follow.
+template <class T, int kCount, class Body>
+JITKERN_INLINE bool TakeSpan(int64_t& start, int64_t end, Body& body) {
+  Forget(start);
+  const int64_t last = start + (kCount - 1) * kLanes<T>;
+  const int64_t limit = end - kLanes<T>;
+  body(WideSpan<T, kCount>{start, last < limit ? last : limit});
+  start += kCount * kLanes<T>;
+  return start < end;
+}
+
+// Calls `body` with spans that cover the columns from `start` to `end`, at most
+// kCount registers wide. The narrow ones come first, so that a ragged end falls
+// to a wide one.
+template <class T, int kCount = 4, Weight kWeight = kLight, class Body>
+JITKERN_INLINE void ForEachSpan(int64_t start, int64_t end, Body body) {
+  static_assert(kCount == 2 || kCount == 4 || kCount == 8);
+  if (end - start < kLanes<T>) [[unlikely]] {
+    if (start < end) body(NarrowSpan<T>{start, static_cast<int>(end - start)});
+    return;
+  }
+  // The bits of this from kLanes up are those of the number of registers.
+  const int64_t padded = end - start + kLanes<T> - 1;
+  if (padded & kLanes<T>) {
+    body(NarrowSpan<T>{start});
+    start += kLanes<T>;
+    if (start >= end) return;
+  }
+  if constexpr (kCount > 2) {
+    if ((padded & 2 * kLanes<T>)&&!TakeSpan<T, 2>(start, end, body)) return;
+  }
+  if constexpr (kCount > 4) {
+    if ((padded & 4 * kLanes<T>)&&!TakeSpan<T, 4>(start, end, body)) return;
+  }
+  if constexpr (kWeight == kLight) {
+    constexpr int kSize = kCount * kLanes<T>;
+    for (; start < end - kSize; start += kSize) {
+      Forget(start);
+      body(WideSpan<T, kCount>{start});
+    }
+    Forget(start);
+    body(WideSpan<T, kCount>{start, end - kLanes<T>});
+  } else {
+    while (TakeSpan<T, kCount>(start, end, body)) continue;
+  }
+}
+
+// The same, from column 0.
+template <class T, int kCount = 4, Weight kWeight = kLight, class Body>
+JITKERN_INLINE void ForEachSpan(int64_t n, Body body) {
+  ForEachSpan<T, kCount, kWeight>(0, n, body);
+}
+
+// Combines the values of spans, lane by lane, in a register for each of kRows.
+// A wide span is combined within itself first, so little waits for the total.
+template <class T, class Combine, int kRows = 1>
+struct Accumulator {
   template <class Span>
   JITKERN_INLINE void Add(const Span& span, VecOf<Span> value) {
-    if constexpr (VecOf<Span>::kSize == kLanes<T>) {
-      narrow_ = Combine()(narrow_, span.Keep(value, Combine::kIdentity));
-    } else {
-      wide_ = Combine()(wide_, value);
-    }
+    lanes = Combine()(
+        lanes, CombineParts<kRows>(span.Keep(value, Combine()), Combine()));
   }
 
+  // Both factors are masked, as zero times an infinity is NaN.
   template <class Span>
-  JITKERN_INLINE void AddSquare(const Span& span, VecOf<Span> value) {
-    if constexpr (VecOf<Span>::kSize == kLanes<T>) {
-      Add(span, value * value);
+  JITKERN_INLINE void AddProduct(const Span& span, VecOf<Span> a,
+                                 VecOf<Span> b) {
+    a = span.Keep(a, Sum());
+    b = span.Keep(b, Sum());
+    if constexpr (a.kParts == kRows) {
+      lanes = Fma(a, b, lanes);
     } else {
-      wide_ = Fma(value, value, wide_);
+      const auto pairs = Fma(a.Half(0), b.Half(0), a.Half(1) * b.Half(1));
+      lanes = lanes + CombineParts(pairs, Sum());
     }
   }
 
-  // The result, in every lane.
-  JITKERN_INLINE Vec<T> Total() const {
-    return CombineLanes(Combine()(CombineParts(wide_, Combine()), narrow_),
-                        Combine());
+  // Each row's result, in every lane.
+  JITKERN_INLINE Vec<T, kRows> Total() const {
+    return CombineLanes(lanes, Combine());
   }
 
- private:
-  Vec<T, kCount> wide_ = Combine::kIdentity;
-  Vec<T> narrow_ = Combine::kIdentity;
+  Vec<T, kRows> lanes = Combine::kIdentity;
 };
 
-// Calls body(start, count) on blocks short enough to sum with little error.
+// Calls body(start, end) on blocks short enough to sum with little error.
 template <class Body>
 JITKERN_INLINE void ForEachBlock(int64_t n, Body body) {
-  for (int64_t start = 0; start < n; start += math::kLongestSum) {
-    body(start, n - start < math::kLongestSum ? n - start : math::kLongestSum);
-  }
+  int64_t start = 0;
+  do {
+    const int64_t end = start + math::kLongestSum;
+    body(start, end < n ? end : n);
+    start = end;
+    Forget(start);
+  } while (start < n);
+}
+
+// The combination of term(span) from `start` to `end`, lane by lane.
+template <class T, class Combine, int kCount, Weight kWeight, class Term>
+JITKERN_INLINE Vec<T> ReduceBlock(int64_t start, int64_t end, Term term) {
+  Accumulator<T, Combine> total;
+  ForEachSpan<T, kCount, kWeight>(
+      start, end, [&](auto span) JITKERN_BODY { total.Add(span, term(span)); });
+  return total.lanes;
 }
 
 // The combination of term(span) over n elements, in every lane.
-template <class T, class Combine, int kCount = 4, class Term>
+template <class T, class Combine, Weight kWeight = kLight, class Term>
 JITKERN_INLINE Vec<T> Reduce(int64_t n, Term term) {
   Vec<T> total = Combine::kIdentity;
-  ForEachBlock(n, [&](int64_t start, int64_t count) JITKERN_BODY {
-    Accumulator<T, Combine, kCount> block;
-    ForEachSpan<T, kCount>(count, [&](auto span) JITKERN_BODY {
-      span.start += start;
-      block.Add(span, term(span));
+  if constexpr (Combine::kIdempotent) {
+    total = ReduceBlock<T, Combine, 4, kWeight>(0, n, term);
+  } else {
+    ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
+      total = Combine()(total,
+                        ReduceBlock<T, Combine, 4, kWeight>(start, end, term));
     });
-    total = Combine()(total, block.Total());
-  });
-  return total;
+  }
+  return CombineLanes(total, Combine());
 }
 
 // Sets y to formula(x).
-template <class T, class Formula>
+template <Weight kWeight = kLight, class T, class Formula>
 JITKERN_INLINE void Map(const T* x, T* y, int64_t n, Formula formula) {
-  ForEachSpan<T>(
+  ForEachSpan<T, 4, kWeight>(
       n, [&](auto span) JITKERN_BODY { span.Store(y, formula(span.Load(x))); });
 }
 

@@ -13,11 +13,39 @@
 namespace jitkern::more {
 namespace {
 
+// Calls prepare(span)(row) for the spans of every row, each column in the order
+// of the rows. Short rows share their spans, whose choice would else cost as
+// much as their work.
+template <class T, class Prepare>
+JITKERN_INLINE void ForEachSpanOfRows(int64_t rows, int64_t n,
+                                      Prepare prepare) {
+  constexpr int64_t kSharingRows = 16;
+  if (n <= 0) return;
+  if (n > 8 * kLanes<T> || rows < 4) {
+    for (int64_t row = 0; row < rows; ++row) {
+      ForEachSpan<T>(n, [&](auto span) JITKERN_BODY { prepare(span)(row); });
+    }
+    return;
+  }
+  for (int64_t first = 0; first < rows; first += kSharingRows) {
+    const int64_t end =
+        first + kSharingRows < rows ? first + kSharingRows : rows;
+    ForEachSpan<T, 4, kHeavy>(n, [&](auto span) JITKERN_BODY {
+      const auto body = prepare(span);
+      int64_t row = first;
+      do {
+        body(row);
+      } while (++row < end);
+    });
+  }
+}
+
 template <class T>
 void VBroadcast(const T* x, T* y, int64_t h, int64_t len) {
-  for (int64_t row = 0; row < h && len > 0; ++row) {
-    Map(x, y + row * len, len, [](auto v) { return v; });
-  }
+  ForEachSpanOfRows<T>(h, len, [=](auto span) JITKERN_BODY {
+    return [=, values = span.Load(x)](int64_t row)
+               JITKERN_BODY { span.Store(y + row * len, values); };
+  });
 }
 
 template <class T>
@@ -31,15 +59,21 @@ void NCHW16CMulNC(const T* x, const T* y, T* z, int height, int width) {
   }
 }
 
-// Sets y to the rows' softmax weights, and returns their sums.
+// Sets y to the softmax of a band's first n columns, whose maximum is known.
+// Three kernels share this code.
 template <class T, class Band>
-JITKERN_INLINE PerRow<T, Band> StoreWeights(Band band, const T* x, T* y,
-                                            int64_t n, PerRow<T, Band> max) {
-  return Reduce<T, Sum>(band, n, [&](auto span) JITKERN_BODY {
-    const auto values = span.Load(x);
-    const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
-    span.Store(y, weight);
-    return weight;
+[[gnu::noinline]] void SoftmaxBelow(const PerRow<T, Band>& max, Band band,
+                                    const T* x, T* y, int64_t n) {
+  // Once() even out of place, which must not change the order of the sum.
+  const auto factor = math::Reciprocal(
+      Reduce<T, Sum, kHeavy>(band.Once(), n, [&](auto span) JITKERN_BODY {
+        const auto values = span.Load(x);
+        const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
+        span.Store(y, weight);
+        return weight;
+      }));
+  band.Once().ForEach(0, n, [&](auto span) JITKERN_BODY {
+    span.Store(y, span.Load(y) * VecOf<decltype(span)>::Repeat(factor));
   });
 }
 
@@ -47,19 +81,15 @@ template <class T>
 void SoftmaxRows(const T* x, T* y, int n, int rows) {
   ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
     const T* from = x + row * n;
-    T* to = y + row * n;
     const auto max = Reduce<T, FastMax>(
         band, n, [from](auto span) JITKERN_BODY { return span.Load(from); });
-    const auto factor = 1.0 / StoreWeights(band, from, to, n, max);
-    band.ForEach(n, [&](auto span) JITKERN_BODY {
-      span.Store(to, span.Load(to) * VecOf<decltype(span)>::Repeat(factor));
-    });
+    SoftmaxBelow(max, band, from, y + row * n, n);
   });
 }
 
 template <class T>
 void SoftmaxColumns(const T* x, T* y, int64_t size, int width) {
-  ForEachSpan<T>(width, [&](auto span) JITKERN_BODY {
+  ForEachSpan<T, 4, kHeavy>(width, [&](auto span) JITKERN_BODY {
     using V = VecOf<decltype(span)>;
     V max = FastMax::kIdentity;
     for (int64_t i = 0; i < size; i += width) max = Max(max, span.Load(x + i));
@@ -89,19 +119,20 @@ JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
                                               int n, V reciprocal_n, V eps) {
   V sum = 0;
   V sum_of_squares = 0;
-  ForEachBlock(n, [&](int64_t start, int64_t count) JITKERN_BODY {
-    typename Band::template Totals<Sum> first;
-    typename Band::template Totals<Sum> second;
-    band.ForEach(count, [&](auto span) JITKERN_BODY {
-      const auto values = span.Load(x + start);
+  ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
+    Accumulator<T, Sum, Band::kRows> first;
+    Accumulator<T, Sum, Band::kRows> second;
+    band.ForEach(start, end, [&](auto span) JITKERN_BODY {
+      const auto values = span.Load(x);
       const auto deviation = values - values.Repeat(pivot);
       first.Add(span, deviation);
-      second.AddSquare(span, deviation);
+      second.AddProduct(span, deviation, deviation);
     });
-    sum = sum + first.Total();
-    sum_of_squares = sum_of_squares + second.Total();
+    sum = sum + first.lanes;
+    sum_of_squares = sum_of_squares + second.lanes;
   });
-  return {sum, sum_of_squares, reciprocal_n, eps};
+  return {CombineLanes(sum, Sum()), CombineLanes(sum_of_squares, Sum()),
+          reciprocal_n, eps};
 }
 
 template <class T>
@@ -121,7 +152,7 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
         MomentsAround(pivot, band, from, n, R::Repeat(reciprocal_n), R(eps));
     StorePerRow(mean, row, pivot + moments.drift);
     StorePerRow(var, row, moments.variance);
-    band.ForEach(n, [&](auto span) JITKERN_BODY {
+    band.Once(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       using V = VecOf<decltype(span)>;
       const V y = Fms(load(span) - V::Repeat(pivot), V::Repeat(moments.gain),
                       V::Repeat(moments.shift));
@@ -142,42 +173,12 @@ void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
       return values * values;
     });
     const R gain = math::RmsGain<R>(squares, n, eps);
-    band.ForEach(n, [&](auto span) JITKERN_BODY {
+    band.Once(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       const auto y = span.Load(from) * VecOf<decltype(span)>::Repeat(gain);
       span.Store(out + row * n,
                  scale != nullptr ? y * span.LoadShared(scale) : y);
     });
   });
-}
-
-// Finds the first block that holds the maximum, and ranks only its columns.
-template <class T>
-void ArgMax(const T* x, int* index, int n, int rows) {
-  constexpr int64_t kBlock = 512;
-  const auto length = [n](int64_t start) {
-    return n - start < kBlock ? n - start : kBlock;
-  };
-  for (int row = 0; row < rows; ++row, x += n) {
-    int64_t best = 0;
-    T max = FastMax::kIdentity;
-    for (int64_t start = 0; start < n && !__builtin_isnan(max);
-         start += kBlock) {
-      const auto load = [&](auto span) { return span.Load(x + start); };
-      const T block_max = Reduce<T, MaxOrNan>(length(start), load).First();
-      if (block_max <= max) continue;
-      best = start;
-      max = block_max;
-    }
-    const Vec<T> rank =
-        Reduce<T, FastMax, 1>(length(best), [&](auto span) JITKERN_BODY {
-          const Vec<T> column =
-              Vec<T>::LaneIndices() + Vec<T>::Broadcast(span.start);
-          return math::ArgMaxRank(span.Load(x + best), Vec<T>::Broadcast(max),
-                                  column);
-        });
-    index[row] =
-        n > 0 ? static_cast<int>(best) - static_cast<int>(rank.First()) : -1;
-  }
 }
 
 template <class T>
@@ -188,11 +189,14 @@ void Sgd(const T* lr, const T* param, const T* grad, const int64_t* rows,
   GuardIndices(kSgd, rows, count, attr->param_height);
   if (count <= 0 || width <= 0) return;
   const T rate = *lr;
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t start = rows[i] * width;
-    Map(param + start, grad + i * width, out + start, width,
-        [rate](auto p, auto g) { return Fnma(g.Broadcast(rate), g, p); });
-  }
+  ForEachSpanOfRows<T>(count, width, [=](auto span) JITKERN_BODY {
+    return [=](int64_t i) JITKERN_BODY {
+      const int64_t start = rows[i] * width;
+      const auto slope = span.Load(grad + i * width);
+      span.Store(out + start,
+                 Fnma(slope.Broadcast(rate), slope, span.Load(param + start)));
+    };
+  });
 }
 
 }  // namespace

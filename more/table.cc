@@ -4,6 +4,7 @@
 #include "more/attention.h"
 #include "more/crf.h"
 #include "more/matmul.h"
+#include "more/max.h"
 #include "more/pool.h"
 #include "more/rnn.h"
 #include "more/rows.h"

@@ -16,6 +16,7 @@
 #endif
 
 #include "jit/math/primitives.h"
+#include "more/hints.h"
 
 namespace jitkern::more {
 namespace {
@@ -23,32 +24,42 @@ namespace {
 template <class T>
 constexpr int kLanes = kVectorBytes / sizeof(T);
 
+// A register of no particular type.
+using Raw = decltype(JITKERN_INTRINSIC(set1_epi32)(0));
+
+JITKERN_INLINE Raw LoadWords(const int32_t* from) {
+  Raw words;
+  __builtin_memcpy(&words, from, kVectorBytes);
+  return words;
+}
+
 // kCount registers of T that work in step, which hides each one's latency.
 template <class T, int kCount = 1>
 struct Vec {
   static constexpr bool kDouble = std::is_same_v<T, double>;
+  static constexpr int kWordsInLane = sizeof(T) / sizeof(int32_t);
+  static constexpr int kParts = kCount;
   static constexpr int kSize = kCount * kLanes<T>;
 
   using Register [[gnu::vector_size(kVectorBytes)]] = T;
   using Bits [[gnu::vector_size(kVectorBytes)]] =
       std::conditional_t<kDouble, uint64_t, uint32_t>;
-  using Raw = decltype(JITKERN_INTRINSIC(set1_epi32)(0));
 
 // The body of a function whose result has `expression` as its i-th register.
-#define JITKERN_EACH(expression)                              \
-  Vec result;                                                 \
-  _Pragma("GCC unroll 16") for (int i = 0; i < kCount; ++i) { \
-    result.part[i] = (Register)(expression);                  \
-  }                                                           \
+#define JITKERN_EACH(expression)                                  \
+  Vec result;                                                     \
+  JITKERN_FOR(i, kCount) result.part[i] = (Register)(expression); \
   return result
 
 // The same, for the float or the double form of an intrinsic.
-#define JITKERN_EACH_TYPED(name, ...)                        \
-  if constexpr (kDouble) {                                   \
-    JITKERN_EACH(JITKERN_INTRINSIC(name##_pd)(__VA_ARGS__)); \
-  } else {                                                   \
-    JITKERN_EACH(JITKERN_INTRINSIC(name##_ps)(__VA_ARGS__)); \
-  }
+#define JITKERN_EACH_TYPED(name, ...)                          \
+  do {                                                         \
+    if constexpr (kDouble) {                                   \
+      JITKERN_EACH(JITKERN_INTRINSIC(name##_pd)(__VA_ARGS__)); \
+    } else {                                                   \
+      JITKERN_EACH(JITKERN_INTRINSIC(name##_ps)(__VA_ARGS__)); \
+    }                                                          \
+  } while (false)
 
 #define JITKERN_PRIMITIVE JITKERN_INLINE friend
 
@@ -56,16 +67,24 @@ struct Vec {
   // NOLINTNEXTLINE(google-explicit-constructor): formulas mix in literals.
   JITKERN_INLINE Vec(double value) : Vec(Broadcast(static_cast<T>(value))) {}
 
-  JITKERN_INLINE static Vec Broadcast(T value){
-      JITKERN_EACH_TYPED(set1, value)} JITKERN_INLINE static Vec LaneIndices() {
+  JITKERN_INLINE static Vec Broadcast(T value) {
+    JITKERN_EACH_TYPED(set1, value);
+  }
+  JITKERN_INLINE static Vec<T> LaneIndices() {
     static constexpr T kIndices[] = {0, 1, 2,  3,  4,  5,  6,  7,
                                      8, 9, 10, 11, 12, 13, 14, 15};
-    static_assert(kCount == 1);
-    return Load(kIndices);
+    return Vec<T>::Load(kIndices);
+  }
+  // All bits set, except in the first `count` lanes.
+  JITKERN_INLINE static Vec LanesFrom(int64_t count) {
+    alignas(64) static constexpr int32_t kWords[32] = {
+        0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,  0,
+        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    JITKERN_EACH(LoadWords(kWords + 16 - count * kWordsInLane));
   }
   // The registers of `few`, over and over.
   template <int kFew>
-  JITKERN_INLINE static Vec Repeat(Vec<T, kFew> few) {
+  JITKERN_INLINE static Vec Repeat(const Vec<T, kFew>& few) {
     JITKERN_EACH(few.part[i % kFew]);
   }
   // part_at(i) in register i.
@@ -73,27 +92,64 @@ struct Vec {
   JITKERN_INLINE static Vec Gather(PartAt part_at) {
     JITKERN_EACH(part_at(i).part[0]);
   }
-  JITKERN_INLINE static Vec Load(const T* from){
-      JITKERN_EACH_TYPED(loadu, from + i * kLanes<T>)} JITKERN_INLINE
-      void Store(T* to) const {
-#pragma GCC unroll 16
-    for (int i = 0; i < kCount; ++i) {
-      __builtin_memcpy(to + i * kLanes<T>, &part[i], kVectorBytes);
-    }
+
+  JITKERN_INLINE static Vec Load(const T* from) {
+    JITKERN_EACH_TYPED(loadu, from + i * kLanes<T>);
   }
-  // The first `count` elements, fewer than a register holds, and zeros.
+  JITKERN_INLINE void Store(T* to) const {
+    // Unlike the intrinsic's type, this one is known not to alias integers.
+    using Unaligned
+        [[gnu::vector_size(kVectorBytes), gnu::aligned(sizeof(T))]] = T;
+    JITKERN_FOR(i, kCount) reinterpret_cast<Unaligned*>(to)[i] = part[i];
+  }
+  // In register i, `count` elements at from(i), at most kLanes, and zeros.
+  template <class From>
+  JITKERN_INLINE static Vec LoadEach(From from, int count = kLanes<T>) {
+    if (count == kLanes<T>) {
+      JITKERN_EACH_TYPED(loadu, from(i));
+    }
+    Raw raw[kCount];
+    LoadBytes(from, count * sizeof(T), raw);
+    JITKERN_EACH(raw[i]);
+  }
+  template <class To>
+  JITKERN_INLINE void StoreEach(To to, int count = kLanes<T>) const {
+    if (count == kLanes<T>) {
+      JITKERN_FOR(i, kCount) Part(i).Store(to(i));
+      return;
+    }
+    Raw raw[kCount];
+    JITKERN_FOR(i, kCount) raw[i] = (Raw)part[i];
+    StoreBytes(to, count * sizeof(T), raw);
+  }
+  // The same, for one register.
   JITKERN_INLINE static Vec LoadFirst(const T* from, int count) {
     static_assert(kCount == 1);
-    JITKERN_EACH(LoadBytes(from, count * sizeof(T)));
+    return LoadEach([from](int) JITKERN_BODY { return from; }, count);
   }
   JITKERN_INLINE void StoreFirst(T* to, int count) const {
     static_assert(kCount == 1);
-    StoreBytes(to, (Raw)part[0], count * sizeof(T));
+    StoreEach([to](int) JITKERN_BODY { return to; }, count);
   }
+
   JITKERN_INLINE Vec<T> Part(int i) const {
     Vec<T> one;
     one.part[0] = part[i];
     return one;
+  }
+  JITKERN_INLINE void SetPart(int i, Vec<T> one) { part[i] = one.part[0]; }
+  // The lower registers, or the upper ones.
+  JITKERN_INLINE auto Half(int which) const {
+    return Vec<T, kCount / 2>::Gather(
+        [&](int i) JITKERN_BODY { return Part(which * kCount / 2 + i); });
+  }
+  // In registers, so that GCC does not load it anew for each use.
+  JITKERN_INLINE Vec Pinned() const {
+    const auto pin = [](Register value) JITKERN_BODY {
+      asm("" : "+v"(value));
+      return value;
+    };
+    JITKERN_EACH(pin(part[i]));
   }
   JITKERN_INLINE T First() const { return part[0][0]; }
   template <int kBytes>
@@ -101,13 +157,20 @@ struct Vec {
     JITKERN_EACH(SwapNeighbours<kBytes>((Raw)part[i]));
   }
 
+  // Lane i + count in lane i, cyclically; `count` is from 0 to kLanes.
+  JITKERN_INLINE Vec Rotated(int64_t count) const {
+    static constexpr int32_t kWords[32] = {
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Raw sources = LoadWords(kWords + count * kWordsInLane);
+    JITKERN_EACH(PermuteWords((Raw)part[i], sources));
+  }
   // Each element of the lower half, twice.
   JITKERN_INLINE Vec Doubled() const {
-    static constexpr int kWords[2][16] = {
+    static constexpr int32_t kWords[2][16] = {
         {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7},
         {0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7}};
-    Raw sources;
-    __builtin_memcpy(&sources, kWords[kDouble ? 1 : 0], kVectorBytes);
+    const Raw sources = LoadWords(kWords[kWordsInLane - 1]);
     JITKERN_EACH(PermuteWords((Raw)part[i], sources));
   }
   JITKERN_PRIMITIVE Vec TurnPairs(Vec a) {
@@ -131,23 +194,25 @@ struct Vec {
   JITKERN_PRIMITIVE Vec operator/(Vec a, Vec b) {
     JITKERN_EACH(a.part[i] / b.part[i]);
   }
-  JITKERN_PRIMITIVE Vec Fma(Vec a, Vec b, Vec c){
-      JITKERN_EACH_TYPED(fmadd, a.part[i], b.part[i],
-                         c.part[i])} JITKERN_PRIMITIVE Vec
-      Fms(Vec a, Vec b,
-          Vec c){JITKERN_EACH_TYPED(fmsub, a.part[i], b.part[i],
-                                    c.part[i])} JITKERN_PRIMITIVE Vec
-      Fnma(Vec a, Vec b,
-           Vec c){JITKERN_EACH_TYPED(fnmadd, a.part[i], b.part[i],
-                                     c.part[i])} JITKERN_PRIMITIVE Vec
-      Min(Vec a, Vec b){
-          JITKERN_EACH_TYPED(min, a.part[i], b.part[i])} JITKERN_PRIMITIVE Vec
-      Max(Vec a, Vec b){
-          JITKERN_EACH_TYPED(max, a.part[i], b.part[i])} JITKERN_PRIMITIVE Vec
-      Sqrt(Vec a){JITKERN_EACH_TYPED(sqrt, a.part[i])} JITKERN_PRIMITIVE Vec
-      Ldexp([[maybe_unused]] Vec a, [[maybe_unused]] Vec b) {
+  JITKERN_PRIMITIVE Vec Fma(Vec a, Vec b, Vec c) {
+    JITKERN_EACH_TYPED(fmadd, a.part[i], b.part[i], c.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Fms(Vec a, Vec b, Vec c) {
+    JITKERN_EACH_TYPED(fmsub, a.part[i], b.part[i], c.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Fnma(Vec a, Vec b, Vec c) {
+    JITKERN_EACH_TYPED(fnmadd, a.part[i], b.part[i], c.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Min(Vec a, Vec b) {
+    JITKERN_EACH_TYPED(min, a.part[i], b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Max(Vec a, Vec b) {
+    JITKERN_EACH_TYPED(max, a.part[i], b.part[i]);
+  }
+  JITKERN_PRIMITIVE Vec Sqrt(Vec a) { JITKERN_EACH_TYPED(sqrt, a.part[i]); }
+  JITKERN_PRIMITIVE Vec Ldexp([[maybe_unused]] Vec a, [[maybe_unused]] Vec b) {
 #ifdef __AVX512F__
-    JITKERN_EACH_TYPED(scalef, a.part[i], b.part[i])
+    JITKERN_EACH_TYPED(scalef, a.part[i], b.part[i]);
 #else
     __builtin_unreachable();
 #endif
@@ -198,14 +263,6 @@ struct Vec {
   JITKERN_PRIMITIVE Vec IfUnordered(Vec a, Vec b, Vec yes, Vec no) {
     return If<_CMP_UNORD_Q>(a, b, yes, no);
   }
-  // `value`, with NaN in the lanes where `a` or `b` is NaN.
-  JITKERN_PRIMITIVE Vec NanWhereUnordered(Vec a, Vec b, Vec value) {
-#ifdef __AVX512F__
-    return IfUnordered(a, b, __builtin_nan(""), value);
-#else
-    JITKERN_EACH((Bits)value.part[i] | (Bits)Unordered(a.part[i], b.part[i]));
-#endif
-  }
 
 #undef JITKERN_PRIMITIVE
 #undef JITKERN_EACH_TYPED
@@ -214,19 +271,20 @@ struct Vec {
   Register part[kCount];
 };
 
-// The registers of `x` combined into one.
-template <class T, int kCount, class Combine>
-JITKERN_INLINE Vec<T> CombineParts(Vec<T, kCount> x, Combine combine) {
-  Vec<T> all = x.Part(0);
-#pragma GCC unroll 16
-  for (int i = 1; i < kCount; ++i) all = combine(all, x.Part(i));
-  return all;
+// The registers of `x` combined in a tree, until at most kLeft remain.
+template <int kLeft = 1, class T, int kCount, class Combine>
+JITKERN_INLINE auto CombineParts(Vec<T, kCount> x, Combine combine) {
+  if constexpr (kCount <= kLeft) {
+    return x;
+  } else {
+    return CombineParts<kLeft>(combine(x.Half(0), x.Half(1)), combine);
+  }
 }
 
 // The lanes of each register combined, in every lane of that register.
 template <class T, int kCount, class Combine>
-JITKERN_INLINE Vec<T, kCount> CombineWithinParts(Vec<T, kCount> all,
-                                                 Combine combine) {
+JITKERN_INLINE Vec<T, kCount> CombineLanes(Vec<T, kCount> all,
+                                           Combine combine) {
   if constexpr (kVectorBytes == 64) {
     all = combine(all, all.template Swapped<32>());
   }
@@ -234,12 +292,6 @@ JITKERN_INLINE Vec<T, kCount> CombineWithinParts(Vec<T, kCount> all,
   all = combine(all, all.template Swapped<8>());
   if constexpr (sizeof(T) == 4) all = combine(all, all.template Swapped<4>());
   return all;
-}
-
-// All elements of `x` combined, in every lane of the result.
-template <class T, int kCount, class Combine>
-JITKERN_INLINE Vec<T> CombineLanes(Vec<T, kCount> x, Combine combine) {
-  return CombineWithinParts(CombineParts(x, combine), combine);
 }
 
 }  // namespace

@@ -44,7 +44,10 @@ void VAddBias(const T* a, const T* x, T* y, int n) {
 
 template <KernelType kType, class T>
 void Unary(const T* x, T* y, int n) {
-  Map(x, y, n, [](auto v) JITKERN_BODY { return math::Activate(kType, v); });
+  constexpr bool kCheap =
+      kType == kVCopy || kType == kVRelu || kType == kVSquare;
+  Map<kCheap ? kLight : kHeavy>(
+      x, y, n, [](auto v) JITKERN_BODY { return math::Activate(kType, v); });
 }
 
 template <class T>
@@ -68,16 +71,34 @@ constexpr auto VGeluTanh = Unary<kVGeluTanh, T>;
 template <class T>
 constexpr auto VSilu = Unary<kVSilu, T>;
 
-template <class T>
-void HSum(const T* x, T* res, int n) {
-  *res = Reduce<T, Sum, 6>(n, [x](auto span) { return span.Load(x); }).First();
+// The sum of x, or of its magnitudes.
+template <bool kMagnitudes, class T>
+void SumOf(const T* x, T* res, int n);
+
+// Apart from SumOf, whose short sums would else pay for the loop over blocks.
+template <bool kMagnitudes, class T>
+[[gnu::noinline]] void LongSumOf(const T* x, T* res, int n) {
+  T total = 0;
+  ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
+    T block;
+    SumOf<kMagnitudes>(x + start, &block, end - start);
+    total += block;
+  });
+  *res = total;
+}
+
+template <bool kMagnitudes, class T>
+[[gnu::noinline]] void SumOf(const T* x, T* res, int n) {
+  if (n > math::kLongestSum) return LongSumOf<kMagnitudes>(x, res, n);
+  const Vec<T> lanes =
+      ReduceBlock<T, Sum, 8, kLight>(0, n, [x](auto span) JITKERN_BODY {
+        return kMagnitudes ? math::Abs(span.Load(x)) : span.Load(x);
+      });
+  *res = CombineLanes(lanes, Sum()).First();
 }
 
 template <class T>
-void HMax(const T* x, T* res, int n) {
-  *res =
-      Reduce<T, MaxOrNan>(n, [x](auto span) { return span.Load(x); }).First();
-}
+constexpr auto HSum = SumOf<false, T>;
 
 template <class T>
 void StrideScal(const T* a, const T* x, T* y, int n, int stride) {
@@ -89,11 +110,7 @@ void StrideScal(const T* a, const T* x, T* y, int n, int stride) {
 
 template <class T>
 void StrideASum(const T* x, T* res, int n, int stride) {
-  if (stride == 1) {
-    const auto magnitude = [x](auto span) { return math::Abs(span.Load(x)); };
-    *res = Reduce<T, Sum>(n, magnitude).First();
-    return;
-  }
+  if (stride == 1) return SumOf<true>(x, res, n);
   const auto at = [x](int64_t i) { return math::Abs(Vec<T>::Broadcast(x[i])); };
   const int64_t step = stride;
   Vec<T> sum = 0;
