@@ -1,4 +1,5 @@
-// Intrinsic LSTM and GRU cells.
+// Intrinsic LSTM and GRU cells. They have the elementwise kernels activate one
+// gate after another, so that no cell holds every activation for every gate.
 #ifndef JITKERN_MORE_RNN_H_
 #define JITKERN_MORE_RNN_H_
 
@@ -6,86 +7,129 @@
 
 #include "jit/math/cells.h"
 #include "more/loops.h"
+#include "more/vector.h"
 
 namespace jitkern::more {
 namespace {
 
-// Narrower than other loops, as each holds every activation for every gate.
-constexpr int kCellRegisters = 2;
+// The elements of a cell that are in flight, few enough to stay in L1.
+constexpr int kCellBlock = 256;
+// For a formula whose gates are activated already.
+constexpr CellKey kLinearCell = {kVIdentity, kVIdentity, kVIdentity};
 
-// The `place`-th run of d values.
+// Room for a block of one gate.
 template <class T>
-const T* Run(const void* array, int place = 0, int64_t d = 0) {
-  return static_cast<const T*>(array) + place * d;
+struct alignas(kVectorBytes) GateBlock {
+  // The n activations of x, which stay valid until the next call.
+  JITKERN_INLINE const T* Activate(KernelType type, const T* x, int n) {
+    if (type == kVIdentity) return x;
+    if (type == kVSigmoid) {
+      VSigmoid<T>(x, values, n);
+    } else if (type == kVTanh) {
+      VTanh<T>(x, values, n);
+    } else {
+      VRelu<T>(x, values, n);
+    }
+    return values;
+  }
+
+  T values[kCellBlock];
+};
+
+// Element `start` of the `place`-th run of d values.
+template <class T>
+const T* Run(const void* array, int64_t start, int place = 0, int64_t d = 0) {
+  return static_cast<const T*>(array) + place * d + start;
 }
 
+// Sets `sum` to x + weight * state, and returns it.
 template <class T>
-void Lstm(lstm_t step, const lstm_attr_t& attr, bool has_previous) {
-  const CellKey key = {attr.act_gate, attr.act_cand, attr.act_cell,
-                       attr.use_peephole};
-  const int d = attr.d;
-  ForEachSpan<T, kCellRegisters>(d, [&](auto span) JITKERN_BODY {
-    const auto previous = has_previous ? span.Load(Run<T>(step.ct_1)) : 0.0;
-    const auto [cell, hidden] = math::LstmStep(
-        key,
-        [&](int i) JITKERN_BODY { return span.Load(Run<T>(step.gates, i, d)); },
-        [&](int i) JITKERN_BODY { return span.Load(Run<T>(step.wp, i, d)); },
-        has_previous ? &previous : nullptr);
-    span.Store(static_cast<T*>(step.ct), cell);
-    span.Store(static_cast<T*>(step.ht), hidden);
+[[gnu::noinline]] const T* AddPeephole(const T* x, const T* weight,
+                                       const T* state, T* sum, int n) {
+  ForEachSpan<T>(n, [=](auto span) JITKERN_BODY {
+    span.Store(sum, Fma(span.Load(weight), span.Load(state), span.Load(x)));
   });
+  return sum;
 }
 
-template <class T>
-void LSTMCtHt(lstm_t* step, const lstm_attr_t* attr) {
-  Lstm<T>(*step, *attr, /*has_previous=*/true);
-}
-
-template <class T>
-void LSTMC1H1(lstm_t* step, const lstm_attr_t* attr) {
-  Lstm<T>(*step, *attr, /*has_previous=*/false);
-}
-
-// `formula` gets the key, a loader of gates, and one of the previous state.
-template <class T, class Formula>
-JITKERN_INLINE void Gru(gru_t step, const gru_attr_t& attr, Formula formula) {
-  const CellKey key = {attr.act_gate, attr.act_cand};
-  const int d = attr.d;
-  ForEachSpan<T, kCellRegisters>(d, [&](auto span) JITKERN_BODY {
-    const auto gate = [&](int i) JITKERN_BODY {
-      return span.Load(Run<T>(step.gates, i, d));
+// The steps of math::LstmStep, each over a block.
+template <bool kHasPrevious, class T>
+void Lstm(lstm_t* step, const lstm_attr_t* attr) {
+  const int64_t d = attr->d;
+  GateBlock<T> blocks[4];
+  for (int64_t start = 0; start < d; start += kCellBlock) {
+    const int n = d - start < kCellBlock ? d - start : kCellBlock;
+    // Lets the gate see `state`, unless that is null.
+    const auto gate = [&](int place, const T* state) JITKERN_BODY {
+      const T* x = Run<T>(step->gates, start, place, d);
+      if (attr->use_peephole && state != nullptr) {
+        x = AddPeephole(x, Run<T>(step->wp, start, place - 1, d), state,
+                        blocks[place].values, n);
+      }
+      return blocks[place].Activate(attr->act_gate, x, n);
     };
-    const auto previous = [&]() JITKERN_BODY {
-      return span.Load(Run<T>(step.ht_1));
-    };
-    span.Store(static_cast<T*>(step.ht), formula(key, gate, previous));
-  });
+    const T* previous = kHasPrevious ? Run<T>(step->ct_1, start) : nullptr;
+    T* cell = static_cast<T*>(step->ct) + start;
+    GateBlock<T>& spare = blocks[math::kCandidate];
+    const T* candidate =
+        spare.Activate(attr->act_cand, Run<T>(step->gates, start), n);
+    const T* input = gate(math::kInputGate, previous);
+    if constexpr (kHasPrevious) {
+      const T* forget = gate(math::kForgetGate, previous);
+      ForEachSpan<T>(n, [&](auto span) JITKERN_BODY {
+        span.Store(cell, Fma(span.Load(forget), span.Load(previous),
+                             span.Load(candidate) * span.Load(input)));
+      });
+    } else {
+      VMul(candidate, input, cell, n);
+    }
+    const T* output = gate(math::kOutputGate, cell);
+    VMul(spare.Activate(attr->act_cell, cell, n), output,
+         static_cast<T*>(step->ht) + start, n);
+  }
 }
 
 template <class T>
-void GRUH1(gru_t* step, const gru_attr_t* attr) {
-  Gru<T>(*step, *attr, [](const CellKey& key, auto gate, auto) JITKERN_BODY {
-    return math::GruFirstOutput(key, gate(math::kUpdateGate),
-                                gate(math::kStateGate));
-  });
+constexpr auto LSTMCtHt = Lstm<true, T>;
+template <class T>
+constexpr auto LSTMC1H1 = Lstm<false, T>;
+
+template <KernelType kType, class T>
+void Gru(gru_t* step, const gru_attr_t* attr) {
+  const int64_t d = attr->d;
+  GateBlock<T> blocks[2];
+  for (int64_t start = 0; start < d; start += kCellBlock) {
+    const int n = d - start < kCellBlock ? d - start : kCellBlock;
+    const int place =
+        kType == kGRUHtPart1 ? math::kResetGate : math::kUpdateGate;
+    const T* gate = blocks[0].Activate(attr->act_gate,
+                                       Run<T>(step->gates, start, place, d), n);
+    T* hidden = static_cast<T*>(step->ht) + start;
+    if constexpr (kType == kGRUHtPart1) {
+      VMul(gate, Run<T>(step->ht_1, start), hidden, n);
+    } else {
+      const T* state = blocks[1].Activate(
+          attr->act_cand, Run<T>(step->gates, start, math::kStateGate, d), n);
+      if constexpr (kType == kGRUH1) {
+        VMul(state, gate, hidden, n);
+      } else {
+        const T* previous = Run<T>(step->ht_1, start);
+        ForEachSpan<T>(n, [&](auto span) JITKERN_BODY {
+          span.Store(hidden,
+                     math::GruOutput(kLinearCell, span.Load(gate),
+                                     span.Load(state), span.Load(previous)));
+        });
+      }
+    }
+  }
 }
 
 template <class T>
-void GRUHtPart1(gru_t* step, const gru_attr_t* attr) {
-  Gru<T>(*step, *attr,
-         [](const CellKey& key, auto gate, auto previous) JITKERN_BODY {
-           return math::GruReset(key, gate(math::kResetGate), previous());
-         });
-}
-
+constexpr auto GRUH1 = Gru<kGRUH1, T>;
 template <class T>
-void GRUHtPart2(gru_t* step, const gru_attr_t* attr) {
-  Gru<T>(*step, *attr,
-         [](const CellKey& key, auto gate, auto previous) JITKERN_BODY {
-           return math::GruOutput(key, gate(math::kUpdateGate),
-                                  gate(math::kStateGate), previous());
-         });
-}
+constexpr auto GRUHtPart1 = Gru<kGRUHtPart1, T>;
+template <class T>
+constexpr auto GRUHtPart2 = Gru<kGRUHtPart2, T>;
 
 }  // namespace
 }  // namespace jitkern::more
