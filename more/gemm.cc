@@ -1,4 +1,5 @@
-// Gemm's blocks in intrinsics, and the copies that bring B into panels.
+// MatMul and Gemm's blocks in intrinsics, and the copies that bring B into
+// panels.
 #include "more/gemm.h"
 
 #include <cstdint>
@@ -8,18 +9,45 @@
 namespace jitkern::more {
 namespace {
 
-void Multiply(const BlockKind& kind, const Block& block) {
-  if (kind.layout == BLayout::kColumns) return MultiplyColumns<float>(block);
-  const bool panels = kind.layout == BLayout::kPanels;
-  switch (kind.weights) {
+const Tiles<float>& TilesFor(DType weights) {
+  switch (weights) {
     case DType::kF16:
-      return MultiplyBlock<float, F16>(block, panels, kind.transpose_a);
+      return kTiles<float, F16>;
     case DType::kBF16:
-      return MultiplyBlock<float, BF16>(block, panels, kind.transpose_a);
+      return kTiles<float, BF16>;
     case DType::kI8:
-      return MultiplyBlock<float, int8_t>(block, panels, kind.transpose_a);
+      return kTiles<float, int8_t>;
     default:
-      return MultiplyBlock<float, float>(block, panels, kind.transpose_a);
+      return kTiles<float, float>;
+  }
+}
+
+// Applies the scales, alpha and bias. A pass of its own costs little beside the
+// product, and keeps the tiles small.
+[[gnu::noinline]] void Finish(const Block& block) {
+  const float alpha = block.alpha != nullptr ? *block.alpha : 1;
+  for (int64_t row = 0; row < block.m; ++row) {
+    float* c = Offset(static_cast<float*>(block.c), row * block.c_stride);
+    ForEachSpan<float>(block.n, [&](auto span) JITKERN_BODY {
+      auto sum = span.Load(c);
+      if (block.scales != nullptr) sum = sum * span.Load(block.scales);
+      if (block.alpha != nullptr) sum = sum * alpha;
+      if (block.bias != nullptr) sum = sum + span.Load(block.bias);
+      span.Store(c, sum);
+    });
+  }
+}
+
+void Multiply(const BlockKind& kind, const Block& block) {
+  if (kind.layout == BLayout::kColumns) {
+    MultiplyColumns<float>(block);
+  } else {
+    MultiplyBlock(TilesFor(kind.weights), block,
+                  kind.layout == BLayout::kPanels, kind.transpose_a);
+  }
+  if (block.scales != nullptr || block.alpha != nullptr ||
+      block.bias != nullptr) {
+    Finish(block);
   }
 }
 
@@ -62,6 +90,16 @@ void CopyColumnsToPanels(const float* from, int64_t stride, int64_t depth,
 }
 
 }  // namespace
+
+void JITKERN_ISA::MatMulOf(const float* a, const float* b, float* c,
+                           const matmul_attr_t* attr) {
+  Product(a, b, c, *attr);
+}
+
+void JITKERN_ISA::MatMulOf(const double* a, const double* b, double* c,
+                           const matmul_attr_t* attr) {
+  Product(a, b, c, *attr);
+}
 
 constinit const BlockFunctions JITKERN_ISA::kBlockFunctions = {
     Multiply, CopyRowsToPanels<float>, CopyColumnsToPanels};

@@ -2,6 +2,7 @@
 #define JITKERN_MORE_GEMM_H_
 
 #include "jit/matmul_block.h"
+#include "jitkern/kernel_types.h"
 
 namespace jitkern::more {
 
@@ -11,6 +12,21 @@ extern const BlockFunctions kBlockFunctions;
 namespace avx512 {
 extern const BlockFunctions kBlockFunctions;
 }
+
+#ifdef JITKERN_ISA
+namespace JITKERN_ISA {
+
+// MatMul is compiled with Gemm's blocks, so that the two share their tiles.
+void MatMulOf(const float* a, const float* b, float* c,
+              const matmul_attr_t* attr);
+void MatMulOf(const double* a, const double* b, double* c,
+              const matmul_attr_t* attr);
+
+template <class T>
+static constexpr typename MatMulTuple<T>::func_type MatMul = MatMulOf;
+
+}  // namespace JITKERN_ISA
+#endif
 
 }  // namespace jitkern::more
 

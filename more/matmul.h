@@ -3,108 +3,16 @@
 #define JITKERN_MORE_MATMUL_H_
 
 #include <cstdint>
-#include <type_traits>
 
 #include "jit/matmul_block.h"
 #include "jit/matmul_blocking.h"
 #include "jitkern/kernels.h"
-#include "more/gemm.h"
+#include "more/matmul_block.h"
 #include "more/matmul_tile.h"
 #include "more/vec.h"
 
 namespace jitkern::more {
 namespace {
-
-template <class T>
-constexpr int kStripVectors = UsualStripBytes(kVectorBytes == 64 ? Isa::kAvx512
-                                                                 : Isa::kAvx2,
-                                              sizeof(T)) /
-                              kVectorBytes;
-
-// Tiles of kRows while the rest can still fill a tile, and then shorter ones.
-template <class T, class W, int kRows, int kVectors, bool kRagged>
-void MultiplyStrip(const Walk& walk, int64_t row, int64_t column) {
-  constexpr int kLeftOver = kRows > 4 ? 4 : kRows - 1;
-  const int64_t m = walk.block.m;
-  const auto fits = [](int64_t left_over, int64_t enough) {
-    return left_over == 0 || left_over >= enough;
-  };
-  for (; fits(m - row - kRows, kLeftOver); row += kRows) {
-    MultiplyTile<T, W, kRows, kVectors, kRagged>(walk, row, column);
-  }
-  if constexpr (kRows > 1) {
-    if (row < m) {
-      MultiplyStrip<T, W, kRows - 1, kVectors, kRagged>(walk, row, column);
-    }
-  }
-}
-
-// Strips of kVectors, then of half as many, and so on to a part of one.
-template <class T, class W, int kRows, int kVectors>
-void MultiplyStrips(const Walk& walk, int64_t column) {
-  constexpr int kColumns = kVectors * kLanes<T>;
-  constexpr int kFit = (kVectorRegisters - 4) / kVectors;
-  constexpr int kHeight = kRows < kFit ? kRows : kFit;
-  for (; column + kColumns <= walk.block.n; column += kColumns) {
-    MultiplyStrip<T, W, kHeight, kVectors, false>(walk, 0, column);
-  }
-  if (column == walk.block.n) return;
-  if constexpr (kVectors > 1) {
-    MultiplyStrips<T, W, kRows, kVectors / 2>(walk, column);
-  } else {
-    MultiplyStrip<T, W, kHeight, 1, true>(walk, 0, column);
-  }
-}
-
-// A block whose B holds W, in panels or in rows.
-template <class T, class W>
-void MultiplyBlock(const Block& block, bool panels, bool transpose_a) {
-  constexpr int64_t kPanelRow = kPanelWidth * sizeof(W);
-  constexpr int64_t kElement = sizeof(T);
-  const Walk walk = {block,
-                     transpose_a ? kElement : block.a_stride,
-                     transpose_a ? block.a_stride : kElement,
-                     panels ? block.b_stride : kPanelRow,
-                     panels ? kPanelRow : block.b_stride,
-                     panels};
-  if (block.m == 1) return MultiplyStrips<T, W, 1, 8>(walk, 0);
-  if (block.m <= kFewRows) return MultiplyStrips<T, W, kFewRows, 4>(walk, 0);
-  if (kVectorRegisters == 16 && block.k < kShallowDepth && block.m % 4 == 0) {
-    return MultiplyStrips<T, W, 4, kStripVectors<T>>(walk, 0);
-  }
-  MultiplyStrips<T, W, kTileRows, kStripVectors<T>>(walk, 0);
-}
-
-// A block whose B is in columns.
-template <class T>
-void MultiplyColumns(const Block& block) {
-  int64_t row = 0;
-  for (; block.n < 4 && row + 4 <= block.m; row += 4) {
-    for (int64_t column = 0; column < block.n; ++column) {
-      DotTile<T, 4, 1>(block, row, column);
-    }
-  }
-  for (int64_t column = 0; column < block.n;) {
-    const bool four = column + 4 <= block.n;
-    for (int64_t i = row; i < block.m; ++i) {
-      four ? DotTile<T, 1, 4>(block, i, column)
-           : DotTile<T, 1, 1>(block, i, column);
-    }
-    column += four ? 4 : 1;
-  }
-}
-
-// For float, Gemm's copy of the tiles serves, so that the library holds one.
-template <class T>
-void MultiplyPlain(BLayout layout, const Block& block) {
-  if constexpr (std::is_same_v<T, float>) {
-    JITKERN_ISA::kBlockFunctions.multiply({layout}, block);
-  } else if (layout == BLayout::kColumns) {
-    MultiplyColumns<T>(block);
-  } else {
-    MultiplyBlock<T, T>(block, layout == BLayout::kPanels, false);
-  }
-}
 
 // Copies `depth` rows of `columns`, `stride` bytes apart, into panels.
 template <class T>
@@ -118,7 +26,9 @@ void CopyRowsToPanels(const T* from, int64_t stride, int64_t depth,
       // The same place in the next strip.
       __builtin_prefetch(line + padded + kPanelWidth - 1, 0, 2);
       for (int i = 0; i < kPanelWidth; i += kLanes<T>) {
-        LoadUpTo(line + i, count - i).Store(to + i);
+        const int64_t left = count > i ? count - i : 0;
+        Vec<T>::LoadFirst(line + i, left < kLanes<T> ? left : kLanes<T>)
+            .Store(to + i);
       }
       line = Offset(line, stride);
     }
@@ -138,7 +48,7 @@ template <class T>
     strip.c = static_cast<T*>(block.c) + column;
     CopyRowsToPanels(static_cast<const T*>(block.b) + column, block.b_stride,
                      block.k, strip.n, copy);
-    MultiplyPlain<T>(BLayout::kPanels, strip);
+    MultiplyBlock(kTiles<T, T>, strip, true, false);
   }
 }
 
@@ -155,32 +65,45 @@ template <class T>
   Block transposed = block;
   transposed.b = copy;
   transposed.b_stride = block.k * sizeof(T);
-  MultiplyPlain<T>(BLayout::kColumns, transposed);
+  MultiplyColumns<T>(transposed);
 }
 
+// The whole of a MatMul as one block.
 template <class T>
-void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
+JITKERN_INLINE Block WholeBlock(const T* a, const T* b, T* c,
+                                const matmul_attr_t& attr) {
+  constexpr int64_t kBytes = sizeof(T);
+  const bool packed = attr.packed_weight != nullptr;
+  if (packed) b = static_cast<const T*>(attr.packed_weight);
+  if (attr.k == 0) a = b = c;  // never read, but null allows no arithmetic
+  return {.a = a,
+          .b = b,
+          .c = c,
+          .m = attr.m,
+          .n = attr.n,
+          .k = attr.k,
+          .a_stride = attr.k * kBytes,
+          .b_stride = packed ? attr.k * kBytes * kPanelWidth : attr.n * kBytes,
+          .c_stride = attr.n * kBytes};
+}
+
+// Cuts a MatMul into blocks for the caches.
+template <class T>
+[[gnu::noinline]] void MultiplyInBlocks(const T* all_a, const T* all_b, T* c,
+                                        const matmul_attr_t& attr) {
   constexpr Caches kCaches;
   constexpr int64_t kBytes = sizeof(T);
   constexpr int64_t kStripBytes = kStripVectors<T> * kVectorBytes;
-  const int64_t m = attr->m;
-  const int64_t n = attr->n;
-  const int64_t k = attr->k;
-  if (m == 0 || n == 0) return;
-  const bool packed = attr->packed_weight != nullptr;
-  if (packed) b = static_cast<const T*>(attr->packed_weight);
-  if (k == 0) a = b = c;  // never read, but null allows no arithmetic
+  Block block = WholeBlock(all_a, all_b, c, attr);
+  const T* a = static_cast<const T*>(block.a);
+  const T* b = static_cast<const T*>(block.b);
+  const int64_t m = block.m;
+  const int64_t n = block.n;
+  const int64_t k = block.k;
+  const bool packed = attr.packed_weight != nullptr;
   const int64_t b_row = packed ? kPanelWidth : n;
   const bool narrow = n < 4 && k >= 4 * kLanes<T> && m >= 4;
-  const BLayout layout = packed ? BLayout::kPanels : BLayout::kRows;
-  Block block = {a,          b,
-                 c,          m,
-                 n,          k,
-                 k * kBytes, (packed && !narrow ? k * b_row : b_row) * kBytes,
-                 n * kBytes};
-  // Where all fits in L1, planning would take longer than it saves.
-  if (!narrow && m <= 32 && n <= 32 && k <= 32)
-    return MultiplyPlain<T>(layout, block);
+  if (narrow) block.b_stride = b_row * kBytes;
 
   const bool copy = !packed && CopyPays(kCaches, m, k, n * kBytes, kStripBytes);
   int64_t depth = PackedDepth(kCaches, k, kStripBytes);
@@ -205,10 +128,26 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
       } else if (copy) {
         MultiplyCopying<T>(block);
       } else {
-        MultiplyPlain<T>(layout, block);
+        MultiplyBlock(kTiles<T, T>, block, packed, false);
       }
       done += depth;
     } while (done < k);
+  }
+}
+
+template <class T>
+JITKERN_INLINE void Product(const T* a, const T* b, T* c,
+                            const matmul_attr_t& attr) {
+  if (attr.m == 0 || attr.n == 0) return;
+  // Where all fits in L1, planning would take longer than it saves.
+  if (attr.m > 32 || attr.n > 32 || attr.k > 32) {
+    return MultiplyInBlocks(a, b, c, attr);
+  }
+  const bool packed = attr.packed_weight != nullptr;
+  if (attr.n <= kLanes<T>) {
+    MultiplySlim<T, 4>(WholeBlock(a, b, c, attr), packed, false);
+  } else {
+    MultiplyBlock(kTiles<T, T>, WholeBlock(a, b, c, attr), packed, false);
   }
 }
 

@@ -6,24 +6,13 @@
 #include <type_traits>
 
 #include "jit/matmul_block.h"
+#include "jit/matmul_blocking.h"
 #include "jit/packed_layout.h"
+#include "more/loops.h"
 #include "more/vec.h"
 
 namespace jitkern::more {
 namespace {
-
-#define JITKERN_UNROLLED _Pragma("GCC unroll 8")
-
-// A block, with the bytes between the rows of A, between the groups of
-// kPanelWidth columns of B, and from one k to the next in each.
-struct Walk {
-  const Block& block;
-  int64_t a_across;
-  int64_t a_along;
-  int64_t b_across;
-  int64_t b_along;
-  bool b_padded;
-};
 
 template <class T>
 JITKERN_INLINE T* Offset(T* pointer, int64_t bytes) {
@@ -31,12 +20,38 @@ JITKERN_INLINE T* Offset(T* pointer, int64_t bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + bytes);
 }
 
-// The first `count` elements, be that none or more than a vector, and zeros.
+// The bytes between a matrix's lines, and within one from one k to the next.
+struct Strides {
+  int64_t across;
+  int64_t along;
+};
+
+// A's lines are its rows.
 template <class T>
-JITKERN_INLINE Vec<T> LoadUpTo(const T* from, int64_t count) {
-  if (count >= kLanes<T>) return Vec<T>::Load(from);
-  return Vec<T>::LoadFirst(from, count > 0 ? static_cast<int>(count) : 0);
+JITKERN_INLINE Strides StridesOfA(const Block& block, bool transposed) {
+  return transposed ? Strides{sizeof(T), block.a_stride}
+                    : Strides{block.a_stride, sizeof(T)};
 }
+
+// B's lines are groups of kPanelWidth columns.
+JITKERN_INLINE Strides StridesOfB(const Block& block, bool panels,
+                                  int weight_bytes) {
+  const int64_t group = kPanelWidth * weight_bytes;
+  return panels ? Strides{block.b_stride, group}
+                : Strides{group, block.b_stride};
+}
+
+// What the tiles of a strip of columns share.
+struct Strip {
+  int64_t depth;
+  Strides a;
+  Strides b;
+  int64_t c_across;
+  int64_t last_across;  // the same for the last vector of each row of a tile
+  // By how many columns B's last vector is moved back, to end with its row.
+  int64_t shift;
+  bool resume;
+};
 
 enum class F16 : uint16_t {};
 enum class BF16 : uint16_t {};
@@ -75,128 +90,162 @@ JITKERN_INLINE Vec<T> Widen(const W* from) {
   }
 }
 
-// kRows by kVectors from (row, column). A ragged tile ends with the block.
-template <class T, class W, int kRows, int kVectors, bool kRagged>
-[[gnu::noinline]] void MultiplyTile(const Walk& walk, int64_t row,
-                                    int64_t column) {
+// kRows by kVectors, with B's weights stored as W. The last vectors of C lie
+// apart, at `last`, so that no tile needs code for a part of one.
+template <class T, class W, int kRows, int kVectors>
+void MultiplyTile(const Strip& strip, const T* a, const void* b, T* c,
+                  T* last) {
   using V = Vec<T>;
-  const Block& block = walk.block;
-  const int count = kRagged ? static_cast<int>(block.n - column) : 0;
-  const auto load = [&](const T* from) {
-    return kRagged ? V::LoadFirst(from, count) : V::Load(from);
-  };
-  const int64_t c_stride = block.c_stride;
-  T* const c = Offset(static_cast<T*>(block.c), row * c_stride) + column;
-  const auto each = [](auto visit) __attribute__((always_inline)) {
-    JITKERN_UNROLLED for (int i = 0; i < kRows; ++i) {
-      JITKERN_UNROLLED for (int j = 0; j < kVectors; ++j) visit(i, j);
-    }
-  };
-
+  constexpr int kLast = kVectors - 1;
   V sums[kRows][kVectors];
-  each([&](int i, int j) { sums[i][j] = 0.0; });
-  if (block.resume != 0) {
-    each([&](int i, int j) {
-      sums[i][j] = load(Offset(c, i * c_stride) + j * kLanes<T>);
-    });
-  }
-
-  const T* a = Offset(static_cast<const T*>(block.a), row * walk.a_across);
-  const W* b = Offset(static_cast<const W*>(block.b),
-                      column / kPanelWidth * walk.b_across) +
-               column % kPanelWidth;
-  const auto of_a = [&](int i) {
-    return V::Broadcast(*Offset(a, i * walk.a_across));
-  };
-  const auto of_b = [&](int j) -> V {
-    if constexpr (kRagged && std::is_same_v<T, W>) {
-      if (!walk.b_padded) return load(b);
+  const auto each = [&](auto visit) JITKERN_BODY {
+    const int64_t c_across = strip.c_across;
+    const int64_t last_across = strip.last_across;
+    JITKERN_FOR(i, kRows) {
+      T* row = Offset(c, i * c_across);
+      JITKERN_FOR(j, kLast) visit(sums[i][j], row + j * kLanes<T>);
+      visit(sums[i][kLast], Offset(last, i * last_across));
     }
-    return Widen<T>(Offset(b, j * kLanes<T> / kPanelWidth * walk.b_across) +
-                    j * kLanes<T> % kPanelWidth);
   };
-  for (int64_t left = block.k; left > 0; --left) {
+  each([](V& sum, T*) JITKERN_BODY { sum = 0.0; });
+  if (strip.resume) each([](V& sum, T* at) JITKERN_BODY { sum = V::Load(at); });
+
+  // Narrow weights come only in panels, which are padded.
+  const int64_t shift = std::is_same_v<W, T> ? strip.shift : 0;
+  const auto of_a = [&](int i) JITKERN_BODY {
+    return V::Broadcast(*Offset(a, i * strip.a.across));
+  };
+  const auto of_b = [&](int j) JITKERN_BODY {
+    const W* from = Offset(static_cast<const W*>(b),
+                           j * kLanes<T> / kPanelWidth * strip.b.across) +
+                    j * kLanes<T> % kPanelWidth;
+    return Widen<T>(j == kLast ? from - shift : from);
+  };
+  for (int64_t left = strip.depth; left > 0; --left) {
     // The shorter side stays in registers while the other passes through one.
     constexpr bool kHoldB = kVectors <= kRows;
     constexpr int kHeld = kHoldB ? kVectors : kRows;
     V held[kHeld];
-    JITKERN_UNROLLED for (int i = 0; i < kHeld; ++i) {
-      held[i] = kHoldB ? of_b(i) : of_a(i);
-    }
-    JITKERN_UNROLLED for (int j = 0; j < kRows * kVectors / kHeld; ++j) {
+    JITKERN_FOR(i, kHeld) held[i] = kHoldB ? of_b(i) : of_a(i);
+    JITKERN_FOR(j, kRows * kVectors / kHeld) {
       const V passing = kHoldB ? of_a(j) : of_b(j);
-      JITKERN_UNROLLED for (int i = 0; i < kHeld; ++i) {
+      JITKERN_FOR(i, kHeld) {
         V& sum = kHoldB ? sums[j][i] : sums[i][j];
         sum = Fma(passing, held[i], sum);
       }
     }
-    a = Offset(a, walk.a_along);
-    b = Offset(b, walk.b_along);
+    a = Offset(a, strip.a.along);
+    b = Offset(b, strip.b.along);
+  }
+  each([](V sum, T* at) JITKERN_BODY { sum.Store(at); });
+}
+
+constexpr int kMostTileVectors = 8;
+
+// The most vectors in a tile of `rows`: what the registers hold, up to what
+// keeps the multipliers busy.
+constexpr int WidestTile(int rows) {
+  const int fit = (kVectorRegisters - 4) / rows;
+  const int useful = rows == 1 ? kMostTileVectors : rows == 2 ? 5 : 4;
+  return fit < useful ? fit : useful;
+}
+
+template <class T>
+using Tile = void (*)(const Strip&, const T* a, const void* b, T* c, T* last);
+
+// The tiles for one type of weights.
+template <class T>
+struct Tiles {
+  bool Has(int rows, int vectors) const {
+    return vectors <= kMostTileVectors &&
+           by_shape[vectors - 1][rows - 1] != nullptr;
   }
 
-  if constexpr (std::is_same_v<T, float>) {
-    if (const float* scales = block.scales) {
-      each([&](int i, int j) {
-        sums[i][j] = sums[i][j] * load(scales + column + j * kLanes<T>);
-      });
-    }
-    if (const float* alpha = block.alpha) {
-      each([&](int i, int j) {
-        sums[i][j] = sums[i][j] * V::Broadcast(*alpha);
-      });
-    }
-    if (const float* bias = block.bias) {
-      each([&](int i, int j) {
-        sums[i][j] = sums[i][j] + load(bias + column + j * kLanes<T>);
-      });
-    }
+  int weight_bytes;
+  // By vectors and rows, each less one. Null where there is no such tile.
+  Tile<T> by_shape[kMostTileVectors][kTileRows];
+};
+
+// The tiles up to this shape.
+template <class T, class W, int kRows = kTileRows,
+          int kVectors = kMostTileVectors>
+constexpr Tiles<T> ListTiles() {
+  Tiles<T> tiles = {sizeof(W), {}};
+  if constexpr (kVectors > 1) {
+    tiles = ListTiles<T, W, kRows, kVectors - 1>();
+  } else if constexpr (kRows > 1) {
+    tiles = ListTiles<T, W, kRows - 1>();
   }
-  each([&](int i, int j) {
-    T* to = Offset(c, i * c_stride) + j * kLanes<T>;
-    kRagged ? sums[i][j].StoreFirst(to, count) : sums[i][j].Store(to);
+  // Narrow weights do without odd widths, to keep the library small.
+  constexpr bool kPlain = std::is_same_v<T, W>;
+  if constexpr (kVectors <= WidestTile(kRows) &&
+                (kPlain || (kVectors & (kVectors - 1)) == 0)) {
+    tiles.by_shape[kVectors - 1][kRows - 1] =
+        MultiplyTile<T, W, kRows, kVectors>;
+  }
+  return tiles;
+}
+
+template <class T, class W>
+constexpr Tiles<T> kTiles = ListTiles<T, W>();
+
+// A block that is at most one vector wide, kRows at a time. Where fewer are
+// left, the last stands in for the rest.
+template <class T, int kRows>
+JITKERN_INLINE void MultiplySlim(const Block& block, bool panels,
+                                 bool transpose_a) {
+  using V = Vec<T, kRows>;
+  const int count = block.n;
+  const Strides a = StridesOfA<T>(block, transpose_a);
+  const int64_t b_along = StridesOfB(block, panels, sizeof(T)).along;
+  // Where B has no gaps, a load may run on into the rows after its own.
+  const bool gaps = !panels && b_along != count * int64_t{sizeof(T)};
+  const int64_t last_whole = gaps ? -1 : block.k * b_along - kVectorBytes;
+  for (int64_t first = 0; first < block.m; first += kRows) {
+    const auto row = [&](int i) JITKERN_BODY {
+      return first + i < block.m ? first + i : block.m - 1;
+    };
+    const auto in_c = [&](int i) JITKERN_BODY {
+      return Offset(static_cast<T*>(block.c), row(i) * block.c_stride);
+    };
+    V sums = block.resume != 0 ? V::LoadEach(in_c, count) : 0.0;
+    const T* rows[kRows];
+    JITKERN_FOR(i, kRows) {
+      rows[i] = Offset(static_cast<const T*>(block.a), row(i) * a.across);
+    }
+    for (int64_t step = 0; step < block.k; ++step) {
+      const V of_a = V::Gather([&](int i) JITKERN_BODY {
+        return Vec<T>::Broadcast(*Offset(rows[i], step * a.along));
+      });
+      const T* b = Offset(static_cast<const T*>(block.b), step * b_along);
+      const Vec<T> of_b = __builtin_expect(step * b_along <= last_whole, 1)
+                              ? Vec<T>::Load(b)
+                              : Vec<T>::LoadFirst(b, count);
+      sums = Fma(of_a, V::Repeat(of_b), sums);
+    }
+    sums.StoreEach(in_c, count);
+  }
+}
+
+// The dot products of kRows rows of x with y, which go to z, or add to it.
+// Strides are in bytes.
+template <class T, int kRows>
+JITKERN_INLINE void DotTile(const Block& block, const T* x, int64_t x_stride,
+                            const T* y, T* z, int64_t z_stride) {
+  Accumulator<T, Sum> sums[kRows];
+  ForEachSpan<T, kRows == 1 ? 4 : 2>(block.k, [&](auto span) JITKERN_BODY {
+    const auto shared = span.Load(y);
+    JITKERN_FOR(i, kRows) {
+      sums[i].AddProduct(span, span.Load(Offset(x, i * x_stride)), shared);
+    }
   });
-}
-
-// kRows by kColumns dot products from (row, column), for BLayout::kColumns.
-template <class T, int kRows, int kColumns>
-void DotTile(const Block& block, int64_t row, int64_t column) {
-  using V = Vec<T>;
-  constexpr int kSums = kRows * kColumns;
-  const T* a = Offset(static_cast<const T*>(block.a), row * block.a_stride);
-  const T* b = Offset(static_cast<const T*>(block.b), column * block.b_stride);
-  V sums[2][kSums];
-  JITKERN_UNROLLED for (int i = 0; i < kSums; ++i) sums[0][i] = sums[1][i] =
-      0.0;
-  const auto add = [&](int chain, int64_t at, int64_t count)
-      __attribute__((always_inline)) {
-    JITKERN_UNROLLED for (int i = 0; i < kSums; ++i) {
-      sums[chain][i] =
-          Fma(LoadUpTo(Offset(a, i / kColumns * block.a_stride) + at, count),
-              LoadUpTo(Offset(b, i % kColumns * block.b_stride) + at, count),
-              sums[chain][i]);
-    }
-  };
-  int64_t at = 0;
-  for (; at + 2 * kLanes<T> <= block.k; at += 2 * kLanes<T>) {
-    add(0, at, kLanes<T>);
-    add(1, at + kLanes<T>, kLanes<T>);
-  }
-  for (; at < block.k; at += kLanes<T>) add(0, at, block.k - at);
-
-  JITKERN_UNROLLED for (int i = 0; i < kSums; ++i) {
-    const int64_t j = column + i % kColumns;
-    T& c = Offset(static_cast<T*>(block.c),
-                  (row + i / kColumns) * block.c_stride)[j];
-    T sum = CombineLanes(sums[0][i] + sums[1][i], [](V x, V y) {
-              return x + y;
-            }).First();
-    if (block.resume != 0) sum += c;
-    if (block.alpha != nullptr) sum *= *block.alpha;
-    c = block.bias != nullptr ? sum + block.bias[j] : sum;
+  const bool resume = block.resume != 0;
+  JITKERN_FOR(i, kRows) {
+    T& to = *Offset(z, i * z_stride);
+    const T sum = sums[i].Total().First();
+    to = resume ? sum + to : sum;
   }
 }
-
-#undef JITKERN_UNROLLED
 
 }  // namespace
 }  // namespace jitkern::more

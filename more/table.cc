@@ -3,7 +3,7 @@
 #include "more/adam.h"
 #include "more/attention.h"
 #include "more/crf.h"
-#include "more/matmul.h"
+#include "more/gemm.h"
 #include "more/max.h"
 #include "more/pool.h"
 #include "more/rnn.h"
