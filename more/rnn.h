@@ -1,5 +1,4 @@
-// Intrinsic LSTM and GRU cells. They have the elementwise kernels activate one
-// gate after another, so that no cell holds every activation for every gate.
+// Intrinsic LSTM and GRU cells.
 #ifndef JITKERN_MORE_RNN_H_
 #define JITKERN_MORE_RNN_H_
 
@@ -12,10 +11,8 @@
 namespace jitkern::more {
 namespace {
 
-// The elements of a cell that are in flight, few enough to stay in L1.
+// The elements of an LSTM that are in flight, few enough to stay in L1.
 constexpr int kCellBlock = 256;
-// For a formula whose gates are activated already.
-constexpr CellKey kLinearCell = {kVIdentity, kVIdentity, kVIdentity};
 
 // Room for a block of one gate.
 template <class T>
@@ -52,7 +49,8 @@ template <class T>
   return sum;
 }
 
-// The steps of math::LstmStep, each over a block.
+// The steps of math::LstmStep, each over a block. The elementwise kernels serve
+// for them, where one loop would hold every activation five times over.
 template <bool kHasPrevious, class T>
 void Lstm(lstm_t* step, const lstm_attr_t* attr) {
   const int64_t d = attr->d;
@@ -96,32 +94,30 @@ constexpr auto LSTMC1H1 = Lstm<false, T>;
 
 template <KernelType kType, class T>
 void Gru(gru_t* step, const gru_attr_t* attr) {
+  const CellKey key = {attr->act_gate, attr->act_cand};
   const int64_t d = attr->d;
-  GateBlock<T> blocks[2];
-  for (int64_t start = 0; start < d; start += kCellBlock) {
-    const int n = d - start < kCellBlock ? d - start : kCellBlock;
-    const int place =
-        kType == kGRUHtPart1 ? math::kResetGate : math::kUpdateGate;
-    const T* gate = blocks[0].Activate(attr->act_gate,
-                                       Run<T>(step->gates, start, place, d), n);
-    T* hidden = static_cast<T*>(step->ht) + start;
-    if constexpr (kType == kGRUHtPart1) {
-      VMul(gate, Run<T>(step->ht_1, start), hidden, n);
+  const gru_t arrays = *step;
+  // Narrower than other loops, as it holds every activation for every gate.
+  ForEachSpan<T, 2, kHeavy>(d, [&](auto span) JITKERN_BODY {
+    const auto load = [&](const void* array, int place = 0) JITKERN_BODY {
+      return span.Load(Run<T>(array, 0, place, d));
+    };
+    T* hidden = static_cast<T*>(arrays.ht);
+    if constexpr (kType == kGRUH1) {
+      span.Store(hidden, math::GruFirstOutput(
+                             key, load(arrays.gates, math::kUpdateGate),
+                             load(arrays.gates, math::kStateGate)));
+    } else if constexpr (kType == kGRUHtPart1) {
+      span.Store(hidden,
+                 math::GruReset(key, load(arrays.gates, math::kResetGate),
+                                load(arrays.ht_1)));
     } else {
-      const T* state = blocks[1].Activate(
-          attr->act_cand, Run<T>(step->gates, start, math::kStateGate, d), n);
-      if constexpr (kType == kGRUH1) {
-        VMul(state, gate, hidden, n);
-      } else {
-        const T* previous = Run<T>(step->ht_1, start);
-        ForEachSpan<T>(n, [&](auto span) JITKERN_BODY {
-          span.Store(hidden,
-                     math::GruOutput(kLinearCell, span.Load(gate),
-                                     span.Load(state), span.Load(previous)));
-        });
-      }
+      span.Store(hidden,
+                 math::GruOutput(key, load(arrays.gates, math::kUpdateGate),
+                                 load(arrays.gates, math::kStateGate),
+                                 load(arrays.ht_1)));
     }
-  }
+  });
 }
 
 template <class T>
