@@ -23,6 +23,11 @@ inline Integer Width(Builder& b, const Key& key, int argument) {
   return key.width == Key::kAnyWidth ? b.Int(argument) : Integer(key.width);
 }
 
+// Makes the program one row of that width.
+inline void SetLength(Builder& b, const Key& key, int argument) {
+  b.Columns(Width(b, key, argument), /*at_least=*/Key::kWidestSpecialised);
+}
+
 }  // namespace jitkern::gen
 
 #endif  // JITKERN_GEN_KERNELS_KERNELS_H_

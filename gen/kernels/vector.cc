@@ -1,6 +1,5 @@
 // Kernels over one vector.
 #include "gen/kernels/kernels.h"
-#include "gen/x86/entry.h"
 #include "jit/math/activations.h"
 
 namespace jitkern::gen {
@@ -8,10 +7,6 @@ namespace {
 
 using Binary = Value (*)(Value, Value);
 using MakeStream = Stream (*)(Integer);
-
-void SetLength(Builder& b, const Key& key, int argument) {
-  b.Columns(Width(b, key, argument), /*at_least=*/Key::kWidestSpecialised);
-}
 
 // (x, y, z, n), where x is a vector or a scalar.
 void EmitBinary(Assembler& a, const Key& key, MakeStream x, Binary formula) {
@@ -38,12 +33,6 @@ void EmitReduction(Assembler& a, const Key& key, Value (*reduce)(Value)) {
     SetLength(b, key, 2);
     b.Store(b.Scalar(b.Pointer(1)), reduce(b.Load(b.Row(b.Pointer(0)))));
   });
-}
-
-// Every `stride`-th of n elements, as the rows of a single column.
-Stream Strided(Builder& b, Integer pointer, Integer n, Integer stride) {
-  b.Rows(b.CeilQuotient(n, stride));
-  return {.base = pointer, .row_stride = stride, .by_column = true};
 }
 
 }  // namespace
@@ -86,36 +75,5 @@ void EmitVSilu(Assembler& a, const Key& key) { EmitUnary(a, key); }
 
 void EmitHSum(Assembler& a, const Key& key) { EmitReduction(a, key, RowSum); }
 void EmitHMax(Assembler& a, const Key& key) { EmitReduction(a, key, RowMax); }
-
-// (a, x, y, n, stride)
-void EmitStrideScal(Assembler& a, const Key& key) {
-  const auto copy = [&](Builder& b) {
-    SetLength(b, key, 3);
-    b.Store(b.Row(b.Pointer(2)), b.Load(b.Row(b.Pointer(1))));
-  };
-  const auto scale = [&](Builder& b) {
-    const Stream y = Strided(b, b.Pointer(2), Width(b, key, 3), b.Int(4));
-    b.Store(y, b.Load(b.Scalar(b.Pointer(0))) * b.Load(y));
-  };
-  BranchOnInt(a, 4, 1, [&](bool is_dense) {
-    if (is_dense) return EmitVScal(a, key);
-    RunInTurn(
-        a, 5, [&] { Define(a, copy); }, [&] { Define(a, scale); });
-  });
-}
-
-// (x, res, n, stride)
-void EmitStrideASum(Assembler& a, const Key& key) {
-  BranchOnInt(a, 3, 1, [&](bool is_dense) {
-    if (is_dense) {
-      return EmitReduction(a, key,
-                           [](Value x) { return RowSum(math::Abs(x)); });
-    }
-    Define(a, [&](Builder& b) {
-      const Stream x = Strided(b, b.Pointer(0), Width(b, key, 2), b.Int(3));
-      b.Store(b.Row(b.Pointer(1)), ColumnSum(math::Abs(b.Load(x))));
-    });
-  });
-}
 
 }  // namespace jitkern::gen
