@@ -1,7 +1,7 @@
 // The place of each row's maximum: (x, index, n, rows).
 #include "gen/kernels/kernels.h"
 #include "gen/x86/frame.h"
-#include "jit/math/statistics.h"
+#include "jit/math/basic.h"
 
 namespace jitkern::gen {
 namespace {
@@ -10,8 +10,15 @@ using Xbyak::Label;
 using Xbyak::Reg64;
 using Xbyak::Ymm;
 
-// Up to this, ranking every column costs less than a mispredicted search.
-constexpr int64_t kWidestRanked = 256;
+// Up to so many vectors, ranking every column costs less than a search.
+constexpr int kWidestRanked = 16;
+
+// Over a row whose maximum, or NaN, is `max`, the largest of these is minus the
+// first column that holds it.
+Value Rank(Value x, Value max, Value column) {
+  const Value rank = 0.0 - column;
+  return IfUnordered(x, x, rank, IfEqual(x, max, rank, -math::kInfinity));
+}
 
 // A wide row is read a block at a time, and only the best block is searched.
 class WideArgMax {
@@ -154,11 +161,11 @@ class WideArgMax {
 }  // namespace
 
 void EmitArgMax(Assembler& a, const Key& key) {
-  if (key.width != Key::kAnyWidth && key.width <= kWidestRanked) {
+  if (key.width != Key::kAnyWidth && key.width <= kWidestRanked * a.lanes()) {
     return Define(a, [&](Builder& b) {
       b.Rows(b.Int(3)).Columns(key.width);
       const Value x = b.Load(b.Matrix(b.Pointer(0)));
-      const Value rank = math::ArgMaxRank(x, RowMax(x), b.ColumnIndex());
+      const Value rank = Rank(x, RowMax(x), b.ColumnIndex());
       b.Store({.base = b.Pointer(1), .row_stride = 1, .holds_int32 = true},
               key.width == 0 ? b.Constant(-1) : 0.0 - FastRowMax(rank));
     });

@@ -53,14 +53,6 @@ JITKERN_INLINE V RmsGain(V sum_of_squares, V n, V eps) {
   return Rsqrt(Fma(sum_of_squares, Reciprocal(n), eps));
 }
 
-// Over a row whose maximum, or NaN, is `max`, the largest of these is minus the
-// first column that holds it.
-template <class V>
-JITKERN_INLINE V ArgMaxRank(V x, V max, V column) {
-  const V rank = 0.0 - column;
-  return IfUnordered(x, x, rank, IfEqual(x, max, rank, -kInfinity));
-}
-
 }  // namespace jitkern::math
 
 #endif  // JITKERN_JIT_MATH_STATISTICS_H_
