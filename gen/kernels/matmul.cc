@@ -72,7 +72,10 @@ class MatMul {
     }
     if (!packed_) PlanRowMajor();
     block_rows_ = BlockRows(caches, m_, block_depth_ * bytes);
-    if (packed_ && PrefetchPays(caches, m_, n_ * k_ * bytes)) {
+    // A panel of doubles leaves AVX2 tiles of three rows, with no loads to
+    // spare.
+    const int reluctance = a_.is_double() && !a_.avx512() ? 4 : 1;
+    if (packed_ && PrefetchPays(caches, m_, n_ * k_ * bytes / reluctance)) {
       block_.prefetch_rate = PrefetchRate(block_rows_, bytes);
       block_.prefetch_end = ReserveSlot();
     }
