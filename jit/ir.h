@@ -99,7 +99,8 @@ enum class Op : uint8_t {
   kShiftRight,  // by `immediate`
   kLookup,      // in table number `immediate`
   kLdexp,
-  kTurnPairs,  // the columns are an even literal, and reductions run along rows
+  // The columns are an even literal. The interpreter must be going along rows.
+  kTurnPairs,
   // Its input, which later passes may read back from `stream` rather than
   // compute again. The stream's old contents may be lost from then on.
   kStash,
@@ -149,7 +150,9 @@ struct Program {
   Integer batches = 1;
   Integer rows = 1;
   Integer columns = 1;
-  int64_t least_columns = 0;  // a promise, where `columns` is no literal
+  // Promises, where `columns` is no literal.
+  int64_t least_columns = 0;
+  int64_t most_columns = INT64_MAX;
   // What reductions remove: kByColumn along a row, or kByRow down a column.
   Variance reduced = kByColumn;
   std::vector<Word> words;

@@ -70,9 +70,15 @@ Builder& Builder::Rows(Integer count) {
   return *this;
 }
 
-Builder& Builder::Columns(Integer count, int64_t at_least) {
+Builder& Builder::Columns(Integer count, int64_t at_least, int64_t at_most) {
   program_.least_columns = count.is_literal() ? count.literal : at_least;
+  program_.most_columns = count.is_literal() ? count.literal : at_most;
   program_.columns = count;
+  return *this;
+}
+
+Builder& Builder::WalkDownColumns() {
+  program_.reduced = ir::kByRow;
   return *this;
 }
 
@@ -177,7 +183,7 @@ Value Builder::AlongRow(Op reduction, Value value, Integer count) {
 }
 
 Value Builder::DownColumn(Op reduction, Value value) {
-  program_.reduced = ir::kByRow;
+  WalkDownColumns();
   return Intern({.op = reduction, .integer = program_.rows}, {value});
 }
 

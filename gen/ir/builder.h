@@ -32,7 +32,10 @@ class Builder {
   // The extents, each 1 unless set. Set them before making streams.
   Builder& Batches(Integer count);
   Builder& Rows(Integer count);
-  Builder& Columns(Integer count, int64_t at_least = 0);
+  Builder& Columns(Integer count, int64_t at_least = 0,
+                   int64_t at_most = INT64_MAX);
+  // Makes the rows the inner loop, as DownColumn does.
+  Builder& WalkDownColumns();
 
   // The function's arguments, by position among its integers and pointers.
   Integer Pointer(int argument);  // or an int64_t

@@ -1,6 +1,5 @@
-// Kernels of attention: rotary embeddings and masked softmaxes.
+// The masked softmaxes of attention.
 #include "jit/math/attention.h"
-
 #include "gen/kernels/kernels.h"
 #include "gen/x86/entry.h"
 #include "gen/x86/frame.h"
@@ -10,37 +9,14 @@
 namespace jitkern::gen {
 namespace {
 
-// Past this, skipping a row's hidden part gains more than it costs to take the
-// rows one at a time.
-constexpr int64_t kWidestMaskedCausal = 128;
+using Xbyak::Label;
+using Xbyak::Reg64;
 
-// (x, cos, sin, y, rows, heads, n), as batches of heads.
-struct Rotation {
-  Rotation(Builder& b, int64_t n, bool interleaved) {
-    b.Batches(b.Int(4)).Rows(b.Int(5)).Columns(interleaved ? n : n / 2);
-    const auto heads = [&](int i) -> Stream {
-      return {b.Pointer(i), n, true, b.Product(b.Int(5), n)};
-    };
-    const auto angles = [&](int i) {
-      return b.Load({.base = b.Pointer(i),
-                     .by_column = true,
-                     .batch_stride = n / 2,
-                     .by_pair = interleaved});
-    };
-    x = heads(0);
-    y = heads(3);
-    cos = angles(1);
-    sin = angles(2);
-  }
+// Past so many vectors, it pays to skip the hidden part of a row.
+constexpr int kWidestUnskipped = 4;
+constexpr int kBandRows = 8;
 
-  Stream x;
-  Stream y;
-  Value cos;
-  Value sin;
-};
-
-void StoreSoftmax(Builder& b, Integer pointer, Value score) {
-  const Stream y = b.Matrix(pointer);
+void StoreSoftmax(Builder& b, const Stream& y, Value score) {
   const Value peak = math::MaskedPeak(FastRowMax(score));
   const Value weight = b.Stash(y, math::SoftmaxWeight(score - peak));
   b.Store(y, weight * math::Reciprocal(RowSum(weight)));
@@ -50,58 +26,131 @@ Value ScaledInput(Builder& b) {
   return b.Load(b.Matrix(b.Pointer(0))) * b.FloatArgument();
 }
 
-// One row of (x, y, n, rows, past, scale), with `past` widened to 64 bits.
-void EmitCausalRow(Assembler& a) {
-  const Xbyak::Reg64 y = Frame::ArgumentRegister(1);
-  const Xbyak::Reg64 n = Frame::ArgumentRegister(2);
-  const Xbyak::Reg64 seen = Frame::ArgumentRegister(3);
-  a.xor_(seen, seen);
-  a.lea(Frame::Scratch(), a.ptr[Frame::ArgumentRegister(4) + 1]);
-  a.cmp(Frame::Scratch(), seen);
-  a.cmovg(seen, Frame::Scratch());
-  a.cmp(seen, n);
-  a.cmovg(seen, n);
-  const auto softmax = [](Builder& b) {
-    b.Columns(b.Int(3));
-    StoreSoftmax(b, b.Pointer(1), ScaledInput(b));
-  };
-  const auto zeros = [](Builder& b) {
-    b.Columns(b.Int(2));
-    b.Store(b.Row(b.Pointer(1)), b.Constant(0));
-  };
-  RunInTurn(
-      a, 4, [&] { Define(a, softmax); },
-      [&] {
-        a.lea(y, a.ptr[y + seen * a.element_bytes()]);
-        a.sub(n, seen);
-        Define(a, zeros);
-      });
+// (x, y, columns, rows, past, scale), where rows are `n` apart.
+void DefineCausal(Builder& b, Integer n) {
+  const Stream y = {b.Pointer(1), n, true};
+  const Value last = b.RowIndex() + b.Convert(b.Int(4));
+  const Value score = b.Load({b.Pointer(0), n, true}) * b.FloatArgument();
+  StoreSoftmax(b, y,
+               b.Stash(y, IfLessOrEqual(b.ColumnIndex(), last, score,
+                                        -math::kInfinity)));
 }
+
+// Takes the rows in bands. A band's softmax goes as far as its last row sees,
+// in whole vectors, and the rest is zeroed. Rows of any width go one at a time
+// and need no mask, whose floats could not count their columns.
+class BandedCausal {
+ public:
+  BandedCausal(Assembler& a, const Key& key)
+      : a_(a), width_(key.width), frame_(a) {}
+
+  void Emit() {
+    Label softmax;
+    Label zeros;
+    EmitLoop(softmax, zeros);
+    DefineAt(softmax, [this](Builder& b) {
+      if (masked()) return DefineCausal(b, width_);
+      StoreSoftmax(b, b.Matrix(b.Pointer(1)), ScaledInput(b));
+    });
+    DefineAt(zeros, [this](Builder& b) {
+      b.Store({b.Pointer(1), width_, true}, b.Constant(0));
+    });
+  }
+
+ private:
+  bool masked() const { return width_ != Key::kAnyWidth; }
+  int band() const { return masked() ? kBandRows : 1; }
+  static Reg64 Argument(int index) { return Frame::ArgumentRegister(index); }
+
+  void DefineAt(Label& label, const std::function<void(Builder&)>& define) {
+    a_.AlignCode(MachineCode::kAlignment);
+    a_.L(label);
+    Define(a_, [&](Builder& b) {
+      masked() ? b.Rows(b.Int(3)).Columns(b.Int(2), 0, width_)
+               : b.Columns(b.Int(2));
+      define(b);
+    });
+  }
+
+  void EmitLoop(const Label& softmax, const Label& zeros) {
+    const int bytes = a_.element_bytes();
+    const Xbyak::Address scale =
+        a_.ptr[a_.rsp + frame_.ReserveStack(sizeof(float), sizeof(float))];
+    Label next;
+    Label test;
+    frame_.Enter();
+    a_.mov(x_, Argument(0));
+    a_.mov(y_, Argument(1));
+    a_.movsxd(n_, Argument(2).cvt32());
+    a_.movsxd(rows_, Argument(3).cvt32());
+    a_.movsxd(past_, Argument(4).cvt32());
+    a_.vmovss(scale, Frame::FloatArgumentRegister(0));
+    a_.jmp(test);
+
+    a_.L(next);
+    CountRows();
+    CountSeen();
+    a_.mov(Argument(0), x_);
+    a_.mov(Argument(1), y_);
+    a_.mov(Argument(2), seen_);
+    // Further on, everything is seen; and past + rows might not fit an int.
+    a_.mov(Argument(4), past_);
+    a_.cmp(past_, n_);
+    a_.cmovg(Argument(4), n_);
+    a_.vmovss(Frame::FloatArgumentRegister(0), scale);
+    a_.call(softmax);
+    CountRows();
+    a_.lea(Argument(1), a_.ptr[y_ + seen_ * bytes]);
+    a_.mov(Argument(2), n_);
+    a_.sub(Argument(2), seen_);
+    a_.call(zeros);
+
+    a_.imul(Frame::Scratch(), n_, band() * bytes);
+    a_.add(x_, Frame::Scratch());
+    a_.add(y_, Frame::Scratch());
+    a_.add(past_, band());
+    a_.sub(rows_, band());
+    a_.L(test);
+    a_.test(rows_, rows_);
+    a_.jg(next);
+    frame_.Return();
+  }
+
+  // Into the argument for the rows.
+  void CountRows() {
+    a_.mov(Argument(3), band());
+    a_.cmp(rows_, band());
+    a_.cmovl(Argument(3), rows_);
+  }
+
+  void CountSeen() {
+    const int unit = masked() ? a_.lanes() : 1;
+    a_.xor_(Frame::Scratch(), Frame::Scratch());
+    a_.lea(seen_, a_.ptr[past_ + Argument(3) + (unit - 1)]);
+    a_.and_(seen_, -unit);
+    a_.cmovs(seen_, Frame::Scratch());
+    a_.cmp(seen_, n_);
+    a_.cmovg(seen_, n_);
+  }
+
+  Assembler& a_;
+  const int64_t width_;
+  Frame frame_;
+  const Reg64 x_ = frame_.TakeSavedRegister();
+  const Reg64 y_ = frame_.TakeSavedRegister();
+  const Reg64 n_ = frame_.TakeSavedRegister();
+  const Reg64 rows_ = frame_.TakeSavedRegister();
+  const Reg64 past_ = frame_.TakeSavedRegister();
+  const Reg64 seen_ = frame_.TakeSavedRegister();
+};
 
 }  // namespace
-
-void EmitRoPE(Assembler& a, const Key& key) {
-  Define(a, [&](Builder& b) {
-    const auto [x, y, cos, sin] = Rotation(b, key.width, /*interleaved=*/false);
-    const Value first = b.Load(x);
-    const Value second = b.Load(x, key.width / 2);
-    b.Store(y, math::Rotate(first, Xor(second, -0.0), cos, sin));
-    b.Store(y, math::Rotate(second, first, cos, sin), key.width / 2);
-  });
-}
-
-void EmitRoPEInterleaved(Assembler& a, const Key& key) {
-  Define(a, [&](Builder& b) {
-    const auto [x, y, cos, sin] = Rotation(b, key.width, /*interleaved=*/true);
-    b.Store(y, math::Rotate(b.Load(x), TurnPairs(b.Load(x)), cos, sin));
-  });
-}
 
 // (x, mask, y, n, rows, mask_rows, scale)
 void EmitMaskedSoftmax(Assembler& a, const Key& key) {
   const auto unmasked = [&](Builder& b) {
     b.Rows(b.Int(4)).Columns(Width(b, key, 3));
-    StoreSoftmax(b, b.Pointer(2), ScaledInput(b));
+    StoreSoftmax(b, b.Matrix(b.Pointer(2)), ScaledInput(b));
   };
   const auto masked = [&](Builder& b, bool has_one_row) {
     const Integer n = Width(b, key, 3);
@@ -112,7 +161,7 @@ void EmitMaskedSoftmax(Assembler& a, const Key& key) {
     }
     const Value mask = b.Load({b.Pointer(1), has_one_row ? 0 : n, true});
     const Value x = b.Load(b.Matrix(b.Pointer(0)));
-    StoreSoftmax(b, b.Pointer(2), Fma(x, b.FloatArgument(), mask));
+    StoreSoftmax(b, b.Matrix(b.Pointer(2)), Fma(x, b.FloatArgument(), mask));
   };
   BranchOnPointer(a, 1, [&](bool no_mask) {
     if (no_mask) return Define(a, unmasked);
@@ -124,28 +173,12 @@ void EmitMaskedSoftmax(Assembler& a, const Key& key) {
 
 // (x, y, n, rows, past, scale)
 void EmitCausalSoftmax(Assembler& a, const Key& key) {
-  if (key.width != Key::kAnyWidth && key.width <= kWidestMaskedCausal) {
-    return Define(a, [&](Builder& b) {
-      b.Rows(b.Int(3)).Columns(key.width);
-      const Value last = b.RowIndex() + b.Convert(b.Int(4));
-      StoreSoftmax(b, b.Pointer(1),
-                   IfLessOrEqual(b.ColumnIndex(), last, ScaledInput(b),
-                                 -math::kInfinity));
-    });
+  if (key.width == Key::kAnyWidth || key.width > kWidestUnskipped * a.lanes()) {
+    return BandedCausal(a, key).Emit();
   }
-  const Xbyak::Reg64 n = Frame::ArgumentRegister(2);
-  const Xbyak::Reg64 past = Frame::ArgumentRegister(4);
-  a.movsxd(n, n.cvt32());
-  a.movsxd(past, past.cvt32());
-  RunRepeatedly(
-      a, 3, [&] { EmitCausalRow(a); },
-      [&] {
-        for (const int i : {0, 1}) {
-          const Xbyak::Reg64 row = Frame::ArgumentRegister(i);
-          a.lea(row, a.ptr[row + n * a.element_bytes()]);
-        }
-        a.inc(past);
-      });
+  Define(a, [&](Builder& b) {
+    DefineCausal(b.Rows(b.Int(3)).Columns(key.width), key.width);
+  });
 }
 
 }  // namespace jitkern::gen

@@ -43,11 +43,12 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                               const PassPlan& plan) {
   constexpr int kLongestUnrolledRow = 16;  // in vectors, like the next
   constexpr int kLargestUnrolledBlock = 64;
-  if (!program.columns.is_literal()) return {};
-  const int64_t vectors = CeilDiv(program.columns.literal, a.lanes());
+  if (program.most_columns > kLargestDisplacement) return {};
+  const int64_t vectors = CeilDiv(program.most_columns, a.lanes());
   const int cost = std::max(plan.cost, 1);
-  const bool unrolled =
-      vectors <= kLongestUnrolledRow && vectors * cost <= kBodyBudget / 2;
+  const bool unrolled = program.columns.is_literal() &&
+                        vectors <= kLongestUnrolledRow &&
+                        vectors * cost <= kBodyBudget / 2;
   if (program.rows == 1 || vectors == 0 || !CanInterleaveRows(program)) {
     return {1, unrolled};
   }

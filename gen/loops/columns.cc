@@ -23,6 +23,9 @@ class ColumnsNest : Nest {
   void Emit() {
     const Cell columns = streams.CellOf(program.columns);
     routine.ReturnUnlessPositive(columns);
+    if (plan.line_stores.empty()) {
+      routine.ReturnUnlessPositive(streams.CellOf(program.rows));
+    }
     streams.ForEachBatch([&] {
       const Slot origin;
       evaluator.Hoist(plan.roots, ir::kUniform, {&origin, 1});

@@ -93,7 +93,10 @@ class RowsNest : Nest {
         in_variables
             ? Accumulator::kInLoop
             : CeilDiv(static_cast<int>(sweep.columns.value), a.lanes()));
-    if (!sweep.columns.is_literal()) DrainNowAndThen(accumulators, sweep);
+    if (!sweep.columns.is_literal() &&
+        program.most_columns > math::kLongestSum) {
+      DrainNowAndThen(accumulators, sweep);
+    }
 
     // The edges are loaded first and stored last, so they may overlap the rest.
     std::vector<Slot> edges;

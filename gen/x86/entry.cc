@@ -96,33 +96,6 @@ void RunInTurn(Assembler& a, int arguments,
   emit_first();
 }
 
-void RunRepeatedly(Assembler& a, int count_argument,
-                   const std::function<void()>& emit_function,
-                   const std::function<void()>& emit_advance) {
-  constexpr int kKept = Frame::kRegisterArguments;
-  const Xbyak::Xmm real = Frame::FloatArgumentRegister(0);
-  Label function;
-  Label again;
-  Label test;
-  a.jmp(test);
-  a.L(again);
-  for (int i = 0; i < kKept; ++i) a.push(Frame::ArgumentRegister(i));
-  a.vmovq(Frame::Scratch(), real);
-  a.push(Frame::Scratch());
-  a.call(function);
-  a.pop(Frame::Scratch());
-  a.vmovq(real, Frame::Scratch());
-  for (int i = kKept - 1; i >= 0; --i) a.pop(Frame::ArgumentRegister(i));
-  emit_advance();
-  a.L(test);
-  a.sub(Frame::ArgumentRegister(count_argument).cvt32(), 1);
-  a.jge(again);
-  a.ret();
-  a.AlignCode(kFunctionAlignment);
-  a.L(function);
-  emit_function();
-}
-
 void GuardIndices(Assembler& a, const IndexArray& array,
                   const std::function<void()>& emit_function) {
   const Reg64 indices = Frame::ArgumentRegister(array.indices_argument);

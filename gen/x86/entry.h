@@ -23,13 +23,6 @@ void RunInTurn(Assembler& a, int arguments,
                const std::function<void()>& emit_first,
                const std::function<void()>& emit_second);
 
-// Writes a function that is called as many times as an int argument says. The
-// arguments in registers are kept, apart from what `emit_advance` does to them
-// after each call.
-void RunRepeatedly(Assembler& a, int count_argument,
-                   const std::function<void()>& emit_function,
-                   const std::function<void()>& emit_advance);
-
 // An array of int64 indices, and the attribute fields that describe it.
 struct IndexArray {
   KernelType kernel;
