@@ -45,6 +45,13 @@ file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
 jitkern_add_part(jitkern_generator ${generator_sources})
 target_compile_options(jitkern_generator PRIVATE
   "$<$<CXX_COMPILER_ID:GNU>:--param=early-inlining-insns=24;--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
+# Unoptimised, most of a file's time goes to parsing these.
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  target_precompile_headers(jitkern_generator PRIVATE gen/x86/assembler.h
+    <deque> <functional> <memory> <optional> <sstream>)
+  target_precompile_headers(jitkern_baseline PRIVATE
+    <algorithm> <functional> <memory> <optional> <span> <sstream> <vector>)
+endif()
 # These run once for each instruction generated.
 set_source_files_properties(gen/ir/allocator.cc gen/ir/liveness.cc
   gen/loops/evaluator.cc gen/x86/vectors.cc PROPERTIES COMPILE_OPTIONS
