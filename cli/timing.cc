@@ -11,6 +11,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr double kRoundNanoseconds = 1e5;
+constexpr double kLongestWarmedNanoseconds = 2e6;
 
 double NanosecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
@@ -25,6 +26,9 @@ std::vector<double> TimeInterleaved(const std::vector<Contender>& contenders,
   const Clock::time_point begin = Clock::now();
   do {
     for (size_t i = 0; i < contenders.size(); ++i) {
+      // A lone call would pay for what the contender before left in the caches.
+      if (counts[i] == 1 && least[i] < kLongestWarmedNanoseconds)
+        contenders[i](2);
       const Clock::time_point start = Clock::now();
       contenders[i](counts[i]);
       const double time = NanosecondsSince(start);
