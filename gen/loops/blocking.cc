@@ -60,11 +60,12 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
   if (accumulators > 0 && unrolled) {
     rows = std::min<int64_t>(kChains, kLargestUnrolledBlock / vectors);
   } else if (accumulators > 0) {
-    const int64_t block_bytes =
-        a.target().caches.l1 /
-        (std::ranges::all_of(plan.passes, IsLight) ? 1 : 4);
-    rows = std::min<int64_t>(kChains / std::max(accumulators, 2),
-                             block_bytes / a.vector_bytes() / vectors);
+    // A block's outputs and parameters need room in L1 beside its inputs.
+    const int64_t fit = a.target().caches.l1 / a.vector_bytes() / vectors;
+    rows = std::ranges::all_of(plan.passes, IsLight)
+               ? std::max(fit * 3 / 8, std::min<int64_t>(fit, 2))
+               : fit / 4;
+    rows = std::min<int64_t>(rows, kChains / std::max(accumulators, 2));
   }
   rows = std::min(rows, kBodyBudget / (cost * (unrolled ? vectors : 2)));
   return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
