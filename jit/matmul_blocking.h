@@ -54,10 +54,11 @@ static constexpr int UsualStripBytes(Isa isa, int element_bytes) {
 }
 
 // The depth of a block when B is packed. Deep blocks pass over C less often,
-// but a strip and the prefetched one after it must fit in L2 beside A.
-static constexpr int64_t PackedDepth(const Caches& caches, int64_t k,
+// but a strip and the prefetched one after it must fit in L2 beside A. A lone
+// tile reads a strip only once, and does best to read it without a break.
+static constexpr int64_t PackedDepth(const Caches& caches, int64_t m, int64_t k,
                                      int64_t strip_bytes) {
-  return EvenBlock(k, caches.l2 / 8 / strip_bytes, 16);
+  return m <= kTileRows ? k : EvenBlock(k, caches.l2 / 8 / strip_bytes, 16);
 }
 
 // The depth of a block when its strips, `strip_bytes` wide, are copied.

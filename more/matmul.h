@@ -106,7 +106,7 @@ template <class T>
   if (narrow) block.b_stride = b_row * kBytes;
 
   const bool copy = !packed && CopyPays(kCaches, m, k, n * kBytes, kStripBytes);
-  int64_t depth = PackedDepth(kCaches, k, kStripBytes);
+  int64_t depth = PackedDepth(kCaches, m, k, kStripBytes);
   if (narrow || copy) {
     depth = CopiedDepth(kCaches, k, narrow ? 4 * kBytes : kStripBytes);
   } else if (!packed && m <= kMostStreamingRows) {

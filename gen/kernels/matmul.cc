@@ -60,7 +60,7 @@ class MatMul {
     const int bytes = a_.element_bytes();
     const bool b_is_column = b_row_bytes_ == bytes;
     block_depth_ =
-        PackedDepth(caches, k_, UsualStripBytes(a_.target().isa, bytes));
+        PackedDepth(caches, m_, k_, UsualStripBytes(a_.target().isa, bytes));
     if (DotProductsPay(a_, m_, n_, k_, !b_is_column)) {
       block_.layout = BLayout::kColumns;
       block_depth_ = b_is_column ? k_ : CopiedDepth(caches, k_, n_ * bytes);

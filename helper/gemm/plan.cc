@@ -44,10 +44,10 @@ GemmPlan PlanReading(const Target& target, const GemmDesc& desc,
                      const GemmArgs& args) {
   const Caches& caches = target.caches;
   // Each step of k through a transposed A may be on a page of its own.
-  const int64_t deep =
-      desc.transpose_a
-          ? EvenBlock(args.k, caches.l2 / 2048, 4)
-          : PackedDepth(caches, args.k, StripColumns(target) * kFloatBytes);
+  const int64_t deep = desc.transpose_a
+                           ? EvenBlock(args.k, caches.l2 / 2048, 4)
+                           : PackedDepth(caches, args.m, args.k,
+                                         StripColumns(target) * kFloatBytes);
   const bool may_use_dots = !desc.reproducible && !desc.transpose_a;
   const bool in_columns = desc.transpose_b && args.packed == nullptr;
   if (may_use_dots && in_columns &&
