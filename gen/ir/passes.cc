@@ -7,6 +7,9 @@ namespace {
 
 // Each holds registers for as long as its pass runs.
 constexpr size_t kMostReductionsInPass = 4;
+// Two overlapping vectors go down the columns together, and twice this many
+// must leave AVX2 the allocator's working registers.
+constexpr int kMostAccumulatorsInPass = 6;
 
 // Stashes go to the last pass of their stage: they may overwrite an input that
 // the stage's other passes read.
@@ -16,12 +19,14 @@ void AddStage(const ir::Program& program, const std::vector<int>& reductions,
   const size_t first = passes.size();
   for (const int id : reductions) {
     const ir::Node& node = program.nodes[id];
+    const int accumulators = node.op == ir::Op::kMaxOf ? 2 : 1;
     if (passes.size() == first || passes.back().length != node.integer ||
-        passes.back().reductions.size() == kMostReductionsInPass) {
+        passes.back().reductions.size() == kMostReductionsInPass ||
+        passes.back().accumulators + accumulators > kMostAccumulatorsInPass) {
       passes.push_back({node.integer});
     }
     passes.back().reductions.push_back(id);
-    passes.back().accumulators += node.op == ir::Op::kMaxOf ? 2 : 1;
+    passes.back().accumulators += accumulators;
     for (const int operand : TermOperands(program, id)) {
       if (operand != ir::kAbsent) passes.back().roots.push_back(operand);
     }

@@ -119,5 +119,28 @@ TEST(RandomPrograms, ElementwiseInFourRegisters) {
 
 TEST(RandomPrograms, WithReductions) { CompareMany(32, /*reduces=*/true); }
 
+// On AVX2 these columns are two vectors that overlap, and so go together.
+TEST(Generator, HasRegistersForFourMaximaDownOverlappingColumns) {
+  const Target target = GetRuntime().target;
+  if (target.isa == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
+  constexpr int kColumns = 11;
+  gen::Builder b(target.isa, Precision::kFloat);
+  b.Rows(2).Columns(kColumns);
+  const gen::Value x = b.Load(b.Matrix(b.Pointer(0)));
+  gen::Value total = 0;
+  for (const double factor : {1, 2, 3, 4}) {
+    total = total + b.DownColumn(ir::Op::kMaxOf, x * factor);
+  }
+  b.Store(b.Row(b.Pointer(1)), total);
+  const auto code = gen::LoadSeparately(gen::Generate(b.program(), target));
+
+  std::vector<float> input(kColumns, 1);
+  input.resize(2 * kColumns, 3);
+  std::vector<float> output(kColumns);
+  reinterpret_cast<void (*)(const float*, float*)>(
+      const_cast<void*>(code.get()))(input.data(), output.data());
+  EXPECT_EQ(output, std::vector<float>(kColumns, 30));
+}
+
 }  // namespace
 }  // namespace jitkern::test
