@@ -144,8 +144,10 @@ class Trial {
       const Wide& wanted = values_[outputs_[i]];
       ASSERT_TRUE(Agrees(results[i], wanted)) << "output " << i;
       ASSERT_TRUE(Agrees(interpreted[i], wanted)) << "interpreted output " << i;
-      // Only the order of a sum may differ.
-      if (!sums_) ExpectSameBits(results[i], interpreted[i]);
+      // Only the order of a reduction may differ, which in a maximum picks
+      // between +0 and -0.
+      const bool signed_zeros = text_.find("row_max") == std::string::npos;
+      if (!sums_) ExpectSameBits(results[i], interpreted[i], signed_zeros);
       if (!in_place.empty()) ExpectSameBits(results[i], in_place[i]);
       for (const Expected& element : wanted.elements) {
         ++elements;
@@ -166,12 +168,14 @@ class Trial {
   bool OneIn(int count) { return Below(count) == 0; }
 
   // Apart from those of a NaN.
-  static void ExpectSameBits(const Tensor& a, const Tensor& b) {
+  static void ExpectSameBits(const Tensor& a, const Tensor& b,
+                             bool signed_zeros = true) {
     for (int64_t i = 0; i < a.size(); ++i) {
       const double x = ElementAt(a.data(), a.dtype(), i);
       const double y = ElementAt(b.data(), b.dtype(), i);
       if (std::isnan(x) && std::isnan(y)) continue;
-      ASSERT_TRUE(x == y && std::signbit(x) == std::signbit(y))
+      ASSERT_TRUE(x == y &&
+                  (!signed_zeros || std::signbit(x) == std::signbit(y)))
           << "element " << i << ": " << x << " and " << y;
     }
   }
