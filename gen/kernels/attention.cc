@@ -1,5 +1,6 @@
 // The masked softmaxes of attention.
 #include "jit/math/attention.h"
+
 #include "gen/kernels/kernels.h"
 #include "gen/x86/entry.h"
 #include "gen/x86/frame.h"
@@ -37,8 +38,8 @@ void DefineCausal(Builder& b, Integer n) {
 }
 
 // Takes the rows in bands. A band's softmax goes as far as its last row sees,
-// in whole vectors, and the rest is zeroed. Rows of any width go one at a time
-// and need no mask, whose floats could not count their columns.
+// in whole vectors, and the rest is zeroed. Rows of kAnyWidth go one at a time
+// with no mask, since a float may be too short to count their columns.
 class BandedCausal {
  public:
   BandedCausal(Assembler& a, const Key& key)
@@ -53,7 +54,7 @@ class BandedCausal {
       StoreSoftmax(b, b.Matrix(b.Pointer(1)), ScaledInput(b));
     });
     DefineAt(zeros, [this](Builder& b) {
-      b.Store({b.Pointer(1), width_, true}, b.Constant(0));
+      b.Store({b.Pointer(1), masked() ? width_ : 0, true}, b.Constant(0));
     });
   }
 

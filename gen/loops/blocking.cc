@@ -86,8 +86,9 @@ int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
                                            kBodyBudget / pass.cost);
   // Rows left over from blocks deserve less code: a power of two seldom leaves
   // a remainder.
-  if (rows < blocking.rows && !blocking.unrolled)
+  if (rows < blocking.rows && !blocking.unrolled) {
     in_flight = static_cast<int>(std::bit_floor<unsigned>(in_flight));
+  }
   return std::max(in_flight / rows, 1);
 }
 
