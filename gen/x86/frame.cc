@@ -48,7 +48,8 @@ Xbyak::Reg64 Frame::TakeRegister() {
 }
 
 Xbyak::Reg64 Frame::TakeSavedRegister() {
-  std::ranges::rotate(free_, free_.begin() + 1);  // those come first
+  // Those come first.
+  std::rotate(free_.begin(), free_.begin() + 1, free_.end());
   return TakeRegister();
 }
 
