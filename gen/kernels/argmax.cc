@@ -46,8 +46,8 @@ class WideArgMax {
     a_.jge(next_row);
     frame_.Return();
 
-    a_.AlignCode(MachineCode::kAlignment);
-    a_.L(find_max_);
+    // Not HMax, which counts on more columns than a last block may have.
+    a_.StartFunction(find_max_);
     Define(a_, [this](Builder& b) {
       b.Columns(Width(b, key_, 2));
       b.Store(b.Scalar(b.Pointer(1)), RowMax(b.Load(b.Row(b.Pointer(0)))));

@@ -64,8 +64,7 @@ class BandedCausal {
   static Reg64 Argument(int index) { return Frame::ArgumentRegister(index); }
 
   void DefineAt(Label& label, const std::function<void(Builder&)>& define) {
-    a_.AlignCode(MachineCode::kAlignment);
-    a_.L(label);
+    a_.StartFunction(label);
     Define(a_, [&](Builder& b) {
       masked() ? b.Rows(b.Int(3)).Columns(b.Int(2), 0, width_)
                : b.Columns(b.Int(2));

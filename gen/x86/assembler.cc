@@ -7,6 +7,7 @@ namespace jitkern::gen {
 namespace {
 
 constexpr size_t kInitialCapacity = 16 << 10;
+constexpr int kFunctionAlignment = 32;
 
 }  // namespace
 
@@ -28,6 +29,11 @@ void Assembler::AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
 }
 
 void Assembler::AlignCode(int bytes) { nop(-getSize() % bytes); }
+
+void Assembler::StartFunction(Xbyak::Label& entry) {
+  AlignCode(kFunctionAlignment);
+  L(entry);
+}
 
 int Assembler::AddConstant(std::span<const uint8_t> bytes) {
   size_t offset = 0;

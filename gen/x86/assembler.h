@@ -55,6 +55,9 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   // Pads with no-ops up to a multiple of `bytes`.
   void AlignCode(int bytes);
 
+  // Puts `entry` at the next place where a function may well start.
+  void StartFunction(Xbyak::Label& entry);
+
   // Places `bytes` after the code, aligned like a vector, and returns their
   // offset from constants(). Equal constants share a place.
   int AddConstant(std::span<const uint8_t> bytes);

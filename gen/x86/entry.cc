@@ -9,7 +9,6 @@ namespace {
 using Xbyak::Label;
 using Xbyak::Reg64;
 
-constexpr int kFunctionAlignment = 32;
 constexpr int kIndexBytes = sizeof(int64_t);
 
 // Branches on the flags. The likelier function comes first and needs no jump.
@@ -18,8 +17,7 @@ void Branch(Assembler& a, bool first_is_equal,
   Label other;
   first_is_equal ? a.jne(other) : a.je(other);
   emit_function(first_is_equal);
-  a.AlignCode(kFunctionAlignment);
-  a.L(other);
+  a.StartFunction(other);
   emit_function(!first_is_equal);
 }
 
@@ -91,8 +89,7 @@ void RunInTurn(Assembler& a, int arguments,
   a.call(first);
   for (int i = arguments - 1; i >= 0; --i) a.pop(Frame::ArgumentRegister(i));
   emit_second();
-  a.AlignCode(kFunctionAlignment);
-  a.L(first);
+  a.StartFunction(first);
   emit_first();
 }
 
