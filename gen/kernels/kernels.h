@@ -18,6 +18,9 @@ JITKERN_FOR_EACH_KERNEL(JITKERN_DECLARE)
 // Writes the function that `define` records.
 void Define(Assembler& a, const std::function<void(Builder&)>& define);
 
+// Writes a function of (x, res, n) that stores reduce(x).
+void EmitReduction(Assembler& a, const Key& key, Value (*reduce)(Value));
+
 // The key's width, or int argument `argument` if the key leaves it open.
 inline Integer Width(Builder& b, const Key& key, int argument) {
   return key.width == Key::kAnyWidth ? b.Int(argument) : Integer(key.width);

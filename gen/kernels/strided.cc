@@ -111,11 +111,7 @@ void EmitStrideScal(Assembler& a, const Key& key) {
 void EmitStrideASum(Assembler& a, const Key& key) {
   BranchOnInt(a, 3, 1, [&](bool is_dense) {
     if (!is_dense) return EmitSparseSum(a);
-    Define(a, [&](Builder& b) {
-      SetLength(b, key, 2);
-      b.Store(b.Scalar(b.Pointer(1)),
-              RowSum(math::Abs(b.Load(b.Row(b.Pointer(0))))));
-    });
+    EmitReduction(a, key, [](Value x) { return RowSum(math::Abs(x)); });
   });
 }
 

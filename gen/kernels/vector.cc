@@ -27,15 +27,14 @@ void EmitUnary(Assembler& a, const Key& key) {
   });
 }
 
-// (x, res, n)
+}  // namespace
+
 void EmitReduction(Assembler& a, const Key& key, Value (*reduce)(Value)) {
   Define(a, [&](Builder& b) {
     SetLength(b, key, 2);
     b.Store(b.Scalar(b.Pointer(1)), reduce(b.Load(b.Row(b.Pointer(0)))));
   });
 }
-
-}  // namespace
 
 void EmitVAdd(Assembler& a, const Key& key) {
   EmitBinary(a, key, Builder::Row, operator+);
