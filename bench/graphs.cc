@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "jitkern/graph.h"
 
 namespace jitkern {

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "cli/workload.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern {
 namespace {

@@ -4,7 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include "cli/workload.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "jitkern/c_api.h"
 
 namespace jitkern {

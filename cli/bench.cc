@@ -6,8 +6,8 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "cli/timing.h"
-#include "helper/runtime.h"
-#include "jit/error.h"
+#include "helper/runtime/runtime.h"
+#include "jit/base/error.h"
 
 namespace jitkern::cli {
 namespace {

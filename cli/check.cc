@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::cli {
 namespace {

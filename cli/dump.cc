@@ -11,8 +11,8 @@
 
 #include "cli/commands.h"
 #include "gen/generate.h"
-#include "helper/runtime.h"
-#include "jit/error.h"
+#include "helper/runtime/runtime.h"
+#include "jit/base/error.h"
 
 namespace jitkern::cli {
 namespace {

@@ -8,11 +8,11 @@
 #include "cli/sizes.h"
 #include "cli/table.h"
 #include "cli/timing.h"
-#include "graph/lexer.h"
-#include "graph/plan.h"
-#include "helper/runtime.h"
-#include "jit/error.h"
-#include "jit/text.h"
+#include "graph/compile/plan.h"
+#include "graph/text/lexer.h"
+#include "helper/runtime/runtime.h"
+#include "jit/base/error.h"
+#include "jit/base/text.h"
 
 namespace jitkern::cli {
 namespace {

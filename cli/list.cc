@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "helper/runtime.h"
-#include "jit/error.h"
+#include "helper/runtime/runtime.h"
+#include "jit/base/error.h"
 #include "jitkern/c_api.h"
 
 namespace jitkern::cli {

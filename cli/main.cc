@@ -7,8 +7,8 @@
 
 #include "cli/commands.h"
 #include "cli/formula.h"
-#include "jit/error.h"
-#include "jit/text.h"
+#include "jit/base/error.h"
+#include "jit/base/text.h"
 #include "jitkern/c_api.h"
 
 namespace jitkern::cli {

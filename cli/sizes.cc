@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "jit/error.h"
-#include "jit/text.h"
+#include "jit/base/error.h"
+#include "jit/base/text.h"
 
 namespace jitkern::cli {
 

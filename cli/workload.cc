@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "helper/catalog/name.h"
-#include "helper/keys.h"
-#include "jit/error.h"
+#include "helper/runtime/keys.h"
+#include "jit/base/error.h"
 
 namespace jitkern::cli {
 namespace {

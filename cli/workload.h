@@ -8,7 +8,7 @@
 
 #include "cli/sizes.h"
 #include "helper/catalog/arguments.h"
-#include "jit/key.h"
+#include "jit/base/key.h"
 #include "jitkern/buffer.h"
 
 namespace jitkern::cli {

@@ -25,26 +25,10 @@ function(jitkern_add_part name)
 endfunction()
 
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
-     jit/*.cc refer/*.cc helper/*.cc)
+     jit/*.cc refer/*.cc helper/*.cc bindings/c/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
-# These set things up or word messages, where size counts for more than speed.
-file(GLOB graph_compiler CONFIGURE_DEPENDS graph/*.cc)
-list(FILTER graph_compiler EXCLUDE REGEX "/(kernel|program|stages)\\.cc$")
-set_source_files_properties(${graph_compiler} helper/c_api/graph.cc
-  helper/buffer.cc helper/c_api/functions.cc
-  helper/catalog/info.cc helper/catalog/name.cc helper/catalog/operands.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-# The checks of Call fold away only when they are inlined and unrolled in full.
-set_source_files_properties(helper/catalog/arguments.cc
-  helper/catalog/attributes.cc helper/catalog/call.cc helper/catalog/registry.cc
-  helper/catalog/table.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-
-# Left to itself, GCC copies Xbyak's encoder into every instruction emitted,
-# which doubles the size of the generator.
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
 jitkern_add_part(jitkern_generator ${generator_sources})
-target_compile_options(jitkern_generator PRIVATE
-  "$<$<CXX_COMPILER_ID:GNU>:--param=early-inlining-insns=24;--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
 # Unoptimised, most of a file's time goes to parsing these.
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   target_precompile_headers(jitkern_generator PRIVATE gen/x86/assembler.h
@@ -52,13 +36,9 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   target_precompile_headers(jitkern_baseline PRIVATE
     <algorithm> <functional> <memory> <optional> <span> <sstream> <vector>)
 endif()
-# These run once for each instruction generated.
-set_source_files_properties(gen/ir/allocator.cc gen/ir/liveness.cc
-  gen/loops/evaluator.cc gen/x86/vectors.cc PROPERTIES COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=100>;$<$<CONFIG:Release>:-O3>")
 
-# Only these objects get instruction-set flags; more/vec.h says what they may hold.
-file(GLOB intrinsic_sources CONFIGURE_DEPENDS more/*.cc)
+# Only these objects get instruction-set flags; more/simd/vec.h says what they may hold.
+file(GLOB_RECURSE intrinsic_sources CONFIGURE_DEPENDS more/*.cc)
 set(avx2_flags -mavx2 -mfma -mf16c)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mbmi2)
 foreach(isa avx2 avx512)

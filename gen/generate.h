@@ -2,9 +2,9 @@
 #define JITKERN_GEN_GENERATE_H_
 
 #include "gen/machine_code.h"
-#include "jit/ir.h"
-#include "jit/key.h"
-#include "jit/target.h"
+#include "jit/base/key.h"
+#include "jit/ir/program.h"
+#include "jit/target/target.h"
 
 namespace jitkern::gen {
 

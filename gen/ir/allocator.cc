@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "gen/ir/liveness.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::gen {
 namespace {

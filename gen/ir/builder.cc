@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 
 namespace jitkern::gen {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "gen/ir/value.h"
-#include "jit/ir.h"
-#include "jit/target.h"
+#include "jit/ir/program.h"
+#include "jit/target/target.h"
 
 namespace jitkern::gen {
 

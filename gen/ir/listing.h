@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

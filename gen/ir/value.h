@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

@@ -6,7 +6,7 @@
 
 #include "gen/ir/builder.h"
 #include "gen/x86/assembler.h"
-#include "jit/key.h"
+#include "jit/base/key.h"
 
 namespace jitkern::gen {
 

@@ -2,14 +2,14 @@
 #include <cstddef>
 #include <optional>
 
+#include "gen/gemm/plan.h"
+#include "gen/gemm/sweep.h"
+#include "gen/gemm/tile.h"
 #include "gen/kernels/kernels.h"
-#include "gen/loops/matmul_plan.h"
-#include "gen/loops/matmul_sweep.h"
-#include "gen/loops/matmul_tile.h"
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
-#include "jit/key.h"
-#include "jit/matmul_blocking.h"
+#include "jit/base/key.h"
+#include "jit/gemm/blocking.h"
 
 namespace jitkern::gen {
 namespace {

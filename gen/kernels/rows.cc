@@ -1,7 +1,7 @@
 // Kernels that work row by row.
 #include <cstddef>
 
-#include "gen/ir/norms.h"
+#include "gen/formulas/norm.h"
 #include "gen/kernels/kernels.h"
 #include "gen/x86/entry.h"
 #include "jit/math/exp.h"

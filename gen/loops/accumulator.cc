@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {

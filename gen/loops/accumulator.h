@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gen/x86/vectors.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 
 namespace jitkern::gen {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "gen/ir/passes.h"
 #include "gen/x86/assembler.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

@@ -8,7 +8,7 @@
 #include "gen/loops/streams.h"
 #include "gen/loops/sweep.h"
 #include "gen/x86/vectors.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

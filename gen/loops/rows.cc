@@ -8,7 +8,7 @@
 #include "gen/loops/blocking.h"
 #include "gen/loops/nest.h"
 #include "gen/loops/skeletons.h"
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {

@@ -3,7 +3,7 @@
 #define JITKERN_GEN_LOOPS_SKELETONS_H_
 
 #include "gen/x86/assembler.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

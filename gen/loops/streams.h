@@ -6,7 +6,7 @@
 
 #include "gen/x86/routine.h"
 #include "gen/x86/vectors.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::gen {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 
 namespace jitkern::gen {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "gen/machine_code.h"
 #include "gen/x86/xbyak.h"
-#include "jit/key.h"
-#include "jit/target.h"
+#include "jit/base/key.h"
+#include "jit/target/target.h"
 
 namespace jitkern::gen {
 

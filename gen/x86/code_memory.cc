@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "jit/arithmetic.h"
-#include "jit/target.h"
+#include "jit/base/arithmetic.h"
+#include "jit/target/target.h"
 
 namespace jitkern::gen {
 namespace {

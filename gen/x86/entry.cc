@@ -1,7 +1,7 @@
 #include "gen/x86/entry.h"
 
 #include "gen/x86/frame.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::gen {
 namespace {

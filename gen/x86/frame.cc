@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "jit/arithmetic.h"
-#include "jit/error.h"
+#include "jit/base/arithmetic.h"
+#include "jit/base/error.h"
 
 namespace jitkern::gen {
 namespace {

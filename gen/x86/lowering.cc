@@ -6,7 +6,7 @@
 
 #include "gen/ir/allocator.h"
 #include "gen/x86/frame.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::gen {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "gen/ir/allocator.h"
 #include "gen/x86/lowering.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::gen {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "helper/catalog/name.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern {
 namespace {

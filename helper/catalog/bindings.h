@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "helper/catalog/entry.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::catalog::bind {
 

@@ -7,7 +7,7 @@
 #include "helper/catalog/attributes.h"
 #include "helper/catalog/operands.h"
 #include "helper/catalog/registry.h"
-#include "jit/status.h"
+#include "jit/base/status.h"
 #include "jitkern/catalog.h"
 
 namespace jitkern {

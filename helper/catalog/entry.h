@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "helper/catalog/signature.h"
-#include "jit/kernel_list.h"
+#include "jit/base/kernel_list.h"
 
 namespace jitkern::catalog {
 

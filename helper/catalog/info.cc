@@ -2,7 +2,7 @@
 #include "helper/catalog/info.h"
 
 #include "helper/catalog/attributes.h"
-#include "helper/runtime.h"
+#include "helper/runtime/runtime.h"
 
 namespace jitkern {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "helper/catalog/arguments.h"
 #include "helper/catalog/attributes.h"
-#include "jit/status.h"
+#include "jit/base/status.h"
 
 namespace jitkern::catalog {
 

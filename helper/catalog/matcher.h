@@ -9,7 +9,7 @@
 
 #include "helper/catalog/entry.h"
 #include "helper/catalog/operands.h"
-#include "jit/key.h"
+#include "jit/base/key.h"
 #include "jit/math/primitives.h"
 
 namespace jitkern::catalog {

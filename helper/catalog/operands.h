@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "helper/catalog/registry.h"
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "jitkern/tensor.h"
 
 namespace jitkern::catalog {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "helper/catalog/name.h"
-#include "helper/runtime.h"
-#include "jit/status.h"
+#include "helper/runtime/runtime.h"
+#include "jit/base/status.h"
 
 namespace jitkern::catalog {
 namespace {

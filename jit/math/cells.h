@@ -2,7 +2,7 @@
 #ifndef JITKERN_JIT_MATH_CELLS_H_
 #define JITKERN_JIT_MATH_CELLS_H_
 
-#include "jit/key.h"
+#include "jit/base/key.h"
 #include "jit/math/activations.h"
 
 namespace jitkern::math {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "jit/arithmetic.h"
+#include "jit/base/arithmetic.h"
 #include "jit/math/basic.h"
 #include "jitkern/kernel_types.h"
 

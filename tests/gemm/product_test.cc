@@ -6,9 +6,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "helper/gemm/engine.h"
-#include "helper/gemm/plan.h"
-#include "jit/matmul_blocking.h"
+#include "helper/ops/gemm/engine.h"
+#include "helper/ops/gemm/plan.h"
+#include "jit/gemm/blocking.h"
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
 #include "tests/gemm/trial.h"

@@ -5,10 +5,10 @@
 #include <cfloat>
 #include <cmath>
 
-#include "helper/gemm/checks.h"
-#include "helper/gemm/engine.h"
-#include "jit/error.h"
-#include "refer/scalar.h"
+#include "helper/ops/gemm/checks.h"
+#include "helper/ops/gemm/engine.h"
+#include "jit/base/error.h"
+#include "refer/kernels/scalar.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {

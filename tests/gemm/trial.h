@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-#include "jit/target.h"
+#include "jit/target/target.h"
 #include "jitkern/gemm.h"
 #include "tests/support/guarded.h"
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "jitkern/runtime.h"
 #include "tests/graph/support.h"
 #include "tests/support/allocations.h"

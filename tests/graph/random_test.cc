@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "graph/plan.h"
-#include "jit/error.h"
-#include "jit/narrow_float.h"
+#include "graph/compile/plan.h"
+#include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
 #include "tests/graph/support.h"
 #include "tests/graph/wide.h"
 #include "tests/support/flags.h"

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <string>
 
-#include "graph/limits.h"
-#include "jit/error.h"
+#include "graph/model/limits.h"
+#include "jit/base/error.h"
 #include "tests/graph/support.h"
 #include "tests/support/errors.h"
 

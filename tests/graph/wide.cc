@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jit/narrow_float.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::test {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "gen/generate.h"
 #include "gen/x86/code_memory.h"
-#include "helper/runtime.h"
-#include "refer/interpreter.h"
+#include "helper/runtime/runtime.h"
+#include "refer/ir/interpreter.h"
 #include "tests/ir/random_program.h"
 #include "tests/support/checked_call.h"
 #include "tests/support/flags.h"

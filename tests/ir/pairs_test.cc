@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gen/ir/builder.h"
-#include "refer/interpreter.h"
+#include "refer/ir/interpreter.h"
 
 namespace jitkern::test {
 namespace {

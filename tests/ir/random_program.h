@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gen/ir/builder.h"
-#include "jit/ir.h"
+#include "jit/ir/program.h"
 
 namespace jitkern::test {
 

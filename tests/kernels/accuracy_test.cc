@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "tests/kernels/case.h"
 #include "tests/support/flags.h"
 

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::test {
 

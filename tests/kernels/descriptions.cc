@@ -6,7 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 
 namespace jitkern::test {
 namespace {

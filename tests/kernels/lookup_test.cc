@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/kernel_list.h"
+#include "jit/base/kernel_list.h"
 #include "tests/support/errors.h"
 
 namespace jitkern::test {

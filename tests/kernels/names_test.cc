@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "jit/kernel_list.h"
+#include "jit/base/kernel_list.h"
 #include "tests/support/errors.h"
 
 namespace jitkern::test {

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "tests/kernels/descriptions.h"
 #include "tests/support/flags.h"
 

@@ -6,8 +6,8 @@
 #include <sstream>
 #include <utility>
 
-#include "jit/error.h"
-#include "jit/key.h"
+#include "jit/base/error.h"
+#include "jit/base/key.h"
 
 namespace jitkern::test {
 namespace {

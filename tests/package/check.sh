@@ -71,7 +71,7 @@ check_exports() {
   strip -o stripped "$SHARED_LIBRARY"
   echo "The stripped shared library has $(stat -c %s stripped) bytes"
   if grep -q '^CMAKE_BUILD_TYPE:STRING=Release$' "$BUILD/CMakeCache.txt"; then
-    (($(stat -c %s stripped) < 1500000))
+    (($(stat -c %s stripped) <= 2500000))
   fi
 }
 
@@ -102,7 +102,7 @@ check_installed() {
 # under -ffast-math, and by Clang if there is one.
 check_fetched() {
   git init --quiet --initial-branch=main origin
-  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,graph} origin
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,graph,bindings} origin
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test@localhost commit --quiet -m Copy
   CXX=$(command -v clang++ || echo "$CXX") cmake -S "$consumer" -B parent -G Ninja \

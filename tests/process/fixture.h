@@ -9,7 +9,7 @@
 #include <sstream>
 #include <string>
 
-#include "helper/cpu.h"
+#include "helper/runtime/cpu.h"
 
 namespace jitkern::test {
 

@@ -10,7 +10,7 @@
 #include <fstream>
 #include <vector>
 
-#include "helper/runtime.h"
+#include "helper/runtime/runtime.h"
 #include "tests/process/fixture.h"
 #include "tests/support/child.h"
 #include "tests/support/probe.h"

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "jit/error.h"
+#include "jit/base/error.h"
 #include "tests/process/fixture.h"
 #include "tests/support/child.h"
 #include "tests/support/errors.h"

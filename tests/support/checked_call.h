@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "jit/kernel_list.h"
+#include "jit/base/kernel_list.h"
 
 namespace jitkern::test {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "helper/cpu.h"
+#include "helper/runtime/cpu.h"
 #include "jitkern/runtime.h"
 #include "tests/support/flags.h"
 

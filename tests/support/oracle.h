@@ -7,7 +7,7 @@
 #include <limits>
 #include <vector>
 
-#include "jit/kernel_list.h"
+#include "jit/base/kernel_list.h"
 
 namespace jitkern::test {
 

@@ -1,0 +1,114 @@
+// The C API's bare function pointers, and the weights that MatMul's takes.
+#include <bit>
+#include <cstddef>
+
+#include "bindings/c/bridge.h"
+#include "helper/catalog/arguments.h"
+#include "helper/catalog/registry.h"
+
+namespace jitkern::c_api {
+namespace {
+
+static_assert(JK_IDENTITY == int{kVIdentity} && JK_RELU == int{kVRelu} &&
+              JK_SIGMOID == int{kVSigmoid} && JK_TANH == int{kVTanh});
+static_assert(JK_POOL_SUM == int{kSum} && JK_POOL_SQRT == int{kSqrt});
+static_assert(sizeof(jk_lstm) == sizeof(lstm_t) &&
+              sizeof(jk_gru) == sizeof(gru_t));
+
+// In the order of LookupAttr.
+constexpr const char* kLookups[] = {
+    "jk_lookup", "jk_lookup_lstm", "jk_lookup_gru",   "jk_lookup_seq_pool",
+    "jk_call",   "jk_call",        "jk_lookup_matmul"};
+static_assert(std::size(kLookups) == std::variant_size_v<catalog::LookupAttr>);
+
+Precision ToPrecision(jk_dtype dtype) {
+  if (dtype != JK_F32 && dtype != JK_F64) {
+    Fail("dtype = ", dtype, " is not JK_F32 or JK_F64");
+  }
+  return dtype == JK_F32 ? Precision::kFloat : Precision::kDouble;
+}
+
+template <class Attr, class CAttr>
+jk_status Lookup(const char* name, jk_dtype dtype, const CAttr* c_attr,
+                 jk_function* function) {
+  return Guard([&] {
+    *NotNull(function, "function") = nullptr;
+    const catalog::Kernel kernel = catalog::Find(NotNull(name, "name"));
+    if constexpr (std::is_same_v<Attr, lstm_attr_t>) {
+      const int flag = NotNull(c_attr, "attr")->use_peephole;
+      if (flag > 1) Fail(name, ": use_peephole = ", flag, " is not 0 or 1");
+    }
+    const catalog::LookupAttr attr =
+        std::bit_cast<Attr>(*NotNull(c_attr, "attr"));
+    const catalog::Entry* entry = kernel.built_in;
+    if (entry == nullptr || entry->attr_index != attr.index()) {
+      Fail(kernel.name(), ": use ",
+           entry != nullptr ? kLookups[entry->attr_index] : "jk_call",
+           " in place of ", kLookups[attr.index()]);
+    }
+    if constexpr (std::is_same_v<Attr, int64_t>) {
+      if (*c_attr > INT32_MAX && kernel.type != kVBroadcast) {
+        Fail(kernel.name(), ": n = ", *c_attr, " does not fit an int");
+      }
+    }
+    *function = catalog::BestFunction(kernel.type, ToPrecision(dtype), attr);
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+JITKERN_API jk_status jk_lookup(const char* name, jk_dtype dtype, int64_t n,
+                                jk_function* function) {
+  return Lookup<int64_t>(name, dtype, &n, function);
+}
+
+JITKERN_API jk_status jk_lookup_lstm(const char* name, jk_dtype dtype,
+                                     const jk_lstm_attr* attr,
+                                     jk_function* function) {
+  return Lookup<lstm_attr_t>(name, dtype, attr, function);
+}
+
+JITKERN_API jk_status jk_lookup_gru(const char* name, jk_dtype dtype,
+                                    const jk_gru_attr* attr,
+                                    jk_function* function) {
+  return Lookup<gru_attr_t>(name, dtype, attr, function);
+}
+
+JITKERN_API jk_status jk_lookup_seq_pool(jk_dtype dtype,
+                                         const jk_seq_pool_attr* attr,
+                                         jk_function* function) {
+  return Lookup<seq_pool_attr_t>("SeqPool", dtype, attr, function);
+}
+
+JITKERN_API jk_status jk_lookup_matmul(jk_dtype dtype,
+                                       const jk_matmul_attr* attr,
+                                       jk_function* function) {
+  return Lookup<matmul_attr_t>("MatMul", dtype, attr, function);
+}
+
+JITKERN_API jk_status jk_packed_weights_size(jk_dtype dtype, int n, int k,
+                                             size_t* elements) {
+  return Guard([&] {
+    *NotNull(elements, "elements") = ToPrecision(dtype) == Precision::kFloat
+                                         ? packed_weights_size<float>(n, k)
+                                         : packed_weights_size<double>(n, k);
+  });
+}
+
+JITKERN_API jk_status jk_pack_weights(jk_dtype dtype, const void* src,
+                                      void* dst, int n, int k) {
+  return Guard([&] {
+    if (ToPrecision(dtype) == Precision::kFloat) {
+      pack_weights(static_cast<const float*>(src), static_cast<float*>(dst), n,
+                   k);
+    } else {
+      pack_weights(static_cast<const double*>(src), static_cast<double*>(dst),
+                   n, k);
+    }
+  });
+}
+
+}  // extern "C"
+}  // namespace jitkern::c_api

@@ -1,0 +1,84 @@
+#include "gen/gemm/block.h"
+
+#include <cstddef>
+
+#include "gen/gemm/plan.h"
+#include "gen/gemm/sweep.h"
+#include "gen/generate.h"
+#include "gen/ir/builder.h"
+#include "gen/x86/assembler.h"
+#include "gen/x86/frame.h"
+#include "jit/gemm/packed_layout.h"
+#include "jit/math/activations.h"
+
+namespace jitkern::gen {
+
+// Where the fields of a Block are, given a register that points at one.
+#define JITKERN_FIELD(name) Quantity::At(block, offsetof(Block, name))
+
+MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
+  Assembler a(target, Precision::kFloat);
+  Frame frame(a);
+  const Xbyak::Reg64 block = frame.TakeArgument(0);
+  const Quantity element = sizeof(float);
+  Product product;
+  product.layout = kind.layout;
+  product.weights = kind.weights;
+  product.m = kind.rows > 0 ? Quantity(kind.rows) : JITKERN_FIELD(m);
+  product.n = JITKERN_FIELD(n);
+  product.k = JITKERN_FIELD(k);
+  product.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
+                               : Strides{JITKERN_FIELD(a_stride), element};
+  product.b_stride = JITKERN_FIELD(b_stride);
+  product.c_stride = JITKERN_FIELD(c_stride);
+  product.resume = JITKERN_FIELD(resume);
+  product.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
+  if (kind.prefetch == Prefetch::kNextStripOfB) {
+    product.prefetch_rate = JITKERN_FIELD(prefetch_rate);
+    product.prefetch_end = JITKERN_FIELD(prefetch_end);
+  } else if (kind.rows > 0 && kind.weights == DType::kI8) {
+    // These panels are too short for the hardware to get up to speed on.
+    product.prefetch_rate = kPanelWidth;
+    product.prefetch_end = JITKERN_FIELD(prefetch_end);
+  }
+  if (kind.weights == DType::kI8) product.scales = JITKERN_FIELD(scales);
+  product.alpha = JITKERN_FIELD(alpha);
+  product.bias = JITKERN_FIELD(bias);
+  // Even without `reproducible`: how threads cut C into tiles must not show.
+  product.ordered = true;
+
+  const ProductRegisters registers =
+      TakeProductRegisters(frame, product, frame.TakeRegister(),
+                           frame.TakeRegister(), frame.TakeRegister());
+  frame.Enter();
+  Load(a, registers.a, JITKERN_FIELD(a));
+  Load(a, registers.b, JITKERN_FIELD(b));
+  Load(a, registers.c, JITKERN_FIELD(c));
+  EmitSweep(a, product, registers, StripColumns(a, product));
+  frame.Return();
+  return a.Finish();
+}
+
+#undef JITKERN_FIELD
+#define JITKERN_FIELD(name) b.Field(b.Pointer(0), offsetof(EpilogueArgs, name))
+
+MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
+  Builder b(target.isa, Precision::kFloat);
+  b.Rows(JITKERN_FIELD(rows)).Columns(JITKERN_FIELD(columns));
+  const auto matrix = [](Integer base, Integer ld) {
+    return Stream{.base = base, .row_stride = ld, .by_column = true};
+  };
+  const Stream c = matrix(JITKERN_FIELD(c), JITKERN_FIELD(ldc));
+  Value x = b.Load(matrix(JITKERN_FIELD(sums), JITKERN_FIELD(ld_sums)));
+  if (kind.beta != 0) x = x + b.Constant(kind.beta) * b.Load(c);
+  x = math::Activate(kind.activation, x);
+  if (kind.residual) {
+    x = x + b.Load(matrix(JITKERN_FIELD(residual), JITKERN_FIELD(ldr)));
+  }
+  b.Store(c, x);
+  return Generate(b.program(), target);
+}
+
+#undef JITKERN_FIELD
+
+}  // namespace jitkern::gen

@@ -1,0 +1,20 @@
+// The code that a Gemm runs.
+#ifndef JITKERN_GEN_GEMM_BLOCK_H_
+#define JITKERN_GEN_GEMM_BLOCK_H_
+
+#include "gen/machine_code.h"
+#include "jit/gemm/block.h"
+#include "jit/gemm/epilogue.h"
+#include "jit/target/target.h"
+
+namespace jitkern::gen {
+
+// A BlockKernel.
+MachineCode GenerateBlock(const Target& target, const BlockKind& kind);
+
+// A function of a `const EpilogueArgs*`.
+MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind);
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_GEMM_BLOCK_H_

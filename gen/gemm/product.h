@@ -1,0 +1,58 @@
+// What the matmul generator is asked for: one block of a product.
+#ifndef JITKERN_GEN_GEMM_PRODUCT_H_
+#define JITKERN_GEN_GEMM_PRODUCT_H_
+
+#include <optional>
+
+#include "gen/gemm/operands.h"
+#include "jit/gemm/block.h"
+
+namespace jitkern::gen {
+
+// The fields mean what those of Block do, but each may be a constant.
+struct Product {
+  BLayout layout = BLayout::kRows;
+  DType weights = DType::kF32;
+  Quantity m;
+  Quantity n;
+  Quantity k;
+  Strides a;
+  Quantity b_stride;
+  Quantity c_stride;
+  Quantity resume;
+  Quantity prefetch_rate;
+  Quantity prefetch_end;  // read at the call, if there is a rate
+  // These three need an n that is read at the call.
+  Quantity scales;
+  Quantity alpha;
+  Quantity bias;
+
+  // In place of a prefetch rate: whether a tile prefetches the next one's rows
+  // of A. Needs an m and a stride of A that are read at the call.
+  bool prefetch_a = false;
+  // Whether a sum must be one chain in the order of k.
+  bool ordered = false;
+  // Where on the stack the first tile of a strip leaves a dense copy of it for
+  // the others. Needs a known m.
+  std::optional<int> copy_offset;
+};
+
+// The general registers of a product.
+struct ProductRegisters {
+  // At the current tile.
+  Xbyak::Reg64 a;
+  Xbyak::Reg64 b;
+  Xbyak::Reg64 c;
+  // Loop counters: what is left, where the extent is read at the call.
+  Xbyak::Reg64 rows;
+  Xbyak::Reg64 columns;
+  Xbyak::Reg64 depth;
+  Cursor::Registers a_cursor;
+  Cursor::Registers b_cursor;
+  Cursor::Registers copy_cursor;
+  Xbyak::Reg64 prefetch;
+};
+
+}  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_GEMM_PRODUCT_H_

@@ -1,0 +1,235 @@
+#include "gen/gemm/sweep.h"
+
+#include <algorithm>
+
+#include "gen/gemm/plan.h"
+#include "gen/gemm/tile.h"
+#include "jit/base/arithmetic.h"
+#include "jit/gemm/blocking.h"
+
+namespace jitkern::gen {
+namespace {
+
+using Xbyak::Label;
+
+class Sweep {
+ public:
+  Sweep(Assembler& a, const Product& product, const ProductRegisters& registers,
+        int strip_columns)
+      : a_(a),
+        product_(product),
+        registers_(registers),
+        width_(strip_columns) {}
+
+  void Emit() {
+    if (!product_.a.across.near()) {
+      Load(a_, registers_.a_cursor.across, product_.a.across);
+    }
+    if (!BStrides(product_).across.near()) {
+      Load(a_, registers_.b_cursor.across, product_.b_stride);
+    }
+    product_.n.known() ? KnownStrips() : CountedStrips();
+  }
+
+ private:
+  void KnownStrips() {
+    const int64_t n = product_.n.value();
+    Repeat(a_, registers_.columns, n / width_, [&] {
+      Strip({.columns = width_});
+      if (n > width_) NextStrip();
+    });
+    if (n % width_ > 0) Strip({.columns = static_cast<int>(n % width_)});
+  }
+
+  // Whole strips, and then the one of the narrower strips that fits the rest.
+  void CountedStrips() {
+    const int unit = ColumnsPerSum(a_, product_);
+    Label top;
+    Label rest;
+    Label done;
+    Load(a_, registers_.columns, product_.n);
+    a_.L(top);
+    a_.cmp(registers_.columns, width_);
+    a_.jl(rest);
+    Strip({.columns = width_});
+    NextStrip();
+    a_.sub(registers_.columns, width_);
+    a_.jnz(top);
+    a_.jmp(done);
+    a_.L(rest);
+    for (int columns = unit; columns - unit + 1 < width_; columns += unit) {
+      Label wider;
+      a_.cmp(registers_.columns, columns);
+      a_.jg(wider);
+      Strip({.columns = columns, .ragged = unit > 1});
+      a_.jmp(done);
+      a_.L(wider);
+    }
+    a_.L(done);
+  }
+
+  void AdvanceByStrip(const Xbyak::Reg64& b) {
+    if (product_.layout == BLayout::kRows) {
+      Advance(a_, b, WeightBytes(product_.weights), width_);
+    } else {
+      const bool panels = product_.layout == BLayout::kPanels;
+      Advance(a_, b, product_.b_stride, panels ? width_ / kPanelWidth : width_);
+    }
+  }
+
+  void NextStrip() {
+    AdvanceByStrip(registers_.b);
+    Advance(a_, registers_.c, a_.element_bytes(), width_);
+    if (!moved_down_) return;
+    // Back to the top: p - x is ~(~p + x).
+    const auto rewind = [&](const Xbyak::Reg64& pointer, Quantity stride) {
+      if (product_.m.known()) {
+        return Advance(a_, pointer, stride, -product_.m.value());
+      }
+      a_.not_(pointer);
+      Advance(a_, pointer, stride, product_.m);
+      a_.not_(pointer);
+    };
+    rewind(registers_.a, product_.a.across);
+    rewind(registers_.c, product_.c_stride);
+  }
+
+  void StartPrefetching() {
+    const Xbyak::Reg64& next = registers_.prefetch;
+    const Xbyak::Reg64 scratch = Frame::Scratch();
+    a_.mov(next, registers_.b);
+    AdvanceByStrip(next);
+    // Prefetching what is not mapped would walk the page tables every time.
+    a_.cmp(next, product_.prefetch_end.address());
+    a_.cmovae(next, registers_.b);
+    if (product_.m.known() && product_.m.value() <= kFewRows) return;
+    Load(a_, scratch, product_.m);
+    a_.cmp(scratch, kTileRows);
+    a_.lea(scratch, a_.ptr[registers_.b + kLoneTileLeadBytes]);
+    a_.cmovle(next, scratch);
+  }
+
+  void Strip(Tile tile) {
+    if (!product_.prefetch_rate.is_zero()) StartPrefetching();
+    tile.rows = TileRows(a_, product_, tile.columns);
+    moved_down_ = !product_.m.known() || product_.m.value() > tile.rows;
+    product_.m.known() ? KnownTiles(tile) : CountedTiles(tile);
+  }
+
+  // The fewest tiles that cover the rows, differing in height by one at most.
+  void KnownTiles(Tile tile) {
+    const int64_t m = product_.m.value();
+    const int64_t tiles = CeilDiv(m, tile.rows);
+    tile.rows = static_cast<int>(CeilDiv(m, tiles));
+    const int64_t shorter = tiles * tile.rows - m;
+    int64_t taller = tiles - shorter;
+    if (product_.copy_offset && tiles > 1) {
+      tile.source = Tile::Source::kBWhileCopying;
+      EmitTile(tile);
+      tile.source = Tile::Source::kCopy;
+      --taller;
+    }
+    Repeat(a_, registers_.rows, taller, [&] { EmitTile(tile); });
+    --tile.rows;
+    Repeat(a_, registers_.rows, shorter, [&] { EmitTile(tile); });
+  }
+
+  // Tiles of each height in turn, from the tallest. One is passed over if it
+  // would leave too few rows to keep the FMA units busy with a sum to spare.
+  void CountedTiles(Tile tile) {
+    const int width = CeilDiv(tile.columns, ColumnsPerSum(a_, product_));
+    const int enough = CeilDiv(kSumsInFlight + 1, width);
+    Label done;
+    Load(a_, registers_.rows, product_.m);
+    for (; tile.rows > 0; --tile.rows) {
+      Label top;
+      Label take;
+      Label shorter;
+      a_.L(top);
+      SkipIfShallow(tile.rows, width, shorter);
+      a_.cmp(registers_.rows, tile.rows);
+      a_.je(take, Assembler::T_SHORT);
+      a_.cmp(registers_.rows, tile.rows + std::min(tile.rows - 1, enough));
+      a_.jl(shorter);
+      a_.L(take);
+      EmitTile(tile);
+      a_.sub(registers_.rows, tile.rows);
+      a_.jnz(top);
+      a_.jmp(done);
+      a_.L(shorter);
+    }
+    a_.L(done);
+  }
+
+  // A shallow block takes tiles with too many stores only until the rows that
+  // are left divide among those without.
+  void SkipIfShallow(int rows, int width, const Label& skip) {
+    const int smooth = kStoresInFlight / width;
+    if (a_.avx512() || product_.layout == BLayout::kColumns || rows <= smooth)
+      return;
+    const Xbyak::Reg32 excess = Frame::Scratch().cvt32();
+    Label deep;
+    a_.cmp(product_.k.address(), kShallowDepth);
+    a_.jge(deep, Assembler::T_SHORT);
+    a_.mov(excess, registers_.rows.cvt32());
+    a_.and_(excess, smooth - 1);
+    a_.cmp(excess, rows - smooth);
+    a_.jl(skip);
+    a_.L(deep);
+  }
+
+  void EmitTile(const Tile& tile) {
+    if (product_.layout == BLayout::kColumns) {
+      EmitDotTile(a_, product_, registers_, tile);
+    } else {
+      EmitOuterTile(a_, product_, registers_, tile);
+    }
+    if (!moved_down_) return;
+    Advance(a_, registers_.a, product_.a.across, tile.rows);
+    Advance(a_, registers_.c, product_.c_stride, tile.rows);
+  }
+
+  Assembler& a_;
+  const Product& product_;
+  const ProductRegisters& registers_;
+  const int width_;
+  bool moved_down_ = false;  // whether the current strip has several tiles
+};
+
+Cursor::Registers TakeCursor(Frame& frame, Quantity across) {
+  Cursor::Registers cursor;
+  cursor.bases[0] = frame.TakeRegister();
+  if (across.near()) return cursor;
+  cursor.bases[1] = frame.TakeRegister();
+  cursor.across = frame.TakeRegister();
+  return cursor;
+}
+
+}  // namespace
+
+ProductRegisters TakeProductRegisters(Frame& frame, const Product& product,
+                                      const Xbyak::Reg64& a,
+                                      const Xbyak::Reg64& b,
+                                      const Xbyak::Reg64& c) {
+  ProductRegisters registers;
+  registers.a = a;
+  registers.b = b;
+  registers.c = c;
+  registers.rows = frame.TakeRegister();
+  registers.columns = frame.TakeRegister();
+  registers.depth = frame.TakeRegister();
+  registers.a_cursor = TakeCursor(frame, product.a.across);
+  registers.b_cursor = TakeCursor(frame, BStrides(product).across);
+  if (product.copy_offset) registers.copy_cursor = TakeCursor(frame, 0);
+  if (!product.prefetch_rate.is_zero() || product.prefetch_a) {
+    registers.prefetch = frame.TakeRegister();
+  }
+  return registers;
+}
+
+void EmitSweep(Assembler& a, const Product& product,
+               const ProductRegisters& registers, int strip_columns) {
+  Sweep(a, product, registers, strip_columns).Emit();
+}
+
+}  // namespace jitkern::gen

@@ -1,0 +1,161 @@
+#include "graph/compile/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/compile/explain.h"
+#include "graph/compile/fusion.h"
+#include "graph/compile/recorder.h"
+#include "helper/ops/gemm/checks.h"
+#include "jit/base/error.h"
+
+namespace jitkern::graph {
+namespace {
+
+class Compiler {
+ public:
+  Compiler(const Model& model, Backend backend)
+      : model_(model),
+        backend_(backend),
+        fusion_(Fuse(model)),
+        memory_(fusion_) {}
+
+  Plan Compile() && {
+    for (int group = 0; group < std::ssize(fusion_.groups); ++group) {
+      memory_.StartGroup(group);
+      plan_.stages.push_back(MakeStage(group));
+    }
+    for (const int input : model_.inputs()) AddInput(input);
+    for (size_t i = 0; i < fusion_.outputs.size(); ++i) AddOutput(i);
+    plan_.bins = std::move(memory_.bins());
+    plan_.constants = std::move(memory_.constants());
+    return std::move(plan_);
+  }
+
+ private:
+  const Node& node(int id) const { return fusion_.nodes[id]; }
+
+  Placed Place(int id) {
+    return {memory_.Locate(id), {node(id).dtype, node(id).shape}};
+  }
+
+  Stage MakeStage(int index) {
+    const Group& group = fusion_.groups[index];
+    Stage stage;
+    stage.description = DescribeGroup(fusion_, group);
+    if (group.head != kNowhere && group.product == kNowhere) {
+      auto call = std::make_unique<Invocation>();
+      call->callee = node(group.head).callee;
+      for (const int id : node(group.head).inputs) {
+        call->inputs.push_back(Place(id));
+      }
+      for (const int id : group.nodes) call->outputs.push_back(Place(id));
+      stage.call = std::move(call);
+      return stage;
+    }
+    if (!group.nodes.empty()) {
+      stage.kernel = std::make_unique<Kernel>(
+          RecordKernel(fusion_, index, memory_, backend_));
+      plan_.scratch_bytes =
+          std::max(plan_.scratch_bytes, stage.kernel->scratch_bytes());
+    }
+    if (group.product != kNowhere) {
+      stage.product = MakeProduct(
+          group, stage.kernel ? stage.kernel->layout().operands[0].location
+                              : memory_.Locate(group.product));
+    }
+    return stage;
+  }
+
+  std::unique_ptr<Product> MakeProduct(const Group& group, const Location& c) {
+    const Node& matmul = node(group.head);
+    const Node& b = node(matmul.inputs[1]);
+    GemmDesc desc;
+    desc.n = desc.k = kDynamic;
+    desc.transpose_b = matmul.transpose_b;
+    desc.weights = static_cast<DType>(matmul.code);
+    desc.bias = group.bias != kNowhere;
+    auto product = std::make_unique<Product>(
+        Product{.engine = internal::GemmEngine(desc),
+                .a = Place(matmul.inputs[0]),
+                .b = {{}, {b.dtype, b.shape}},
+                .packed = {},
+                .bias = desc.bias ? memory_.Locate(group.bias) : Location(),
+                .c = c});
+    if (b.op == Opcode::kConstant && b.shape.rank() == 2) {
+      product->packed = Pack(product->engine, *b.constant);
+    } else {
+      product->b = Place(matmul.inputs[1]);
+    }
+    return product;
+  }
+
+  PackedWeights Pack(const internal::GemmEngine& engine, const Buffer& b) {
+    const GemmDesc& desc = engine.desc();
+    for (const Packing& packing : packings_) {
+      if (packing.source == &b && packing.transposed == desc.transpose_b &&
+          packing.weights.dtype() == desc.weights) {
+        return packing.weights;
+      }
+    }
+    packings_.push_back(
+        {&b, desc.transpose_b,
+         engine.Pack(internal::CheckedSource(desc, b, nullptr))});
+    return packings_.back().weights;
+  }
+
+  static Port MakePort(std::string name, const Node& value) {
+    return {std::move(name), value.dtype, WithoutSymbols(value.shape)};
+  }
+
+  void AddInput(int id) {
+    const Node& input = node(id);
+    Binding binding = {input.shape, ElementBytes(input.dtype)};
+    for (const int user : fusion_.users[id]) {
+      binding.stage = std::max(binding.stage, fusion_.group_of[user]);
+    }
+    for (const int user : fusion_.users[id]) {
+      binding.pointwise &=
+          fusion_.group_of[user] != binding.stage || !IsWrittenInBlocks(user);
+    }
+    plan_.inputs.push_back(MakePort(input.name, input));
+    plan_.input_bindings.push_back(binding);
+  }
+
+  void AddOutput(size_t index) {
+    const int id = fusion_.outputs[index];
+    const Node& output = node(id);
+    const std::string& name = model_.outputs()[index].name;
+    plan_.outputs.push_back(MakePort(name, output));
+    plan_.output_bindings.push_back({output.shape, ElementBytes(output.dtype),
+                                     fusion_.group_of[id],
+                                     !IsWrittenInBlocks(id)});
+  }
+
+  // By a matmul's tiles, which read and write whole lines of their operands.
+  bool IsWrittenInBlocks(int id) const {
+    return node(id).op == Opcode::kMatMul ||
+           fusion_.groups[fusion_.group_of[id]].product == id;
+  }
+
+  struct Packing {
+    const Buffer* source;
+    bool transposed;
+    PackedWeights weights;
+  };
+
+  const Model& model_;
+  const Backend backend_;
+  const Fusion fusion_;
+  Memory memory_;
+  std::vector<Packing> packings_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan MakePlan(const Model& model, Backend backend) {
+  return Compiler(model, backend).Compile();
+}
+
+}  // namespace jitkern::graph

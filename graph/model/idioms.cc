@@ -1,0 +1,93 @@
+#include "graph/model/idioms.h"
+
+#include <utility>
+
+namespace jitkern::graph {
+namespace {
+
+// Each step of a match takes kNowhere, and passes it on.
+class Matcher {
+ public:
+  explicit Matcher(Model& model) : model_(model) {}
+
+  // top / bottom, if that is an idiom.
+  int Quotient(int top, int bottom) {
+    const int x = Centred(Exponent(top), Opcode::kRowMax);
+    if (x != kNowhere && Input(bottom, Opcode::kRowSum) == top) {
+      return model_.Add(Opcode::kSoftmax, {x});
+    }
+    return OverRoot(top, Input(bottom, Opcode::kSqrt));
+  }
+
+  int Product(int top, int factor) {
+    if (IsOne(Input(factor, Opcode::kDiv))) {
+      return Quotient(top, Input(factor, Opcode::kDiv, 1));
+    }
+    return OverRoot(top, Input(factor, Opcode::kRsqrt));
+  }
+
+ private:
+  int Input(int node, Opcode op, int which = 0) const {
+    return node != kNowhere && model_[node].op == op
+               ? model_[node].inputs[which]
+               : kNowhere;
+  }
+
+  bool IsOne(int node) const {
+    return node != kNowhere && model_[node].op == Opcode::kNumber &&
+           model_[node].number == 1;
+  }
+
+  int Exponent(int node) const {
+    const int x = Input(node, Opcode::kActivate);
+    return x != kNowhere && model_[node].code == kVExp ? x : kNowhere;
+  }
+
+  // The x of x - reduction(x).
+  int Centred(int node, Opcode reduction) const {
+    const int x = Input(node, Opcode::kSub);
+    return Input(Input(node, Opcode::kSub, 1), reduction) == x ? x : kNowhere;
+  }
+
+  // top / sqrt(radicand), where top may be a deviation times a scale.
+  int OverRoot(int top, int radicand) {
+    for (const int i : {0, 1}) {
+      const int epsilon = Input(radicand, Opcode::kAdd, i);
+      const int square =
+          Input(Input(radicand, Opcode::kAdd, 1 - i), Opcode::kRowMean);
+      const int deviation = Input(square, Opcode::kMul);
+      const int x = Centred(deviation, Opcode::kRowMean);
+      if (x == kNowhere || Input(square, Opcode::kMul, 1) != deviation ||
+          !BroadcastsTo(model_.ShapeOf(epsilon), {})) {
+        continue;
+      }
+      if (top == deviation) return model_.Add(Opcode::kNormalise, {x, epsilon});
+      for (const int j : {0, 1}) {
+        if (Input(top, Opcode::kMul, j) != deviation) continue;
+        const int scale = Input(top, Opcode::kMul, 1 - j);
+        return model_.Add(
+            Opcode::kMul,
+            {model_.Add(Opcode::kNormalise, {x, epsilon}), scale});
+      }
+    }
+    return kNowhere;
+  }
+
+  Model& model_;
+};
+
+}  // namespace
+
+int AddIdiomatic(Model& model, Node node) {
+  Matcher matcher(model);
+  const std::vector<int>& inputs = node.inputs;
+  int idiom = kNowhere;
+  if (node.op == Opcode::kDiv) idiom = matcher.Quotient(inputs[0], inputs[1]);
+  if (node.op == Opcode::kMul) {
+    idiom = matcher.Product(inputs[0], inputs[1]);
+    if (idiom == kNowhere) idiom = matcher.Product(inputs[1], inputs[0]);
+  }
+  return idiom != kNowhere ? idiom : model.Add(std::move(node));
+}
+
+}  // namespace jitkern::graph

@@ -1,0 +1,15 @@
+// Softmax and LayerNorm as people write them out. Their own nodes need fewer
+// passes over a row, and are at least as accurate.
+#ifndef JITKERN_GRAPH_MODEL_IDIOMS_H_
+#define JITKERN_GRAPH_MODEL_IDIOMS_H_
+
+#include "graph/model/model.h"
+
+namespace jitkern::graph {
+
+// As Model::Add, but gives the idiom's own node if `node` completes one.
+int AddIdiomatic(Model& model, Node node);
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_MODEL_IDIOMS_H_

@@ -1,0 +1,374 @@
+#include "graph/model/operators.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "graph/model/idioms.h"
+#include "graph/model/inference.h"
+#include "graph/model/limits.h"
+#include "helper/catalog/attributes.h"
+#include "helper/catalog/name.h"
+#include "helper/catalog/registry.h"
+#include "jit/base/error.h"
+#include "jit/base/status.h"
+#include "jit/base/text.h"
+#include "jit/math/activations.h"
+
+namespace jitkern::graph {
+namespace {
+
+using catalog::Name;
+using enum Opcode;
+
+struct Primitive {
+  char name[14];
+  char symbol[3];
+  Opcode op;
+  uint8_t inputs;
+  bool swaps = false;  // takes its operands the other way round
+};
+
+// An opcode goes by the first of its names.
+constexpr Primitive kPrimitives[] = {
+    {"add", "+", kAdd, 2},
+    {"sub", "-", kSub, 2},
+    {"mul", "*", kMul, 2},
+    {"div", "/", kDiv, 2},
+    {"less", "<", kLess, 2},
+    {"less_equal", "<=", kLessEqual, 2},
+    {"greater", ">", kLess, 2, true},
+    {"greater_equal", ">=", kLessEqual, 2, true},
+    {"equal", "==", kEqual, 2},
+    {"not_equal", "!=", kNotEqual, 2},
+    {"neg", "", kNeg, 1},
+    {"abs", "", kAbs, 1},
+    {"min", "", kMin, 2},
+    {"minimum", "", kMin, 2},
+    {"max", "", kMax, 2},
+    {"maximum", "", kMax, 2},
+    {"sqrt", "", kSqrt, 1},
+    {"rsqrt", "", kRsqrt, 1},
+    {"log", "", kLog, 1},
+    {"erf", "", kErf, 1},
+    {"select", "", kSelect, 3},
+    {"where", "", kSelect, 3},
+    {"row_sum", "", kRowSum, 1},
+    {"row_mean", "", kRowMean, 1},
+    {"row_max", "", kRowMax, 1},
+};
+
+constexpr auto kPrimitiveHashes = [] {
+  std::array<uint32_t, std::size(kPrimitives)> hashes = {};
+  for (size_t i = 0; i < hashes.size(); ++i) {
+    hashes[i] = Name(kPrimitives[i].name).hash();
+  }
+  return hashes;
+}();
+
+const Primitive* FindPrimitive(std::string_view spelling) {
+  if (spelling.empty()) return nullptr;
+  const Name name(spelling);
+  for (size_t i = 0; i < std::size(kPrimitives); ++i) {
+    const Primitive& primitive = kPrimitives[i];
+    if (spelling == primitive.symbol ||
+        (name.hash() == kPrimitiveHashes[i] && name == Name(primitive.name))) {
+      return &primitive;
+    }
+  }
+  return nullptr;
+}
+
+catalog::Kernel FindKernel(std::string_view spelling) {
+  if (const catalog::Kernel kernel = catalog::TryFind(spelling)) return kernel;
+  const Name name(spelling);
+  for (const Primitive& primitive : kPrimitives) {
+    if (spelling.size() > 3 && EditDistance(name, Name(primitive.name)) == 1) {
+      throw CodedError(StatusCode::kNotFound,
+                       Concat("no operator is named ", Quoted(spelling),
+                              "; did you mean ", primitive.name, "?"));
+    }
+  }
+  return catalog::Find(spelling);
+}
+
+// One use of an operator.
+class Use {
+ public:
+  Use(Model& model, std::string_view name, std::vector<int> inputs,
+      Span<Attribute> attributes)
+      : model_(model),
+        name_(name),
+        inputs_(std::move(inputs)),
+        attributes_(attributes) {}
+
+  std::vector<int> Apply() {
+    if (const Primitive* primitive = FindPrimitive(name_)) {
+      Expect(primitive->inputs);
+      ReadSettings({});
+      if (primitive->swaps) std::swap(inputs_[0], inputs_[1]);
+      return {AddIdiomatic(model_, {primitive->op, std::move(inputs_)})};
+    }
+    const catalog::Kernel kernel = FindKernel(name_);
+    if (kernel.type == jitkern::kMatMul) return {MatMul()};
+    if (kernel.built_in != nullptr) {
+      ReadSettings(kernel.built_in->settings);
+      if (const int node = Fused(kernel.type); node != kNowhere) return {node};
+    } else if (const auto* graph = kernel.user->compute.target<Subgraph>()) {
+      ReadSettings({});
+      return Inline(*graph->model);
+    }
+    return Call(kernel);
+  }
+
+ private:
+  void Expect(size_t least, size_t optional = 0) const {
+    if (inputs_.size() >= least && inputs_.size() <= least + optional) return;
+    Fail(name_, " takes ", least,
+         optional > 0 ? Concat(" to ", least + optional) : "",
+         least + optional == 1 ? " input" : " inputs", ", not ",
+         inputs_.size());
+  }
+
+  void ReadSettings(std::span<const catalog::Setting> settings) {
+    try {
+      catalog::ReadSettings(settings, attributes_, settings_);
+    } catch (const Error& error) {
+      Fail(name_, ": ", error.what());
+    }
+  }
+
+  int Activate(KernelType type, int x) {
+    if (type == kVIdentity || type == kVCopy) return x;
+    if (type == kVSquare) return model_.Add(kMul, {x, x});
+    return model_.Add({.op = kActivate, .inputs = {x}, .code = type});
+  }
+
+  // A built-in kernel as nodes that fuse; kNowhere if it has no such form.
+  int Fused(KernelType type) {
+    const auto plain = [this](Opcode op, size_t count) {
+      Expect(count);
+      return model_.Add(op, inputs_);
+    };
+    if (math::IsActivation(type)) {
+      Expect(1);
+      return Activate(type, inputs_[0]);
+    }
+    switch (type) {
+      case kVAddBias:
+        return plain(kAdd, 2);
+      case kVScal:
+      case kNCHW16CMulNC:
+        return plain(kMul, 2);
+      case kVAddRelu:
+        return Activate(kVRelu, plain(kAdd, 2));
+      case kHSum:
+        return plain(kRowSum, 1);
+      case kHMax:
+        return plain(kRowMax, 1);
+      case jitkern::kSoftmax:
+        return settings_[0] == 1 ? plain(Opcode::kSoftmax, 1) : kNowhere;
+      case kLayerNorm:
+        Expect(1, 2);
+        return ScaleAndShift(
+            model_.Add(kNormalise, {inputs_[0], model_.Number(settings_[0])}));
+      case kRMSNorm:
+        Expect(1, 1);
+        return ScaleAndShift(RmsNorm(inputs_[0], settings_[0]));
+      case jitkern::kMaskedSoftmax:
+        Expect(1, 1);
+        return MaskedSoftmax(settings_[0]);
+      default:
+        return kNowhere;
+    }
+  }
+
+  int RmsNorm(int x, double epsilon) {
+    const int mean = model_.Add(kRowMean, {model_.Add(kMul, {x, x})});
+    const int radicand = model_.Add(kAdd, {mean, model_.Number(epsilon)});
+    return model_.Add(kMul, {x, model_.Add(kRsqrt, {radicand})});
+  }
+
+  int MaskedSoftmax(double scale) {
+    int x = inputs_[0];
+    if (scale != 1) x = model_.Add(kMul, {x, model_.Number(scale)});
+    if (inputs_.size() > 1) x = model_.Add(kAdd, {x, inputs_[1]});
+    return model_.Add({.op = Opcode::kSoftmax, .inputs = {x}, .code = 1});
+  }
+
+  // A norm's second and third inputs, where it has them.
+  int ScaleAndShift(int value) {
+    for (size_t i = 1; i < inputs_.size(); ++i) {
+      // It is far more likely an epsilon than a scale.
+      if (model_[inputs_[i]].op == kNumber) {
+        Fail(name_, ": input ", i + 1, " is a number; write epsilon = ",
+             Label(model_[inputs_[i]], inputs_[i]), " if that is meant");
+      }
+      value = model_.Add(i == 1 ? kMul : kAdd, {value, inputs_[i]});
+    }
+    return value;
+  }
+
+  int MatMul() {
+    Expect(2);
+    Node node = {Opcode::kMatMul, inputs_};
+    node.code = static_cast<int>(model_[inputs_[1]].dtype);
+    std::vector<Attribute> flags;
+    for (const Attribute& attribute : attributes_) {
+      if (Name(attribute.name) == Name("weights")) {
+        node.code = static_cast<int>(WeightsType(attribute));
+      } else {
+        flags.push_back(attribute);
+      }
+    }
+    attributes_ = flags;
+    static constexpr catalog::Setting kSettings[] = {
+        {"transpose_b", catalog::Setting::kFlag, 0},
+        {"weights", catalog::Setting::kFlag, 0}};  // only for messages to list
+    ReadSettings(kSettings);
+    node.transpose_b = settings_[0] != 0;
+    return model_.Add(std::move(node));
+  }
+
+  DType WeightsType(const Attribute& given) const {
+    const auto* text = std::get_if<std::string>(&given.value);
+    for (const DType type :
+         {DType::kF32, DType::kF16, DType::kBF16, DType::kI8}) {
+      if (text != nullptr ? Lowercase(*text) == to_string(type)
+                          : given.real() == static_cast<int>(type)) {
+        return type;
+      }
+    }
+    Fail(name_, ": attribute ", to_string(given),
+         " must be one of f32, f16, bf16, i8");
+  }
+
+  // A number becomes a scalar of `dtype`.
+  int Typed(int node, DType dtype) {
+    if (model_[node].op != kNumber) return node;
+    return model_.Add({.op = kCopy, .inputs = {node}, .dtype = dtype});
+  }
+
+  int Argument(const Model& callee, int parameter, int given) {
+    const Node& declared = callee[parameter];
+    if (declared.dtype == DType::kF32 || declared.dtype == DType::kF64) {
+      given = Typed(given, declared.dtype);
+    }
+    const Shape shape = model_.ShapeOf(given);
+    bool fits = model_[given].op != kNumber &&
+                model_[given].dtype == declared.dtype &&
+                shape.rank() == declared.shape.rank();
+    for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+      fits = IsSymbol(declared.shape[axis]) ||
+             model_.equalities().Equate(shape[axis], declared.shape[axis]);
+    }
+    if (!fits) {
+      Fail(name_, ": input ", callee.Describe(parameter), " cannot be ",
+           model_.Describe(given));
+    }
+    return given;
+  }
+
+  std::vector<int> Inline(const Model& callee) {
+    Expect(callee.inputs().size());
+    std::vector<int> copies;
+    std::vector<int> results;  // of the latest call, which they follow
+    for (Node node : callee.nodes()) {
+      node.name.clear();
+      for (int& input : node.inputs) input = copies[input];
+      if (node.op == kInput) {
+        copies.push_back(
+            Argument(callee, callee.inputs()[node.code], inputs_[node.code]));
+      } else if (node.op == kCall) {
+        results = AddCall(std::move(node));
+        copies.push_back(kNowhere);
+      } else {
+        copies.push_back(node.op == kResult ? results[node.code]
+                                            : model_.Add(std::move(node)));
+      }
+    }
+    results = callee.OutputNodes();
+    for (int& result : results) result = copies[result];
+    return results;
+  }
+
+  std::vector<int> Call(const catalog::Kernel& kernel) {
+    const auto tensor = std::ranges::find_if(inputs_, [this](int input) {
+      return model_[input].op != kNumber && model_[input].dtype <= DType::kF64;
+    });
+    const DType dtype =
+        tensor != inputs_.end() ? model_[*tensor].dtype : model_.NumberType();
+    for (int& input : inputs_) input = Typed(input, dtype);
+    return AddCall({.op = kCall,
+                    .inputs = inputs_,
+                    .callee = std::make_shared<Callee>(
+                        Callee{kernel.type,
+                               kernel.version(),
+                               {attributes_.begin(), attributes_.end()}})});
+  }
+
+  std::vector<int> AddCall(Node call) {
+    const std::vector<TensorType> types = InferCall(model_, call);
+    if (call.inputs.size() + types.size() > kMostCallOperands) {
+      Fail(name_, ": a kernel in a graph has at most ", kMostCallOperands,
+           " inputs and outputs");
+    }
+    const int node = model_.Add(std::move(call));
+    std::vector<int> results;
+    results.reserve(types.size());
+    for (const auto& [dtype, shape] : types) {
+      results.push_back(model_.Add({.op = kResult,
+                                    .inputs = {node},
+                                    .code = static_cast<int>(results.size()),
+                                    .dtype = dtype,
+                                    .shape = shape}));
+    }
+    return results;
+  }
+
+  Model& model_;
+  const std::string_view name_;
+  std::vector<int> inputs_;
+  Span<Attribute> attributes_;
+  double settings_[catalog::kMostSettings] = {};
+};
+
+}  // namespace
+
+std::vector<int> Apply(Model& model, std::string_view name,
+                       std::vector<int> inputs, Span<Attribute> attributes) {
+  return Use(model, name, std::move(inputs), attributes).Apply();
+}
+
+std::string OperatorName(const Node& node) {
+  switch (node.op) {
+    case kInput:
+      return "input";
+    case kConstant:
+    case kNumber:
+      return "constant";
+    case kActivate:  // without its V
+      return Lowercase(KernelName(static_cast<KernelType>(node.code)) + 1);
+    case kCopy:
+      return "copy";
+    case Opcode::kSoftmax:
+      return node.code != 0 ? "masked_softmax" : "softmax";
+    case kNormalise:
+      return "layer_norm";
+    case Opcode::kMatMul:
+      return "matmul";
+    case kCall:
+      return catalog::Find(node.callee->type).name();
+    case kResult:
+      return "result";
+    default:
+      return std::ranges::find(kPrimitives, node.op, &Primitive::op)->name;
+  }
+}
+
+std::string Label(const Node& node, int index) {
+  if (node.op == kNumber) return Digits(node.number);
+  return node.name.empty() ? Concat("%", index) : node.name;
+}
+
+}  // namespace jitkern::graph

@@ -1,0 +1,92 @@
+// Runs the stages of a plan, on a frame that has passed its checks.
+#include <algorithm>
+
+#include "graph/compile/plan.h"
+#include "graph/model/limits.h"
+
+namespace jitkern::graph {
+namespace {
+
+[[gnu::noinline]] Status RunCall(const Invocation& call, const Frame& frame) {
+  ConstTensor inputs[kMostCallOperands];
+  Tensor outputs[kMostCallOperands];
+  const auto view = [&frame](const Placed& placed) {
+    return Tensor(frame.Address(placed.location), placed.type.dtype,
+                  frame.Sizes(placed.type.shape));
+  };
+  std::ranges::transform(call.inputs, inputs, view);
+  std::ranges::transform(call.outputs, outputs, view);
+  return Call(call.callee->type, call.callee->version,
+              {inputs, call.inputs.size()}, {outputs, call.outputs.size()},
+              call.callee->attributes);
+}
+
+GemmArgs ArgumentsOf(const Product& product, const Frame& frame) {
+  const auto floats = [&frame](const Location& location) {
+    return static_cast<float*>(frame.Address(location));
+  };
+  const GemmDesc& desc = product.engine.desc();
+  const Shape a = frame.Sizes(product.a.type.shape);
+  const Shape b = frame.Sizes(product.b.type.shape);
+  GemmArgs args;
+  args.k = RowLength(a);
+  args.n = FromEnd(b, desc.transpose_b);
+  args.m = args.n > 0 ? WithRowLength(a, 1).elements() : 0;
+  if (b.rank() > 2 && args.m > 0) {
+    args.batch = args.m / FromEnd(a, 1);
+    args.m = FromEnd(a, 1);
+    args.stride_a = args.m * args.k;
+    args.stride_b = args.k * args.n;
+    args.stride_c = args.m * args.n;
+  }
+  args.a = floats(product.a.location);
+  if (product.packed) {
+    args.packed = &*product.packed;
+  } else {
+    args.b = floats(product.b.location);
+  }
+  if (desc.bias) args.bias = floats(product.bias);
+  args.c = floats(product.c);
+  return args;
+}
+
+void RunProduct(const Product& product, const Kernel* epilogue,
+                const Frame& frame, const Executor& executor) {
+  const GemmArgs args = ArgumentsOf(product, frame);
+  if (epilogue == nullptr) return product.engine.Run(args, executor);
+  const struct Context {
+    const Kernel& kernel;
+    const Frame& frame;
+    int64_t m;
+  } context = {*epilogue, frame, args.m};
+  const auto finish = [](const void* pointer,
+                         const internal::SummedBlock& block) {
+    const auto& [kernel, call, m] = *static_cast<const Context*>(pointer);
+    kernel.Run(call, Region{block.batch * m + block.row, block.rows,
+                            block.column, block.columns});
+  };
+  const Executor one_thread;
+  product.engine.Run(args,
+                     epilogue->scratch_bytes() > 0 ? one_thread : executor,
+                     {finish, &context});
+}
+
+}  // namespace
+
+Status RunStages(const Plan& plan, const Frame& frame,
+                 const Executor& executor) {
+  for (const Stage& stage : plan.stages) {
+    if (stage.call) {
+      if (Status status = RunCall(*stage.call, frame); !status.ok()) {
+        return status;
+      }
+    } else if (stage.product) {
+      RunProduct(*stage.product, stage.kernel.get(), frame, executor);
+    } else {
+      stage.kernel->Run(frame, executor);
+    }
+  }
+  return {};
+}
+
+}  // namespace jitkern::graph

@@ -1,0 +1,40 @@
+#include "jit/base/error.h"
+
+#include <algorithm>
+
+#include "jit/base/kernel_list.h"
+
+namespace jitkern {
+
+const char* KernelName(KernelType type) { return BuiltInName(type) + 1; }
+
+void CheckSize(const char* owner, const char* field, int64_t value) {
+  if (value < 0) Fail(owner, ": ", field, " = ", value, " is negative");
+}
+
+void CheckBytes(const char* owner, const char* fields,
+                std::initializer_list<int64_t> extents, int element_bytes) {
+  if (std::ranges::find(extents, 0) != extents.end()) return;
+  int64_t bytes = element_bytes;
+  bool overflows = false;
+  for (const int64_t extent : extents) {
+    overflows |= __builtin_mul_overflow(bytes, extent, &bytes);
+  }
+  if (!overflows) return;
+  std::string sizes;
+  for (const int64_t extent : extents) AddToList(sizes, Concat(extent), " x ");
+  Fail(owner, ": ", fields, " = ", sizes, " overflows a 64-bit size in bytes");
+}
+
+void CheckIndices(KernelType kernel, const int64_t* indices, int64_t count,
+                  int64_t height) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (indices[i] >= 0 && indices[i] < height) continue;
+    const bool is_sgd = kernel == kSgd;
+    Fail(KernelName(kernel), is_sgd ? ": rows[" : ": idx[", i,
+         "] = ", indices[i], " is outside the table, whose ",
+         is_sgd ? "param_height" : "table_height", " is ", height);
+  }
+}
+
+}  // namespace jitkern

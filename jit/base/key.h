@@ -1,0 +1,50 @@
+#ifndef JITKERN_JIT_BASE_KEY_H_
+#define JITKERN_JIT_BASE_KEY_H_
+
+#include <cstdint>
+#include <string>
+
+#include "jit/base/kernel_list.h"
+
+namespace jitkern {
+
+// The activations of an LSTM or GRU cell.
+struct CellKey {
+  KernelType gate = kNone;
+  KernelType cand = kNone;
+  KernelType cell = kNone;
+  bool peephole = false;
+
+  bool operator==(const CellKey&) const = default;
+};
+
+// All that generated code is specialised on. A kernel leaves the fields that
+// it has no use for at their defaults.
+struct Key {
+  // Past this, a loop's set-up is lost in its work, so all widths share one
+  // kernel, which has kAnyWidth and reads the width from its arguments.
+  static constexpr int64_t kWidestSpecialised = 4096;
+  static constexpr int64_t kAnyWidth = -1;
+
+  KernelType type = kNone;
+  Precision precision = Precision::kFloat;
+  bool packed = false;  // MatMul
+  int64_t width = 0;    // n, d, w, len or tags
+  int m = 0;            // MatMul
+  int k = 0;            // MatMul
+  SeqPoolType pool = kNonePoolType;
+  CellKey cell = {};
+
+  bool operator==(const Key&) const = default;
+};
+
+constexpr int ElementBytes(Precision precision) {
+  return precision == Precision::kFloat ? sizeof(float) : sizeof(double);
+}
+
+// A name that no other key has, fit for a file or a symbol: "VAdd_f32_57".
+std::string Describe(const Key& key);
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_BASE_KEY_H_

@@ -1,0 +1,83 @@
+// One block of a matrix product: the unit of work that the generated, intrinsic
+// and reference code all offer to Gemm.
+#ifndef JITKERN_JIT_GEMM_BLOCK_H_
+#define JITKERN_JIT_GEMM_BLOCK_H_
+
+#include <cstdint>
+
+#include "jitkern/tensor.h"
+
+namespace jitkern {
+
+// How B lies in memory, which also says what its stride separates.
+enum class BLayout {
+  kPanels,   // as in jit/gemm/packed_layout.h
+  kRows,     // [k][n]
+  kColumns,  // [n][k]; multiplied as dot products, so never in the order of k
+};
+
+// What a tile fetches ahead while it computes.
+enum class Prefetch {
+  kNone,
+  kNextRowsOfA,  // never with a transposed A
+  kNextStripOfB,
+};
+
+// Up to this many rows are too few to fill a tile of the usual width.
+constexpr int kFewRows = 3;
+
+// What a block kernel is specialised on.
+struct BlockKind {
+  BLayout layout = BLayout::kPanels;
+  DType weights = DType::kF32;  // narrower only in panels
+  bool transpose_a = false;     // never with kColumns
+  int rows = 0;                 // exactly so many, up to kFewRows; 0 for any
+
+  Prefetch prefetch = Prefetch::kNone;  // needs panels, and any number of rows
+  bool reproducible = false;  // binds only the reference, which else sums wider
+};
+
+// C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
+// kColumns, a sum is one chain of FMAs in the order of k, which starts from
+// zero or from C. Extents m and n are positive, and strides are in bytes.
+struct Block {
+  const void* a = nullptr;
+  const void* b = nullptr;
+  void* c = nullptr;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  int64_t a_stride = 0;
+  int64_t b_stride = 0;
+  int64_t c_stride = 0;
+  int64_t resume = 0;         // nonzero if C holds the sums over earlier k
+  int64_t prefetch_rate = 0;  // for kNextStripOfB: see PrefetchRate()
+  const void* prefetch_end = nullptr;  // no strip from here on is prefetched
+  // Each of these is skipped if null.
+  const float* scales = nullptr;  // one a column
+  const float* alpha = nullptr;
+  const float* bias = nullptr;  // one a column
+};
+
+using BlockKernel = void (*)(const Block*);
+
+// What an implementation that is compiled ahead of time offers.
+struct BlockFunctions {
+  // Copies `depth` by `columns` of a B in rows or in columns into panels.
+  using Copy = void (*)(const float* from, int64_t stride, int64_t depth,
+                        int64_t columns, float* to);
+
+  void (*multiply)(const BlockKind&, const Block&);
+  Copy copy_rows;
+  Copy copy_columns;
+};
+
+static constexpr int WeightBytes(DType type) {
+  if (type == DType::kF64) return 8;
+  if (type == DType::kF32) return 4;
+  return type == DType::kI8 ? 1 : 2;
+}
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_GEMM_BLOCK_H_

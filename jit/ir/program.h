@@ -1,0 +1,183 @@
+// The IR as plain data: one straight-line formula, to be evaluated at every
+// point of batches x rows x columns, and the memory that it reads and writes.
+#ifndef JITKERN_JIT_IR_PROGRAM_H_
+#define JITKERN_JIT_IR_PROGRAM_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "jit/base/key.h"
+#include "jit/math/primitives.h"
+
+namespace jitkern::ir {
+
+// In place of an index into one of a Program's vectors.
+constexpr int kAbsent = -1;
+
+// A size, a stride or a pointer: a literal, or a Word that the call supplies.
+struct Integer {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Integer(int64_t literal = 0) : literal(literal) {}
+
+  bool is_literal() const { return word == kAbsent; }
+  bool operator==(const Integer&) const = default;
+
+  int64_t literal;
+  int word = kAbsent;
+};
+
+struct Word {
+  enum class Kind : uint8_t {
+    kArgument,      // integer or pointer argument number `left`
+    kField,         // what is `right` bytes after the pointer `left`
+    kProduct,       // left * right
+    kCeilQuotient,  // left / right, rounded up; left >= 0, right >= 1
+  };
+
+  bool operator==(const Word&) const = default;
+
+  Kind kind;
+  Integer left;
+  Integer right = 0;
+  bool is_int32 = false;  // an argument or field that must be sign-extended
+};
+
+// An array. Its element at a point is
+// base[start + batch * batch_stride + row * row_stride + (column or 0)].
+struct Stream {
+  bool operator==(const Stream&) const = default;
+  bool by_row() const { return row_stride != 0; }
+
+  Integer base;
+  Integer row_stride = 0;
+  bool by_column = false;
+  Integer batch_stride = 0;
+  int64_t start = 0;
+  // The stream whose element, in place of `row`, picks this one's row.
+  int row_picker = kAbsent;
+  bool holds_int64 = false;  // a row picker
+  // A null base drops the stores. Only for one value a row, without batches.
+  bool nullable = false;
+  // Stores convert to int32. Only for one value a row.
+  bool holds_int32 = false;
+  // Loads take column / 2 for the column. The columns are an even literal.
+  bool by_pair = false;
+};
+
+enum class Op : uint8_t {
+  // No inputs.
+  kConstant,       // `immediate` is the bits of a double
+  kFloatArgument,  // the function's one float argument
+  kInteger,        // `integer`, converted
+  kRowIndex,
+  kColumnIndex,
+  kLoad,  // from `stream`, `immediate` elements further on
+  // The primitives of jit/math/primitives.h.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kSqrt,
+  kFma,
+  kFms,
+  kFnma,
+  kMin,
+  kMax,
+  kIfLess,
+  kIfLessOrEqual,
+  kIfEqual,
+  kIfUnordered,
+  kAnd,
+  kAndNot,
+  kOr,
+  kXor,
+  kAddBits,
+  kSubBits,
+  kShiftLeft,   // by `immediate`
+  kShiftRight,  // by `immediate`
+  kLookup,      // in table number `immediate`
+  kLdexp,
+  // The columns are an even literal. The interpreter must be going along rows.
+  kTurnPairs,
+  // Its input, which later passes may read back from `stream` rather than
+  // compute again. The stream's old contents may be lost from then on.
+  kStash,
+  // Reductions, in any order, over the first `integer` points of the axis.
+  kSumOf,
+  kMaxOf,      // NaN if any input is
+  kFastMaxOf,  // unspecified if any input is NaN
+};
+
+// As listings spell it: "fma", "if_less".
+const char* to_string(Op op);
+
+constexpr bool IsReduction(Op op) {
+  return op == Op::kSumOf || op == Op::kMaxOf || op == Op::kFastMaxOf;
+}
+
+// What a value depends on: a set of these bits.
+enum Variance : uint8_t {
+  kUniform = 0,
+  kByRow = 1,
+  kByColumn = 2,
+  kByBoth = kByRow | kByColumn,
+};
+
+struct Node {
+  bool operator==(const Node&) const = default;
+
+  Op op;
+  // Earlier nodes.
+  std::array<int, 4> inputs = {kAbsent, kAbsent, kAbsent, kAbsent};
+  int stream = kAbsent;
+  int64_t immediate = 0;
+  Integer integer = 0;
+  Variance variance = kUniform;
+  int stage = 0;  // the longest chain of reductions that leads here
+};
+
+// Every load of a point comes before its stores, so an output may be an input.
+struct Store {
+  int stream;
+  int64_t offset;
+  int node;
+};
+
+struct Program {
+  Precision precision = Precision::kFloat;
+  Integer batches = 1;
+  Integer rows = 1;
+  Integer columns = 1;
+  // Promises, where `columns` is no literal.
+  int64_t least_columns = 0;
+  int64_t most_columns = INT64_MAX;
+  // What reductions remove: kByColumn along a row, or kByRow down a column.
+  Variance reduced = kByColumn;
+  std::vector<Word> words;
+  std::vector<Stream> streams;
+  std::vector<math::Table> tables;
+  std::vector<Node> nodes;
+  std::vector<Store> stores;
+};
+
+inline Variance VarianceOf(const Stream& stream) {
+  return static_cast<Variance>((stream.by_row() ? kByRow : kUniform) |
+                               (stream.by_column ? kByColumn : kUniform));
+}
+
+// Whether it stores one value for each line that reductions run along.
+bool IsLineStore(const Program& program, const Store& store);
+
+std::vector<int> NodesOf(const std::vector<Store>& stores);
+
+// The nodes that `roots` need, themselves included, in order of evaluation.
+// A node for which `is_known` holds is left out, with all that only it needs.
+std::vector<int> Dependencies(
+    const Program& program, const std::vector<int>& roots,
+    const std::function<bool(int)>& is_known = nullptr);
+
+}  // namespace jitkern::ir
+
+#endif  // JITKERN_JIT_IR_PROGRAM_H_

@@ -1,0 +1,107 @@
+// MatMul and Gemm's blocks in intrinsics, and the copies that bring B into
+// panels.
+#include "more/gemm/block.h"
+
+#include <cstdint>
+
+#include "more/kernels/matmul.h"
+
+namespace jitkern::more {
+namespace {
+
+const Tiles<float>& TilesFor(DType weights) {
+  switch (weights) {
+    case DType::kF16:
+      return kTiles<float, F16>;
+    case DType::kBF16:
+      return kTiles<float, BF16>;
+    case DType::kI8:
+      return kTiles<float, int8_t>;
+    default:
+      return kTiles<float, float>;
+  }
+}
+
+// Applies the scales, alpha and bias. A pass of its own costs little beside the
+// product, and keeps the tiles small.
+[[gnu::noinline]] void Finish(const Block& block) {
+  const float alpha = block.alpha != nullptr ? *block.alpha : 1;
+  for (int64_t row = 0; row < block.m; ++row) {
+    float* c = Offset(static_cast<float*>(block.c), row * block.c_stride);
+    ForEachSpan<float>(block.n, [&](auto span) JITKERN_BODY {
+      auto sum = span.Load(c);
+      if (block.scales != nullptr) sum = sum * span.Load(block.scales);
+      if (block.alpha != nullptr) sum = sum * alpha;
+      if (block.bias != nullptr) sum = sum + span.Load(block.bias);
+      span.Store(c, sum);
+    });
+  }
+}
+
+void Multiply(const BlockKind& kind, const Block& block) {
+  if (kind.layout == BLayout::kColumns) {
+    MultiplyColumns<float>(block);
+  } else {
+    MultiplyBlock(TilesFor(kind.weights), block,
+                  kind.layout == BLayout::kPanels, kind.transpose_a);
+  }
+  if (block.scales != nullptr || block.alpha != nullptr ||
+      block.bias != nullptr) {
+    Finish(block);
+  }
+}
+
+// Four steps of k from eight columns. Loading the halves of a register apart
+// leaves only shuffles within a half, which are the cheap ones.
+JITKERN_INLINE void Transpose4x8(const float* from, int64_t stride, float* to) {
+  const auto pair = [&](int column) {
+    return _mm256_loadu2_m128(Offset(from, (column + 4) * stride),
+                              Offset(from, column * stride));
+  };
+  const __m256 low01 = _mm256_unpacklo_ps(pair(0), pair(1));
+  const __m256 high01 = _mm256_unpackhi_ps(pair(0), pair(1));
+  const __m256 low23 = _mm256_unpacklo_ps(pair(2), pair(3));
+  const __m256 high23 = _mm256_unpackhi_ps(pair(2), pair(3));
+  _mm256_store_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
+  _mm256_store_ps(to + kPanelWidth, _mm256_shuffle_ps(low01, low23, 0xee));
+  _mm256_store_ps(to + 2 * kPanelWidth,
+                  _mm256_shuffle_ps(high01, high23, 0x44));
+  _mm256_store_ps(to + 3 * kPanelWidth,
+                  _mm256_shuffle_ps(high01, high23, 0xee));
+}
+
+void CopyColumnsToPanels(const float* from, int64_t stride, int64_t depth,
+                         int64_t columns, float* to) {
+  for (int64_t first = 0; first < RoundUp(columns, kPanelWidth); first += 8) {
+    float* panel = to + PackedIndex(0, first, depth);
+    int64_t row = 0;
+    for (; first + 8 <= columns && row + 4 <= depth; row += 4) {
+      Transpose4x8(Offset(from, first * stride) + row, stride,
+                   panel + row * kPanelWidth);
+    }
+    for (; row < depth; ++row) {
+      float* line = panel + row * kPanelWidth;
+      _mm256_store_ps(line, _mm256_setzero_ps());
+      for (int64_t i = 0; i < 8 && first + i < columns; ++i) {
+        line[i] = Offset(from, (first + i) * stride)[row];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void JITKERN_ISA::MatMulOf(const float* a, const float* b, float* c,
+                           const matmul_attr_t* attr) {
+  Product(a, b, c, *attr);
+}
+
+void JITKERN_ISA::MatMulOf(const double* a, const double* b, double* c,
+                           const matmul_attr_t* attr) {
+  Product(a, b, c, *attr);
+}
+
+constinit const BlockFunctions JITKERN_ISA::kBlockFunctions = {
+    Multiply, CopyRowsToPanels<float>, CopyColumnsToPanels};
+
+}  // namespace jitkern::more

@@ -1,0 +1,17 @@
+#include "more/kernels/table.h"
+
+#include "more/gemm/block.h"
+#include "more/kernels/adam.h"
+#include "more/kernels/attention.h"
+#include "more/kernels/crf.h"
+#include "more/kernels/max.h"
+#include "more/kernels/pool.h"
+#include "more/kernels/rnn.h"
+#include "more/kernels/rows.h"
+#include "more/kernels/vector.h"
+
+namespace jitkern::more::JITKERN_ISA {
+
+constinit const KernelTables kKernels = JITKERN_KERNELS_IN_SCOPE;
+
+}  // namespace jitkern::more::JITKERN_ISA

@@ -1,0 +1,129 @@
+// Intrinsic kernels over one vector.
+#ifndef JITKERN_MORE_KERNELS_VECTOR_H_
+#define JITKERN_MORE_KERNELS_VECTOR_H_
+
+#include <cstdint>
+
+#include "jit/math/activations.h"
+#include "more/simd/loops.h"
+
+namespace jitkern::more {
+namespace {
+
+template <class T>
+void VAdd(const T* x, const T* y, T* z, int n) {
+  Map(x, y, z, n, [](auto a, auto b) { return a + b; });
+}
+
+template <class T>
+void VSub(const T* x, const T* y, T* z, int n) {
+  Map(x, y, z, n, [](auto a, auto b) { return a - b; });
+}
+
+template <class T>
+void VMul(const T* x, const T* y, T* z, int n) {
+  Map(x, y, z, n, [](auto a, auto b) { return a * b; });
+}
+
+template <class T>
+void VAddRelu(const T* x, const T* y, T* z, int n) {
+  Map(x, y, z, n, [](auto a, auto b) { return math::Relu(a + b); });
+}
+
+template <class T>
+void VScal(const T* a, const T* x, T* y, int n) {
+  if (n <= 0) return;
+  Map(x, y, n, [a = *a](auto v) { return v.Broadcast(a) * v; });
+}
+
+template <class T>
+void VAddBias(const T* a, const T* x, T* y, int n) {
+  if (n <= 0) return;
+  Map(x, y, n, [a = *a](auto v) { return v.Broadcast(a) + v; });
+}
+
+template <KernelType kType, class T>
+void Unary(const T* x, T* y, int n) {
+  constexpr bool kCheap =
+      kType == kVCopy || kType == kVRelu || kType == kVSquare;
+  Map<kCheap ? kLight : kHeavy>(
+      x, y, n, [](auto v) JITKERN_BODY { return math::Activate(kType, v); });
+}
+
+template <class T>
+constexpr auto VCopy = Unary<kVCopy, T>;
+template <class T>
+constexpr auto VIdentity = VCopy<T>;
+template <class T>
+constexpr auto VRelu = Unary<kVRelu, T>;
+template <class T>
+constexpr auto VSquare = Unary<kVSquare, T>;
+template <class T>
+constexpr auto VExp = Unary<kVExp, T>;
+template <class T>
+constexpr auto VSigmoid = Unary<kVSigmoid, T>;
+template <class T>
+constexpr auto VTanh = Unary<kVTanh, T>;
+template <class T>
+constexpr auto VGelu = Unary<kVGelu, T>;
+template <class T>
+constexpr auto VGeluTanh = Unary<kVGeluTanh, T>;
+template <class T>
+constexpr auto VSilu = Unary<kVSilu, T>;
+
+// The sum of x, or of its magnitudes.
+template <bool kMagnitudes, class T>
+void SumOf(const T* x, T* res, int n);
+
+// Apart from SumOf, whose short sums would else pay for the loop over blocks.
+template <bool kMagnitudes, class T>
+[[gnu::noinline]] void LongSumOf(const T* x, T* res, int n) {
+  T total = 0;
+  ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
+    T block;
+    SumOf<kMagnitudes>(x + start, &block, end - start);
+    total += block;
+  });
+  *res = total;
+}
+
+template <bool kMagnitudes, class T>
+[[gnu::noinline]] void SumOf(const T* x, T* res, int n) {
+  if (n > math::kLongestSum) return LongSumOf<kMagnitudes>(x, res, n);
+  const Vec<T> lanes =
+      ReduceBlock<T, Sum, 8, kLight>(0, n, [x](auto span) JITKERN_BODY {
+        return kMagnitudes ? math::Abs(span.Load(x)) : span.Load(x);
+      });
+  *res = CombineLanes(lanes, Sum()).First();
+}
+
+template <class T>
+constexpr auto HSum = SumOf<false, T>;
+
+template <class T>
+void StrideScal(const T* a, const T* x, T* y, int n, int stride) {
+  if (n <= 0 || stride == 1) return VScal(a, x, y, n);
+  const T factor = *a;
+  VCopy<T>(x, y, n);
+  for (int64_t i = 0; i < n; i += stride) y[i] *= factor;
+}
+
+template <class T>
+void StrideASum(const T* x, T* res, int n, int stride) {
+  if (stride == 1) return SumOf<true>(x, res, n);
+  const auto at = [x](int64_t i) { return math::Abs(Vec<T>::Broadcast(x[i])); };
+  const int64_t step = stride;
+  Vec<T> sum = 0;
+  int64_t i = 0;
+  for (; i + 3 * step < n; i += 4 * step) {
+    sum =
+        sum + ((at(i) + at(i + step)) + (at(i + 2 * step) + at(i + 3 * step)));
+  }
+  for (; i < n; i += step) sum = sum + at(i);
+  *res = sum.First();
+}
+
+}  // namespace
+}  // namespace jitkern::more
+
+#endif  // JITKERN_MORE_KERNELS_VECTOR_H_
