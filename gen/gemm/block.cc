@@ -66,7 +66,7 @@ MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
   Builder b(target.isa, Precision::kFloat);
   b.Rows(JITKERN_FIELD(rows)).Columns(JITKERN_FIELD(columns));
   const auto matrix = [](Integer base, Integer ld) {
-    return Stream{.base = base, .row_stride = ld, .by_column = true};
+    return Stream{.base = base, .row_stride = ld, .column_stride = 1};
   };
   const Stream c = matrix(JITKERN_FIELD(c), JITKERN_FIELD(ldc));
   Value x = b.Load(matrix(JITKERN_FIELD(sums), JITKERN_FIELD(ld_sums)));

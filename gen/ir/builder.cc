@@ -119,7 +119,7 @@ Stream Builder::Matrix(Integer pointer) {
 }
 
 Stream Builder::Row(Integer pointer) {
-  return {.base = pointer, .by_column = true};
+  return {.base = pointer, .column_stride = 1};
 }
 
 Stream Builder::Column(Integer pointer) {
@@ -129,10 +129,10 @@ Stream Builder::Column(Integer pointer) {
 Stream Builder::Scalar(Integer pointer) { return {.base = pointer}; }
 
 Stream Builder::PickedRows(Integer table, Stream indices) {
-  indices.holds_int64 = true;
+  indices.type = DType::kI64;
   return {.base = table,
           .row_stride = program_.columns,
-          .by_column = true,
+          .column_stride = 1,
           .row_picker = IndexOrAppend(program_.streams, indices)};
 }
 
@@ -176,6 +176,12 @@ Value Builder::Stash(const Stream& stream, Value value) {
                  .stream = IndexOrAppend(program_.streams, stream),
                  .variance = ir::kByBoth},
                 {value});
+}
+
+Value Builder::Reduce(Op reduction, Value value) {
+  return program_.reduced == ir::kByRow
+             ? DownColumn(reduction, value)
+             : AlongRow(reduction, value, program_.columns);
 }
 
 Value Builder::AlongRow(Op reduction, Value value, Integer count) {

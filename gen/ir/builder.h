@@ -67,6 +67,8 @@ class Builder {
   // that may be an input, those passes must not need the input.
   Value Stash(const Stream& stream, Value value);
 
+  // A reduction along the row, or down the column after WalkDownColumns().
+  Value Reduce(ir::Op reduction, Value value);
   // A reduction along the row, over its first `count` columns.
   Value AlongRow(ir::Op reduction, Value value, Integer count);
   // A reduction down the column. A program has one kind or the other.

@@ -166,7 +166,7 @@ void EmitArgMax(Assembler& a, const Key& key) {
       b.Rows(b.Int(3)).Columns(key.width);
       const Value x = b.Load(b.Matrix(b.Pointer(0)));
       const Value rank = Rank(x, RowMax(x), b.ColumnIndex());
-      b.Store({.base = b.Pointer(1), .row_stride = 1, .holds_int32 = true},
+      b.Store({.base = b.Pointer(1), .row_stride = 1, .type = DType::kI32},
               key.width == 0 ? b.Constant(-1) : 0.0 - FastRowMax(rank));
     });
   }

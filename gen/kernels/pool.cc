@@ -37,7 +37,7 @@ void EmitEmbSeqPool(Assembler& a, const Key& key) {
     const Stream indices = {
         .base = b.Pointer(1), .row_stride = slots, .batch_stride = 1};
     b.Store(
-        {.base = b.Pointer(2), .by_column = true, .batch_stride = key.width},
+        {.base = b.Pointer(2), .column_stride = 1, .batch_stride = key.width},
         Pool(key.pool, b.Load(b.PickedRows(b.Pointer(0), indices))));
   };
   GuardIndices(a,

@@ -16,9 +16,9 @@ struct Rotation {
     };
     const auto angles = [&](int i) {
       return b.Load({.base = b.Pointer(i),
-                     .by_column = true,
+                     .column_stride = 1,
                      .batch_stride = n / 2,
-                     .by_pair = interleaved});
+                     .repeat = interleaved ? 2 : 1});
     };
     x = heads(0);
     y = heads(3);

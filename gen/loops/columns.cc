@@ -88,7 +88,7 @@ class ColumnsNest : Nest {
     routine.IfLess(rule->above_rows, streams.CellOf(program.rows), [&] {
       streams.ForRows(1, rule->rows_ahead, [&] {
         for (const int stream : moving) {
-          if (!program.streams[stream].by_column) continue;
+          if (!program.streams[stream].by_column()) continue;
           streams.Prefetch(stream, rule->rows_ahead, slots[0].counter,
                            slots[0].column, width * a.vector_bytes());
         }

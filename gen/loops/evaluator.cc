@@ -116,12 +116,12 @@ void Evaluator::Store(const std::vector<ir::Store>& stores,
     }
   }
   for (const ir::Store& store : stores) {
-    const bool by_column = program_.streams[store.stream].by_column;
+    const bool by_column = program_.streams[store.stream].by_column();
     streams_.IfPresent(store.stream, [&] {
       for (const Slot& slot : slots) {
         const Memory memory = Address(store.stream, store.offset, slot);
         const Reg value = Get(store.node, slot);
-        program_.streams[store.stream].holds_int32
+        program_.streams[store.stream].type == DType::kI32
             ? vectors_.StoreAsInt32(memory, value, Piece{1})
             : vectors_.Store(memory, value, by_column ? slot.piece : Piece{1});
       }
@@ -131,7 +131,7 @@ void Evaluator::Store(const std::vector<ir::Store>& stores,
 
 Memory Evaluator::Address(int stream, int64_t offset, const Slot& slot) {
   const ir::Stream& layout = program_.streams[stream];
-  if (layout.by_column) offset += slot.column / (layout.by_pair ? 2 : 1);
+  if (layout.by_column()) offset += slot.column / layout.repeat;
   return streams_.Address(stream, slot.row, slot.counter, offset);
 }
 
@@ -158,10 +158,10 @@ Reg Evaluator::Emit(int id, const Slot& slot) {
                               vectors_.LaneIndices());
     case Op::kLoad: {
       const Memory memory = Address(node.stream, node.immediate, slot);
-      if (program_.streams[node.stream].by_pair) {
+      if (program_.streams[node.stream].repeat == 2) {
         return vectors_.Doubled(vectors_.Load(memory, {slot.piece.lanes / 2}));
       }
-      return program_.streams[node.stream].by_column
+      return program_.streams[node.stream].by_column()
                  ? vectors_.Load(memory, slot.piece)
                  : vectors_.Broadcast(memory);
     }

@@ -104,8 +104,8 @@ void Streams::Evaluate(const ir::Word& word, Cell cell) {
 }
 
 int Streams::ElementBytes(int stream) const {
-  if (program_.streams[stream].holds_int32) return sizeof(int32_t);
-  return program_.streams[stream].holds_int64
+  if (program_.streams[stream].type == DType::kI32) return sizeof(int32_t);
+  return program_.streams[stream].type == DType::kI64
              ? static_cast<int>(sizeof(int64_t))
              : jitkern::ElementBytes(program_.precision);
 }
@@ -177,10 +177,10 @@ void Streams::NextRows(const std::vector<int>& streams, int count) {
 Memory Streams::Address(int stream, int rows, Cell column, int64_t elements) {
   const ir::Stream& layout = program_.streams[stream];
   const int bytes = ElementBytes(stream);
-  const Cell index = layout.nullable ? row_ : layout.by_column ? column : 0;
+  const Cell index = layout.nullable ? row_ : layout.by_column() ? column : 0;
   return At(routine_.InRegister(pointers_[stream].cursor),
             (rows * layout.row_stride.literal + elements) * bytes, index,
-            layout.by_pair ? bytes / 2 : bytes);
+            bytes / layout.repeat);
 }
 
 void Streams::Prefetch(int stream, int rows, Cell column, int elements,

@@ -71,7 +71,7 @@ class Listing {
     const int64_t field =
         program_.words[stream.base.word].right.literal / int64_t{sizeof(void*)};
     std::string indices = stream.by_row() ? "row" : "";
-    if (stream.by_column) AddToList(indices, "column");
+    if (stream.by_column()) AddToList(indices, "column");
     return Concat(layout_.operands[field - kPointers].label, "[", indices, "]");
   }
 

@@ -46,8 +46,8 @@ class Recorder {
     for (const int id : stores_) {
       const ir::Stream stream = AddOperand(id, memory_.Locate(id));
       b_.Store(stream, ValueOf(id));
-      layout_.stores_per_row |= !stream.by_column;
-      if (stream.by_column) matrices.push_back(id);
+      layout_.stores_per_row |= !stream.by_column();
+      if (stream.by_column()) matrices.push_back(id);
     }
     ir::Program program = layout_.reduces ? Stashed(matrices) : b_.program();
     const int last = stores_.back();
@@ -139,9 +139,9 @@ class Recorder {
       Fail("a fused kernel has at most ", kMostKernelOperands, " operands");
     }
     ir::Stream stream = {ArgumentAt(kPointers + layout_.operands.size())};
-    stream.by_column = operand.VariesIn(kColumnLoop);
+    stream.column_stride = operand.VariesIn(kColumnLoop) ? 1 : 0;
     if (operand.VariesIn(kRowLoop)) {
-      stream.row_stride = stream.by_column ? row_stride_ : 1;
+      stream.row_stride = stream.by_column() ? row_stride_ : 1;
     }
     layout_.operands.push_back(std::move(operand));
     return stream;

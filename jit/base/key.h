@@ -5,6 +5,7 @@
 #include <string>
 
 #include "jit/base/kernel_list.h"
+#include "jitkern/tensor.h"
 
 namespace jitkern {
 
@@ -40,6 +41,10 @@ struct Key {
 
 constexpr int ElementBytes(Precision precision) {
   return precision == Precision::kFloat ? sizeof(float) : sizeof(double);
+}
+
+constexpr DType DTypeOf(Precision precision) {
+  return precision == Precision::kFloat ? DType::kF32 : DType::kF64;
 }
 
 // A name that no other key has, fit for a file or a symbol: "VAdd_f32_57".

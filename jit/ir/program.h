@@ -6,10 +6,12 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "jit/base/key.h"
 #include "jit/math/primitives.h"
+#include "jitkern/tensor.h"
 
 namespace jitkern::ir {
 
@@ -44,26 +46,28 @@ struct Word {
   bool is_int32 = false;  // an argument or field that must be sign-extended
 };
 
-// An array. Its element at a point is
-// base[start + batch * batch_stride + row * row_stride + (column or 0)].
+// An array. Its element at a point is base[start + batch * batch_stride +
+// row * row_stride + column / repeat * column_stride].
 struct Stream {
   bool operator==(const Stream&) const = default;
   bool by_row() const { return row_stride != 0; }
+  bool by_column() const { return column_stride != 0; }
 
   Integer base;
   Integer row_stride = 0;
-  bool by_column = false;
+  Integer column_stride = 0;
   Integer batch_stride = 0;
+  // Of the elements; by default the program's own. Loads convert from it, and
+  // stores to it.
+  std::optional<DType> type = std::nullopt;
   int64_t start = 0;
-  // The stream whose element, in place of `row`, picks this one's row.
+  // The neighbouring columns that share an element: 1, or 2 for loads where the
+  // columns are an even literal.
+  int repeat = 1;
+  // The stream of int64 whose element, in place of `row`, picks this one's row.
   int row_picker = kAbsent;
-  bool holds_int64 = false;  // a row picker
   // A null base drops the stores. Only for one value a row, without batches.
   bool nullable = false;
-  // Stores convert to int32. Only for one value a row.
-  bool holds_int32 = false;
-  // Loads take column / 2 for the column. The columns are an even literal.
-  bool by_pair = false;
 };
 
 enum class Op : uint8_t {
@@ -164,7 +168,11 @@ struct Program {
 
 inline Variance VarianceOf(const Stream& stream) {
   return static_cast<Variance>((stream.by_row() ? kByRow : kUniform) |
-                               (stream.by_column ? kByColumn : kUniform));
+                               (stream.by_column() ? kByColumn : kUniform));
+}
+
+inline DType TypeOf(const Program& program, const Stream& stream) {
+  return stream.type.value_or(DTypeOf(program.precision));
 }
 
 // Whether it stores one value for each line that reductions run along.

@@ -93,7 +93,7 @@ class Interpreter::Machine {
                             : *Place<int64_t>(stream.row_picker, 0, i);
     return std::bit_cast<Element*>(Get(stream.base)) + stream.start + offset +
            batch_ * Get(stream.batch_stride) + row * Get(stream.row_stride) +
-           (stream.by_column ? Column(i) / (stream.by_pair ? 2 : 1) : 0);
+           (stream.by_column() ? Column(i) / stream.repeat : 0);
   }
 
   void Evaluate(int id) {
@@ -136,7 +136,7 @@ class Interpreter::Machine {
     if (stream.nullable && Get(stream.base) == 0) return;
     for (int i = 0; i < count_; ++i) {
       const T value = Values(store.node)[i];
-      if (stream.holds_int32) {
+      if (stream.type == DType::kI32) {
         *Place<int32_t>(store.stream, store.offset, i) =
             static_cast<int32_t>(value);
       } else {

@@ -18,9 +18,9 @@ TEST(Interpreter, TurnsPairsLoadsByPairAndStoresIntegers) {
   b.Columns(kColumns);
   const gen::Value x = b.Load(b.Row(b.Pointer(0)));
   const gen::Value half =
-      b.Load({.base = b.Pointer(0), .by_column = true, .by_pair = true});
+      b.Load({.base = b.Pointer(0), .column_stride = 1, .repeat = 2});
   b.Store(b.Row(b.Pointer(1)), TurnPairs(x) * 100.0 + half);
-  b.Store({.base = b.Pointer(2), .row_stride = 1, .holds_int32 = true},
+  b.Store({.base = b.Pointer(2), .row_stride = 1, .type = DType::kI32},
           RowMax(x));
 
   std::vector<double> input(kColumns);

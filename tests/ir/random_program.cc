@@ -69,7 +69,7 @@ ir::Stream RandomProgram::NewStream(Role role, ir::Variance variance) {
       by_column && size > 0 ? padded_columns_ - columns_ : 0;
   return {.base = NewArray(role, batches_ * size - padding),
           .row_stride = by_row && by_column ? row_stride_ : by_row,
-          .by_column = by_column,
+          .column_stride = by_column,
           .batch_stride = size};
 }
 
