@@ -6,8 +6,36 @@ namespace jitkern::c_api {
 namespace {
 
 static_assert(JK_INTERNAL == static_cast<int>(StatusCode::kInternal));
-static_assert(JK_BOOL == static_cast<int>(DType::kBool));
 static_assert(JK_MAX_RANK == Shape::kMaxRank);
+
+// A jk_dtype and a DType are cast to each other, so their values must agree.
+// The switch has no default, so a DType without a jk_dtype draws a warning.
+constexpr bool IsDType(jk_dtype value) {
+  switch (static_cast<DType>(value)) {
+    case DType::kF32:
+      return value == JK_F32;
+    case DType::kF64:
+      return value == JK_F64;
+    case DType::kF16:
+      return value == JK_F16;
+    case DType::kBF16:
+      return value == JK_BF16;
+    case DType::kI8:
+      return value == JK_I8;
+    case DType::kI32:
+      return value == JK_I32;
+    case DType::kI64:
+      return value == JK_I64;
+    case DType::kBool:
+      return value == JK_BOOL;
+    case DType::kU8:
+      return value == JK_U8;
+  }
+  return false;
+}
+static_assert(IsDType(JK_F32) && IsDType(JK_F64) && IsDType(JK_F16) &&
+              IsDType(JK_BF16) && IsDType(JK_I8) && IsDType(JK_I32) &&
+              IsDType(JK_I64) && IsDType(JK_BOOL) && IsDType(JK_U8));
 
 // An array, so that a thread has nothing to destroy when it ends.
 constinit thread_local char last_error[512] = "";
@@ -37,7 +65,7 @@ Tensor ToTensor(const jk_tensor& tensor, const char* name) {
   if (tensor.rank < 0 || tensor.rank > JK_MAX_RANK) {
     Fail(name, ": rank = ", tensor.rank, " is not from 0 to ", JK_MAX_RANK);
   }
-  if (tensor.dtype < JK_F32 || tensor.dtype > JK_BOOL) {
+  if (!IsDType(tensor.dtype)) {
     Fail(name, ": dtype = ", tensor.dtype, " is not a jk_dtype");
   }
   return {tensor.data, static_cast<DType>(tensor.dtype),

@@ -45,6 +45,8 @@ void Store(const Tensor& tensor, int64_t i, long double value) {
       return StoreInteger<int64_t>(tensor, i, value);
     case DType::kBool:
       return StoreInteger<bool>(tensor, i, value);
+    case DType::kU8:
+      return StoreInteger<uint8_t>(tensor, i, value);
   }
 }
 

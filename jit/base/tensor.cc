@@ -1,7 +1,5 @@
 #include "jitkern/tensor.h"
 
-#include <iterator>
-
 #include "jit/base/error.h"
 
 namespace jitkern {
@@ -13,16 +11,28 @@ struct DTypeFacts {
   int bytes;
 };
 
-const DTypeFacts& FactsOf(DType dtype) {
-  static constexpr DTypeFacts kFacts[] = {
-      {"f32", "float", 4},     {"f64", "double", 8}, {"f16", "uint16_t", 2},
-      {"bf16", "uint16_t", 2}, {"i8", "int8_t", 1},  {"i32", "int32_t", 4},
-      {"i64", "int64_t", 8},   {"bool", "bool", 1}};
-  const auto index = static_cast<size_t>(dtype);
-  if (index >= std::size(kFacts)) {
-    Fail("no dtype has the id ", static_cast<int>(dtype));
+DTypeFacts FactsOf(DType dtype) {
+  switch (dtype) {
+    case DType::kF32:
+      return {"f32", "float", 4};
+    case DType::kF64:
+      return {"f64", "double", 8};
+    case DType::kF16:
+      return {"f16", "uint16_t", 2};
+    case DType::kBF16:
+      return {"bf16", "uint16_t", 2};
+    case DType::kI8:
+      return {"i8", "int8_t", 1};
+    case DType::kI32:
+      return {"i32", "int32_t", 4};
+    case DType::kI64:
+      return {"i64", "int64_t", 8};
+    case DType::kBool:
+      return {"bool", "bool", 1};
+    case DType::kU8:
+      return {"u8", "uint8_t", 1};
   }
-  return kFacts[index];
+  Fail("no dtype has the id ", static_cast<int>(dtype));
 }
 
 }  // namespace

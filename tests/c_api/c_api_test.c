@@ -61,6 +61,12 @@ static void test_calls(void) {
           JK_OUT_OF_RANGE, "idx[0] = 2");
   REFUSES(jk_call("relu", NULL, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
           "inputs is null");
+  input.dtype = JK_U8;
+  REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
+          "has dtype u8");
+  input.dtype = 99;
+  REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
+          "dtype = 99 is not a jk_dtype");
   input.rank = 9;
   REFUSES(jk_call("relu", &input, 1, &output, 1, NULL, 0), JK_INVALID_ARGUMENT,
           "rank = 9");

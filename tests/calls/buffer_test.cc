@@ -28,6 +28,17 @@ TEST(Buffer, HoldsARangeInEveryDType) {
   EXPECT_THAT(Elements<int32_t>(range(kI32)), ElementsAre(1, 0));
   EXPECT_THAT(Elements<int64_t>(range(kI64)), ElementsAre(1, 0));
   EXPECT_THAT(Elements<bool>(range(kBool)), ElementsAre(true, false));
+  EXPECT_THAT(Elements<uint8_t>(range(kU8)), ElementsAre(1, 0));
+}
+
+TEST(Buffer, U8HoldsZeroTo255) {
+  EXPECT_STREQ(to_string(kU8), "u8");
+  EXPECT_EQ(ElementBytes(kU8), 1);
+  EXPECT_THAT(Elements<uint8_t>(Filled({3}, 255, kU8)), Each(255));
+  for (const double value : {-1, 256}) {
+    EXPECT_TRUE(Refuses([&] { Filled({1}, value, kU8); }, {"fit u8"}));
+  }
+  EXPECT_TRUE(Refuses([] { Filled({1}, 0, kU8).data<int8_t>(); }, {"uint8_t"}));
 }
 
 TEST(Buffer, RoundsToNarrowFloats) {

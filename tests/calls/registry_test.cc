@@ -118,6 +118,25 @@ TEST(Register, CallChecksWhatWasDeclared) {
   EXPECT_EQ(types.at(0).shape, pair.shape());
 }
 
+TEST(Register, AKernelMayTakeU8) {
+  Operator op;
+  op.name = "invert";
+  op.inputs = {"x"};
+  op.outputs = {"y"};
+  op.dtypes = {DType::kU8};
+  op.compute = [](const Context& context) {
+    *context.outputs()[0].data<uint8_t>() =
+        255 - *context.inputs()[0].data<uint8_t>();
+    return Status();
+  };
+  ASSERT_TRUE(Succeeds(Register(op)));
+  Buffer x = Filled({1}, 55, DType::kU8);
+  EXPECT_TRUE(Succeeds(Call("invert", {x}, {x})));
+  EXPECT_EQ(*x.data<uint8_t>(), 200);
+  EXPECT_TRUE(Fails(Call("invert", {Filled({1}, 0, DType::kI8)}, {x}),
+                    "has dtype i8, but must be u8"));
+}
+
 TEST(Register, AnExceptionBecomesAStatus) {
   Operator op = Increment("thrower");
   op.compute = [](const Context&) -> Status { throw std::logic_error("oops"); };

@@ -38,7 +38,7 @@ JITKERN_API const char* jk_version(void);
 /* ---- Checked calls ---- */
 
 typedef int jk_dtype;
-enum { JK_F32, JK_F64, JK_F16, JK_BF16, JK_I8, JK_I32, JK_I64, JK_BOOL };
+enum { JK_F32, JK_F64, JK_F16, JK_BF16, JK_I8, JK_I32, JK_I64, JK_BOOL, JK_U8 };
 
 #define JK_MAX_RANK 8
 

@@ -17,7 +17,8 @@
 
 namespace jitkern {
 
-enum class DType { kF32, kF64, kF16, kBF16, kI8, kI32, kI64, kBool };
+// The values are stable, and are those of the C API's jk_dtype.
+enum class DType { kF32, kF64, kF16, kBF16, kI8, kI32, kI64, kBool, kU8 };
 
 // "f32", "bf16", "bool" and so on. Both throw Error for a value not listed.
 JITKERN_API const char* to_string(DType dtype);
@@ -43,6 +44,8 @@ constexpr bool IsElementOf(DType dtype) {
       return std::is_same_v<U, int64_t>;
     case DType::kBool:
       return std::is_same_v<U, bool>;
+    case DType::kU8:
+      return std::is_same_v<U, uint8_t>;
   }
   return false;
 }
