@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "jit/math/statistics.h"
-#include "more/kernels/indices.h"
+#include "more/simd/indices.h"
 #include "more/simd/loops.h"
 
 namespace jitkern::more {

@@ -100,29 +100,6 @@ template <bool kMagnitudes, class T>
 template <class T>
 constexpr auto HSum = SumOf<false, T>;
 
-template <class T>
-void StrideScal(const T* a, const T* x, T* y, int n, int stride) {
-  if (n <= 0 || stride == 1) return VScal(a, x, y, n);
-  const T factor = *a;
-  VCopy<T>(x, y, n);
-  for (int64_t i = 0; i < n; i += stride) y[i] *= factor;
-}
-
-template <class T>
-void StrideASum(const T* x, T* res, int n, int stride) {
-  if (stride == 1) return SumOf<true>(x, res, n);
-  const auto at = [x](int64_t i) { return math::Abs(Vec<T>::Broadcast(x[i])); };
-  const int64_t step = stride;
-  Vec<T> sum = 0;
-  int64_t i = 0;
-  for (; i + 3 * step < n; i += 4 * step) {
-    sum =
-        sum + ((at(i) + at(i + step)) + (at(i + 2 * step) + at(i + 3 * step)));
-  }
-  for (; i < n; i += step) sum = sum + at(i);
-  *res = sum.First();
-}
-
 }  // namespace
 }  // namespace jitkern::more
 

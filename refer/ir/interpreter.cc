@@ -8,7 +8,7 @@
 
 #include "jit/base/arithmetic.h"
 #include "refer/ir/primitives.h"
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 namespace {

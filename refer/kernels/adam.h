@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 

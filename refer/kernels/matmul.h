@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "jit/gemm/packed_layout.h"
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 

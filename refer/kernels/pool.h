@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit/base/error.h"
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 

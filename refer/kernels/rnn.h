@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 
@@ -28,13 +28,6 @@ void VMul(const T* x, const T* y, T* z, int n) {
 template <class T>
 void VAddRelu(const T* x, const T* y, T* z, int n) {
   for (int i = 0; i < n; ++i) z[i] = Relu(x[i] + y[i]);
-}
-
-template <class T>
-void StrideScal(const T* a, const T* x, T* y, int n, int stride) {
-  if (n <= 0) return;
-  const T factor = *a;
-  for (int i = 0; i < n; ++i) y[i] = i % stride == 0 ? factor * x[i] : x[i];
 }
 
 template <class T>
@@ -105,20 +98,6 @@ template <class T>
 void HSum(const T* x, T* res, int n) {
   Wide<T> sum = 0;
   for (int i = 0; i < n; ++i) sum += x[i];
-  *res = sum;
-}
-
-template <class T>
-void HMax(const T* x, T* res, int n) {
-  T max = -std::numeric_limits<T>::infinity();
-  for (int i = 0; i < n; ++i) max = MaxOrNan(max, x[i]);
-  *res = max;
-}
-
-template <class T>
-void StrideASum(const T* x, T* res, int n, int stride) {
-  Wide<T> sum = 0;
-  for (int64_t i = 0; i < n; i += stride) sum += std::abs(x[i]);
   *res = sum;
 }
 

@@ -8,7 +8,7 @@
 #include "helper/ops/gemm/checks.h"
 #include "helper/ops/gemm/engine.h"
 #include "jit/base/error.h"
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {

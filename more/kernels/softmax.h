@@ -1,61 +1,70 @@
-// Intrinsic kernels of attention: rotary embeddings and masked softmaxes.
-#ifndef JITKERN_MORE_KERNELS_ATTENTION_H_
-#define JITKERN_MORE_KERNELS_ATTENTION_H_
+// Intrinsic softmaxes.
+#ifndef JITKERN_MORE_KERNELS_SOFTMAX_H_
+#define JITKERN_MORE_KERNELS_SOFTMAX_H_
 
 #include <cstdint>
 
 #include "jit/math/attention.h"
 #include "jit/math/exp.h"
 #include "jit/math/statistics.h"
-#include "more/kernels/rows.h"
+#include "more/simd/bands.h"
 #include "more/simd/loops.h"
 
 namespace jitkern::more {
 namespace {
 
-template <class T>
-void RoPE(const T* x, const T* cos, const T* sin, T* y, int rows, int heads,
-          int n) {
-  const int64_t half = n / 2;
-  const int64_t size = int64_t{heads} * n;
-  for (int row = 0; row < rows && size > 0;
-       ++row, x += size, y += size, cos += half, sin += half) {
-    ForEachSpan<T, 2, kHeavy>(half, [&](auto span) JITKERN_BODY {
-      const auto c = span.Load(cos);
-      const auto s = span.Load(sin);
-      for (int64_t head = 0; head < size; head += n) {
-        Forget(head);
-        const auto first = span.Load(x + head);
-        const auto second = span.Load(x + half + head);
-        span.Store(y + head, math::Rotate(first, Xor(second, -0.0), c, s));
-        span.Store(y + half + head, math::Rotate(second, first, c, s));
-      }
-    });
-  }
-}
-
-// The span's elements of an array that has one for each pair of them.
-template <class T, class Span>
-JITKERN_INLINE VecOf<Span> LoadByPair(Span span, const T* array) {
-  const auto from = [&](int i)
-                        JITKERN_BODY { return array + (span.Start(i) >> 1); };
-  return VecOf<Span>::LoadEach(from, span.count / 2).Doubled();
+// Sets y to the softmax of a band's first n columns, whose maximum is known.
+// Three kernels share this code.
+template <class T, class Band>
+[[gnu::noinline]] void SoftmaxBelow(const PerRow<T, Band>& max, Band band,
+                                    const T* x, T* y, int64_t n) {
+  // Once() even out of place, which must not change the order of the sum.
+  const auto factor = math::Reciprocal(
+      Reduce<T, Sum, kHeavy>(band.Once(), n, [&](auto span) JITKERN_BODY {
+        const auto values = span.Load(x);
+        const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
+        span.Store(y, weight);
+        return weight;
+      }));
+  band.Once().ForEach(0, n, [&](auto span) JITKERN_BODY {
+    span.Store(y, span.Load(y) * VecOf<decltype(span)>::Repeat(factor));
+  });
 }
 
 template <class T>
-void RoPEInterleaved(const T* x, const T* cos, const T* sin, T* y, int rows,
-                     int heads, int n) {
-  const int64_t size = int64_t{heads} * n;
-  for (int row = 0; row < rows && size > 0;
-       ++row, x += size, y += size, cos += n / 2, sin += n / 2) {
-    ForEachSpan<T, 4, kHeavy>(n, [&](auto span) JITKERN_BODY {
-      const auto c = LoadByPair(span, cos);
-      const auto s = LoadByPair(span, sin);
-      for (int64_t head = 0; head < size; head += n) {
-        const auto pairs = span.Load(x + head);
-        span.Store(y + head, math::Rotate(pairs, TurnPairs(pairs), c, s));
-      }
-    });
+void SoftmaxRows(const T* x, T* y, int n, int rows) {
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    const T* from = x + row * n;
+    const auto max = Reduce<T, FastMax>(
+        band, n, [from](auto span) JITKERN_BODY { return span.Load(from); });
+    SoftmaxBelow(max, band, from, y + row * n, n);
+  });
+}
+
+template <class T>
+void SoftmaxColumns(const T* x, T* y, int64_t size, int width) {
+  ForEachSpan<T, 4, kHeavy>(width, [&](auto span) JITKERN_BODY {
+    using V = VecOf<decltype(span)>;
+    V max = FastMax::kIdentity;
+    for (int64_t i = 0; i < size; i += width) max = Max(max, span.Load(x + i));
+    V sum = 0;
+    for (int64_t i = 0; i < size; i += width) {
+      const V weight = math::SoftmaxWeight(span.Load(x + i) - max);
+      span.Store(y + i, weight);
+      sum = sum + weight;
+    }
+    const V factor = 1.0 / sum;
+    for (int64_t i = 0; i < size; i += width) {
+      span.Store(y + i, span.Load(y + i) * factor);
+    }
+  });
+}
+
+template <class T>
+void Softmax(const T* x, T* y, int n, int rows, int remain) {
+  if (remain == 1) return SoftmaxRows(x, y, n, rows);
+  for (int64_t row = 0; row < rows && n > 0; ++row) {
+    SoftmaxColumns(x + row * n, y + row * n, n, remain);
   }
 }
 
@@ -121,4 +130,4 @@ void CausalSoftmax(const T* x, T* y, int n, int rows, int past, float scale) {
 }  // namespace
 }  // namespace jitkern::more
 
-#endif  // JITKERN_MORE_KERNELS_ATTENTION_H_
+#endif  // JITKERN_MORE_KERNELS_SOFTMAX_H_

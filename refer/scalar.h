@@ -1,7 +1,7 @@
 // Scalar functions on libm. They share nothing with jit/math, so that the
 // reference stays an independent check on it.
-#ifndef JITKERN_REFER_KERNELS_SCALAR_H_
-#define JITKERN_REFER_KERNELS_SCALAR_H_
+#ifndef JITKERN_REFER_SCALAR_H_
+#define JITKERN_REFER_SCALAR_H_
 
 #include <cmath>
 #include <numbers>
@@ -67,4 +67,4 @@ W Activate(KernelType activation, W x) {
 
 }  // namespace jitkern::refer
 
-#endif  // JITKERN_REFER_KERNELS_SCALAR_H_
+#endif  // JITKERN_REFER_SCALAR_H_

@@ -1,5 +1,5 @@
-#ifndef JITKERN_MORE_KERNELS_INDICES_H_
-#define JITKERN_MORE_KERNELS_INDICES_H_
+#ifndef JITKERN_MORE_SIMD_INDICES_H_
+#define JITKERN_MORE_SIMD_INDICES_H_
 
 #include <cstdint>
 
@@ -40,4 +40,4 @@ JITKERN_INLINE void GuardIndices(KernelType kernel, const int64_t* indices,
 }  // namespace
 }  // namespace jitkern::more
 
-#endif  // JITKERN_MORE_KERNELS_INDICES_H_
+#endif  // JITKERN_MORE_SIMD_INDICES_H_

@@ -1,14 +1,13 @@
-// Reference kernels of attention: rotary embeddings and masked softmaxes.
-#ifndef JITKERN_REFER_KERNELS_ATTENTION_H_
-#define JITKERN_REFER_KERNELS_ATTENTION_H_
+// Reference rotary position embeddings.
+#ifndef JITKERN_REFER_KERNELS_ROPE_H_
+#define JITKERN_REFER_KERNELS_ROPE_H_
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 
-#include "refer/kernels/rows.h"
-#include "refer/kernels/scalar.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 
@@ -41,29 +40,6 @@ void RoPEInterleaved(const T* x, const T* cos, const T* sin, T* y, int rows,
   RotatePairs(x, cos, sin, y, rows, heads, n, 2, 1);
 }
 
-template <class T>
-void MaskedSoftmax(const T* x, const T* mask, T* y, int n, int rows,
-                   int mask_rows, float scale) {
-  for (int64_t row = 0; row < rows && n > 0; ++row, x += n, y += n) {
-    bool is_hidden = true;
-    for (int i = 0; i < n; ++i) {
-      y[i] = std::fma(x[i], T{scale}, mask ? mask[row % mask_rows * n + i] : 0);
-      is_hidden &= y[i] == -std::numeric_limits<T>::infinity();
-    }
-    is_hidden ? std::fill(y, y + n, 0) : Softmax(y, y, n, 1, 1);
-  }
-}
-
-template <class T>
-void CausalSoftmax(const T* x, T* y, int n, int rows, int past, float scale) {
-  for (int64_t row = 0; row < rows && n > 0; ++row, x += n, y += n) {
-    const auto seen =
-        static_cast<int>(std::clamp<int64_t>(past + row + 1, 0, n));
-    MaskedSoftmax<T>(x, nullptr, y, seen, 1, 1, scale);
-    std::fill(y + seen, y + n, 0);
-  }
-}
-
 }  // namespace jitkern::refer
 
-#endif  // JITKERN_REFER_KERNELS_ATTENTION_H_
+#endif  // JITKERN_REFER_KERNELS_ROPE_H_
