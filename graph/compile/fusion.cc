@@ -80,7 +80,7 @@ class Planner {
                           .inputs = {output},
                           .dtype = is_number ? model.NumberType() : node.dtype,
                           .shape = node.shape});
-        if (nodes_.back().dtype > DType::kF64) {
+        if (!IsComputeType(nodes_.back().dtype)) {
           Fail("the output ", model.Describe(output),
                " would be a copy, which takes f32 or f64");
         }

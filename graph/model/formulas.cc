@@ -3,9 +3,8 @@
 #include <bit>
 #include <vector>
 
-#include "gen/formulas/norm.h"
+#include "gen/formulas/row_formula.h"
 #include "jit/math/activations.h"
-#include "jit/math/attention.h"
 #include "jit/math/erf.h"
 #include "jit/math/log.h"
 #include "jit/math/statistics.h"
@@ -65,16 +64,9 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
       return RowSum(x) / Max(1.0, b.Convert(b.program().columns));
     case Opcode::kRowMax:
       return RowMax(x);
-    case Opcode::kSoftmax: {
-      const bool masked = node.code != 0;
-      const Value max = FastRowMax(x);
-      const Value weight =
-          math::SoftmaxWeight(x - (masked ? math::MaskedPeak(max) : max));
-      const Value sum = RowSum(weight);
-      return weight * (masked ? math::Reciprocal(sum) : 1.0 / sum);
-    }
-    case Opcode::kNormalise:
-      return NormaliseRow(x, y).value;
+    case Opcode::kRowFormula:
+      return gen::RowFormulaOf(static_cast<KernelType>(node.code))(
+          x, inputs.size() > 1 ? y : b.Constant(0));
     default:  // a copy
       return x;
   }

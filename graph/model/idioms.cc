@@ -14,7 +14,7 @@ class Matcher {
   int Quotient(int top, int bottom) {
     const int x = Centred(Exponent(top), Opcode::kRowMax);
     if (x != kNowhere && Input(bottom, Opcode::kRowSum) == top) {
-      return model_.Add(Opcode::kSoftmax, {x});
+      return model_.Add(RowFormulaNode(kSoftmax, {x}));
     }
     return OverRoot(top, Input(bottom, Opcode::kSqrt));
   }
@@ -49,25 +49,29 @@ class Matcher {
     return Input(Input(node, Opcode::kSub, 1), reduction) == x ? x : kNowhere;
   }
 
-  // top / sqrt(radicand), where top may be a deviation times a scale.
+  // d / sqrt(row_mean(d * d) + epsilon), which is LayerNorm if d is centred.
+  int Norm(int d, int epsilon) {
+    const int x = Centred(d, Opcode::kRowMean);
+    return model_.Add(x != kNowhere ? RowFormulaNode(kLayerNorm, {x, epsilon})
+                                    : RowFormulaNode(kRMSNorm, {d, epsilon}));
+  }
+
+  // top / sqrt(radicand), if that is a norm, or a norm times a scale.
   int OverRoot(int top, int radicand) {
     for (const int i : {0, 1}) {
       const int epsilon = Input(radicand, Opcode::kAdd, i);
       const int square =
           Input(Input(radicand, Opcode::kAdd, 1 - i), Opcode::kRowMean);
-      const int deviation = Input(square, Opcode::kMul);
-      const int x = Centred(deviation, Opcode::kRowMean);
-      if (x == kNowhere || Input(square, Opcode::kMul, 1) != deviation ||
+      const int d = Input(square, Opcode::kMul);
+      if (d == kNowhere || Input(square, Opcode::kMul, 1) != d ||
           !BroadcastsTo(model_.ShapeOf(epsilon), {})) {
         continue;
       }
-      if (top == deviation) return model_.Add(Opcode::kNormalise, {x, epsilon});
+      if (top == d) return Norm(d, epsilon);
       for (const int j : {0, 1}) {
-        if (Input(top, Opcode::kMul, j) != deviation) continue;
+        if (Input(top, Opcode::kMul, j) != d) continue;
         const int scale = Input(top, Opcode::kMul, 1 - j);
-        return model_.Add(
-            Opcode::kMul,
-            {model_.Add(Opcode::kNormalise, {x, epsilon}), scale});
+        return model_.Add(Opcode::kMul, {Norm(d, epsilon), scale});
       }
     }
     return kNowhere;

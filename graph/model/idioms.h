@@ -1,5 +1,5 @@
-// Softmax and LayerNorm as people write them out. Their own nodes need fewer
-// passes over a row, and are at least as accurate.
+// Finds Softmax, LayerNorm and RMSNorm where they are written out. Their row
+// formulas need no more passes over a row, and are at least as accurate.
 #ifndef JITKERN_GRAPH_MODEL_IDIOMS_H_
 #define JITKERN_GRAPH_MODEL_IDIOMS_H_
 

@@ -25,7 +25,7 @@ void InferFused(Model& model, Node& node) {
   for (const int input : node.inputs) {
     const Node& operand = model[input];
     if (operand.op == Opcode::kNumber) continue;
-    if (operand.dtype != DType::kF32 && operand.dtype != DType::kF64) {
+    if (!IsComputeType(operand.dtype)) {
       Refuse(model, node, "it takes f32 or f64");
     }
     if (typed && operand.dtype != node.dtype) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "gen/formulas/row_formula.h"
 #include "graph/model/idioms.h"
 #include "graph/model/inference.h"
 #include "graph/model/limits.h"
@@ -21,41 +22,41 @@ namespace {
 using catalog::Name;
 using enum Opcode;
 
+// An operator that is a single node.
 struct Primitive {
-  char name[14];
-  char symbol[3];
   Opcode op;
   uint8_t inputs;
+  const char* symbol = "";
+  const char* name = NameOf(op);
   bool swaps = false;  // takes its operands the other way round
 };
 
-// An opcode goes by the first of its names.
 constexpr Primitive kPrimitives[] = {
-    {"add", "+", kAdd, 2},
-    {"sub", "-", kSub, 2},
-    {"mul", "*", kMul, 2},
-    {"div", "/", kDiv, 2},
-    {"less", "<", kLess, 2},
-    {"less_equal", "<=", kLessEqual, 2},
-    {"greater", ">", kLess, 2, true},
-    {"greater_equal", ">=", kLessEqual, 2, true},
-    {"equal", "==", kEqual, 2},
-    {"not_equal", "!=", kNotEqual, 2},
-    {"neg", "", kNeg, 1},
-    {"abs", "", kAbs, 1},
-    {"min", "", kMin, 2},
-    {"minimum", "", kMin, 2},
-    {"max", "", kMax, 2},
-    {"maximum", "", kMax, 2},
-    {"sqrt", "", kSqrt, 1},
-    {"rsqrt", "", kRsqrt, 1},
-    {"log", "", kLog, 1},
-    {"erf", "", kErf, 1},
-    {"select", "", kSelect, 3},
-    {"where", "", kSelect, 3},
-    {"row_sum", "", kRowSum, 1},
-    {"row_mean", "", kRowMean, 1},
-    {"row_max", "", kRowMax, 1},
+    {kAdd, 2, "+"},
+    {kSub, 2, "-"},
+    {kMul, 2, "*"},
+    {kDiv, 2, "/"},
+    {kLess, 2, "<"},
+    {kLessEqual, 2, "<="},
+    {kLess, 2, ">", "greater", true},
+    {kLessEqual, 2, ">=", "greater_equal", true},
+    {kEqual, 2, "=="},
+    {kNotEqual, 2, "!="},
+    {kNeg, 1},
+    {kAbs, 1},
+    {kMin, 2},
+    {kMin, 2, "", "minimum"},
+    {kMax, 2},
+    {kMax, 2, "", "maximum"},
+    {kSqrt, 1},
+    {kRsqrt, 1},
+    {kLog, 1},
+    {kErf, 1},
+    {kSelect, 3},
+    {kSelect, 3, "", "where"},
+    {kRowSum, 1},
+    {kRowMean, 1},
+    {kRowMax, 1},
 };
 
 constexpr auto kPrimitiveHashes = [] {
@@ -113,7 +114,9 @@ class Use {
     if (kernel.type == jitkern::kMatMul) return {MatMul()};
     if (kernel.built_in != nullptr) {
       ReadSettings(kernel.built_in->settings);
-      if (const int node = Fused(kernel.type); node != kNowhere) return {node};
+      if (const int node = Fused(*kernel.built_in); node != kNowhere) {
+        return {node};
+      }
     } else if (const auto* graph = kernel.user->compute.target<Subgraph>()) {
       ReadSettings({});
       return Inline(*graph->model);
@@ -145,7 +148,8 @@ class Use {
   }
 
   // A built-in kernel as nodes that fuse; kNowhere if it has no such form.
-  int Fused(KernelType type) {
+  int Fused(const catalog::Entry& entry) {
+    const KernelType type = entry.type;
     const auto plain = [this](Opcode op, size_t count) {
       Expect(count);
       return model_.Add(op, inputs_);
@@ -166,37 +170,35 @@ class Use {
         return plain(kRowSum, 1);
       case kHMax:
         return plain(kRowMax, 1);
-      case jitkern::kSoftmax:
-        return settings_[0] == 1 ? plain(Opcode::kSoftmax, 1) : kNowhere;
-      case kLayerNorm:
-        Expect(1, 2);
-        return ScaleAndShift(
-            model_.Add(kNormalise, {inputs_[0], model_.Number(settings_[0])}));
-      case kRMSNorm:
+      case kSoftmax:
+        // Its attribute is a layout, and only rows have a formula.
+        if (settings_[0] != 1) return kNowhere;
+        Expect(1);
+        return model_.Add(RowFormulaNode(type, {inputs_[0]}));
+      case kMaskedSoftmax:
         Expect(1, 1);
-        return ScaleAndShift(RmsNorm(inputs_[0], settings_[0]));
-      case jitkern::kMaskedSoftmax:
-        Expect(1, 1);
-        return MaskedSoftmax(settings_[0]);
+        return model_.Add(RowFormulaNode(type, {MaskedScores(settings_[0])}));
       default:
-        return kNowhere;
+        return gen::RowFormulaOf(type) != nullptr ? RowFormula(entry)
+                                                  : kNowhere;
     }
   }
 
-  int RmsNorm(int x, double epsilon) {
-    const int mean = model_.Add(kRowMean, {model_.Add(kMul, {x, x})});
-    const int radicand = model_.Add(kAdd, {mean, model_.Number(epsilon)});
-    return model_.Add(kMul, {x, model_.Add(kRsqrt, {radicand})});
+  int RowFormula(const catalog::Entry& entry) {
+    Expect(1, entry.signature.inputs - 1);
+    std::vector<int> inputs = {inputs_[0]};
+    if (!entry.settings.empty()) inputs.push_back(model_.Number(settings_[0]));
+    return ScaleAndShift(
+        model_.Add(RowFormulaNode(entry.type, std::move(inputs))));
   }
 
-  int MaskedSoftmax(double scale) {
+  int MaskedScores(double scale) {
     int x = inputs_[0];
     if (scale != 1) x = model_.Add(kMul, {x, model_.Number(scale)});
-    if (inputs_.size() > 1) x = model_.Add(kAdd, {x, inputs_[1]});
-    return model_.Add({.op = Opcode::kSoftmax, .inputs = {x}, .code = 1});
+    return inputs_.size() > 1 ? model_.Add(kAdd, {x, inputs_[1]}) : x;
   }
 
-  // A norm's second and third inputs, where it has them.
+  // Applies the second and third inputs, if they are given.
   int ScaleAndShift(int value) {
     for (size_t i = 1; i < inputs_.size(); ++i) {
       // It is far more likely an epsilon than a scale.
@@ -251,7 +253,7 @@ class Use {
 
   int Argument(const Model& callee, int parameter, int given) {
     const Node& declared = callee[parameter];
-    if (declared.dtype == DType::kF32 || declared.dtype == DType::kF64) {
+    if (IsComputeType(declared.dtype)) {
       given = Typed(given, declared.dtype);
     }
     const Shape shape = model_.ShapeOf(given);
@@ -294,7 +296,7 @@ class Use {
 
   std::vector<int> Call(const catalog::Kernel& kernel) {
     const auto tensor = std::ranges::find_if(inputs_, [this](int input) {
-      return model_[input].op != kNumber && model_[input].dtype <= DType::kF64;
+      return model_[input].op != kNumber && IsComputeType(model_[input].dtype);
     });
     const DType dtype =
         tensor != inputs_.end() ? model_[*tensor].dtype : model_.NumberType();
@@ -338,37 +340,6 @@ class Use {
 std::vector<int> Apply(Model& model, std::string_view name,
                        std::vector<int> inputs, Span<Attribute> attributes) {
   return Use(model, name, std::move(inputs), attributes).Apply();
-}
-
-std::string OperatorName(const Node& node) {
-  switch (node.op) {
-    case kInput:
-      return "input";
-    case kConstant:
-    case kNumber:
-      return "constant";
-    case kActivate:  // without its V
-      return Lowercase(KernelName(static_cast<KernelType>(node.code)) + 1);
-    case kCopy:
-      return "copy";
-    case Opcode::kSoftmax:
-      return node.code != 0 ? "masked_softmax" : "softmax";
-    case kNormalise:
-      return "layer_norm";
-    case Opcode::kMatMul:
-      return "matmul";
-    case kCall:
-      return catalog::Find(node.callee->type).name();
-    case kResult:
-      return "result";
-    default:
-      return std::ranges::find(kPrimitives, node.op, &Primitive::op)->name;
-  }
-}
-
-std::string Label(const Node& node, int index) {
-  if (node.op == kNumber) return Digits(node.number);
-  return node.name.empty() ? Concat("%", index) : node.name;
 }
 
 }  // namespace jitkern::graph
