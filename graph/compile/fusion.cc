@@ -1,6 +1,6 @@
 // Matmuls and calls cut a graph into phases. Each node first goes to the
-// earliest kernel that can compute it. It then sinks into its first user's
-// kernel where it fits, so that fewer values pass through memory.
+// earliest kernel that can compute it. It then moves to the kernel of its first
+// user, if that can compute it, so that fewer values pass through memory.
 #include "graph/compile/fusion.h"
 
 #include <algorithm>
@@ -56,8 +56,9 @@ class Planner {
   }
 
  private:
-  // A phase starts with its matmul or call, at level 0. A kernel reads only
-  // from earlier phases and lower levels.
+  // A group that may still gain or lose nodes. A phase starts with its matmul
+  // or call, at level 0. A kernel reads only from earlier phases and lower
+  // levels.
   struct Draft {
     Group group;
     int phase;
@@ -168,7 +169,7 @@ class Planner {
     }
   }
 
-  // Tiles add a bias while their sums are still in registers.
+  // The micro-kernel adds a bias while the accumulators are in registers.
   void TakeBias(int matmul) {
     Group& group = drafts_.back().group;
     group.product = matmul;
@@ -255,7 +256,7 @@ class Planner {
   }
 
   // Joins each kernel to a later one of its phase and domain, if nothing
-  // between them needs it. Gives whether there was any such.
+  // between them needs it. Returns whether it merged any.
   bool Merge() {
     std::vector<std::vector<int>> members(drafts_.size());
     for (int id = 0; id < std::ssize(nodes_); ++id) {
@@ -297,5 +298,27 @@ class Planner {
 }  // namespace
 
 Fusion Fuse(const Model& model) { return Planner(model).Finish(); }
+
+std::string DescribeGroup(const Fusion& fusion, const Group& group) {
+  std::string text;
+  const auto describe = [&](int id) {
+    const Node& node = fusion.nodes[id];
+    std::string operands;
+    for (const int input : node.inputs) {
+      AddToList(operands, Label(fusion.nodes[input], input));
+    }
+    if (node.transpose_b) AddToList(operands, "transpose_b = true");
+    if (node.op == Opcode::kResult) AddToList(operands, Concat(node.code));
+    for (size_t i = 0; node.callee && i < node.callee->attributes.size(); ++i) {
+      AddToList(operands, to_string(node.callee->attributes[i]));
+    }
+    text += Concat("  ", Label(node, id), " = ", OperatorName(node), "(",
+                   operands, ")\n");
+  };
+  if (group.head != kNowhere) describe(group.head);
+  if (group.bias != kNowhere) describe(group.product);
+  for (const int id : group.nodes) describe(id);
+  return text;
+}
 
 }  // namespace jitkern::graph

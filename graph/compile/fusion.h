@@ -2,6 +2,7 @@
 #ifndef JITKERN_GRAPH_COMPILE_FUSION_H_
 #define JITKERN_GRAPH_COMPILE_FUSION_H_
 
+#include <string>
 #include <vector>
 
 #include "graph/model/model.h"
@@ -11,7 +12,8 @@ namespace jitkern::graph {
 // The nodes of one kernel.
 struct Group {
   int head = kNowhere;  // a matmul or a call; a fused kernel has none
-  // Of a matmul: the node that it gives, which may add a bias to the head.
+  // For a matmul: the node that GEMM writes, which is the head, or the head
+  // plus `bias`.
   int product = kNowhere;
   int bias = kNowhere;
   // What is evaluated at each point of the domain, in order. After a matmul
@@ -34,6 +36,9 @@ struct Fusion {
 };
 
 Fusion Fuse(const Model& model);
+
+// A line for each of its nodes.
+std::string DescribeGroup(const Fusion& fusion, const Group& group);
 
 }  // namespace jitkern::graph
 

@@ -29,44 +29,47 @@ Location Memory::Locate(int node) {
     for (const int user : fusion_.users[node]) {
       last_group = std::max(last_group, fusion_.group_of[user]);
     }
-    location.index = TakeBin({value.dtype, value.shape}, last_group, false);
+    location.index = TakeBuffer({value.dtype, value.shape}, last_group, false);
   }
   return location;
 }
 
 Location Memory::Scratch(const TensorType& type) {
-  return {Location::kBin, TakeBin(type, group_, false)};
+  return {Location::kWorkspace, TakeBuffer(type, group_, false)};
 }
 
 Location Memory::Borrow(int node, bool while_inputs_are_needed) {
   Location location = Locate(node);
   if (location.kind == Location::kOutput && while_inputs_are_needed) {
     const Node& value = fusion_.nodes[node];
-    location.spare_bin = TakeBin({value.dtype, value.shape}, group_, true);
+    location.in_place_buffer =
+        TakeBuffer({value.dtype, value.shape}, group_, true);
   }
   return location;
 }
 
-// A free bin that has held this type already need not grow.
-int Memory::TakeBin(const TensorType& type, int last_group, bool is_spare) {
-  const auto is_same = [&type](const TensorType& tenant) {
-    return tenant.dtype == type.dtype && tenant.shape == type.shape;
+// Prefers a free buffer that has held this type, since that need not grow.
+int Memory::TakeBuffer(const TensorType& type, int last_group,
+                       bool in_place_only) {
+  const auto is_same = [&type](const TensorType& other) {
+    return other.dtype == type.dtype && other.shape == type.shape;
   };
-  int bin = kNowhere;
+  int buffer = kNowhere;
   bool fits = false;
-  for (int i = 0; i < std::ssize(bins_) && !fits; ++i) {
-    if (taken_until_[i] >= group_ || bins_[i].is_spare != is_spare) continue;
-    bin = i;
-    fits = std::ranges::any_of(bins_[i].tenants, is_same);
+  for (int i = 0; i < std::ssize(buffers_) && !fits; ++i) {
+    if (taken_until_[i] >= group_ || buffers_[i].in_place_only != in_place_only)
+      continue;
+    buffer = i;
+    fits = std::ranges::any_of(buffers_[i].types, is_same);
   }
-  if (bin == kNowhere) {
-    bin = static_cast<int>(bins_.size());
-    bins_.push_back({{}, is_spare});
+  if (buffer == kNowhere) {
+    buffer = static_cast<int>(buffers_.size());
+    buffers_.push_back({{}, in_place_only});
     taken_until_.emplace_back();
   }
-  if (!fits) bins_[bin].tenants.push_back(type);
-  taken_until_[bin] = last_group;
-  return bin;
+  if (!fits) buffers_[buffer].types.push_back(type);
+  taken_until_[buffer] = last_group;
+  return buffer;
 }
 
 }  // namespace jitkern::graph

@@ -6,21 +6,16 @@
 #include <vector>
 
 #include "graph/compile/fusion.h"
-#include "graph/run/frame.h"
+#include "graph/run/plan.h"
 
 namespace jitkern::graph {
-
-// As large as the largest of the values that take turns in it.
-struct Bin {
-  std::vector<TensorType> tenants;
-  bool is_spare = false;  // see Location::spare_bin
-};
 
 class Memory {
  public:
   explicit Memory(const Fusion& fusion);
 
-  // Groups must come in their order. Frees what earlier ones last read.
+  // Call it for each group in order. Frees the buffers that no later group
+  // reads.
   void StartGroup(int group);
 
   // Of a leaf, or of a node that this group or an earlier one stores.
@@ -30,18 +25,18 @@ class Memory {
   // The place of `node`, to be used as scratch before its value is stored.
   Location Borrow(int node, bool while_inputs_are_needed);
 
-  std::vector<Bin>& bins() { return bins_; }
-  // Those that were located, and must outlive the graph.
+  std::vector<WorkspaceBuffer>& buffers() { return buffers_; }
+  // The constants in use, which the plan must keep alive.
   std::vector<std::shared_ptr<const Buffer>>& constants() { return constants_; }
 
  private:
-  int TakeBin(const TensorType& type, int last_group, bool is_spare);
+  int TakeBuffer(const TensorType& type, int last_group, bool in_place_only);
 
   const Fusion& fusion_;
   int group_ = 0;
   std::vector<Location> locations_;  // by node
-  std::vector<Bin> bins_;
-  std::vector<int> taken_until_;  // by bin
+  std::vector<WorkspaceBuffer> buffers_;
+  std::vector<int> taken_until_;  // by buffer
   std::vector<std::shared_ptr<const Buffer>> constants_;
 };
 

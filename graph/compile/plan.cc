@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/compile/explain.h"
 #include "graph/compile/fusion.h"
+#include "graph/compile/memory.h"
 #include "graph/compile/recorder.h"
 #include "helper/ops/gemm/checks.h"
 #include "jit/base/error.h"
@@ -27,7 +27,7 @@ class Compiler {
     }
     for (const int input : model_.inputs()) AddInput(input);
     for (size_t i = 0; i < fusion_.outputs.size(); ++i) AddOutput(i);
-    plan_.bins = std::move(memory_.bins());
+    plan_.buffers = std::move(memory_.buffers());
     plan_.constants = std::move(memory_.constants());
     return std::move(plan_);
   }
@@ -35,7 +35,7 @@ class Compiler {
  private:
   const Node& node(int id) const { return fusion_.nodes[id]; }
 
-  Placed Place(int id) {
+  PlacedTensor Place(int id) {
     return {memory_.Locate(id), {node(id).dtype, node(id).shape}};
   }
 
@@ -44,8 +44,9 @@ class Compiler {
     Stage stage;
     stage.description = DescribeGroup(fusion_, group);
     if (group.head != kNowhere && group.product == kNowhere) {
-      auto call = std::make_unique<Invocation>();
-      call->callee = node(group.head).callee;
+      const auto& [type, version, attributes] = *node(group.head).callee;
+      auto call = std::make_unique<CallStage>(
+          CallStage{catalog::Find(type, version), attributes});
       for (const int id : node(group.head).inputs) {
         call->inputs.push_back(Place(id));
       }
@@ -60,14 +61,15 @@ class Compiler {
           std::max(plan_.scratch_bytes, stage.kernel->scratch_bytes());
     }
     if (group.product != kNowhere) {
-      stage.product = MakeProduct(
+      stage.matmul = MakeMatMul(
           group, stage.kernel ? stage.kernel->layout().operands[0].location
                               : memory_.Locate(group.product));
     }
     return stage;
   }
 
-  std::unique_ptr<Product> MakeProduct(const Group& group, const Location& c) {
+  std::unique_ptr<MatMulStage> MakeMatMul(const Group& group,
+                                          const Location& c) {
     const Node& matmul = node(group.head);
     const Node& b = node(matmul.inputs[1]);
     GemmDesc desc;
@@ -75,13 +77,13 @@ class Compiler {
     desc.transpose_b = matmul.transpose_b;
     desc.weights = static_cast<DType>(matmul.code);
     desc.bias = group.bias != kNowhere;
-    auto product = std::make_unique<Product>(
-        Product{.engine = internal::GemmEngine(desc),
-                .a = Place(matmul.inputs[0]),
-                .b = {{}, {b.dtype, b.shape}},
-                .packed = {},
-                .bias = desc.bias ? memory_.Locate(group.bias) : Location(),
-                .c = c});
+    auto product = std::make_unique<MatMulStage>(
+        MatMulStage{.engine = internal::GemmEngine(desc),
+                    .a = Place(matmul.inputs[0]),
+                    .b = {{}, {b.dtype, b.shape}},
+                    .packed = {},
+                    .bias = desc.bias ? memory_.Locate(group.bias) : Location(),
+                    .c = c});
     if (b.op == Opcode::kConstant && b.shape.rank() == 2) {
       product->packed = Pack(product->engine, *b.constant);
     } else {
@@ -116,7 +118,7 @@ class Compiler {
     }
     for (const int user : fusion_.users[id]) {
       binding.pointwise &=
-          fusion_.group_of[user] != binding.stage || !IsWrittenInBlocks(user);
+          fusion_.group_of[user] != binding.stage || !IsTiled(user);
     }
     plan_.inputs.push_back(MakePort(input.name, input));
     plan_.input_bindings.push_back(binding);
@@ -128,12 +130,12 @@ class Compiler {
     const std::string& name = model_.outputs()[index].name;
     plan_.outputs.push_back(MakePort(name, output));
     plan_.output_bindings.push_back({output.shape, ElementBytes(output.dtype),
-                                     fusion_.group_of[id],
-                                     !IsWrittenInBlocks(id)});
+                                     fusion_.group_of[id], !IsTiled(id)});
   }
 
-  // By a matmul's tiles, which read and write whole lines of their operands.
-  bool IsWrittenInBlocks(int id) const {
+  // Whether GEMM computes it. A tile reads whole rows and columns of its
+  // operands, so it cannot work in place.
+  bool IsTiled(int id) const {
     return node(id).op == Opcode::kMatMul ||
            fusion_.groups[fusion_.group_of[id]].product == id;
   }

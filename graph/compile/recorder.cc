@@ -19,7 +19,7 @@ using ir::Integer;
 
 // A longer row gains nothing from code for its length, and may have to be
 // shared among threads.
-constexpr int64_t kLongestFixedRow = 1 << 14;
+constexpr int64_t kMaxFixedRowLength = 1 << 14;
 
 class Recorder {
  public:
@@ -108,7 +108,7 @@ class Recorder {
 
   void SetExtents() {
     const int64_t length = Shape(layout_.loops[kColumnLoop]).elements();
-    const bool fixed = length > 0 && length <= kLongestFixedRow;
+    const bool fixed = length > 0 && length <= kMaxFixedRowLength;
     // Only whole rows are ever reduced.
     const int stride = layout_.reduces ? kColumnsArgument : kStrideArgument;
     const bool one_row = layout_.loops[kRowLoop].empty();
@@ -117,7 +117,8 @@ class Recorder {
     row_stride_ = fixed ? length : one_row ? 1 : ArgumentAt(stride);
   }
 
-  // An operand has every loop that only counts to 1.
+  // The loops in which an operand of this shape varies. A loop with a trip
+  // count of 1 is always included.
   unsigned LoopsOf(const Shape& shape) const {
     unsigned loops = 0;
     for (size_t loop = 0; loop < layout_.loops.size(); ++loop) {
@@ -135,8 +136,8 @@ class Recorder {
   }
 
   ir::Stream AddOperand(Operand operand) {
-    if (layout_.operands.size() == kMostKernelOperands) {
-      Fail("a fused kernel has at most ", kMostKernelOperands, " operands");
+    if (layout_.operands.size() == kMaxKernelOperands) {
+      Fail("a fused kernel has at most ", kMaxKernelOperands, " operands");
     }
     ir::Stream stream = {ArgumentAt(kPointers + layout_.operands.size())};
     stream.column_stride = operand.VariesIn(kColumnLoop) ? 1 : 0;
@@ -147,7 +148,8 @@ class Recorder {
     return stream;
   }
 
-  // A product that only its epilogue needs goes where a result will.
+  // A product that only its epilogue reads is written to the epilogue's first
+  // result.
   Location ProductLocation() {
     if (fusion_.stored[group_.product]) return memory_.Locate(group_.product);
     return memory_.Borrow(stores_[0],
@@ -161,13 +163,13 @@ class Recorder {
     const Stashes plan =
         PlanStashes(b_.program(), static_cast<int>(matrices.size()));
     std::vector<ir::Stream> slots;
-    for (size_t i = 0; i < plan.outlived_by_loads.size(); ++i) {
+    for (size_t i = 0; i < plan.loads_after_write.size(); ++i) {
       const Location location =
           i < matrices.size()
-              ? memory_.Borrow(matrices[i], plan.outlived_by_loads[i])
+              ? memory_.Borrow(matrices[i], plan.loads_after_write[i])
               : memory_.Scratch({group_.dtype, group_.domain});
       const bool is_own_operand =
-          i >= matrices.size() || location.spare_bin != kNowhere;
+          i >= matrices.size() || location.in_place_buffer != kNowhere;
       slots.push_back(is_own_operand
                           ? AddOperand({location, ~0U, Concat("stash", i)})
                           : StoreStream(matrices[i]));

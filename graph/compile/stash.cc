@@ -9,9 +9,9 @@ namespace {
 
 using ir::kAbsent;
 
-// From so many instructions on, a store and a load are the cheaper way.
-constexpr int kWorthFreeSlot = 5;
-constexpr int kWorthNewSlot = 10;
+// Costs in instructions, from which a store and a load beat recomputing.
+constexpr int kMinCostForFreeSlot = 5;
+constexpr int kMinCostForNewSlot = 10;
 constexpr int kDivisionCost = 6;
 
 // The passes that read a node, if each value is computed once.
@@ -26,11 +26,11 @@ struct Reads {
   int last = -1;
 };
 
-bool IsWide(const ir::Node& node) {
+bool VariesByColumn(const ir::Node& node) {
   return (node.variance & ir::kByColumn) != 0;
 }
 
-// `computed_last(id, reads)` gives the last pass that computes a wide node.
+// `computed_last(id, reads)` gives the last pass that computes a node.
 template <class ComputedLast>
 std::vector<Reads> FindReads(const ir::Program& program,
                              ComputedLast computed_last) {
@@ -58,22 +58,23 @@ std::vector<Reads> FindReads(const ir::Program& program,
   return reads;
 }
 
-// The wide nodes that several passes read, and that are dear to compute.
-std::vector<bool> ChooseStashes(const ir::Program& program, int least_cost) {
+// The nodes that vary by column, are read by several passes, and cost at least
+// `min_cost` to compute.
+std::vector<bool> ChooseStashes(const ir::Program& program, int min_cost) {
   const std::vector<Reads> reads =
       FindReads(program, [](int, const Reads& own) { return own.first; });
   std::vector<bool> chosen(reads.size());
   std::vector<int> cost(reads.size());
   for (int id = 0; id < std::ssize(reads); ++id) {
     const ir::Node& node = program.nodes[id];
-    if (!IsWide(node) || !reads[id].any()) continue;
+    if (!VariesByColumn(node) || !reads[id].any()) continue;
     const bool divides = node.op == ir::Op::kDiv || node.op == ir::Op::kSqrt;
     cost[id] = divides ? kDivisionCost : 1;
     for (const int input : node.inputs) {
       if (input != kAbsent) cost[id] += cost[input];
     }
-    cost[id] = std::min(cost[id], least_cost);
-    chosen[id] = cost[id] == least_cost && reads[id].last > reads[id].first;
+    cost[id] = std::min(cost[id], min_cost);
+    chosen[id] = cost[id] == min_cost && reads[id].last > reads[id].first;
     if (chosen[id]) cost[id] = 1;
   }
   return chosen;
@@ -82,8 +83,8 @@ std::vector<bool> ChooseStashes(const ir::Program& program, int least_cost) {
 }  // namespace
 
 Stashes PlanStashes(const ir::Program& program, int free_slots) {
-  const std::vector<bool> chosen =
-      ChooseStashes(program, free_slots > 0 ? kWorthFreeSlot : kWorthNewSlot);
+  const std::vector<bool> chosen = ChooseStashes(
+      program, free_slots > 0 ? kMinCostForFreeSlot : kMinCostForNewSlot);
   const std::vector<Reads> reads =
       FindReads(program, [&chosen](int id, const Reads& own) {
         return chosen[id] ? own.first : own.last;
@@ -93,7 +94,7 @@ Stashes PlanStashes(const ir::Program& program, int free_slots) {
   for (int id = 0; id < std::ssize(reads); ++id) {
     const ir::Node& node = program.nodes[id];
     if (chosen[id]) plan.stashes.push_back({id, reads[id].first, 0});
-    if (node.op == ir::Op::kLoad && IsWide(node) &&
+    if (node.op == ir::Op::kLoad && VariesByColumn(node) &&
         program.streams[node.stream].by_row()) {
       last_load = std::max(last_load, reads[id].last);
     }
@@ -115,7 +116,7 @@ Stashes PlanStashes(const ir::Program& program, int free_slots) {
         read_until.begin());
     if (stash->slot == std::ssize(read_until)) {
       read_until.emplace_back();
-      plan.outlived_by_loads.push_back(last_load > stash->pass);
+      plan.loads_after_write.push_back(last_load > stash->pass);
     }
     read_until[stash->slot] = reads[stash->node].last;
   }

@@ -1,5 +1,6 @@
-// Each reduction costs a pass over the row, and a later pass computes again
-// whatever it needs of the earlier ones. This keeps the dear values instead.
+// Each reduction costs a pass over the row, and a later pass recomputes what it
+// needs from earlier ones. A stash stores an expensive value, so that a later
+// pass loads it instead.
 #ifndef JITKERN_GRAPH_COMPILE_STASH_H_
 #define JITKERN_GRAPH_COMPILE_STASH_H_
 
@@ -17,13 +18,14 @@ struct Stashes {
   };
 
   std::vector<Stash> stashes;  // in the order of their nodes
-  // For each slot, a matrix that holds one stash after another: whether a pass
-  // after its first write still reads one of the program's matrices. If not,
-  // the slot may be that matrix.
-  std::vector<bool> outlived_by_loads;
+  // A slot is a matrix that holds one stash at a time. For each slot: whether
+  // an input matrix is loaded in a pass after the slot's first write. If not,
+  // the slot may share memory with an input.
+  std::vector<bool> loads_after_write;
 };
 
-// The first `free_slots` cost no memory, so cheaper values are worth them.
+// The first `free_slots` slots are the kernel's outputs. They cost no memory,
+// so cheaper values are stashed there.
 Stashes PlanStashes(const ir::Program& program, int free_slots);
 
 // Rewrites `program`. Slot i is its stream number `streams[i]`.

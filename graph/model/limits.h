@@ -4,17 +4,17 @@
 
 namespace jitkern::graph {
 
-constexpr int kMostTextBytes = 1 << 20;
-constexpr int kMostNesting = 128;
-constexpr int kLongestName = 255;
-constexpr int kMostNodes = 16384;
+constexpr int kMaxTextBytes = 1 << 20;
+constexpr int kMaxNesting = 128;
+constexpr int kMaxNameBytes = 255;
+constexpr int kMaxNodes = 16384;
 
 // Run keeps lists of these on its stack.
-constexpr int kMostKernelOperands = 1024;
-constexpr int kMostCallOperands = 32;
+constexpr int kMaxKernelOperands = 1024;
+constexpr int kMaxCallOperands = 32;
 
-// Of inputs, and of outputs. Run compares each with each.
-constexpr int kMostPorts = 1024;
+// For inputs and for outputs. Run checks every pair for overlap.
+constexpr int kMaxPorts = 1024;
 
 }  // namespace jitkern::graph
 

@@ -30,7 +30,7 @@ std::string Content(const Node& node) {
   if (node.op == Opcode::kCopy) append(node.dtype);
   if (node.op == Opcode::kCall)
     append(std::bit_cast<uintptr_t>(node.callee.get()));
-  static_assert(kMostNodes <= UINT16_MAX);
+  static_assert(kMaxNodes <= UINT16_MAX);
   for (const int input : node.inputs) append(static_cast<uint16_t>(input));
   return content;
 }
@@ -77,7 +77,7 @@ std::string Model::Describe(int node) const {
 
 int Model::AddInput(std::string_view name, const Shape& shape, DType dtype) {
   const int input = static_cast<int>(inputs_.size());
-  if (input == kMostPorts) Fail("a graph has at most ", kMostPorts, " inputs");
+  if (input == kMaxPorts) Fail("a graph has at most ", kMaxPorts, " inputs");
   for (const int64_t size : shape) {
     if (size < 0 && size != kDynamic) {
       Fail("the shape ", to_string(shape), " has a negative size; kDynamic",
@@ -132,8 +132,8 @@ int Model::Add(Node node) {
 }
 
 int Model::Append(Node node) {
-  if (nodes_.size() == kMostNodes) {
-    Fail("a graph has at most ", kMostNodes, " nodes");
+  if (nodes_.size() == kMaxNodes) {
+    Fail("a graph has at most ", kMaxNodes, " nodes");
   }
   CheckAddressable(node.shape, node.dtype);
   nodes_.push_back(std::move(node));
@@ -147,8 +147,8 @@ DType Model::NumberType() const {
 }
 
 void Model::Name(std::string_view name, int node) {
-  if (name.empty() || name.size() > kLongestName) {
-    Fail("the name ", Quoted(name), " must have 1 to ", kLongestName,
+  if (name.empty() || name.size() > kMaxNameBytes) {
+    Fail("the name ", Quoted(name), " must have 1 to ", kMaxNameBytes,
          " characters");
   }
   if (Defines(name)) Fail(Quoted(name), " is defined already");
@@ -173,8 +173,8 @@ int Model::Find(std::string_view name) const {
 }
 
 void Model::AddOutput(std::string_view name, int node) {
-  if (outputs_.size() == kMostPorts) {
-    Fail("a graph has at most ", kMostPorts, " outputs");
+  if (outputs_.size() == kMaxPorts) {
+    Fail("a graph has at most ", kMaxPorts, " outputs");
   }
   outputs_.push_back({std::string(name), node});
 }

@@ -8,21 +8,19 @@
 #include <utility>
 #include <vector>
 
+#include "graph/model/index.h"
 #include "graph/model/opcode.h"
 #include "jitkern/buffer.h"
 #include "jitkern/catalog.h"
 
 namespace jitkern::graph {
 
-// In place of an index.
-constexpr int kNowhere = -1;
-
 // The dtypes that fused kernels compute in.
 constexpr bool IsComputeType(DType dtype) {
   return dtype == DType::kF32 || dtype == DType::kF64;
 }
 
-// A kernel of the catalog that is called as it is.
+// A kernel of the catalog that does not fuse.
 struct Callee {
   KernelType type;
   int version;

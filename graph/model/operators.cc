@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "gen/formulas/row_formula.h"
-#include "graph/model/idioms.h"
 #include "graph/model/inference.h"
 #include "graph/model/limits.h"
+#include "graph/model/patterns.h"
 #include "helper/catalog/attributes.h"
 #include "helper/catalog/name.h"
 #include "helper/catalog/registry.h"
@@ -108,7 +108,7 @@ class Use {
       Expect(primitive->inputs);
       ReadSettings({});
       if (primitive->swaps) std::swap(inputs_[0], inputs_[1]);
-      return {AddIdiomatic(model_, {primitive->op, std::move(inputs_)})};
+      return {AddMatchingPatterns(model_, {primitive->op, std::move(inputs_)})};
     }
     const catalog::Kernel kernel = FindKernel(name_);
     if (kernel.type == jitkern::kMatMul) return {MatMul()};
@@ -125,11 +125,12 @@ class Use {
   }
 
  private:
-  void Expect(size_t least, size_t optional = 0) const {
-    if (inputs_.size() >= least && inputs_.size() <= least + optional) return;
-    Fail(name_, " takes ", least,
-         optional > 0 ? Concat(" to ", least + optional) : "",
-         least + optional == 1 ? " input" : " inputs", ", not ",
+  void Expect(size_t required, size_t optional = 0) const {
+    if (inputs_.size() >= required && inputs_.size() <= required + optional)
+      return;
+    Fail(name_, " takes ", required,
+         optional > 0 ? Concat(" to ", required + optional) : "",
+         required + optional == 1 ? " input" : " inputs", ", not ",
          inputs_.size());
   }
 
@@ -311,8 +312,8 @@ class Use {
 
   std::vector<int> AddCall(Node call) {
     const std::vector<TensorType> types = InferCall(model_, call);
-    if (call.inputs.size() + types.size() > kMostCallOperands) {
-      Fail(name_, ": a kernel in a graph has at most ", kMostCallOperands,
+    if (call.inputs.size() + types.size() > kMaxCallOperands) {
+      Fail(name_, ": a kernel in a graph has at most ", kMaxCallOperands,
            " inputs and outputs");
     }
     const int node = model_.Add(std::move(call));

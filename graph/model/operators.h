@@ -16,7 +16,8 @@ namespace jitkern::graph {
 std::vector<int> Apply(Model& model, std::string_view name,
                        std::vector<int> inputs, Span<Attribute> attributes);
 
-// The `compute` of a registered graph, by which Apply knows it for one.
+// The `compute` of a registered graph, by which Apply recognises a graph and
+// inlines it.
 struct Subgraph {
   Status operator()(const Context& context) const {
     return program.Run(context.inputs(), context.outputs());

@@ -1,4 +1,4 @@
-// Shapes with sizes that only a call will tell. Such a size is a symbol: a
+// Shapes with sizes that are known only at run time. Such a size is a symbol: a
 // negative dimension that names the input and the axis to read it from.
 #ifndef JITKERN_GRAPH_MODEL_SIZES_H_
 #define JITKERN_GRAPH_MODEL_SIZES_H_
@@ -23,7 +23,7 @@ constexpr int AxisOf(int64_t symbol) {
   return static_cast<int>(~symbol % Shape::kMaxRank);
 }
 
-// The size so many axes from the end, as broadcasting sees it.
+// The size `axes` axes before the last, or 1 if the rank is too low.
 inline int64_t FromEnd(const Shape& shape, int axes) {
   return axes < shape.rank() ? shape[shape.rank() - 1 - axes] : 1;
 }
@@ -36,11 +36,11 @@ bool BroadcastsTo(const Shape& shape, const Shape& domain);
 bool SameExtents(const Shape& a, const Shape& b);
 
 Shape WithoutSymbols(Shape shape);  // kDynamic in their place
-// Throws unless the fixed sizes leave the bytes countable.
+// Throws if the fixed sizes overflow a 64-bit count of bytes.
 void CheckAddressable(const Shape& shape, DType dtype);
 
-// What operators have shown to be equal. A symbol is equal to an earlier one,
-// or to a fixed size, or is free.
+// The sizes that operators require to be equal, as a union-find. A symbol is
+// equal to an earlier one, or to a fixed size, or is free.
 class Equalities {
  public:
   // `declared`, with a symbol for each kDynamic.

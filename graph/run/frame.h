@@ -5,22 +5,27 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "graph/model/node.h"
+#include "graph/model/index.h"
 #include "graph/model/sizes.h"
+#include "jitkern/catalog.h"
 #include "jitkern/executor.h"
 
 namespace jitkern::graph {
 
 struct Location {
-  // A bin is a part of the workspace, which values take turns in.
-  enum Kind : uint8_t { kInput, kOutput, kConstant, kBin };
+  enum Kind : uint8_t { kInput, kOutput, kConstant, kWorkspace };
 
-  Kind kind = kBin;
+  Kind kind = kWorkspace;
   int index = kNowhere;
-  // Set where a kernel uses an output as scratch while it still needs inputs:
-  // the bin to take instead in a call whose outputs overwrite inputs.
-  int spare_bin = kNowhere;
+  // Set where a kernel keeps a temporary in an output while it still reads
+  // inputs: the workspace buffer to use instead if outputs overwrite inputs.
+  int in_place_buffer = kNowhere;
   const void* constant = nullptr;
+};
+
+struct PlacedTensor {
+  Location location;
+  TensorType type;  // with symbols
 };
 
 struct Frame {
@@ -36,8 +41,8 @@ struct Frame {
   }
 
   void* Address(const Location& location) const {
-    if (in_place && location.spare_bin != kNowhere) {
-      return bins[location.spare_bin];
+    if (in_place && location.in_place_buffer != kNowhere) {
+      return buffers[location.in_place_buffer];
     }
     switch (location.kind) {
       case Location::kInput:
@@ -46,16 +51,16 @@ struct Frame {
         return outputs[location.index].data();
       case Location::kConstant:
         return const_cast<void*>(location.constant);
-      case Location::kBin:
+      case Location::kWorkspace:
         break;
     }
-    return bins[location.index];
+    return buffers[location.index];
   }
 
   Span<ConstTensor> inputs;
   Span<Tensor> outputs = {};
   bool in_place = false;  // whether some output is also an input
-  void** bins = nullptr;
+  void** buffers = nullptr;
   void* scratch = nullptr;  // for a large interpreted kernel
 };
 

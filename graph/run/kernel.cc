@@ -14,11 +14,12 @@ namespace {
 
 constexpr size_t kStackScratchBytes = 24 << 10;
 // Generated code works on blocks of rows, and a row's place in its block may
-// change the order of its sums. So threads cut at multiples of any block, and
-// rows so long that few must be shared out go one to a call.
-constexpr int64_t kRowsInUnit = 8;
+// change the order of its sums. So tasks start at multiples of the largest
+// block. Long rows always run one per call, so that even a few of them can be
+// split among threads.
+constexpr int64_t kRowsPerUnit = 8;
 constexpr int64_t kLongRow = 8192;
-constexpr int64_t kColumnsInUnit = 64;
+constexpr int64_t kColumnsPerUnit = 64;
 
 }  // namespace
 
@@ -46,12 +47,12 @@ struct Kernel::Job {
   }
 
   void Run(const Region& region) const {
-    int64_t arguments[kPointers + kMostKernelOperands];
+    int64_t arguments[kPointers + kMaxKernelOperands];
     arguments[kColumnsArgument] = region.columns;
     arguments[kStrideArgument] = counts[kColumnLoop];
     const int64_t end = region.row + region.rows;
     for (int64_t row = region.row; row < end; row += arguments[kRowsArgument]) {
-      int64_t indices[kMostLoops] = {region.column};
+      int64_t indices[kMaxLoops] = {region.column};
       int loop = kRowLoop;
       for (int64_t rest = row; rest > 0; rest /= counts[loop++]) {
         indices[loop] = rest % counts[loop];
@@ -85,14 +86,14 @@ struct Kernel::Job {
     }
   }
 
-  // Shares out units of rows, or of columns where there are too few rows.
-  void Share(int most_tasks, const Executor& executor) {
-    unit_rows = HasLongRows() || !kernel.layout_.reduces ? 1 : kRowsInUnit;
+  // Splits the rows among tasks, or the columns if there are too few rows.
+  void RunInParallel(int max_tasks, const Executor& executor) {
+    unit_rows = HasLongRows() || !kernel.layout_.reduces ? 1 : kRowsPerUnit;
     units = all_rows / counts[kRowLoop] * CeilDiv(counts[kRowLoop], unit_rows);
-    by_columns = units < most_tasks && !kernel.program_.columns.is_literal() &&
+    by_columns = units < max_tasks && !kernel.program_.columns.is_literal() &&
                  !kernel.layout_.reduces && !kernel.layout_.stores_per_row;
-    if (by_columns) units = CeilDiv(counts[kColumnLoop], kColumnsInUnit);
-    tasks = std::min<int64_t>(most_tasks, units);
+    if (by_columns) units = CeilDiv(counts[kColumnLoop], kColumnsPerUnit);
+    tasks = std::min<int64_t>(max_tasks, units);
     // One captured pointer fits inside a std::function.
     executor.Run(static_cast<int>(tasks), [this](int task) {
       const int64_t first = Start(task);
@@ -105,19 +106,20 @@ struct Kernel::Job {
   // The first row, or column, of a task.
   int64_t Start(int64_t task) const {
     const int64_t unit = units / tasks * task + std::min(task, units % tasks);
-    if (by_columns) return std::min(unit * kColumnsInUnit, counts[kColumnLoop]);
+    if (by_columns)
+      return std::min(unit * kColumnsPerUnit, counts[kColumnLoop]);
     const int64_t in_loop = CeilDiv(counts[kRowLoop], unit_rows);
     return unit / in_loop * counts[kRowLoop] + unit % in_loop * unit_rows;
   }
 
-  static constexpr int kMostLoops = Shape::kMaxRank;
+  static constexpr int kMaxLoops = Shape::kMaxRank;
 
   const Kernel& kernel;
   const Frame& frame;
   const int loops;
-  int64_t counts[kMostLoops] = {};
+  int64_t counts[kMaxLoops] = {};
   int64_t all_rows = 0;
-  // Set by Share.
+  // Set by RunInParallel.
   bool by_columns = false;
   int64_t unit_rows = 0;
   int64_t units = 0;
@@ -158,9 +160,9 @@ void Kernel::Run(const Frame& frame, const Executor& executor) const {
   if (executor.threads() > 1 && scratch_bytes() == 0) {
     const double tasks =
         static_cast<double>(job.all_rows) * static_cast<double>(columns) *
-        static_cast<double>(program_.nodes.size()) / kLeastTaskCost;
+        static_cast<double>(program_.nodes.size()) / kMinTaskCost;
     if (tasks >= 2) {
-      return job.Share(
+      return job.RunInParallel(
           static_cast<int>(std::min<double>(tasks, executor.threads())),
           executor);
     }

@@ -24,19 +24,19 @@ enum Argument { kRowsArgument, kColumnsArgument, kStrideArgument, kPointers };
 enum Loop { kColumnLoop, kRowLoop };
 
 // Less work than this, in instructions times points, is not worth a thread.
-constexpr int64_t kLeastTaskCost = 1 << 19;
+constexpr int64_t kMinTaskCost = 1 << 19;
 
 struct Operand {
   bool VariesIn(int loop) const { return (loops >> loop & 1) != 0; }
 
   Location location;
-  unsigned loops;  // a bit for each that it has the axes of
+  unsigned loops;  // a bit for each loop in which it varies
   std::string label;
 };
 
 struct Layout {
-  // For each loop, the sizes whose product it counts to. There are at least
-  // two.
+  // For each loop, the sizes whose product is its trip count. There are at
+  // least two loops.
   std::vector<std::vector<int64_t>> loops;
   std::vector<Operand> operands;
   bool stores_per_row = false;
@@ -51,7 +51,7 @@ struct Region {
   int64_t columns;
 };
 
-// kBest is generated code where that can be had.
+// kBest is generated code if that is available, and else the interpreter.
 enum class Backend { kBest, kInterpreter };
 
 class Kernel {

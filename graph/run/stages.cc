@@ -1,27 +1,9 @@
-// Runs the stages of a plan, on a frame that has passed its checks.
-#include <algorithm>
-
-#include "graph/compile/plan.h"
-#include "graph/model/limits.h"
+#include "graph/run/stages.h"
 
 namespace jitkern::graph {
 namespace {
 
-[[gnu::noinline]] Status RunCall(const Invocation& call, const Frame& frame) {
-  ConstTensor inputs[kMostCallOperands];
-  Tensor outputs[kMostCallOperands];
-  const auto view = [&frame](const Placed& placed) {
-    return Tensor(frame.Address(placed.location), placed.type.dtype,
-                  frame.Sizes(placed.type.shape));
-  };
-  std::ranges::transform(call.inputs, inputs, view);
-  std::ranges::transform(call.outputs, outputs, view);
-  return Call(call.callee->type, call.callee->version,
-              {inputs, call.inputs.size()}, {outputs, call.outputs.size()},
-              call.callee->attributes);
-}
-
-GemmArgs ArgumentsOf(const Product& product, const Frame& frame) {
+GemmArgs ArgumentsOf(const MatMulStage& product, const Frame& frame) {
   const auto floats = [&frame](const Location& location) {
     return static_cast<float*>(frame.Address(location));
   };
@@ -50,8 +32,8 @@ GemmArgs ArgumentsOf(const Product& product, const Frame& frame) {
   return args;
 }
 
-void RunProduct(const Product& product, const Kernel* epilogue,
-                const Frame& frame, const Executor& executor) {
+void RunMatMul(const MatMulStage& product, const Kernel* epilogue,
+               const Frame& frame, const Executor& executor) {
   const GemmArgs args = ArgumentsOf(product, frame);
   if (epilogue == nullptr) return product.engine.Run(args, executor);
   const struct Context {
@@ -80,8 +62,8 @@ Status RunStages(const Plan& plan, const Frame& frame,
       if (Status status = RunCall(*stage.call, frame); !status.ok()) {
         return status;
       }
-    } else if (stage.product) {
-      RunProduct(*stage.product, stage.kernel.get(), frame, executor);
+    } else if (stage.matmul) {
+      RunMatMul(*stage.matmul, stage.kernel.get(), frame, executor);
     } else {
       stage.kernel->Run(frame, executor);
     }

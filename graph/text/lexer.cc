@@ -14,7 +14,7 @@ struct Spelling {
   char meant[3];
 };
 
-// Of more than one byte. Formulas get pasted from papers and web pages.
+// Symbols of more than one byte. Formulas get pasted from papers and web pages.
 constexpr Spelling kLongSymbols[] = {
     {"<=", "<="},    {">=", ">="},     {"==", "=="},     {"!=", "!="},
     {"**", "**"},    {"\u00d7", "*"},  {"\u00b7", "*"},  {"\u00f7", "/"},
@@ -60,7 +60,7 @@ bool Lexer::SkipSpace() {
     if (c == ' ' || (c >= '\t' && c <= '\r')) {
       ++at_;
     } else if (c > '#' && c <= '~' && c != '/') {
-      break;  // the usual case: nothing below starts so
+      break;  // the usual case: no comment or space starts with c
     } else if (c == '#' || rest().starts_with("//")) {
       at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
     } else if (rest().starts_with("/*")) {

@@ -1,4 +1,4 @@
-// Cuts a graph's text into tokens.
+// Splits a graph's text into tokens.
 #ifndef JITKERN_GRAPH_TEXT_LEXER_H_
 #define JITKERN_GRAPH_TEXT_LEXER_H_
 
@@ -34,7 +34,7 @@ class Lexer {
 
  private:
   std::string_view rest() const { return text_.substr(at_); }
-  bool SkipSpace();  // gives whether it passed the end of a line
+  bool SkipSpace();  // returns whether it passed the end of a line
   void ReadNumber(Token& token);
   void ReadText(Token& token);
   void ReadSymbol(Token& token);

@@ -28,7 +28,7 @@ Level LevelOf(const Token& token) {
   return compares ? kComparison : kNoOperator;
 }
 
-// Its recursion is bounded by kMostNesting.
+// Its recursion is bounded by kMaxNesting.
 class Parser {
  public:
   Parser(std::string_view text, Model& model)
@@ -45,10 +45,10 @@ class Parser {
   class Nested {
    public:
     explicit Nested(Parser& parser) : depth_(parser.depth_) {
-      if (++depth_ <= kMostNesting) return;
+      if (++depth_ <= kMaxNesting) return;
       parser.lexer_.FailAt(
           parser.next_.offset,
-          Concat("a formula is nested at most ", kMostNesting, " deep"));
+          Concat("a formula is nested at most ", kMaxNesting, " deep"));
     }
     Nested(const Nested&) = delete;
     Nested& operator=(const Nested&) = delete;
@@ -228,9 +228,9 @@ class Parser {
 }  // namespace
 
 void Parse(std::string_view text, Model& model) {
-  if (text.size() > kMostTextBytes) {
+  if (text.size() > kMaxTextBytes) {
     Fail("the text has ", text.size(), " bytes, and may have at most ",
-         kMostTextBytes);
+         kMaxTextBytes);
   }
   Parser(text, model).Statements();
 }

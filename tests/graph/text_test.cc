@@ -132,14 +132,13 @@ TEST(Limits, AreEnforced) {
     return Refuses([&] { At3(text); }, {"at most", Concat(limit)});
   };
   for (const char* opening : {"(", "-", "abs(", "x ? x : "}) {
-    EXPECT_TRUE(
-        refuses("y = " + Repeated(opening, 20000), graph::kMostNesting));
+    EXPECT_TRUE(refuses("y = " + Repeated(opening, 20000), graph::kMaxNesting));
   }
-  EXPECT_TRUE(refuses(std::string(graph::kMostTextBytes + 1, ' '),
-                      graph::kMostTextBytes));
+  EXPECT_TRUE(refuses(std::string(graph::kMaxTextBytes + 1, ' '),
+                      graph::kMaxTextBytes));
   EXPECT_TRUE(
-      refuses("y = x" + Repeated("+x", graph::kMostNodes), graph::kMostNodes));
-  const int deep = graph::kMostNesting;
+      refuses("y = x" + Repeated("+x", graph::kMaxNodes), graph::kMaxNodes));
+  const int deep = graph::kMaxNesting;
   EXPECT_EQ(At3("y = " + Repeated("(", deep) + "x" + Repeated(")", deep)), 3);
   EXPECT_EQ(At3("y = x" + Repeated("+x", 9999)), 30000);
 }

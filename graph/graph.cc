@@ -13,7 +13,7 @@ namespace {
 
 using graph::Model;
 
-// Adds an input or a constant, and puts its name to what is wrong with it.
+// Adds an input or a constant, and prefixes any error with its name.
 template <class Add>
 int Declare(Model& model, const char* role, std::string_view name, Add add) {
   Model::Transaction transaction(model);

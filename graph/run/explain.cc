@@ -1,4 +1,4 @@
-#include "graph/compile/explain.h"
+#include "graph/run/explain.h"
 
 #include <bit>
 #include <vector>
@@ -102,8 +102,8 @@ class Listing {
 
 std::string Heading(const Stage& stage) {
   if (stage.call) return "a call";
-  if (!stage.product) return "fused";
-  const Product& product = *stage.product;
+  if (!stage.matmul) return "fused";
+  const MatMulStage& product = *stage.matmul;
   return Concat("matmul",
                 product.packed ? Concat(", weights packed as ",
                                         to_string(product.packed->dtype()))
@@ -112,28 +112,6 @@ std::string Heading(const Stage& stage) {
 }
 
 }  // namespace
-
-std::string DescribeGroup(const Fusion& fusion, const Group& group) {
-  std::string text;
-  const auto describe = [&](int id) {
-    const Node& node = fusion.nodes[id];
-    std::string operands;
-    for (const int input : node.inputs) {
-      AddToList(operands, Label(fusion.nodes[input], input));
-    }
-    if (node.transpose_b) AddToList(operands, "transpose_b = true");
-    if (node.op == Opcode::kResult) AddToList(operands, Concat(node.code));
-    for (size_t i = 0; node.callee && i < node.callee->attributes.size(); ++i) {
-      AddToList(operands, to_string(node.callee->attributes[i]));
-    }
-    text += Concat("  ", Label(node, id), " = ", OperatorName(node), "(",
-                   operands, ")\n");
-  };
-  if (group.head != kNowhere) describe(group.head);
-  if (group.bias != kNowhere) describe(group.product);
-  for (const int id : group.nodes) describe(id);
-  return text;
-}
 
 std::string Explain(const Plan& plan) {
   std::string text;

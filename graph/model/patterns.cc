@@ -1,16 +1,16 @@
-#include "graph/model/idioms.h"
+#include "graph/model/patterns.h"
 
 #include <utility>
 
 namespace jitkern::graph {
 namespace {
 
-// Each step of a match takes kNowhere, and passes it on.
+// Each step returns kNowhere if it does not match, or if it is given kNowhere.
 class Matcher {
  public:
   explicit Matcher(Model& model) : model_(model) {}
 
-  // top / bottom, if that is an idiom.
+  // top / bottom, if that is a pattern.
   int Quotient(int top, int bottom) {
     const int x = Centred(Exponent(top), Opcode::kRowMax);
     if (x != kNowhere && Input(bottom, Opcode::kRowSum) == top) {
@@ -82,16 +82,16 @@ class Matcher {
 
 }  // namespace
 
-int AddIdiomatic(Model& model, Node node) {
+int AddMatchingPatterns(Model& model, Node node) {
   Matcher matcher(model);
   const std::vector<int>& inputs = node.inputs;
-  int idiom = kNowhere;
-  if (node.op == Opcode::kDiv) idiom = matcher.Quotient(inputs[0], inputs[1]);
+  int pattern = kNowhere;
+  if (node.op == Opcode::kDiv) pattern = matcher.Quotient(inputs[0], inputs[1]);
   if (node.op == Opcode::kMul) {
-    idiom = matcher.Product(inputs[0], inputs[1]);
-    if (idiom == kNowhere) idiom = matcher.Product(inputs[1], inputs[0]);
+    pattern = matcher.Product(inputs[0], inputs[1]);
+    if (pattern == kNowhere) pattern = matcher.Product(inputs[1], inputs[0]);
   }
-  return idiom != kNowhere ? idiom : model.Add(std::move(node));
+  return pattern != kNowhere ? pattern : model.Add(std::move(node));
 }
 
 }  // namespace jitkern::graph

@@ -1,0 +1,143 @@
+#include "graph/run/checks.h"
+
+#include <bit>
+#include <string>
+
+namespace jitkern::graph {
+namespace {
+
+using catalog::Extent;
+
+bool Overlap(const Extent& a, const Extent& b) {
+  return a.bytes != 0 && b.bytes != 0 && a.Touches(b);
+}
+
+// An input or an output of a call.
+struct Given {
+  [[noreturn, gnu::cold]] void Refuse(std::string_view complaint) const {
+    Fail(role, " ", port.name, " ", complaint);
+  }
+
+  [[noreturn, gnu::cold]] void RefuseShape(std::string_view wanted) const {
+    Refuse(Concat("has shape ", to_string(tensor.shape()), ", but ", wanted));
+  }
+
+  void CheckType() const {
+    if (tensor.dtype() != port.dtype) {
+      Refuse(Concat("is ", to_string(tensor.dtype()), ", but must be ",
+                    to_string(port.dtype)));
+    }
+    const int64_t elements = tensor.size();
+    if (elements < 0 || elements > INT64_MAX / 8) {
+      RefuseShape("that is negative or too large");
+    }
+  }
+
+  Extent extent() const {
+    return {std::bit_cast<uintptr_t>(tensor.data()),
+            static_cast<uint64_t>(tensor.size() * binding.element_bytes)};
+  }
+
+  Extent CheckedExtent(const Extent& workspace) const {
+    const Extent own = extent();
+    if (own.bytes == 0) return own;
+    if (own.begin == 0) Refuse("has null data");
+    if ((own.begin & (binding.element_bytes - 1)) != 0) {
+      Refuse(Concat("is not aligned to ", binding.element_bytes, " bytes"));
+    }
+    if (Overlap(own, workspace)) Refuse("overlaps the workspace");
+    return own;
+  }
+
+  const char* role;
+  const Port& port;
+  const Binding& binding;
+  const ConstTensor& tensor;
+};
+
+Given Input(const Plan& plan, const Frame& frame, size_t i) {
+  return {"input", plan.inputs[i], plan.input_bindings[i], frame.inputs[i]};
+}
+
+Given Output(const Plan& plan, const Frame& frame, size_t i) {
+  return {"output", plan.outputs[i], plan.output_bindings[i], frame.outputs[i]};
+}
+
+void CheckCount(const char* role, const std::vector<Port>& ports,
+                size_t given) {
+  if (given == ports.size()) return;
+  std::string names;
+  for (const Port& port : ports) AddToList(names, port.name);
+  Fail("the program has ", ports.size(), " ", role,
+       ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given);
+}
+
+void CheckOverwrite(const Given& output, const Given& input) {
+  const Binding& written = output.binding;
+  const Binding& read = input.binding;
+  if (output.extent() != input.extent()) {
+    output.Refuse(Concat("overlaps input ", input.port.name, " in part"));
+  }
+  if (read.stage < written.stage ||
+      (read.stage == written.stage && read.pointwise && written.pointwise &&
+       SameExtents(read.shape, written.shape))) {
+    return;
+  }
+  output.Refuse(Concat("cannot overwrite input ", input.port.name,
+                       ", which is still needed by then"));
+}
+
+}  // namespace
+
+// A symbol names the first axis that has its size, so that has been checked.
+void CheckInputs(const Plan& plan, const Frame& frame) {
+  CheckCount("input", plan.inputs, frame.inputs.size());
+  for (size_t i = 0; i < frame.inputs.size(); ++i) {
+    const Given input = Input(plan, frame, i);
+    input.CheckType();
+    const Shape& wanted = input.binding.shape;
+    const Shape& shape = input.tensor.shape();
+    bool fits = shape.rank() == wanted.rank();
+    for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+      const int64_t size = wanted[axis];
+      fits = shape[axis] == frame.Size(size);
+      if (fits || !IsSymbol(size)) continue;
+      input.RefuseShape(Concat("its axis ", axis, " must be ", frame.Size(size),
+                               " like axis ", AxisOf(size), " of ",
+                               plan.inputs[InputOf(size)].name));
+    }
+    if (!fits) input.RefuseShape("must be " + to_string(input.port.shape));
+  }
+}
+
+bool CheckMemory(const Plan& plan, const Frame& frame,
+                 const Extent& workspace) {
+  CheckCount("output", plan.outputs, frame.outputs.size());
+  for (size_t i = 0; i < frame.inputs.size(); ++i) {
+    Input(plan, frame, i).CheckedExtent(workspace);
+  }
+  bool in_place = false;
+  for (size_t i = 0; i < frame.outputs.size(); ++i) {
+    const Given output = Output(plan, frame, i);
+    output.CheckType();
+    const Shape wanted = frame.Sizes(output.binding.shape);
+    if (output.tensor.shape() != wanted &&
+        !catalog::SameLayout(output.tensor.shape(), wanted)) {
+      output.RefuseShape("must be " + to_string(wanted));
+    }
+    const Extent extent = output.CheckedExtent(workspace);
+    for (size_t j = 0; j < i; ++j) {
+      if (!Overlap(extent, Output(plan, frame, j).extent())) continue;
+      output.Refuse("overlaps output " + plan.outputs[j].name);
+    }
+    for (size_t j = 0; j < frame.inputs.size(); ++j) {
+      const Given input = Input(plan, frame, j);
+      if (!Overlap(extent, input.extent())) continue;
+      CheckOverwrite(output, input);
+      in_place = true;
+    }
+  }
+  return in_place;
+}
+
+}  // namespace jitkern::graph
