@@ -1,6 +1,7 @@
 #include "graph/text/parser.h"
 
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -16,10 +17,13 @@ namespace {
 // The nodes of a formula: one, unless it is a call with several results.
 using Values = std::vector<int>;
 
-// How tightly an infix operator binds.
-enum Level { kNoOperator, kComparison, kSum, kProduct };
+// How tightly an infix operator binds: the higher, the tighter.
+constexpr int kNoOperator = 0;
+constexpr int kComparison = 1;
+constexpr int kSum = 2;
+constexpr int kProduct = 3;
 
-Level LevelOf(const Token& token) {
+int PrecedenceOf(const Token& token) {
   if (token.kind != Token::kSymbol) return kNoOperator;
   if (token.Is("*") || token.Is("/")) return kProduct;
   if (token.Is("+") || token.Is("-")) return kSum;
@@ -28,7 +32,21 @@ Level LevelOf(const Token& token) {
   return compares ? kComparison : kNoOperator;
 }
 
-// Its recursion is bounded by kMaxNesting.
+// A construct that waits for its next operand.
+struct Pending {
+  enum Kind { kSign, kInfix, kParenthesis, kThen, kElse, kCall, kAttribute };
+
+  Kind kind;
+  Token token;  // errors point at it
+  int depth;    // the nesting, to which infix operators and attributes add
+                // nothing
+  Values inputs = {};
+  std::vector<Attribute> attributes = {};  // of a kCall
+  std::string_view name = {};              // of a kAttribute
+};
+
+// An operator-precedence parser. It does not recurse, so nesting costs no
+// stack.
 class Parser {
  public:
   Parser(std::string_view text, Model& model)
@@ -41,22 +59,8 @@ class Parser {
   }
 
  private:
-  // Counts one level of nesting while it lives.
-  class Nested {
-   public:
-    explicit Nested(Parser& parser) : depth_(parser.depth_) {
-      if (++depth_ <= kMaxNesting) return;
-      parser.lexer_.FailAt(
-          parser.next_.offset,
-          Concat("a formula is nested at most ", kMaxNesting, " deep"));
-    }
-    Nested(const Nested&) = delete;
-    Nested& operator=(const Nested&) = delete;
-    ~Nested() { --depth_; }
-
-   private:
-    int& depth_;
-  };
+  // A complete value, or nothing if an operand must be read first.
+  using Step = std::optional<Values>;
 
   Token Take() { return std::exchange(next_, lexer_.Next()); }
 
@@ -122,49 +126,105 @@ class Parser {
   }
 
   Values Formula() {
-    Values condition = Infix(kComparison);
-    if (!next_.Is("?")) return condition;
-    const Nested nested(*this);
-    const Token mark = Take();
-    const int yes = Formula()[0];
-    Expect(":");
-    return ApplyAt(mark, "select", {condition[0], yes, Formula()[0]});
+    Step value;
+    do {
+      value = value ? Continue(std::move(*value)) : Operand();
+    } while (!value || !pending_.empty() || ContinuesFormula());
+    return std::move(*value);
   }
 
-  // Factors, joined by the operators that bind at least as tightly as `least`.
-  Values Infix(int least) {
-    Values left = Factor();
-    while (LevelOf(next_) >= least) {
-      const Token op = Take();
-      const int right = Infix(LevelOf(op) + 1)[0];
-      if (LevelOf(op) == kComparison && LevelOf(next_) == kComparison) {
-        lexer_.FailAt(next_.offset,
-                      "comparisons do not chain; write (a < b) * (b < c)");
-      }
-      left = ApplyAt(op, op.text, {left[0], right});
+  bool ContinuesFormula() const {
+    return PrecedenceOf(next_) != kNoOperator || next_.Is("?");
+  }
+
+  int depth() const { return pending_.empty() ? 0 : pending_.back().depth; }
+
+  // Opens a level of nesting, and takes the token that starts it.
+  void Open(Pending::Kind kind, const Token& token, Values inputs = {}) {
+    if (depth() == kMaxNesting) {
+      lexer_.FailAt(next_.offset, Concat("a formula is nested at most ",
+                                         kMaxNesting, " deep"));
     }
-    return left;
+    pending_.push_back({kind, token, depth() + 1, std::move(inputs)});
+    Take();
   }
 
-  Values Factor() {
+  // Applies the innermost construct to the operands that it has gathered.
+  Values Close(std::string_view name) {
+    Pending closed = std::move(pending_.back());
+    pending_.pop_back();
+    return ApplyAt(closed.token, name, std::move(closed.inputs),
+                   closed.attributes);
+  }
+
+  Step Operand() {
     if (next_.kind == Token::kNumber) {
       const Token token = Take();
-      return {At(token, [&] { return model_.Number(token.number); })};
+      return Values{At(token, [&] { return model_.Number(token.number); })};
     }
     if (next_.kind == Token::kName) {
       const Token name = Take();
-      return next_.Is("(") ? Call(name) : Values{Variable(name)};
+      if (!next_.Is("(")) return Values{Variable(name)};
+      Open(Pending::kCall, name);
+      return Arguments();
     }
-    const Nested nested(*this);
-    if (Accept("+")) return Factor();
-    if (next_.Is("-")) {
-      const Token minus = Take();
-      return ApplyAt(minus, "neg", {Factor()[0]});
+    const bool is_sign = next_.Is("+") || next_.Is("-");
+    if (!is_sign && !next_.Is("(")) Expected("a name, a number or \"(\"");
+    Open(is_sign ? Pending::kSign : Pending::kParenthesis, next_);
+    return std::nullopt;
+  }
+
+  // Gives `value` to the operator after it, or to the innermost construct if
+  // that binds at least as tightly.
+  Step Continue(Values value) {
+    const int precedence = PrecedenceOf(next_);
+    const Pending* last = pending_.empty() ? nullptr : &pending_.back();
+    const bool binds_left =
+        last != nullptr && (last->kind == Pending::kSign ||
+                            (last->kind == Pending::kInfix &&
+                             PrecedenceOf(last->token) >= precedence));
+    if (binds_left || !ContinuesFormula()) return Feed(std::move(value));
+    if (precedence == kNoOperator) {
+      Open(Pending::kThen, next_, {value[0]});
+    } else {
+      pending_.push_back({Pending::kInfix, Take(), depth(), {value[0]}});
     }
-    if (!Accept("(")) Expected("a name, a number or \"(\"");
-    Values inner = Formula();
-    Expect(")");
-    return inner;
+    return std::nullopt;
+  }
+
+  // Gives `value` to the innermost construct.
+  Step Feed(Values value) {
+    Pending& last = pending_.back();
+    last.inputs.push_back(value[0]);
+    switch (last.kind) {
+      case Pending::kSign:
+        if (last.token.Is("-")) return Close("neg");
+        break;
+      case Pending::kParenthesis:
+        Expect(")");
+        break;
+      case Pending::kInfix:
+        if (PrecedenceOf(last.token) == kComparison &&
+            PrecedenceOf(next_) == kComparison) {
+          lexer_.FailAt(next_.offset,
+                        "comparisons do not chain; write (a < b) * (b < c)");
+        }
+        return Close(last.token.text);
+      case Pending::kThen:
+        Expect(":");
+        last.kind = Pending::kElse;
+        return std::nullopt;
+      case Pending::kElse:
+        return Close("select");
+      case Pending::kAttribute:
+        CloseAttribute(model_[value[0]]);
+        [[fallthrough]];
+      case Pending::kCall:
+        EndArgument();
+        return Arguments();
+    }
+    pending_.pop_back();
+    return value;
   }
 
   int Variable(const Token& name) {
@@ -176,42 +236,55 @@ class Parser {
     });
   }
 
-  Values Call(const Token& name) {
-    const Nested nested(*this);
-    Expect("(");
-    Values inputs;
-    std::vector<Attribute> attributes;
+  // Reads the innermost call up to its next formula, or to its end.
+  Step Arguments() {
     while (!Accept(")")) {
-      if (next_.kind == Token::kName && Lexer(lexer_).Next().Is("=")) {
-        attributes.push_back(ReadAttribute());
-      } else if (attributes.empty()) {
-        inputs.push_back(Formula()[0]);
-      } else {
+      if (next_.kind != Token::kName || !Lexer(lexer_).Next().Is("=")) {
+        if (pending_.back().attributes.empty()) return std::nullopt;
         Expected("an attribute, since inputs come first");
       }
-      if (!next_.Is(")") && !Accept(",")) Expected("\",\" or \")\"");
+      const std::string_view name = Take().text;
+      Expect("=");
+      std::optional<Attribute> attribute = TextAttribute(name);
+      if (!attribute) {
+        pending_.push_back({.kind = Pending::kAttribute,
+                            .token = next_,
+                            .depth = depth(),
+                            .name = name});
+        return std::nullopt;
+      }
+      pending_.back().attributes.push_back(std::move(*attribute));
+      EndArgument();
     }
-    return ApplyAt(name, name.text, std::move(inputs), attributes);
+    return Close(pending_.back().token.text);
   }
 
-  // Its value is a word, a quoted text, or a formula of numbers.
-  Attribute ReadAttribute() {
-    const std::string_view name = Take().text;
-    Expect("=");
-    const Token first = next_;
-    const bool is_word = first.kind == Token::kName &&
-                         !Lexer(lexer_).Next().Is("(") && !IsNumber(first.text);
-    if (first.kind == Token::kText) return {name, Take().text};
-    if (is_word) {
-      const std::string word = Lowercase(Take().text);
-      if (word == "true" || word == "false") return {name, word == "true"};
-      return {name, first.text};
+  void EndArgument() {
+    if (!next_.Is(")") && !Accept(",")) Expected("\",\" or \")\"");
+  }
+
+  // Reads a word or a quoted text. Any other value is a formula of numbers.
+  std::optional<Attribute> TextAttribute(std::string_view name) {
+    if (next_.kind == Token::kText) return Attribute(name, Take().text);
+    if (next_.kind != Token::kName || Lexer(lexer_).Next().Is("(") ||
+        IsNumber(next_.text)) {
+      return std::nullopt;
     }
-    const Node& value = model_[Formula()[0]];
+    const std::string_view text = Take().text;
+    const std::string word = Lowercase(text);
+    if (word == "true" || word == "false")
+      return Attribute(name, word == "true");
+    return Attribute(name, text);
+  }
+
+  void CloseAttribute(const Node& value) {
     if (value.op != Opcode::kNumber) {
-      lexer_.FailAt(first.offset, "an attribute cannot depend on a tensor");
+      lexer_.FailAt(pending_.back().token.offset,
+                    "an attribute cannot depend on a tensor");
     }
-    return {name, value.number};
+    const std::string_view name = pending_.back().name;
+    pending_.pop_back();
+    pending_.back().attributes.emplace_back(name, value.number);
   }
 
   bool IsNumber(std::string_view name) const {
@@ -222,7 +295,7 @@ class Parser {
   Model& model_;
   Lexer lexer_;
   Token next_;
-  int depth_ = 0;
+  std::vector<Pending> pending_;  // the innermost last
 };
 
 }  // namespace
