@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "graph/compile/contraction.h"
 #include "jit/base/error.h"
 
 namespace jitkern::graph {
@@ -49,6 +50,9 @@ class Planner {
       fusion.stored.push_back(draft != kNowhere && IsNeededOutside(id, draft));
       fusion.group_of.push_back(draft == kNowhere ? draft : final_index[draft]);
     }
+    std::vector<bool> is_live(nodes_.size());
+    for (int id = 0; id < std::ssize(nodes_); ++id) is_live[id] = IsLive(id);
+    fusion.rounded = FindRoundedNodes(nodes_, is_live);
     fusion.nodes = std::move(nodes_);
     fusion.outputs = std::move(outputs_);
     fusion.users = std::move(users_);

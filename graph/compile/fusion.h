@@ -32,6 +32,7 @@ struct Fusion {
   std::vector<std::vector<int>> users;
   std::vector<int> group_of;
   std::vector<bool> stored;   // needed outside its group
+  std::vector<bool> rounded;  // see contraction.h
   std::vector<Group> groups;  // in the order in which they run
 };
 

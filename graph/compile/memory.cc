@@ -34,10 +34,6 @@ Location Memory::Locate(int node) {
   return location;
 }
 
-Location Memory::Scratch(const TensorType& type) {
-  return {Location::kWorkspace, TakeBuffer(type, group_, false)};
-}
-
 Location Memory::Borrow(int node, bool while_inputs_are_needed) {
   Location location = Locate(node);
   if (location.kind == Location::kOutput && while_inputs_are_needed) {

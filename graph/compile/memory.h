@@ -20,8 +20,6 @@ class Memory {
 
   // Of a leaf, or of a node that this group or an earlier one stores.
   Location Locate(int node);
-  // For this group alone.
-  Location Scratch(const TensorType& type);
   // The place of `node`, to be used as scratch before its value is stored.
   Location Borrow(int node, bool while_inputs_are_needed);
 

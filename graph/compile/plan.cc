@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/compile/callee.h"
 #include "graph/compile/fusion.h"
 #include "graph/compile/memory.h"
 #include "graph/compile/recorder.h"
@@ -27,6 +28,10 @@ class Compiler {
     }
     for (const int input : model_.inputs()) AddInput(input);
     for (size_t i = 0; i < fusion_.outputs.size(); ++i) AddOutput(i);
+    for (const int64_t symbol : model_.equalities().derived()) {
+      plan_.derived_sizes.push_back(
+          {symbol, model_.equalities().Resolve(symbol)});
+    }
     plan_.buffers = std::move(memory_.buffers());
     plan_.constants = std::move(memory_.constants());
     return std::move(plan_);
@@ -51,14 +56,13 @@ class Compiler {
         call->inputs.push_back(Place(id));
       }
       for (const int id : group.nodes) call->outputs.push_back(Place(id));
+      call->initializers = InitializersOf(call->kernel);
       stage.call = std::move(call);
       return stage;
     }
     if (!group.nodes.empty()) {
       stage.kernel = std::make_unique<Kernel>(
           RecordKernel(fusion_, index, memory_, backend_));
-      plan_.scratch_bytes =
-          std::max(plan_.scratch_bytes, stage.kernel->scratch_bytes());
     }
     if (group.product != kNowhere) {
       stage.matmul = MakeMatMul(
@@ -112,25 +116,49 @@ class Compiler {
 
   void AddInput(int id) {
     const Node& input = node(id);
-    Binding binding = {input.shape, ElementBytes(input.dtype)};
+    int last_stage = kNowhere;
     for (const int user : fusion_.users[id]) {
-      binding.stage = std::max(binding.stage, fusion_.group_of[user]);
+      last_stage = std::max(last_stage, fusion_.group_of[user]);
     }
-    for (const int user : fusion_.users[id]) {
-      binding.pointwise &=
-          fusion_.group_of[user] != binding.stage || !IsTiled(user);
-    }
+    last_reads_.push_back(last_stage);
     plan_.inputs.push_back(MakePort(input.name, input));
-    plan_.input_bindings.push_back(binding);
+    plan_.input_bindings.push_back({input.shape, ElementBytes(input.dtype)});
   }
 
   void AddOutput(size_t index) {
     const int id = fusion_.outputs[index];
     const Node& output = node(id);
-    const std::string& name = model_.outputs()[index].name;
-    plan_.outputs.push_back(MakePort(name, output));
-    plan_.output_bindings.push_back({output.shape, ElementBytes(output.dtype),
-                                     fusion_.group_of[id], !IsTiled(id)});
+    Binding binding = {output.shape, ElementBytes(output.dtype)};
+    for (size_t i = 0; i < last_reads_.size(); ++i) {
+      const int stage = fusion_.group_of[id];
+      binding.can_overwrite.push_back(
+          last_reads_[i] < stage ||
+          (last_reads_[i] == stage && WorksInPlace(id, model_.inputs()[i])));
+    }
+    plan_.outputs.push_back(MakePort(model_.outputs()[index].name, output));
+    plan_.output_bindings.push_back(std::move(binding));
+  }
+
+  // Whether the stage that writes `output` and reads `input` may have both in
+  // the same memory.
+  bool WorksInPlace(int output, int input) const {
+    const int stage = fusion_.group_of[output];
+    if (!SameExtents(node(output).shape, node(input).shape)) return false;
+    if (const CallStage* call = plan_.stages[stage].call.get()) {
+      const std::vector<int>& operands =
+          node(fusion_.groups[stage].head).inputs;
+      for (int i = 0; i < std::ssize(operands); ++i) {
+        if (operands[i] == input &&
+            !CanOverwrite(*call, node(output).code, i)) {
+          return false;
+        }
+      }
+      return true;
+    }
+    return !IsTiled(output) &&
+           std::ranges::none_of(fusion_.users[input], [&](int user) {
+             return fusion_.group_of[user] == stage && IsTiled(user);
+           });
   }
 
   // Whether GEMM computes it. A tile reads whole rows and columns of its
@@ -151,6 +179,7 @@ class Compiler {
   const Fusion fusion_;
   Memory memory_;
   std::vector<Packing> packings_;
+  std::vector<int> last_reads_;  // by input: the last stage that reads it
   Plan plan_;
 };
 

@@ -114,6 +114,8 @@ class Recorder {
     const bool one_row = layout_.loops[kRowLoop].empty();
     b_.Columns(fixed && !is_epilogue() ? length : ArgumentAt(kColumnsArgument));
     b_.Rows(one_row ? 1 : ArgumentAt(kRowsArgument));
+    const bool batched = layout_.loops.size() > kBatchLoop;
+    if (batched) b_.Batches(ArgumentAt(kBatchesArgument));
     row_stride_ = fixed ? length : one_row ? 1 : ArgumentAt(stride);
   }
 
@@ -144,6 +146,12 @@ class Recorder {
     if (operand.VariesIn(kRowLoop)) {
       stream.row_stride = stream.by_column() ? row_stride_ : 1;
     }
+    if (layout_.loops.size() > kBatchLoop && operand.VariesIn(kBatchLoop)) {
+      // A call with several batches has all the rows of each.
+      const Integer row = stream.by_column() ? row_stride_ : 1;
+      stream.batch_stride =
+          operand.VariesIn(kRowLoop) ? b_.Product(b_.program().rows, row) : row;
+    }
     layout_.operands.push_back(std::move(operand));
     return stream;
   }
@@ -164,15 +172,18 @@ class Recorder {
         PlanStashes(b_.program(), static_cast<int>(matrices.size()));
     std::vector<ir::Stream> slots;
     for (size_t i = 0; i < plan.loads_after_write.size(); ++i) {
-      const Location location =
-          i < matrices.size()
-              ? memory_.Borrow(matrices[i], plan.loads_after_write[i])
-              : memory_.Scratch({group_.dtype, group_.domain});
-      const bool is_own_operand =
-          i >= matrices.size() || location.in_place_buffer != kNowhere;
-      slots.push_back(is_own_operand
-                          ? AddOperand({location, ~0U, Concat("stash", i)})
-                          : StoreStream(matrices[i]));
+      // An output may be an input, so it cannot hold a stash while inputs are
+      // still being loaded.
+      const bool uses_result =
+          i < matrices.size() &&
+          (!plan.loads_after_write[i] ||
+           memory_.Locate(matrices[i]).kind == Location::kWorkspace);
+      slots.push_back(
+          uses_result
+              ? StoreStream(matrices[i])
+              : AddOperand({{Location::kScratch, layout_.scratch_slots++},
+                            1U << kColumnLoop | 1U << kRowLoop,
+                            Concat("stash", i)}));
     }
     ir::Program program = b_.program();
     std::vector<int> streams;
@@ -206,7 +217,8 @@ class Recorder {
   // Whether `id` is a product that `user` alone needs, at each of its points.
   bool CanContract(int id, const Node& user) const {
     return node(id).op == Opcode::kMul && IsComputedHere(id) &&
-           !fusion_.stored[id] && fusion_.users[id].size() == 1 &&
+           !fusion_.stored[id] && !fusion_.rounded[id] &&
+           fusion_.users[id].size() == 1 &&
            SameExtents(node(id).shape, user.shape);
   }
 

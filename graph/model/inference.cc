@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "graph/model/signature_types.h"
 #include "helper/catalog/call.h"
 #include "jit/base/error.h"
 
@@ -75,8 +76,9 @@ void InferMatMul(Model& model, Node& node) {
   node.shape = WithRowLength(a.shape, FromEnd(b.shape, node.transpose_b));
 }
 
-// A kernel infers its outputs from fixed sizes only. So it is asked twice, with
-// different sizes for the symbols, to see which of them each result follows.
+// A user's kernel has no signature, and its output_type takes fixed sizes only.
+// So it is asked twice, with different sizes for the symbols, to see which of
+// them each result follows.
 class Probe {
  public:
   // With `by_axis`, symbols on the same axis from the end get the same size,
@@ -137,14 +139,7 @@ class Probe {
   std::vector<Unknown> unknowns_;
 };
 
-}  // namespace
-
-void Infer(Model& model, Node& node) {
-  if (IsElementwise(node.op) || IsRowwise(node.op)) InferFused(model, node);
-  if (node.op == Opcode::kMatMul) InferMatMul(model, node);
-}
-
-std::vector<TensorType> InferCall(Model& model, const Node& call) {
+std::vector<TensorType> InferUserCall(Model& model, const Node& call) {
   Status status;
   for (const bool by_axis : {false, true}) {
     const Probe probe(model, call, by_axis);
@@ -169,6 +164,29 @@ std::vector<TensorType> InferCall(Model& model, const Node& call) {
     return types;
   }
   Refuse(model, call, status.message());
+}
+
+}  // namespace
+
+void Infer(Model& model, Node& node) {
+  if (IsElementwise(node.op) || IsRowwise(node.op)) InferFused(model, node);
+  if (node.op == Opcode::kMatMul) InferMatMul(model, node);
+}
+
+std::vector<TensorType> InferCall(Model& model, const Node& call) {
+  const auto& [type, version, attributes] = *call.callee;
+  const catalog::Kernel kernel = catalog::Find(type, version);
+  if (kernel.user != nullptr) return InferUserCall(model, call);
+  std::vector<TensorType> inputs;
+  inputs.reserve(call.inputs.size());
+  for (const int input : call.inputs) {
+    inputs.push_back({model[input].dtype, model[input].shape});
+  }
+  try {
+    return InferFromSignature(kernel, inputs, attributes, model.equalities());
+  } catch (const Error& error) {
+    Refuse(model, call, error.what());
+  }
 }
 
 }  // namespace jitkern::graph

@@ -42,7 +42,7 @@ Model::Transaction::Transaction(Model& model)
       nodes_(model.nodes_.size()),
       inputs_(model.inputs_.size()),
       names_(model.names_.size()),
-      equalities_(model.equalities_.Mark()) {}
+      equalities_(model.equalities_.mark()) {}
 
 Model::Transaction::~Transaction() {
   if (committed_) return;
@@ -87,7 +87,7 @@ int Model::AddInput(std::string_view name, const Shape& shape, DType dtype) {
   const int node = Append({.op = Opcode::kInput,
                            .code = input,
                            .dtype = dtype,
-                           .shape = equalities_.Declare(input, shape)});
+                           .shape = WithSymbols(input, shape)});
   Name(name, node);
   inputs_.push_back(node);
   return node;

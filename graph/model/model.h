@@ -35,7 +35,7 @@ class Model {
     const size_t nodes_;
     const size_t inputs_;
     const size_t names_;
-    const size_t equalities_;
+    const Equalities::Mark equalities_;
     bool committed_ = false;
   };
 
@@ -47,6 +47,7 @@ class Model {
   const std::vector<int>& inputs() const { return inputs_; }
   const std::vector<Output>& outputs() const { return outputs_; }
   Equalities& equalities() { return equalities_; }
+  const Equalities& equalities() const { return equalities_; }
   Shape ShapeOf(int node) const;
   // "x f32 [?, 384]", for messages.
   std::string Describe(int node) const;

@@ -40,18 +40,19 @@ void CheckAddressable(const Shape& shape, DType dtype) {
   }
 }
 
-Shape Equalities::Declare(int input, Shape declared) {
-  while (std::ssize(equal_to_) <= ~Symbol(input, declared.rank())) {
-    equal_to_.push_back(~std::ssize(equal_to_));
-  }
+Shape WithSymbols(int input, Shape declared) {
   for (int axis = 0; axis < declared.rank(); ++axis) {
-    if (declared[axis] == kDynamic) declared[axis] = Symbol(input, axis);
+    if (declared[axis] == kDynamic) declared[axis] = Symbol{input, axis}.Pack();
   }
   return declared;
 }
 
 int64_t Equalities::Resolve(int64_t size) const {
-  while (IsSymbol(size) && equal_to_[~size] != size) size = equal_to_[~size];
+  while (IsSymbol(size)) {
+    const auto equal = equal_to_.find(size);
+    if (equal == equal_to_.end()) break;
+    size = equal->second;
+  }
   return size;
 }
 
@@ -67,8 +68,8 @@ bool Equalities::Equate(int64_t a, int64_t b) {
   const auto [low, high] = std::minmax({Resolve(a), Resolve(b)});
   if (low == high) return true;
   if (!IsSymbol(low)) return false;
-  history_.push_back(low);
-  equal_to_[~low] = high;
+  equated_.push_back(low);
+  equal_to_[low] = high;
   return true;
 }
 
@@ -83,10 +84,30 @@ std::optional<Shape> Equalities::Broadcast(const Shape& a, const Shape& b) {
   return Resolve(result);
 }
 
-void Equalities::Rewind(size_t mark) {
-  for (; history_.size() > mark; history_.pop_back()) {
-    equal_to_[~history_.back()] = history_.back();
+std::optional<int64_t> Equalities::Derive(int64_t length, int offset,
+                                          int divisor) {
+  length = Resolve(length);
+  if (!IsSymbol(length)) {
+    if (length < offset || (length - offset) % divisor != 0)
+      return std::nullopt;
+    return (length - offset) / divisor;
   }
+  Symbol symbol = Symbol::Of(length);
+  symbol.offset += offset * symbol.divisor;
+  symbol.divisor *= divisor;
+  if (symbol.offset > Symbol::kMaxOffset ||
+      symbol.divisor > Symbol::kMaxDivisor) {
+    return std::nullopt;
+  }
+  if (symbol.Pack() != length) derived_.push_back(symbol.Pack());
+  return Resolve(symbol.Pack());
+}
+
+void Equalities::Rewind(Mark mark) {
+  for (; equated_.size() > mark.equated; equated_.pop_back()) {
+    equal_to_.erase(equated_.back());
+  }
+  derived_.resize(mark.derived);
 }
 
 }  // namespace jitkern::graph

@@ -3,6 +3,8 @@
 #include <bit>
 #include <string>
 
+#include "graph/run/explain.h"
+
 namespace jitkern::graph {
 namespace {
 
@@ -72,17 +74,29 @@ void CheckCount(const char* role, const std::vector<Port>& ports,
        ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given);
 }
 
-void CheckOverwrite(const Given& output, const Given& input) {
-  const Binding& written = output.binding;
-  const Binding& read = input.binding;
+void CheckDerived(const Plan& plan, const Frame& frame,
+                  const DerivedSize& size) {
+  const auto [input, axis, offset, divisor] = Symbol::Of(size.symbol);
+  const int64_t rest = frame.inputs[input].shape()[axis] - offset;
+  if (rest >= 0 && rest % divisor == 0 &&
+      rest / divisor == frame.Size(size.equal_to)) {
+    return;
+  }
+  std::string wanted = "a whole number from 0";
+  if (size.equal_to != size.symbol) {
+    wanted = Concat(frame.Size(size.equal_to));
+    if (IsSymbol(size.equal_to))
+      wanted += " like " + SizeText(plan, size.equal_to);
+  }
+  Input(plan, frame, input)
+      .RefuseShape(Concat(SizeText(plan, size.symbol), " must be ", wanted));
+}
+
+void CheckOverwrite(const Given& output, const Given& input, bool is_safe) {
   if (output.extent() != input.extent()) {
     output.Refuse(Concat("overlaps input ", input.port.name, " in part"));
   }
-  if (read.stage < written.stage ||
-      (read.stage == written.stage && read.pointwise && written.pointwise &&
-       SameExtents(read.shape, written.shape))) {
-    return;
-  }
+  if (is_safe) return;
   output.Refuse(Concat("cannot overwrite input ", input.port.name,
                        ", which is still needed by then"));
 }
@@ -102,12 +116,15 @@ void CheckInputs(const Plan& plan, const Frame& frame) {
       const int64_t size = wanted[axis];
       fits = shape[axis] == frame.Size(size);
       if (fits || !IsSymbol(size)) continue;
+      const Symbol first = Symbol::Of(size);
       input.RefuseShape(Concat("its axis ", axis, " must be ", frame.Size(size),
-                               " like axis ", AxisOf(size), " of ",
-                               plan.inputs[InputOf(size)].name));
+                               " like axis ", first.axis, " of ",
+                               plan.inputs[first.input].name));
     }
     if (!fits) input.RefuseShape("must be " + to_string(input.port.shape));
   }
+  for (const DerivedSize& size : plan.derived_sizes)
+    CheckDerived(plan, frame, size);
 }
 
 bool CheckMemory(const Plan& plan, const Frame& frame,
@@ -133,7 +150,7 @@ bool CheckMemory(const Plan& plan, const Frame& frame,
     for (size_t j = 0; j < frame.inputs.size(); ++j) {
       const Given input = Input(plan, frame, j);
       if (!Overlap(extent, input.extent())) continue;
-      CheckOverwrite(output, input);
+      CheckOverwrite(output, input, output.binding.can_overwrite[j]);
       in_place = true;
     }
   }

@@ -9,12 +9,6 @@
 namespace jitkern::graph {
 namespace {
 
-// A symbol reads as the input and the axis that give its size: "x.0".
-std::string SizeText(const Plan& plan, int64_t size) {
-  if (!IsSymbol(size)) return Concat(size);
-  return Concat(plan.inputs[InputOf(size)].name, ".", AxisOf(size));
-}
-
 std::string TypeText(const Plan& plan, DType dtype, const Shape& shape) {
   std::string sizes;
   for (const int64_t size : shape) AddToList(sizes, SizeText(plan, size));
@@ -70,7 +64,8 @@ class Listing {
     const ir::Stream& stream = program_.streams[index];
     const int64_t field =
         program_.words[stream.base.word].right.literal / int64_t{sizeof(void*)};
-    std::string indices = stream.by_row() ? "row" : "";
+    std::string indices = stream.batch_stride != 0 ? "batch" : "";
+    if (stream.by_row()) AddToList(indices, "row");
     if (stream.by_column()) AddToList(indices, "column");
     return Concat(layout_.operands[field - kPointers].label, "[", indices, "]");
   }
@@ -112,6 +107,14 @@ std::string Heading(const Stage& stage) {
 }
 
 }  // namespace
+
+std::string SizeText(const Plan& plan, int64_t size) {
+  if (!IsSymbol(size)) return Concat(size);
+  const auto [input, axis, offset, divisor] = Symbol::Of(size);
+  std::string text = Concat(plan.inputs[input].name, ".", axis);
+  if (offset != 0) text = Concat("(", text, " - ", offset, ")");
+  return divisor == 1 ? text : Concat(text, " / ", divisor);
+}
 
 std::string Explain(const Plan& plan) {
   std::string text;

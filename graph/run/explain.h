@@ -8,6 +8,9 @@
 
 namespace jitkern::graph {
 
+// A symbol reads as the input and the axis that give its size: "x.0".
+std::string SizeText(const Plan& plan, int64_t size);
+
 std::string Explain(const Plan& plan);
 
 }  // namespace jitkern::graph

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "graph/model/index.h"
 #include "graph/model/sizes.h"
@@ -13,7 +14,8 @@
 namespace jitkern::graph {
 
 struct Location {
-  enum Kind : uint8_t { kInput, kOutput, kConstant, kWorkspace };
+  // kScratch is a few rows that belong to one task of a fused kernel.
+  enum Kind : uint8_t { kInput, kOutput, kConstant, kWorkspace, kScratch };
 
   Kind kind = kWorkspace;
   int index = kNowhere;
@@ -30,7 +32,11 @@ struct PlacedTensor {
 
 struct Frame {
   int64_t Size(int64_t size) const {
-    return IsSymbol(size) ? inputs[InputOf(size)].shape()[AxisOf(size)] : size;
+    if (!IsSymbol(size)) return size;
+    const Symbol symbol = Symbol::Of(size);
+    const int64_t length = inputs[symbol.input].shape()[symbol.axis];
+    return symbol.is_derived() ? (length - symbol.offset) / symbol.divisor
+                               : length;
   }
 
   Shape Sizes(Shape shape) const {
@@ -51,6 +57,8 @@ struct Frame {
         return outputs[location.index].data();
       case Location::kConstant:
         return const_cast<void*>(location.constant);
+      case Location::kScratch:  // only the task knows
+        return nullptr;
       case Location::kWorkspace:
         break;
     }
@@ -61,7 +69,7 @@ struct Frame {
   Span<Tensor> outputs = {};
   bool in_place = false;  // whether some output is also an input
   void** buffers = nullptr;
-  void* scratch = nullptr;  // for a large interpreted kernel
+  std::span<std::byte> scratch = {};  // which the tasks of a kernel divide
 };
 
 }  // namespace jitkern::graph

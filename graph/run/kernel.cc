@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <utility>
 
 #include "gen/generate.h"
 #include "graph/model/limits.h"
+#include "graph/run/tasks.h"
 #include "helper/runtime/code_loader.h"
 #include "jit/base/arithmetic.h"
+#include "jit/base/error.h"
 
 namespace jitkern::graph {
 namespace {
 
 constexpr size_t kStackScratchBytes = 24 << 10;
-// Generated code works on blocks of rows, and a row's place in its block may
-// change the order of its sums. So tasks start at multiples of the largest
-// block. Long rows always run one per call, so that even a few of them can be
-// split among threads.
-constexpr int64_t kRowsPerUnit = 8;
+// From this length on, rows run one per call, so that even a few of them can be
+// split among threads without changing their sums.
 constexpr int64_t kLongRow = 8192;
+// The elements that a scratch slot aims for, so that it stays in L1.
+constexpr int64_t kSlotElements = 2048;
 constexpr int64_t kColumnsPerUnit = 64;
 
 }  // namespace
@@ -40,41 +42,85 @@ struct Kernel::Job {
       if (loop != kColumnLoop) rows *= count;
     }
     all_rows = static_cast<int64_t>(rows);
+    if (HasLongRows()) rows_per_call = 1;
+    if (kernel.layout_.scratch_slots > 0) SizeSlots();
   }
 
   bool HasLongRows() const {
     return kernel.layout_.reduces && counts[kColumnLoop] >= kLongRow;
   }
 
-  void Run(const Region& region) const {
+  // A call then takes no more rows than a slot holds.
+  void SizeSlots() {
+    const int64_t columns = counts[kColumnLoop];
+    if (columns <= 0 || all_rows <= 0) return;
+    if (columns > INT64_MAX / 64 / kMaxKernelOperands) {
+      Fail("rows of ", columns, " elements make the workspace too large");
+    }
+    if (!HasLongRows()) {
+      rows_per_call = RoundUp(CeilDiv(kSlotElements, columns), kRowsPerUnit);
+    }
+    slot_bytes =
+        RoundUp<size_t>(std::min(rows_per_call, counts[kRowLoop]) * columns *
+                            ElementBytes(kernel.program_.precision),
+                        kWorkspaceAlignment);
+  }
+
+  // A task's scratch is its slots, and then the interpreter's memory.
+  size_t SlotOffset(int slot) const { return slot * slot_bytes; }
+  size_t TaskBytes() const {
+    return SlotOffset(kernel.layout_.scratch_slots) + kernel.interpreter_bytes_;
+  }
+
+  double Cost() const {
+    return static_cast<double>(all_rows) *
+           static_cast<double>(counts[kColumnLoop]) *
+           static_cast<double>(kernel.program_.nodes.size());
+  }
+
+  void Run(const Region& region, int task = 0) const {
+    std::byte* const scratch = frame.scratch.data() + task * TaskBytes();
     int64_t arguments[kPointers + kMaxKernelOperands];
     arguments[kColumnsArgument] = region.columns;
     arguments[kStrideArgument] = counts[kColumnLoop];
     const int64_t end = region.row + region.rows;
-    for (int64_t row = region.row; row < end; row += arguments[kRowsArgument]) {
+    for (int64_t row = region.row; row < end;) {
       int64_t indices[kMaxLoops] = {region.column};
       int loop = kRowLoop;
       for (int64_t rest = row; rest > 0; rest /= counts[loop++]) {
         indices[loop] = rest % counts[loop];
       }
-      arguments[kRowsArgument] =
-          HasLongRows()
-              ? 1
-              : std::min(end - row, counts[kRowLoop] - indices[kRowLoop]);
-      SetPointers(row == 0 && region.column == 0 ? nullptr : indices,
+      const int64_t rows = std::min(
+          {end - row, counts[kRowLoop] - indices[kRowLoop], rows_per_call});
+      const int64_t batches =
+          loops > kBatchLoop && rows == counts[kRowLoop]
+              ? std::min((end - row) / rows,
+                         counts[kBatchLoop] - indices[kBatchLoop])
+              : 1;
+      arguments[kRowsArgument] = rows;
+      arguments[kBatchesArgument] = batches;
+      SetPointers(row == 0 && region.column == 0 ? nullptr : indices, scratch,
                   arguments + kPointers);
       if (kernel.code_ == nullptr) {
-        kernel.Interpret(frame, arguments);
+        kernel.Interpret(arguments,
+                         scratch + SlotOffset(kernel.layout_.scratch_slots));
       } else {
         reinterpret_cast<void (*)(const int64_t*)>(
             const_cast<void*>(kernel.code_.get()))(arguments);
       }
+      row += batches * rows;
     }
   }
 
   // `indices` is null for all zeros.
-  void SetPointers(const int64_t* indices, int64_t* pointers) const {
+  void SetPointers(const int64_t* indices, std::byte* scratch,
+                   int64_t* pointers) const {
     for (const Operand& operand : kernel.layout_.operands) {
+      if (operand.location.kind == Location::kScratch) {
+        *pointers++ = std::bit_cast<int64_t>(
+            scratch + SlotOffset(operand.location.index));
+        continue;
+      }
       int64_t offset = 0;
       for (int loop = loops - 1; indices != nullptr && loop >= 0; --loop) {
         if (operand.VariesIn(loop)) {
@@ -99,13 +145,14 @@ struct Kernel::Job {
       const int64_t first = Start(task);
       const int64_t count = Start(task + 1) - first;
       Run(by_columns ? Region{0, all_rows, first, count}
-                     : Region{first, count, 0, counts[kColumnLoop]});
+                     : Region{first, count, 0, counts[kColumnLoop]},
+          task);
     });
   }
 
   // The first row, or column, of a task.
   int64_t Start(int64_t task) const {
-    const int64_t unit = units / tasks * task + std::min(task, units % tasks);
+    const int64_t unit = PartStart(units, tasks, task);
     if (by_columns)
       return std::min(unit * kColumnsPerUnit, counts[kColumnLoop]);
     const int64_t in_loop = CeilDiv(counts[kRowLoop], unit_rows);
@@ -119,6 +166,8 @@ struct Kernel::Job {
   const int loops;
   int64_t counts[kMaxLoops] = {};
   int64_t all_rows = 0;
+  int64_t rows_per_call = INT64_MAX;
+  size_t slot_bytes = 0;
   // Set by RunInParallel.
   bool by_columns = false;
   int64_t unit_rows = 0;
@@ -134,19 +183,23 @@ Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
       return gen::Generate(program_, target);
     });
   }
-  if (code_ == nullptr) interpreter_.emplace(program_);
+  if (code_ != nullptr) return;
+  const size_t bytes = interpreter_.emplace(program_).scratch_bytes();
+  if (bytes > kStackScratchBytes) {
+    interpreter_bytes_ = RoundUp(bytes, kWorkspaceAlignment);
+  }
 }
 
-size_t Kernel::scratch_bytes() const {
-  const size_t bytes = interpreter_ ? interpreter_->scratch_bytes() : 0;
-  return bytes > kStackScratchBytes ? bytes : 0;
+Kernel::Scratch Kernel::ScratchFor(const Frame& frame) const {
+  const Job job(*this, frame);
+  return {job.TaskBytes(), TaskCount(job.Cost(), INT_MAX)};
 }
 
-[[gnu::noinline]] void Kernel::Interpret(const Frame& frame,
-                                         const int64_t* arguments) const {
+[[gnu::noinline]] void Kernel::Interpret(const int64_t* arguments,
+                                         std::byte* scratch) const {
   alignas(double) std::byte stack[kStackScratchBytes];
   const int64_t block[] = {std::bit_cast<int64_t>(arguments)};
-  interpreter_->Run(block, 0, scratch_bytes() > 0 ? frame.scratch : stack);
+  interpreter_->Run(block, 0, interpreter_bytes_ > 0 ? scratch : stack);
 }
 
 void Kernel::Run(const Frame& frame, const Region& region) const {
@@ -157,15 +210,12 @@ void Kernel::Run(const Frame& frame, const Executor& executor) const {
   Job job(*this, frame);
   const int64_t columns = job.counts[kColumnLoop];
   if (columns == 0 && !layout_.stores_per_row) return;
-  if (executor.threads() > 1 && scratch_bytes() == 0) {
-    const double tasks =
-        static_cast<double>(job.all_rows) * static_cast<double>(columns) *
-        static_cast<double>(program_.nodes.size()) / kMinTaskCost;
-    if (tasks >= 2) {
-      return job.RunInParallel(
-          static_cast<int>(std::min<double>(tasks, executor.threads())),
-          executor);
+  if (executor.threads() > 1) {
+    size_t tasks = TaskCount(job.Cost(), executor.threads());
+    if (const size_t bytes = job.TaskBytes(); bytes > 0) {
+      tasks = std::min(tasks, frame.scratch.size() / bytes);
     }
+    if (tasks > 1) return job.RunInParallel(static_cast<int>(tasks), executor);
   }
   job.Run({0, job.all_rows, 0, columns});
 }

@@ -1,6 +1,6 @@
-// A fused kernel at run time. Its IR knows rows and columns only, so the axes
-// of its domain are merged into as few loops as broadcasting allows, and those
-// outside the last two run here.
+// A fused kernel at run time. The axes of its domain are merged into as few
+// loops as broadcasting allows. Its IR runs the inner three, as batches, rows
+// and columns, and any others run here.
 #ifndef JITKERN_GRAPH_RUN_KERNEL_H_
 #define JITKERN_GRAPH_RUN_KERNEL_H_
 
@@ -18,13 +18,18 @@ namespace jitkern::graph {
 
 // A kernel's one argument is an array of these, then a pointer for each
 // operand.
-enum Argument { kRowsArgument, kColumnsArgument, kStrideArgument, kPointers };
+enum Argument {
+  kBatchesArgument,
+  kRowsArgument,
+  kColumnsArgument,
+  kStrideArgument,
+  kPointers
+};
 
-// The loops, innermost first. Any after these two are outer loops.
-enum Loop { kColumnLoop, kRowLoop };
-
-// Less work than this, in instructions times points, is not worth a thread.
-constexpr int64_t kMinTaskCost = 1 << 19;
+// Indices into Layout::loops, which lists the innermost first.
+constexpr int kColumnLoop = 0;
+constexpr int kRowLoop = 1;
+constexpr int kBatchLoop = 2;
 
 struct Operand {
   bool VariesIn(int loop) const { return (loops >> loop & 1) != 0; }
@@ -39,6 +44,7 @@ struct Layout {
   // least two loops.
   std::vector<std::vector<int64_t>> loops;
   std::vector<Operand> operands;
+  int scratch_slots = 0;  // its operands of kind Location::kScratch
   bool stores_per_row = false;
   bool reduces = false;
 };
@@ -51,6 +57,9 @@ struct Region {
   int64_t columns;
 };
 
+// Of each part of a workspace.
+constexpr size_t kWorkspaceAlignment = 64;
+
 // kBest is generated code if that is available, and else the interpreter.
 enum class Backend { kBest, kInterpreter };
 
@@ -62,21 +71,32 @@ class Kernel {
   const Layout& layout() const { return layout_; }
   const ir::Program& program() const { return program_; }
   bool is_generated() const { return code_ != nullptr; }
-  // What it needs as Frame::scratch. If any, it runs on one thread at a time.
-  size_t scratch_bytes() const;
 
+  // Its share of Frame::scratch, for these sizes.
+  struct Scratch {
+    size_t bytes_per_task;
+    int max_tasks;  // that the work is worth
+  };
+  Scratch ScratchFor(const Frame& frame) const;
+  bool needs_scratch() const {
+    return layout_.scratch_slots > 0 || interpreter_bytes_ > 0;
+  }
+
+  // Runs no more tasks than the frame has scratch for.
   void Run(const Frame& frame, const Executor& executor) const;
+  // Calls that overlap in time are safe only if it needs no scratch.
   void Run(const Frame& frame, const Region& region) const;
 
  private:
   struct Job;
 
-  void Interpret(const Frame& frame, const int64_t* arguments) const;
+  void Interpret(const int64_t* arguments, std::byte* scratch) const;
 
   Layout layout_;
   ir::Program program_;
   std::shared_ptr<const void> code_;
   std::optional<refer::Interpreter> interpreter_;
+  size_t interpreter_bytes_ = 0;  // of scratch, if the stack is too small
 };
 
 }  // namespace jitkern::graph

@@ -42,11 +42,14 @@ struct WorkspaceBuffer {
 struct Binding {
   Shape shape;  // with symbols
   int element_bytes;
-  // The last stage that reads an input, or the one that writes an output.
-  int stage = kNowhere;
-  // Whether that stage works on it point by point, as it must for an output to
-  // overwrite an input.
-  bool pointwise = true;
+  // For an output: whether it may be the same memory as each input.
+  std::vector<bool> can_overwrite = {};
+};
+
+// A derived symbol, and the size that it must equal, which may be itself.
+struct DerivedSize {
+  int64_t symbol;
+  int64_t equal_to;
 };
 
 struct Plan {
@@ -54,9 +57,9 @@ struct Plan {
   std::vector<Port> outputs;
   std::vector<Binding> input_bindings;
   std::vector<Binding> output_bindings;
+  std::vector<DerivedSize> derived_sizes;
   std::vector<Stage> stages;
   std::vector<WorkspaceBuffer> buffers;
-  size_t scratch_bytes = 0;
   std::vector<std::shared_ptr<const Buffer>> constants;
 };
 

@@ -25,15 +25,19 @@ Status Program::Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
   frame.in_place = graph::CheckMemory(
       *plan_, frame, {std::bit_cast<uintptr_t>(workspace), workspace_bytes});
   std::unique_ptr<std::byte[]> own;
-  if (const size_t bytes = graph::LayOut(*plan_, frame, nullptr); bytes > 0) {
+  const size_t bytes = graph::WorkspaceBytes(
+      *plan_, frame, workspace == nullptr ? executor.threads() : 1);
+  if (bytes > 0) {
     if (workspace == nullptr) {
       own = std::make_unique_for_overwrite<std::byte[]>(bytes);
       workspace = own.get();
+      workspace_bytes = bytes;
     } else if (workspace_bytes < bytes) {
       Fail("the workspace has ", workspace_bytes, " bytes, but must have ",
            workspace_size(inputs));
     }
-    graph::LayOut(*plan_, frame, workspace);
+    graph::AssignWorkspace(
+        *plan_, {static_cast<std::byte*>(workspace), workspace_bytes}, frame);
   }
   return RunStages(*plan_, frame, executor);
 } catch (...) {
@@ -41,9 +45,17 @@ Status Program::Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
 }
 
 size_t Program::workspace_size(Span<ConstTensor> inputs) const {
-  graph::Frame frame = {.inputs = inputs, .in_place = true};
+  return workspace_size(inputs, {});
+}
+
+size_t Program::workspace_size(Span<ConstTensor> inputs,
+                               const Executor& executor) const {
+  // With rows of usual lengths, this serves an executor that comes later.
+  constexpr size_t kExtraScratch = 256 << 10;
+  const graph::Frame frame = {.inputs = inputs, .in_place = true};
   graph::CheckInputs(*plan_, frame);
-  return graph::LayOut(*plan_, frame, nullptr);
+  return graph::WorkspaceBytes(*plan_, frame, executor.threads(),
+                               kExtraScratch);
 }
 
 std::vector<TensorType> Program::output_types(Span<ConstTensor> inputs) const {

@@ -48,8 +48,7 @@ void RunMatMul(const MatMulStage& product, const Kernel* epilogue,
                             block.column, block.columns});
   };
   const Executor one_thread;
-  product.engine.Run(args,
-                     epilogue->scratch_bytes() > 0 ? one_thread : executor,
+  product.engine.Run(args, epilogue->needs_scratch() ? one_thread : executor,
                      {finish, &context});
 }
 
@@ -59,7 +58,7 @@ Status RunStages(const Plan& plan, const Frame& frame,
                  const Executor& executor) {
   for (const Stage& stage : plan.stages) {
     if (stage.call) {
-      if (Status status = RunCall(*stage.call, frame); !status.ok()) {
+      if (Status status = RunCall(*stage.call, frame, executor); !status.ok()) {
         return status;
       }
     } else if (stage.matmul) {

@@ -1,15 +1,23 @@
-// A workspace holds a table of its buffers' addresses, scratch and the buffers.
+// A workspace holds a table of its buffers' addresses, the buffers, and then
+// scratch for the tasks of fused kernels.
 #ifndef JITKERN_GRAPH_RUN_WORKSPACE_H_
 #define JITKERN_GRAPH_RUN_WORKSPACE_H_
 
 #include <cstddef>
+#include <span>
 
 #include "graph/run/plan.h"
 
 namespace jitkern::graph {
 
-// Returns the size. If `memory` is not null, points the frame into it.
-size_t LayOut(const Plan& plan, Frame& frame, void* memory);
+// The bytes, at any address, with which every kernel can use `threads` threads.
+// Scratch for further threads is included as far as `extra_scratch` bytes go.
+size_t WorkspaceBytes(const Plan& plan, const Frame& frame, int threads,
+                      size_t extra_scratch = 0);
+
+// Points the frame into `workspace`, which must suffice for one thread.
+void AssignWorkspace(const Plan& plan, std::span<std::byte> workspace,
+                     Frame& frame);
 
 }  // namespace jitkern::graph
 

@@ -12,6 +12,7 @@
 #include "tests/graph/support.h"
 #include "tests/support/allocations.h"
 #include "tests/support/flags.h"
+#include "tests/support/guarded.h"
 
 namespace jitkern::test {
 namespace {
@@ -197,6 +198,87 @@ TEST(Values, SpecialOnesSurvive) {
   EXPECT_THAT(of("y = row_mean(x)", {}), ElementsAre(0));
 }
 
+TEST(Values, EqualProductsCancel) {
+  const Buffer x = RandomFloats({3, kWidth});
+  const std::vector<Port> ports = {{"x", kF32, x.shape()},
+                                   {"z", kF32, x.shape()}};
+  for (const char* text :
+       {"y = sqrt(x * 1e4 - z * 1e4)", "y = x * 1e4 + z * -1e4",
+        "y = -(x * 1e4) + z * 1e4", "y = x * x - square(z)",
+        "y = x * 1e4 + 0 - z * 1e4", "y = abs(x * 1e4) - abs(z) * 1e4",
+        "y = max(x * 1e4, -inf) - z * 1e4",
+        "y = row_max(x * 1e4 - row_max(z * 1e4))",
+        "y = (p + 0.1) - (z * 1e4 + 0.1)", "y = p + 0.1 != z * 1e4 + 0.1",
+        "y = p - z * 1e4", "y = z * (1e4 + 0 * stride_scal(1, p)) - p"}) {
+    // p is shared and stored.
+    const bool uses_p = std::string_view(text).find('p') != std::string::npos;
+    const Program program =
+        GraphOf(ports, Concat("p = x * 1e4;", text), uses_p ? "y p" : "y")
+            .Compile();
+    EXPECT_THAT(ValuesOf(Evaluate(program, {x, x})[0]), testing::Each(0))
+        << text;
+  }
+  EXPECT_THAT(GraphOf(ports, "y = (x * 3 + 2) * x + z").Compile().Explain(),
+              testing::ContainsRegex("fma.*fma"));
+}
+
+TEST(Run, StashesInAFewRowsForEachTask) {
+  int tasks = 0;
+  const Executor executor = CountingExecutor(3, tasks);
+  const std::vector<Port> ports = {{"a", kF32, {kDynamic, kDynamic}},
+                                   {"b", kF32, {kDynamic, kDynamic}}};
+  const Program program =
+      GraphOf(ports, "y = softmax(a) + softmax(b)").Compile();
+  const ConstTensor large(nullptr, kF32, {16384, 1024});
+  EXPECT_LE(program.workspace_size({large, large}, executor), 300 << 10);
+
+  const Program softmax = GraphOf({ports[0]}, "y = softmax(a)").Compile();
+  for (const Shape& shape : {Shape{1001, 50}, Shape{4, 70001}}) {
+    const Buffer a = RandomFloats(shape, 1);
+    const Buffer b = RandomFloats(shape, 2);
+    const std::vector<float> y = ValuesOf(Evaluate(program, {a, b})[0]);
+    std::vector<float> sum = ValuesOf(Evaluate(softmax, {a})[0]);
+    std::ranges::transform(sum, ValuesOf(Evaluate(softmax, {b})[0]),
+                           sum.begin(), std::plus());
+    EXPECT_THAT(y, Pointwise(FloatNear(1e-7), sum));
+    for (const bool sized_for_it : {false, true}) {
+      const GuardedBytes workspace(
+          sized_for_it ? program.workspace_size({a, b}, executor)
+                       : program.workspace_size({a, b}),
+          Guard::kAfter);
+      Buffer in_place = RandomFloats(shape, 2);
+      tasks = 0;
+      EXPECT_EQ(program
+                    .Run({a, in_place}, {in_place}, executor, workspace.data(),
+                         workspace.size())
+                    .message(),
+                "");
+      EXPECT_EQ(ValuesOf(in_place), y);
+      // One long row leaves no room for a second task, so none is started.
+      EXPECT_EQ(tasks, sized_for_it || shape[1] == 50 ? 3 : 0);
+    }
+  }
+}
+
+TEST(Run, BroadcastsAMiddleAxisInsideTheKernel) {
+  int tasks = 0;
+  const int64_t n = 100001;  // tasks start in the middle of a batch
+  const Buffer a = RandomFloats({n, 2, 3}, 1);
+  const Buffer b = RandomFloats({n, 1, 3}, 2);
+  const Program program =
+      GraphOf({{"a", kF32, {kDynamic, 2, 3}}, {"b", kF32, {kDynamic, 1, 3}}},
+              "y = a * b")
+          .Compile();
+  EXPECT_THAT(program.Explain(), HasSubstr("b[batch, column]"));
+  std::vector<float> wanted = ValuesOf(a);
+  for (int64_t i = 0; i < a.size(); ++i)
+    wanted[i] *= b.data<float>()[i / 6 * 3 + i % 3];
+  EXPECT_EQ(ValuesOf(Evaluate(program, {a, b})[0]), wanted);
+  EXPECT_EQ(ValuesOf(Evaluate(program, {a, b}, CountingExecutor(3, tasks))[0]),
+            wanted);
+  EXPECT_EQ(tasks, 3);
+}
+
 TEST(Run, ChecksItsArguments) {
   const Program program =
       GraphOf({{"x", kF32, {kDynamic, 4}}, {"r", kF32, {kDynamic, 4}}},
@@ -251,6 +333,27 @@ TEST(Run, ReusesItsWorkspaceAndNeitherAllocatesNorGenerates) {
     EXPECT_EQ(status.message(), "");
   }
   EXPECT_EQ(Stats().kernels_generated, generated);
+}
+
+TEST(Run, AllocatesNothingToSplitAStage) {
+  const Executor serial(3, [](int count, const Executor::Task& task) {
+    while (count-- > 0) task(count);
+  });
+  const Buffer x = RandomFloats({301, 402});
+  Buffer y = RandomFloats(x.shape());
+  for (const char* text :
+       {"y = causal_softmax(x)", "y = softmax(x, remain = 3)",
+        "y = softmax(x) + softmax(-x)"}) {
+    const Program program = GraphOf({{"x", kF32, x.shape()}}, text).Compile();
+    std::vector<char> workspace(program.workspace_size({x}, serial));
+    const auto run = [&] {
+      EXPECT_TRUE(
+          program.Run({x}, {y}, serial, workspace.data(), workspace.size())
+              .ok());
+    };
+    run();  // looks up a called kernel's code
+    EXPECT_EQ(CountAllocations(run), 0) << text;
+  }
 }
 
 TEST(Run, GivesTheSameBitsOnAnyThreads) {

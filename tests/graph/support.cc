@@ -1,6 +1,7 @@
 #include "tests/graph/support.h"
 
 #include <sstream>
+#include <thread>
 
 #include "tests/support/errors.h"
 
@@ -40,6 +41,14 @@ std::vector<Buffer> Evaluate(const Program& program, Span<ConstTensor> inputs,
   }
   EXPECT_EQ(program.Run(inputs, views, executor).message(), "");
   return outputs;
+}
+
+Executor CountingExecutor(int threads, int& tasks) {
+  return {threads, [&tasks](int count, const Executor::Task& task) {
+            tasks += count;
+            std::vector<std::jthread> workers;
+            while (count-- > 0) workers.emplace_back(task, count);
+          }};
 }
 
 testing::AssertionResult Says(const Status& status,

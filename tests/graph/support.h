@@ -24,6 +24,9 @@ std::vector<float> ValuesOf(const ConstTensor& floats);
 std::vector<Buffer> Evaluate(const Program& program, Span<ConstTensor> inputs,
                              const Executor& executor = {});
 
+// Runs each task on a thread of its own, and adds their number to `tasks`.
+Executor CountingExecutor(int threads, int& tasks);
+
 // Succeeds if `status` is a failure whose message has each of `words`.
 testing::AssertionResult Says(const Status& status,
                               std::initializer_list<std::string_view> words);

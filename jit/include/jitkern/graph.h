@@ -52,8 +52,12 @@ class JITKERN_API Program {
              const Executor& executor = {}, void* workspace = nullptr,
              size_t workspace_bytes = 0) const;
 
-  // These two read no data, and throw Error for inputs that Run would refuse.
+  // These read no data, and throw Error for inputs that Run would refuse. A
+  // workspace sized without the executor serves any, if need be with fewer
+  // tasks.
   size_t workspace_size(Span<ConstTensor> inputs) const;
+  size_t workspace_size(Span<ConstTensor> inputs,
+                        const Executor& executor) const;
   std::vector<TensorType> output_types(Span<ConstTensor> inputs) const;
 
   const std::vector<Port>& inputs() const;

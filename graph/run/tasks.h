@@ -1,0 +1,28 @@
+// How a stage is split into tasks.
+#ifndef JITKERN_GRAPH_RUN_TASKS_H_
+#define JITKERN_GRAPH_RUN_TASKS_H_
+
+#include <algorithm>
+#include <cstdint>
+
+namespace jitkern::graph {
+
+// Generated code works on blocks of rows, and a row's place in its block may
+// change the order of its sums. So rows are split at multiples of this, which
+// every block size divides.
+constexpr int64_t kRowsPerUnit = 8;
+
+// `cost` is in instructions times elements.
+inline int TaskCount(double cost, int threads) {
+  constexpr double kMinTaskCost = 1 << 19;  // less is not worth a thread
+  return static_cast<int>(std::clamp<double>(cost / kMinTaskCost, 1, threads));
+}
+
+// Where a part starts, if `count` items are split evenly into `parts`.
+constexpr int64_t PartStart(int64_t count, int64_t parts, int64_t part) {
+  return count / parts * part + std::min(part, count % parts);
+}
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_RUN_TASKS_H_
