@@ -105,5 +105,30 @@ BENCHMARK_CAPTURE(WrittenOut, layer_norm, kLayerNorm,
     ->Name("Graph/LayerNorm")
     ->Apply(Shapes);
 
+// [N, 2, 3] times [N, 1, 3], beside the same product without broadcasting.
+void Broadcast(benchmark::State& state) {
+  constexpr int64_t kBatches = 4096;
+  const int64_t middle = state.range(0);
+  Graph graph;
+  graph.Output(graph.Op("mul", {graph.Input("a", {kDynamic, 2, 3}),
+                                graph.Input("b", {kDynamic, middle, 3})}));
+  const Program program = graph.Compile();
+  const auto ones = [](const Shape& shape) {
+    return BufferBuilder(DType::kF32, shape).Fill(1).Build();
+  };
+  const Buffer a = ones({kBatches, 2, 3});
+  const Buffer b = ones({kBatches, middle, 3});
+  Buffer y = ones(a.shape());
+  for ([[maybe_unused]] auto _ : state) {
+    const Status status = program.Run({a, b}, {y});
+    if (!status.ok()) return state.SkipWithError(status.message().c_str());
+  }
+}
+BENCHMARK(Broadcast)
+    ->Name("Graph/Broadcast")
+    ->ArgName("middle")
+    ->DenseRange(1, 2)
+    ->Unit(benchmark::kMicrosecond);
+
 }  // namespace
 }  // namespace jitkern
