@@ -14,15 +14,15 @@ using catalog::Setting;
 constexpr int64_t kWidths[] = {1, 3, 4, 8, 15, 16, 17, 33, 67, 130};
 constexpr int64_t kCount = 3;
 
-// A valid value other than the preset.
-double OtherValue(const Setting& setting) {
-  switch (setting.kind) {
+// A valid value other than the default.
+double OtherValue(const Setting& attribute) {
+  switch (attribute.kind) {
     case Setting::kCount:
       return kCount;
     case Setting::kFlag:
-      return 1 - setting.preset;
+      return 1 - attribute.default_value;
     case Setting::kActivation:
-      return setting.preset == int{kVTanh} ? kVRelu : kVTanh;
+      return attribute.default_value == int{kVTanh} ? kVRelu : kVTanh;
     case Setting::kPool:
       return kAvg;
     default:
@@ -35,8 +35,8 @@ double OtherValue(const Setting& setting) {
 std::vector<Request> CasesOf(const catalog::Entry& entry, DType dtype) {
   const Request plain{KernelName(entry.type), entry.sample, dtype};
   Request changed = plain;
-  for (const Setting& setting : entry.settings) {
-    changed.attributes.emplace_back(setting.name, OtherValue(setting));
+  for (const Setting& attribute : entry.settings) {
+    changed.attributes.emplace_back(attribute.name, OtherValue(attribute));
   }
   for (const catalog::Operand& operand : entry.signature.operands) {
     if (!operand.optional) continue;

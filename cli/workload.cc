@@ -38,7 +38,7 @@ std::vector<TensorType> OperandTypes(const catalog::Entry& entry,
                                      const Request& request) {
   const catalog::Signature& signature = entry.signature;
   int64_t rows = 1;
-  std::array<int, catalog::kMostSizes> sizes = {};
+  std::array<int, catalog::kMaxSizes> sizes = {};
   for (const Size& size : given) {
     const int index = SizeIndex(entry, size.name);
     if (index < 0) rows *= size.value;

@@ -1,5 +1,6 @@
 #include "bindings/c/bridge.h"
 
+#include <algorithm>
 #include <cstdio>
 
 namespace jitkern::c_api {

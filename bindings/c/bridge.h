@@ -3,17 +3,32 @@
 #define JITKERN_BINDINGS_C_BRIDGE_H_
 
 #include <cstddef>
+#include <exception>
 #include <memory_resource>
+#include <string>
 #include <type_traits>
 #include <vector>
 
-#include "jit/base/error.h"
-#include "jit/base/status.h"
 #include "jitkern/c_api.h"
 #include "jitkern/catalog.h"
 #include "jitkern/executor.h"
 
 namespace jitkern::c_api {
+
+// Throws an Error whose message is `parts`, which are strings and integers.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {
+  std::string message;
+  const auto append = [&message]<class Part>(Part part) {
+    if constexpr (std::is_integral_v<Part>) {
+      message += std::to_string(part);
+    } else {
+      message += part;
+    }
+  };
+  (append(parts), ...);
+  throw Error(message);
+}
 
 // Keeps a failure's message for jk_last_error.
 jk_status Report(const Status& status);
@@ -28,7 +43,7 @@ jk_status Guard(Body body) try {
     return Report(body());
   }
 } catch (...) {
-  return Report(CurrentExceptionAsStatus());
+  return Report(ToStatus(std::current_exception()));
 }
 
 template <class T>

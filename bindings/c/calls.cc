@@ -1,49 +1,52 @@
 // The C API's version, checked calls and catalog.
-#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "bindings/c/bridge.h"
-#include "helper/catalog/attributes.h"
-#include "helper/catalog/registry.h"
 
 namespace jitkern::c_api {
 namespace {
 
-jk_kernel_info InfoOf(const catalog::Kernel& kernel) {
-  jk_kernel_info info = {};
-  info.name = kernel.name();
-  info.signature = kernel.signature;
-  info.summary = kernel.summary();
-  info.id = kernel.type;
-  info.version = kernel.version();
-  if (const catalog::Entry* entry = kernel.built_in) {
-    info.built_in = 1;
-    info.input_count = entry->signature.inputs;
-    info.output_count = entry->signature.count - entry->signature.inputs;
-    info.attribute_count = entry->settings.size();
-  } else {
-    info.input_count = kernel.user->inputs.size();
-    info.output_count = kernel.user->outputs.size();
-    info.attribute_count = kernel.user->attributes.size();
-  }
-  return info;
+// `kernel` is a declaration, so its strings last until the process ends.
+jk_kernel_info InfoOf(const KernelInfo& kernel) {
+  return {.name = kernel.name.c_str(),
+          .signature = kernel.signature.c_str(),
+          .summary = kernel.summary.c_str(),
+          .id = kernel.type,
+          .version = kernel.version,
+          .built_in = kernel.built_in ? 1 : 0,
+          .input_count = kernel.inputs.size(),
+          .output_count = kernel.outputs.size(),
+          .attribute_count = kernel.attributes.size()};
 }
 
-void CheckIndex(size_t index, size_t count) {
-  if (index < count) return;
-  throw CodedError(StatusCode::kOutOfRange,
-                   Concat("index = ", index, " is not below ", count));
+Status BadIndex(size_t index, size_t count) {
+  return {StatusCode::kOutOfRange, "index = " + std::to_string(index) +
+                                       " is not below " +
+                                       std::to_string(count)};
 }
 
-jk_attribute DefaultOf(const catalog::Kernel& kernel, size_t index) {
-  CheckIndex(index, InfoOf(kernel).attribute_count);
-  if (kernel.built_in != nullptr) {
-    const catalog::Setting& setting = kernel.built_in->settings[index];
-    return {setting.name, setting.preset, catalog::PresetText(setting)};
+// The C constant for the name of an activation or a pool; 0 for other text.
+int ConstantFor(std::string_view text) {
+  constexpr std::pair<std::string_view, int> kConstants[] = {
+      {"identity", JK_IDENTITY}, {"relu", JK_RELU},    {"sigmoid", JK_SIGMOID},
+      {"tanh", JK_TANH},         {"sum", JK_POOL_SUM}, {"avg", JK_POOL_AVG},
+      {"sqrt", JK_POOL_SQRT}};
+  for (const auto& [name, constant] : kConstants) {
+    if (name == text) return constant;
   }
-  const Attribute& attribute = kernel.user->attributes[index];
+  return 0;
+}
+
+jk_attribute DefaultOf(const KernelInfo& kernel, size_t index) {
+  const Attribute& attribute = kernel.attributes[index];
   const auto* text = std::get_if<std::string>(&attribute.value);
-  if (text != nullptr) return {attribute.name.c_str(), 0, text->c_str()};
-  return {attribute.name.c_str(), attribute.real(), nullptr};
+  if (text == nullptr)
+    return {attribute.name.c_str(), attribute.real(), nullptr};
+  const double number = kernel.built_in ? ConstantFor(*text) : 0;
+  return {attribute.name.c_str(), number, text->c_str()};
 }
 
 }  // namespace
@@ -89,27 +92,35 @@ JITKERN_API jk_status jk_infer_outputs(const char* name,
   });
 }
 
-JITKERN_API size_t jk_kernel_count() { return catalog::KernelCount(); }
+JITKERN_API size_t jk_kernel_count() {
+  size_t count = 0;
+  Guard([&] { count = KernelDeclarations().size(); });
+  return count;
+}
 
 JITKERN_API jk_status jk_kernel_at(size_t index, jk_kernel_info* info) {
   return Guard([&] {
-    const std::vector<catalog::Kernel> all = catalog::AllKernels();
-    CheckIndex(index, all.size());
-    *NotNull(info, "info") = InfoOf(all[index]);
+    const std::vector<const KernelInfo*> all = KernelDeclarations();
+    if (index >= all.size()) return BadIndex(index, all.size());
+    *NotNull(info, "info") = InfoOf(*all[index]);
+    return Status();
   });
 }
 
 JITKERN_API jk_status jk_find_kernel(const char* name, jk_kernel_info* info) {
   return Guard([&] {
-    *NotNull(info, "info") = InfoOf(catalog::Find(NotNull(name, "name")));
+    *NotNull(info, "info") = InfoOf(FindDeclaration(NotNull(name, "name")));
   });
 }
 
 JITKERN_API jk_status jk_kernel_attribute(const char* name, size_t index,
                                           jk_attribute* attribute) {
   return Guard([&] {
-    *NotNull(attribute, "attribute") =
-        DefaultOf(catalog::Find(NotNull(name, "name")), index);
+    const KernelInfo& kernel = FindDeclaration(NotNull(name, "name"));
+    const size_t count = kernel.attributes.size();
+    if (index >= count) return BadIndex(index, count);
+    *NotNull(attribute, "attribute") = DefaultOf(kernel, index);
+    return Status();
   });
 }
 

@@ -1,25 +1,44 @@
 // The C API's bare function pointers, and the weights that MatMul's takes.
 #include <bit>
 #include <cstddef>
+#include <string_view>
 
 #include "bindings/c/bridge.h"
-#include "helper/catalog/arguments.h"
-#include "helper/catalog/registry.h"
 
 namespace jitkern::c_api {
 namespace {
 
+using internal::Precision;
+
 static_assert(JK_IDENTITY == int{kVIdentity} && JK_RELU == int{kVRelu} &&
               JK_SIGMOID == int{kVSigmoid} && JK_TANH == int{kVTanh});
-static_assert(JK_POOL_SUM == int{kSum} && JK_POOL_SQRT == int{kSqrt});
+static_assert(JK_POOL_SUM == int{kSum} && JK_POOL_AVG == int{kAvg} &&
+              JK_POOL_SQRT == int{kSqrt});
 static_assert(sizeof(jk_lstm) == sizeof(lstm_t) &&
               sizeof(jk_gru) == sizeof(gru_t));
 
-// In the order of LookupAttr.
-constexpr const char* kLookups[] = {
-    "jk_lookup", "jk_lookup_lstm", "jk_lookup_gru",   "jk_lookup_seq_pool",
-    "jk_call",   "jk_call",        "jk_lookup_matmul"};
-static_assert(std::size(kLookups) == std::variant_size_v<catalog::LookupAttr>);
+// The C function that serves the kernels with an attribute of this type.
+template <class Attr>
+constexpr std::string_view LookupFor() {
+  if (std::is_integral_v<Attr>) return "jk_lookup";
+  if (std::is_same_v<Attr, lstm_attr_t>) return "jk_lookup_lstm";
+  if (std::is_same_v<Attr, gru_attr_t>) return "jk_lookup_gru";
+  if (std::is_same_v<Attr, seq_pool_attr_t>) return "jk_lookup_seq_pool";
+  if (std::is_same_v<Attr, matmul_attr_t>) return "jk_lookup_matmul";
+  return "jk_call";
+}
+
+std::string_view LookupFor(KernelType type) {
+  switch (type) {
+#define JITKERN_CASE(name, attr, parameters) \
+  case k##name:                              \
+    return LookupFor<attr>();
+    JITKERN_KERNELS(JITKERN_CASE)  // NOLINT(bugprone-branch-clone)
+#undef JITKERN_CASE
+    default:
+      return "jk_call";
+  }
+}
 
 Precision ToPrecision(jk_dtype dtype) {
   if (dtype != JK_F32 && dtype != JK_F64) {
@@ -33,25 +52,22 @@ jk_status Lookup(const char* name, jk_dtype dtype, const CAttr* c_attr,
                  jk_function* function) {
   return Guard([&] {
     *NotNull(function, "function") = nullptr;
-    const catalog::Kernel kernel = catalog::Find(NotNull(name, "name"));
+    const KernelInfo& kernel = FindDeclaration(NotNull(name, "name"));
     if constexpr (std::is_same_v<Attr, lstm_attr_t>) {
       const int flag = NotNull(c_attr, "attr")->use_peephole;
       if (flag > 1) Fail(name, ": use_peephole = ", flag, " is not 0 or 1");
     }
-    const catalog::LookupAttr attr =
-        std::bit_cast<Attr>(*NotNull(c_attr, "attr"));
-    const catalog::Entry* entry = kernel.built_in;
-    if (entry == nullptr || entry->attr_index != attr.index()) {
-      Fail(kernel.name(), ": use ",
-           entry != nullptr ? kLookups[entry->attr_index] : "jk_call",
-           " in place of ", kLookups[attr.index()]);
+    const auto attr = std::bit_cast<Attr>(*NotNull(c_attr, "attr"));
+    if (LookupFor(kernel.type) != LookupFor<Attr>()) {
+      Fail(kernel.name, ": use ", LookupFor(kernel.type), " in place of ",
+           LookupFor<Attr>());
     }
     if constexpr (std::is_same_v<Attr, int64_t>) {
       if (*c_attr > INT32_MAX && kernel.type != kVBroadcast) {
-        Fail(kernel.name(), ": n = ", *c_attr, " does not fit an int");
+        Fail(kernel.name, ": n = ", *c_attr, " does not fit an int");
       }
     }
-    *function = catalog::BestFunction(kernel.type, ToPrecision(dtype), attr);
+    *function = internal::Best(kernel.type, ToPrecision(dtype), attr);
   });
 }
 

@@ -2,7 +2,6 @@
 #include "jitkern/gemm.h"
 
 #include "bindings/c/bridge.h"
-#include "helper/catalog/registry.h"
 
 struct jk_gemm : jitkern::Gemm {};
 struct jk_packed_weights : jitkern::PackedWeights {};
@@ -20,7 +19,7 @@ GemmDesc ToDesc(const jk_gemm_desc& c) {
           .alpha = c.alpha,
           .beta = c.beta,
           .bias = c.bias != 0,
-          .activation = catalog::Find(c.activation ? c.activation : "").type,
+          .activation = to_kerneltype(c.activation ? c.activation : ""),
           .residual = c.residual != 0,
           .reproducible = c.reproducible != 0,
           .transpose_a = c.transpose_a != 0};

@@ -19,7 +19,7 @@ Matcher MatchTypes(const Kernel& kernel, Span<ConstTensor> inputs,
 }  // namespace
 
 Shape ShapeOf(const Operand& operand, Span<int64_t> leading,
-              const std::array<int, kMostSizes>& sizes) {
+              const std::array<int, kMaxSizes>& sizes) {
   int64_t dims[Shape::kMaxRank + std::size(Operand().axes)];
   int64_t* end = dims;
   if (operand.has_leading) end = std::copy(leading.begin(), leading.end(), end);

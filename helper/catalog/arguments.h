@@ -1,4 +1,4 @@
-// Matches tensors against a built-in kernel's signature. What these throw does
+// Matches tensors against a built-in kernel's signature. Their errors do
 // not name the kernel; the caller adds that.
 #ifndef JITKERN_HELPER_CATALOG_ARGUMENTS_H_
 #define JITKERN_HELPER_CATALOG_ARGUMENTS_H_
@@ -10,7 +10,7 @@
 
 namespace jitkern::catalog {
 
-// Checks all that there is to check of a call.
+// Checks the dtypes, shapes, pointers, indices and attributes of a call.
 Arguments CheckArguments(const Kernel& kernel, Span<ConstTensor> inputs,
                          Span<Tensor> outputs, Span<Attribute> attributes);
 
@@ -18,13 +18,13 @@ Arguments CheckArguments(const Kernel& kernel, Span<ConstTensor> inputs,
 void InferBuiltIn(const Kernel& kernel, Span<ConstTensor> inputs,
                   Span<Attribute> attributes, std::vector<TensorType>& outputs);
 
-// What a kernel is looked up by for these inputs, whose data is not read.
+// The argument of the kernel's lookup for these inputs, whose data is not read.
 LookupAttr AttrFor(const Kernel& kernel, Span<ConstTensor> inputs,
                    Span<Attribute> attributes);
 
 // The shape of `operand` for these leading axes and sizes.
 Shape ShapeOf(const Operand& operand, Span<int64_t> leading,
-              const std::array<int, kMostSizes>& sizes);
+              const std::array<int, kMaxSizes>& sizes);
 
 inline Function BestFunction(KernelType type, Precision precision,
                              const LookupAttr& attr) {

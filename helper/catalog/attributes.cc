@@ -55,26 +55,28 @@ int ReadChoice(std::span<const Choice> choices, const Attribute& given) {
   FailValue(given, "one of " + names);
 }
 
-double ReadSetting(const Setting& setting, const Attribute& given) {
-  if (const auto choices = ChoicesOf(setting.kind); !choices.empty()) {
+double ReadAttribute(const Setting& attribute, const Attribute& given) {
+  if (const auto choices = ChoicesOf(attribute.kind); !choices.empty()) {
     return ReadChoice(choices, given);
   }
-  if (setting.kind == Setting::kCount) {
+  if (attribute.kind == Setting::kCount) {
     const int64_t count = given.integer();
     if (count < 1 || count > INT32_MAX) FailValue(given, "from 1 to 2^31 - 1");
     return static_cast<double>(count);
   }
   const double real = given.real();
   if (!(std::abs(real) <= FLT_MAX)) FailValue(given, "a finite float");
-  if (setting.kind != Setting::kReal && real < 0) FailValue(given, "0 or more");
-  if (setting.kind == Setting::kFraction && real >= 1) {
+  if (attribute.kind != Setting::kReal && real < 0) {
+    FailValue(given, "0 or more");
+  }
+  if (attribute.kind == Setting::kFraction && real >= 1) {
     FailValue(given, "below 1");
   }
   return real;
 }
 
-// Where in `declared` the name of given[at] is. Throws if it is not there, or
-// was given before.
+// The index in `declared` of the attribute given[at]. Throws if it is not
+// declared, or is given twice.
 template <class List>
 size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
   const std::string& name = given[at].name;
@@ -84,7 +86,8 @@ size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
     }
   }
   for (size_t i = 0; i < declared.size(); ++i) {
-    if (name == declared[i].name) return i;  // spares folding any name
+    // The exact spelling is the usual case, and the quickest to compare.
+    if (name == declared[i].name) return i;
   }
   std::string names;
   for (size_t i = 0; i < declared.size(); ++i) {
@@ -139,40 +142,37 @@ const Attribute& Context::attribute(std::string_view name) const {
   Fail("attribute ", Quoted(name), " was not declared");
 }
 
-void catalog::ReadSettings(std::span<const Setting> settings,
+void catalog::ReadSettings(std::span<const Setting> declared,
                            Span<Attribute> given, double* values) {
-  for (size_t i = 0; i < settings.size(); ++i) values[i] = settings[i].preset;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    values[i] = declared[i].default_value;
+  }
   for (size_t at = 0; at < given.size(); ++at) {
-    const size_t i = Locate(settings, given, at);
-    values[i] = ReadSetting(settings[i], given[at]);
+    const size_t i = Locate(declared, given, at);
+    values[i] = ReadAttribute(declared[i], given[at]);
   }
 }
 
 void catalog::CheckAttributes(Span<Attribute> declared, Span<Attribute> given) {
   for (size_t at = 0; at < given.size(); ++at) {
     // Each accessor throws for a value of another kind.
-    const auto& preset = declared[Locate(declared, given, at)].value;
-    if (std::holds_alternative<int64_t>(preset)) given[at].integer();
-    if (std::holds_alternative<double>(preset)) given[at].real();
-    if (std::holds_alternative<std::string>(preset)) given[at].text();
+    const auto& default_value = declared[Locate(declared, given, at)].value;
+    if (std::holds_alternative<int64_t>(default_value)) given[at].integer();
+    if (std::holds_alternative<double>(default_value)) given[at].real();
+    if (std::holds_alternative<std::string>(default_value)) given[at].text();
   }
 }
 
-const char* catalog::PresetText(const Setting& setting) {
-  for (const Choice& choice : ChoicesOf(setting.kind)) {
-    if (setting.kind != Setting::kFlag && choice.value == setting.preset) {
-      return choice.name;
+Attribute catalog::DefaultOf(const Setting& attribute) {
+  if (attribute.kind == Setting::kCount || attribute.kind == Setting::kFlag) {
+    return {attribute.name, static_cast<int64_t>(attribute.default_value)};
+  }
+  for (const Choice& choice : ChoicesOf(attribute.kind)) {
+    if (choice.value == attribute.default_value) {
+      return {attribute.name, choice.name};
     }
   }
-  return nullptr;
-}
-
-Attribute catalog::PresetOf(const Setting& setting) {
-  if (const char* text = PresetText(setting)) return {setting.name, text};
-  if (setting.kind == Setting::kCount || setting.kind == Setting::kFlag) {
-    return {setting.name, static_cast<int64_t>(setting.preset)};
-  }
-  return {setting.name, setting.preset};
+  return {attribute.name, attribute.default_value};
 }
 
 }  // namespace jitkern

@@ -9,17 +9,15 @@
 
 namespace jitkern::catalog {
 
-// Sets values[i] for each of `settings`, from `given` or to its preset.
-void ReadSettings(std::span<const Setting> settings, Span<Attribute> given,
+// Sets values[i] for each of `declared`, from `given` or else to its default.
+void ReadSettings(std::span<const Setting> declared, Span<Attribute> given,
                   double* values);
 
 // Throws unless each of `given` is declared, with a value of the same kind.
 void CheckAttributes(Span<Attribute> declared, Span<Attribute> given);
 
-// The name of the preset, if it is an activation or a pool; else null.
-const char* PresetText(const Setting& setting);
-
-Attribute PresetOf(const Setting& setting);
+// An activation or a pool is given by its name.
+Attribute DefaultOf(const Setting& attribute);
 
 }  // namespace jitkern::catalog
 

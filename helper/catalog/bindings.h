@@ -1,5 +1,6 @@
-// How checked arguments become each signature of kernel. `Run` is compiled
-// against the kernel's tuple, so a binding that does not fit fails the build.
+// Bindings for the kernels that parameter_map.h cannot serve alone. A binding
+// with a `Run` passes the arguments itself. `Run` is compiled against the
+// kernel's tuple, so one that does not fit fails the build.
 #ifndef JITKERN_HELPER_CATALOG_BINDINGS_H_
 #define JITKERN_HELPER_CATALOG_BINDINGS_H_
 
@@ -10,90 +11,40 @@
 
 namespace jitkern::catalog::bind {
 
-// The defaults: no attributes, and a lookup by n.
-struct Plain {
-  static constexpr std::span<const Setting> kSettings = {};
+// The defaults: no attributes, a lookup by n, and parameters matched by name.
+struct Defaults {
+  static constexpr AttributeList kAttributes = {};
   static constexpr bool kInPlace = true;
   static int64_t Attr(const Arguments& a) { return a.n; }
 };
 
-struct Unary : Plain {
-  static void Run(auto kernel, const Arguments& a) { kernel(a[0], a[1], a.n); }
+struct NotInPlace : Defaults {
+  static constexpr bool kInPlace = false;
 };
 
-struct Binary : Plain {
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[1], a[2], a.n);
-  }
-};
-
-struct Reduction : Plain {
-  static void Run(auto kernel, const Arguments& a) {
-    for (int r = 0; r < a.rows; ++r) kernel(a.Row(0, r), a.Row(1, r), a.n);
-  }
-};
-
-struct Strided : Plain {
-  static constexpr Setting kSettings[] = {{"stride", Setting::kCount, 1}};
-};
-
-struct StrideASum : Strided {
-  static void Run(auto kernel, const Arguments& a) {
-    for (int r = 0; r < a.rows; ++r) {
-      kernel(a.Row(0, r), a.Row(1, r), a.n, a.setting(0));
-    }
-  }
-};
-
-struct StrideScal : Strided {
-  static void Run(auto kernel, const Arguments& a) {
-    for (int r = 0; r < a.rows; ++r) {
-      kernel(a[0], a.Row(1, r), a.Row(2, r), a.n, a.setting(0));
-    }
-  }
-};
-
-struct Broadcast : Plain {
+struct Broadcast : Defaults {
   static void Run(auto kernel, const Arguments& a) {
     kernel(a[0], a[1], a.rows, a.n);
   }
 };
 
-struct ChannelScale : Plain {
+struct ChannelScale : Defaults {
   static void Run(auto kernel, const Arguments& a) {
     kernel(a[0], a[1], a[2], 1, a.rows);
   }
 };
 
-struct Softmax : Plain {
-  static constexpr Setting kSettings[] = {{"remain", Setting::kCount, 1}};
+struct Softmax : Defaults {
+  static constexpr AttributeList kAttributes = {{"remain", Setting::kCount, 1}};
   static int64_t Attr(const Arguments& a) {
     if (a.n % a.setting(0) != 0) {
       Fail("remain = ", a.setting(0), " does not divide n = ", a.n);
     }
     return a.n;
   }
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[1], a.n, a.rows, a.setting(0));
-  }
 };
 
-struct LayerNorm : Plain {
-  static constexpr Setting kSettings[] = {
-      {"epsilon", Setting::kNonNegative, 1e-5}};
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[3], a[4], a[5], a[1], a[2], a.rows, a.setting<float>(0),
-           a.n);
-  }
-};
-
-struct RmsNorm : LayerNorm {
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[2], a[1], a.rows, a.setting<float>(0), a.n);
-  }
-};
-
-struct Rope : Plain {
+struct Rope : Defaults {
   static int64_t Attr(const Arguments& a) { return 2 * a.n; }
   static void Run(auto kernel, const Arguments& a) {
     // The angles may repeat, as they do over a batch of sequences.
@@ -104,18 +55,9 @@ struct Rope : Plain {
   }
 };
 
-struct Scaled : Plain {
-  static constexpr Setting kSettings[] = {{"scale", Setting::kReal, 1}};
-};
-
-struct MaskedSoftmax : Scaled {
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[1], a[2], a.n, a.rows, a.period, a.setting<float>(0));
-  }
-};
-
 // The queries are the last of the n positions.
-struct CausalSoftmax : Scaled {
+struct CausalSoftmax : Defaults {
+  static constexpr AttributeList kAttributes = {{"scale", Setting::kReal, 1}};
   static void Run(auto kernel, const Arguments& a) {
     const int queries = a.sizes[0];
     for (int r = 0; r < a.rows; ++r) {
@@ -125,15 +67,9 @@ struct CausalSoftmax : Scaled {
   }
 };
 
-struct ArgMax : Plain {
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a[0], a[1], a.n, a.rows);
-  }
-};
-
 template <bool kDecoupled>
-struct Adam : Plain {
-  static constexpr Setting kSettings[] = {
+struct Adam : Defaults {
+  static constexpr AttributeList kAttributes = {
       {"step", Setting::kCount, 1},
       {"lr", Setting::kNonNegative, 1e-3},
       {"beta1", Setting::kFraction, 0.9},
@@ -150,20 +86,13 @@ struct Adam : Plain {
   }
 };
 
-struct Crf : Plain {
-  static constexpr bool kInPlace = false;
-  static void Run(auto kernel, const Arguments& a) {
-    kernel(a.sizes[0], a[0], a[1], a[2], a[3], a.n);
-  }
-};
-
 constexpr Setting kGate = {"act_gate", Setting::kActivation, kVSigmoid};
 constexpr Setting kCandidate = {"act_cand", Setting::kActivation, kVTanh};
 
 // A first step has no previous state among its inputs.
 template <bool kHasPrevious>
-struct Lstm : Plain {
-  static constexpr Setting kSettings[] = {
+struct Lstm : Defaults {
+  static constexpr AttributeList kAttributes = {
       kGate, kCandidate, {"act_cell", Setting::kActivation, kVTanh}};
   static constexpr int kPeephole = kHasPrevious ? 2 : 1;
   static lstm_attr_t Attr(const Arguments& a) {
@@ -181,8 +110,8 @@ struct Lstm : Plain {
 };
 
 template <bool kHasPrevious>
-struct Gru : Plain {
-  static constexpr Setting kSettings[] = {kGate, kCandidate};
+struct Gru : Defaults {
+  static constexpr AttributeList kAttributes = {kGate, kCandidate};
   static gru_attr_t Attr(const Arguments& a) {
     return {a.n, a.setting<KernelType>(0), a.setting<KernelType>(1)};
   }
@@ -195,8 +124,8 @@ struct Gru : Plain {
   }
 };
 
-struct SeqPool : Plain {
-  static constexpr Setting kSettings[] = {{"type", Setting::kPool, kSum}};
+struct SeqPool : Defaults {
+  static constexpr AttributeList kAttributes = {{"type", Setting::kPool, kSum}};
   static seq_pool_attr_t Attr(const Arguments& a) {
     return {a.n, a.setting<SeqPoolType>(0), a.sizes[0]};
   }
@@ -207,8 +136,9 @@ struct SeqPool : Plain {
   }
 };
 
-struct EmbSeqPool : Plain {
-  static constexpr Setting kSettings[] = {{"pool_type", Setting::kPool, kSum}};
+struct EmbSeqPool : Defaults {
+  static constexpr AttributeList kAttributes = {
+      {"pool_type", Setting::kPool, kSum}};
   static emb_seq_pool_attr_t Attr(const Arguments& a) {
     const auto [height, width, h, slots] = a.sizes;
     return {height,
@@ -223,7 +153,7 @@ struct EmbSeqPool : Plain {
   }
 };
 
-struct Sgd : Plain {
+struct Sgd : Defaults {
   static sgd_attr_t Attr(const Arguments& a) {
     return {a.sizes[0], a.sizes[1], a.n, a.sizes[1], a.n};
   }
@@ -232,7 +162,7 @@ struct Sgd : Plain {
   }
 };
 
-struct MatMul : Plain {
+struct MatMul : Defaults {
   static matmul_attr_t Attr(const Arguments& a) {
     return {a.rows, a.n, a.sizes[0]};
   }

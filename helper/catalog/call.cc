@@ -14,11 +14,11 @@ namespace jitkern {
 namespace catalog {
 namespace {
 
-Extent ExtentOf(Place place, const ConstTensor& tensor) {
+Extent ExtentOf(OperandRef ref, const ConstTensor& tensor) {
   int64_t bytes = tensor.size();
   if (bytes < 0 ||
       __builtin_mul_overflow(bytes, ElementBytes(tensor.dtype()), &bytes)) {
-    FailShape(place, tensor.shape(), "which is negative or too large");
+    FailShape(ref, tensor.shape(), "which is negative or too large");
   }
   return {reinterpret_cast<uintptr_t>(tensor.data()),
           static_cast<uint64_t>(bytes)};
@@ -69,12 +69,12 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
   for (size_t i = 0; op.output_type && i < outputs.size(); ++i) {
     const TensorType wanted = op.output_type(
         {inputs, {}, attributes, op.attributes}, static_cast<int>(i));
-    const Place place{kernel, inputs.size() + i};
+    const OperandRef ref{kernel, inputs.size() + i};
     if (outputs[i].dtype() != wanted.dtype) {
-      FailDType(place, outputs[i].dtype(), {wanted.dtype});
+      FailDType(ref, outputs[i].dtype(), {wanted.dtype});
     }
     if (!SameLayout(outputs[i].shape(), wanted.shape)) {
-      FailShape(place, outputs[i].shape(),
+      FailShape(ref, outputs[i].shape(),
                 "but must be " + to_string(wanted.shape));
     }
   }
@@ -93,7 +93,7 @@ void InferUser(const Kernel& kernel, Span<ConstTensor> inputs,
   }
 }
 
-// The exception that is being handled, under the name of the kernel.
+// The current exception, with the kernel's name before its message.
 [[gnu::cold]] Status Failure(const Kernel& kernel) try {
   const Status status = CurrentExceptionAsStatus();
   return {status.code(), Concat(kernel.name(), ": ", status.message())};
@@ -101,8 +101,9 @@ void InferUser(const Kernel& kernel, Span<ConstTensor> inputs,
   return CurrentExceptionAsStatus();
 }
 
-Status CallKernel(const Kernel& kernel, Span<ConstTensor> inputs,
-                  Span<Tensor> outputs, Span<Attribute> attributes) try {
+[[gnu::always_inline]] inline Status CallKernel(
+    const Kernel& kernel, Span<ConstTensor> inputs, Span<Tensor> outputs,
+    Span<Attribute> attributes) try {
   if (kernel.user) return CallUser(kernel, inputs, outputs, attributes);
   const Arguments arguments =
       CheckArguments(kernel, inputs, outputs, attributes);
@@ -139,6 +140,13 @@ Status Call(KernelType type, int version, Span<ConstTensor> inputs,
             Span<Tensor> outputs, Span<Attribute> attributes) try {
   return catalog::CallKernel(catalog::Find(type, version), inputs, outputs,
                              attributes);
+} catch (...) {
+  return CurrentExceptionAsStatus();
+}
+
+Status ToStatus(const std::exception_ptr& exception) try {
+  if (exception == nullptr) return {};
+  std::rethrow_exception(exception);
 } catch (...) {
   return CurrentExceptionAsStatus();
 }

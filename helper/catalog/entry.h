@@ -1,11 +1,13 @@
-// What the catalog knows of a built-in kernel. Calls by name, the C API, the
-// command line and the benchmarks all work from this alone.
+// The catalog's description of a built-in kernel. Calls by name, the command
+// line and the benchmarks need nothing else to run the kernel.
 #ifndef JITKERN_HELPER_CATALOG_ENTRY_H_
 #define JITKERN_HELPER_CATALOG_ENTRY_H_
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
+#include <string_view>
 #include <variant>
 
 #include "helper/catalog/signature.h"
@@ -15,30 +17,55 @@ namespace jitkern::catalog {
 
 constexpr int kMostSettings = 6;
 
-// An attribute of a built-in kernel. A double holds a value of any kind.
+// Declares an attribute of a built-in kernel. Values of every kind are stored
+// as doubles.
 struct Setting {
   enum Kind : uint8_t {
-    kCount,        // an int from 1
+    kCount,        // an int, at least 1
     kFlag,         // 0 or 1
     kReal,         // finite as a float
-    kNonNegative,  // the same, from 0
+    kNonNegative,  // the same, and at least 0
     kFraction,     // in [0, 1)
     kActivation,   // a KernelType, or its name
     kPool,         // a SeqPoolType, or its name
   };
 
-  const char* name;
+  constexpr std::string_view ParameterName() const {
+    return parameter.empty() ? name : parameter;
+  }
+
+  std::string_view name;
   Kind kind;
-  double preset;
+  double default_value;
+  std::string_view parameter = {};  // the kernel's name for it, if that differs
 };
 
-// What a kernel is looked up by.
+// A kernel's attributes, held by value so that its entry can list them.
+class AttributeList {
+ public:
+  constexpr AttributeList() = default;
+  constexpr AttributeList(std::initializer_list<Setting> attributes) {
+    for (const Setting& attribute : attributes) items_[size_++] = attribute;
+  }
+
+  constexpr bool empty() const { return size_ == 0; }
+  constexpr size_t size() const { return size_; }
+  constexpr const Setting& operator[](size_t i) const { return items_[i]; }
+  constexpr const Setting* begin() const { return items_; }
+  constexpr const Setting* end() const { return items_ + size_; }
+
+ private:
+  size_t size_ = 0;
+  Setting items_[kMostSettings] = {};
+};
+
+// The attr_type of any kernel: the argument of its lookup.
 using LookupAttr =
     std::variant<int64_t, lstm_attr_t, gru_attr_t, seq_pool_attr_t,
                  emb_seq_pool_attr_t, sgd_attr_t, matmul_attr_t>;
 
-// Becomes whichever pointer a kernel's parameter is.
-struct Address {
+// Converts to the pointer type of any parameter.
+struct AnyPointer {
   template <class T>
   operator T*() const {
     return static_cast<T*>(data);
@@ -46,13 +73,13 @@ struct Address {
   void* data;
 };
 
-// A call that has passed its checks. Operands, sizes and settings are numbered
-// in the order in which the entry first mentions them.
+// A call that has passed its checks. Operands, sizes and attributes are
+// numbered in the order in which the entry first mentions them.
 struct Arguments {
   // Null if the operand was left out.
-  Address operator[](int operand) const { return {data[operand]}; }
-  // Its part at one index of the leading axes.
-  Address Row(int operand, int64_t row) const {
+  AnyPointer operator[](int operand) const { return {data[operand]}; }
+  // The operand's slice at one index of the flattened leading axes.
+  AnyPointer Row(int operand, int64_t row) const {
     return {static_cast<char*>(data[operand]) + row * row_bytes[operand]};
   }
   template <class T = int>
@@ -67,9 +94,9 @@ struct Arguments {
   Precision precision;
   bool has_work;  // whether any output has an element
   int rows;       // the product of the leading axes
-  int period;     // the product of those that an operand with `*` has
-  int n;          // the last size to be named, or `rows` if none is
-  std::array<int, kMostSizes> sizes;
+  int period;     // the product of the axes that `*` stands for
+  int n;          // the signature's last size, or `rows` if it has none
+  std::array<int, kMaxSizes> sizes;
   void* data[kMostOperands];
   int64_t row_bytes[kMostOperands];
   double settings[kMostSettings];
@@ -83,14 +110,15 @@ struct Entry {
   // A realistic shape, such as "rows=128 n=384", in the order in which people
   // give its sizes. A name that the signature lacks stands for `...`.
   const char* sample;
-  std::span<const Setting> settings;
-  // Whether an output may be an input whose shape reads the same.
+  // Whether an output may be an input with the same shape pattern.
   bool in_place;
-  // Throws Error if the sizes and settings do not go together.
+  // Throws Error if the sizes and attributes are inconsistent.
   LookupAttr (*make_attr)(const Arguments&);
-  uint8_t attr_index;  // which alternative that gives
   // Calls an implementation of the kernel; one for each Precision.
-  void (*run[2])(Function, const Arguments&);
+  std::array<void (*)(Function, const Arguments&), 2> run;
+  AttributeList settings;
+  // Bit i is set if even the f64 kernel takes attribute i as a float.
+  uint8_t float_attributes = 0;
 };
 
 // In the order of kBuiltInKernels.

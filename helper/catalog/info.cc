@@ -1,11 +1,57 @@
 // The catalog as users read it.
 #include "helper/catalog/info.h"
 
+#include <memory>
+
 #include "helper/catalog/attributes.h"
 #include "helper/runtime/runtime.h"
+#include "jit/base/text.h"
 
 namespace jitkern {
 namespace {
+
+std::string Join(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) AddToList(list, name);
+  return list;
+}
+
+KernelInfo Declare(const catalog::Kernel& kernel) {
+  KernelInfo info;
+  info.name = kernel.name();
+  info.type = kernel.type;
+  info.version = kernel.version();
+  info.built_in = kernel.built_in != nullptr;
+  info.summary = kernel.summary();
+  if (const Operator* op = kernel.user) {
+    info.dtypes = op->dtypes;
+    for (const std::string& name : op->inputs) {
+      info.inputs.emplace_back().name = name;
+    }
+    for (const std::string& name : op->outputs) {
+      info.outputs.emplace_back().name = name;
+    }
+    info.signature = Concat(Join(op->inputs), " -> ", Join(op->outputs));
+    info.attributes = op->attributes;
+    return info;
+  }
+  info.dtypes = {DType::kF32, DType::kF64};
+  const catalog::Signature& signature = kernel.built_in->signature;
+  info.signature = signature.text;
+  for (int i = 0; i < signature.count; ++i) {
+    const catalog::Operand& operand = signature.operands[i];
+    OperandInfo& added =
+        (i < signature.inputs ? info.inputs : info.outputs).emplace_back();
+    added.name = signature[operand.name];
+    added.shape = signature[operand.shape];
+    added.dtype = operand.dtype;
+    added.optional = operand.optional;
+  }
+  for (const catalog::Setting& attribute : kernel.built_in->settings) {
+    info.attributes.push_back(DefaultOf(attribute));
+  }
+  return info;
+}
 
 KernelInfo InfoOf(const catalog::Kernel& kernel) {
   KernelInfo info = catalog::Declaration(kernel);
@@ -22,36 +68,25 @@ KernelInfo InfoOf(const catalog::Kernel& kernel) {
 
 }  // namespace
 
-KernelInfo catalog::Declaration(const Kernel& kernel) {
-  KernelInfo info;
-  info.name = kernel.name();
-  info.type = kernel.type;
-  info.version = kernel.version();
-  info.built_in = kernel.built_in != nullptr;
-  info.summary = kernel.summary();
-  if (const Operator* op = kernel.user) {
-    info.dtypes = op->dtypes;
-    for (const auto& name : op->inputs) info.inputs.emplace_back().name = name;
-    for (const auto& name : op->outputs)
-      info.outputs.emplace_back().name = name;
-    info.attributes = op->attributes;
-    return info;
+// Takes no lock, which a fork could leave held. Of racing threads, one wins.
+const KernelInfo& catalog::Declaration(const Kernel& kernel) {
+  const KernelInfo* cached = kernel.info->load();
+  if (cached != nullptr) return *cached;
+  auto made = std::make_unique<const KernelInfo>(Declare(kernel));
+  const bool won = kernel.info->compare_exchange_strong(cached, made.get());
+  return won ? *made.release() : *cached;
+}
+
+std::vector<const KernelInfo*> KernelDeclarations() {
+  std::vector<const KernelInfo*> all;
+  for (const catalog::Kernel& kernel : catalog::AllKernels()) {
+    all.push_back(&catalog::Declaration(kernel));
   }
-  info.dtypes = {DType::kF32, DType::kF64};
-  const Signature& signature = kernel.built_in->signature;
-  for (int i = 0; i < signature.count; ++i) {
-    const Operand& operand = signature.operands[i];
-    OperandInfo& added =
-        (i < signature.inputs ? info.inputs : info.outputs).emplace_back();
-    added.name = signature[operand.name];
-    added.shape = signature[operand.shape];
-    added.dtype = operand.dtype;
-    added.optional = operand.optional;
-  }
-  for (const Setting& setting : kernel.built_in->settings) {
-    info.attributes.push_back(PresetOf(setting));
-  }
-  return info;
+  return all;
+}
+
+const KernelInfo& FindDeclaration(std::string_view name, int version) {
+  return catalog::Declaration(catalog::Find(name, version));
 }
 
 std::vector<KernelInfo> Catalog() {

@@ -6,8 +6,9 @@
 
 namespace jitkern::catalog {
 
-// All but the implementations, so it does not start the runtime.
-KernelInfo Declaration(const Kernel& kernel);
+// All but the implementations, so it does not start the runtime. It lasts until
+// the process ends.
+const KernelInfo& Declaration(const Kernel& kernel);
 
 }  // namespace jitkern::catalog
 

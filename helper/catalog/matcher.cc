@@ -1,6 +1,8 @@
 #include "helper/catalog/matcher.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <utility>
 
 #include "helper/catalog/arguments.h"
@@ -14,8 +16,28 @@ void Matcher::MatchAttributes(Span<Attribute> attributes) {
   const int sizes = entry.signature.size_count;
   arguments_.n = sizes > 0 ? arguments_.sizes[sizes - 1] : arguments_.rows;
   ReadSettings(entry.settings, attributes, arguments_.settings);
+  for (size_t i = 0; !attributes.empty() && i < entry.settings.size(); ++i) {
+    const double magnitude = std::abs(arguments_.settings[i]);
+    if (magnitude < FLT_MIN && magnitude != 0) CheckTinyAttribute(i);
+  }
   // In place, since copying what was just written stalls store forwarding.
   new (&arguments_.attr) LookupAttr(entry.make_attr(arguments_));
+}
+
+// Below FLT_MIN a float loses digits. An f32 call expects that of any number,
+// short of becoming 0. An f64 call does not, so it must keep float's precision.
+void Matcher::CheckTinyAttribute(size_t index) const {
+  const Entry& entry = *kernel_.built_in;
+  const double value = arguments_.settings[index];
+  const double rounded = static_cast<float>(value);
+  const bool is_lost =
+      dtype_ == DType::kF32
+          ? rounded == 0
+          : (entry.float_attributes >> index & 1) != 0 &&
+                std::abs(rounded - value) > std::abs(value) * FLT_EPSILON;
+  if (!is_lost) return;
+  Fail("attribute ", entry.settings[index].name, " = ", value,
+       " is too small for the float in which the kernel takes it");
 }
 
 TensorType Matcher::TypeOf(size_t index) const {
@@ -28,7 +50,7 @@ bool Matcher::HasNoAxisOrElement(const Shape& shape) {
   return shape.rank() == 0 || shape.elements() == 0;
 }
 
-int Matcher::BindPeriod(size_t index, const Shape& shape) {
+int Matcher::MatchRepeated(size_t index, const Shape& shape) {
   const Operand& operand = signature().operands[index];
   // Only the axes of length 1 in front are dropped: NumPy stretches the others.
   int rank = shape.rank();
@@ -47,7 +69,8 @@ int Matcher::BindPeriod(size_t index, const Shape& shape) {
     FailPattern(index, shape,
                 ", a last part of " + to_string(TypeOf(index).shape));
   }
-  if (std::exchange(has_period_, true) && period != arguments_.period) {
+  if (std::exchange(has_repeated_operand_, true) &&
+      period != arguments_.period) {
     FailPattern(index, shape, ", with the same `*` as before");
   }
   return arguments_.period = static_cast<int>(period);
@@ -105,7 +128,7 @@ void Matcher::FailSize(size_t index, const Shape& shape) const {
 
 void Matcher::FailPattern(size_t index, const Shape& shape,
                           std::string_view detail) const {
-  const Piece pattern = signature().operands[index].shape;
+  const TextRange pattern = signature().operands[index].shape;
   FailShape({kernel_, index}, shape,
             Concat("but must be ", signature()[pattern], detail));
 }

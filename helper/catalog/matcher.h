@@ -1,6 +1,6 @@
-// Takes the operands of one call in order, each setting the sizes that it is
-// the first to mention. What runs on every call is inline and takes the
-// signature as a parameter, so that a constant one leaves only its comparisons.
+// Checks the operands of one call against a signature, in order. The first
+// operand that has a size defines it. The hot path is inline and takes the
+// signature as a parameter, so the compiler specialises it for each kernel.
 #ifndef JITKERN_HELPER_CATALOG_MATCHER_H_
 #define JITKERN_HELPER_CATALOG_MATCHER_H_
 
@@ -10,7 +10,6 @@
 #include "helper/catalog/entry.h"
 #include "helper/catalog/operands.h"
 #include "jit/base/key.h"
-#include "jit/math/primitives.h"
 
 namespace jitkern::catalog {
 
@@ -33,8 +32,9 @@ class Matcher {
 
   // Operands `first` to `last` of the signature.
   template <class View>
-  JITKERN_INLINE void MatchList(const Signature& signature, size_t first,
-                                size_t last, Span<View> tensors) {
+  [[gnu::always_inline]] void MatchList(const Signature& signature,
+                                        size_t first, size_t last,
+                                        Span<View> tensors) {
     if (tensors.size() > last - first) {
       FailCount(kernel_, first == 0, tensors.size());
     }
@@ -51,7 +51,7 @@ class Matcher {
     }
   }
 
-  JITKERN_INLINE void CheckMemory(const Signature& signature) const {
+  [[gnu::always_inline]] void CheckMemory(const Signature& signature) const {
     uint64_t output_bytes = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < signature.count; ++i) {
@@ -70,7 +70,7 @@ class Matcher {
     arguments_.has_work = output_bytes != 0;
   }
 
-  // Once the sizes are set.
+  // Call these after MatchList, which sets the sizes.
   void MatchAttributes(Span<Attribute> attributes);
   TensorType TypeOf(size_t index) const;
 
@@ -83,21 +83,21 @@ class Matcher {
   }
   static bool HasNoAxisOrElement(const Shape& shape);
 
-  JITKERN_INLINE int BytesOf(const Operand& operand) const {
+  [[gnu::always_inline]] int BytesOf(const Operand& operand) const {
     if (!operand.dtype) return element_bytes_;
     return operand.dtype == DType::kI32 ? sizeof(int32_t) : sizeof(int64_t);
   }
 
-  JITKERN_INLINE void Set(size_t index, const void* data, int64_t row_bytes,
-                          uint64_t bytes) {
+  [[gnu::always_inline]] void Set(size_t index, const void* data,
+                                  int64_t row_bytes, uint64_t bytes) {
     arguments_.data[index] = const_cast<void*>(data);
     arguments_.row_bytes[index] = row_bytes;
     extents_[index] = {reinterpret_cast<uintptr_t>(data), bytes};
   }
 
   // One pass over the shape compares it with the pattern and finds its size.
-  JITKERN_INLINE void Match(size_t index, const Operand& operand,
-                            const ConstTensor& tensor) {
+  [[gnu::always_inline]] void Match(size_t index, const Operand& operand,
+                                    const ConstTensor& tensor) {
     const DType dtype = operand.dtype.value_or(dtype_);
     if (tensor.dtype() != dtype) FailDTypeOf(index, tensor.dtype());
 
@@ -128,7 +128,7 @@ class Matcher {
     }
     int rows = operand.has_leading ? arguments_.rows : 1;
     if (operand.repeats) {
-      rows = BindPeriod(index, shape);
+      rows = MatchRepeated(index, shape);
     } else if (!exact) {
       CheckLayout(index, shape);
     }
@@ -139,7 +139,8 @@ class Matcher {
     Set(index, tensor.data(), row_bytes, bytes);
   }
 
-  JITKERN_INLINE void BindLeading(size_t index, const Shape& shape, int lead) {
+  [[gnu::always_inline]] void BindLeading(size_t index, const Shape& shape,
+                                          int lead) {
     if (lead < 0) FailPattern(index, shape);
     leading_ = {shape.begin(), static_cast<size_t>(lead)};
     int64_t rows = 1;
@@ -151,8 +152,8 @@ class Matcher {
     arguments_.rows = static_cast<int>(rows);
   }
 
-  JITKERN_INLINE void BindSize(size_t index, const Axis& axis,
-                               const Shape& shape, int64_t length) {
+  [[gnu::always_inline]] void BindSize(size_t index, const Axis& axis,
+                                       const Shape& shape, int64_t length) {
     if (!IsSize(length)) FailSize(index, shape);
     const int multiple = static_cast<int>(length) - axis.offset;
     if (multiple < 0 || multiple % axis.factor != 0) FailPattern(index, shape);
@@ -161,10 +162,11 @@ class Matcher {
 
   const Signature& signature() const { return kernel_.built_in->signature; }
 
-  int BindPeriod(size_t index, const Shape& shape);
+  int MatchRepeated(size_t index, const Shape& shape);
   void CheckLayout(size_t index, const Shape& shape) const;
   void CheckInPlace(size_t output, size_t other) const;
   void CheckIndices(size_t index) const;
+  [[gnu::cold]] void CheckTinyAttribute(size_t index) const;
   [[noreturn, gnu::cold]] void FailDTypeOf(size_t index, DType given) const;
   [[noreturn, gnu::cold]] void FailSize(size_t index, const Shape& shape) const;
   [[noreturn, gnu::cold]] void FailPattern(size_t index, const Shape& shape,
@@ -174,12 +176,13 @@ class Matcher {
   Arguments& arguments_;
   DType dtype_;
   int element_bytes_;
-  bool has_period_ = false;
+  bool has_repeated_operand_ = false;
   Span<int64_t> leading_;
   Extent extents_[kMostOperands];
 };
 
-// For each entry, both lists and their memory, compiled for its signature.
+// For each entry, MatchList on the inputs and outputs and then CheckMemory,
+// specialised for its signature.
 using MatchOperands = void (*)(Matcher&, Span<ConstTensor>, Span<Tensor>);
 extern const std::array<MatchOperands, std::size(kBuiltInKernels)> kMatchers;
 

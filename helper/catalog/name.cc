@@ -3,23 +3,65 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <utility>
+#include <string>
 
 namespace jitkern::catalog {
+namespace {
+
+std::string DigitsOf(const Name& name) {
+  std::string digits(name.text());
+  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+  return digits;
+}
+
+}  // namespace
 
 int EditDistance(const Name& from, const Name& to) {
-  const std::string_view target = to.text();
-  std::array<int, Name::kLongest + 1> row;
+  const std::string_view a = from.text();
+  const std::string_view b = to.text();
+  // row[j] is the distance from the first i letters of a to the first j of b.
+  // `last` and `before_last` are the rows of i - 1 and i - 2.
+  std::array<int, Name::kMaxLength + 1> row;
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from.text()) {
-    int diagonal = row[0]++;
-    for (size_t i = 0; i < target.size(); ++i) {
-      const int changed = diagonal + (letter == target[i] ? 0 : 1);
-      diagonal = std::exchange(row[i + 1],
-                               std::min({changed, row[i] + 1, row[i + 1] + 1}));
+  auto last = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    const auto before_last = last;
+    last = row;
+    ++row[0];
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const int changed = last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      row[j] = std::min({changed, last[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
+      }
     }
   }
-  return row[target.size()];
+  return row[b.size()];
+}
+
+std::string_view SuggestName(std::string_view spelling,
+                             std::span<const std::string_view> names) {
+  constexpr int kLettersPerMistake = 4;
+  const Name typed(spelling);
+  if (typed.text().empty()) return {};
+  int least = static_cast<int>(typed.text().size()) / kLettersPerMistake + 1;
+  std::string_view nearest;
+  bool is_tie = false;
+  for (const std::string_view name : names) {
+    const int distance = EditDistance(typed, Name(name));
+    if (distance < least) {
+      least = distance;
+      nearest = name;
+      is_tie = false;
+    } else if (distance == least && Name(name) != Name(nearest)) {
+      is_tie = true;
+    }
+  }
+  // Another first letter or digit makes another function: atanh, relu6.
+  const Name guess(nearest);
+  const bool is_likely = !is_tie && guess.text().starts_with(typed.text()[0]) &&
+                         DigitsOf(guess) == DigitsOf(typed);
+  return is_likely ? nearest : std::string_view();
 }
 
 }  // namespace jitkern::catalog

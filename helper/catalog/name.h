@@ -5,15 +5,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace jitkern::catalog {
 
-// What all spellings of a name have in common: lower case, without underscores,
+// The canonical form of a name: lower case, without underscores,
 // outer white space, or a leading k or v. Making one allocates nothing.
 class Name {
  public:
-  static constexpr size_t kLongest = 63;
+  static constexpr size_t kMaxLength = 63;
 
   constexpr Name() = default;
   constexpr explicit Name(std::string_view spelling) {
@@ -25,7 +26,8 @@ class Name {
     if (at != end && Fold(*at) == 'k') ++at;
     while (at != end && Fold(*at) == 0) ++at;
     if (at != end && Fold(*at) == 'v') ++at;
-    if (end - at > static_cast<ptrdiff_t>(kLongest)) return;  // names nothing
+    if (end - at > static_cast<ptrdiff_t>(kMaxLength))
+      return;  // empty, so no match
     uint32_t size = 0;
     uint32_t hash = 0;
     for (; at != end; ++at) {
@@ -64,13 +66,19 @@ class Name {
     return c == ' ' || (c >= '\t' && c <= '\r');
   }
 
-  char letters_[kLongest] = {};
+  char letters_[kMaxLength] = {};
   uint32_t size_ = 0;
   uint32_t hash_ = 0;
 };
 
-// How many letters must be added, dropped or changed to make `to` of `from`.
+// How many letters must be added, dropped, changed or swapped with a neighbour
+// to turn `from` into `to`.
 int EditDistance(const Name& from, const Name& to);
+
+// The one of `names` that `spelling` is probably a typing mistake for, or empty
+// if there is doubt: a wrong guess is worse than none.
+std::string_view SuggestName(std::string_view spelling,
+                             std::span<const std::string_view> names);
 
 }  // namespace jitkern::catalog
 

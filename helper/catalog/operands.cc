@@ -6,16 +6,16 @@
 
 namespace jitkern::catalog {
 
-std::string Describe(Place place) {
-  const KernelInfo info = Declaration(place.kernel);
+std::string Describe(OperandRef operand) {
+  const KernelInfo& info = Declaration(operand.kernel);
   const size_t inputs = info.inputs.size();
-  return place.operand < inputs
-             ? "input " + info.inputs[place.operand].name
-             : "output " + info.outputs[place.operand - inputs].name;
+  return operand.index < inputs
+             ? "input " + info.inputs[operand.index].name
+             : "output " + info.outputs[operand.index - inputs].name;
 }
 
 void FailCount(const Kernel& kernel, bool of_inputs, size_t given) {
-  const KernelInfo info = Declaration(kernel);
+  const KernelInfo& info = Declaration(kernel);
   std::string names;
   for (const OperandInfo& operand : of_inputs ? info.inputs : info.outputs) {
     AddToList(names, operand.name + (operand.optional ? " (optional)" : ""));
@@ -24,31 +24,32 @@ void FailCount(const Kernel& kernel, bool of_inputs, size_t given) {
        ", but takes ", names.empty() ? "none" : names);
 }
 
-void FailDType(Place place, DType given, Span<DType> wanted) {
+void FailDType(OperandRef operand, DType given, Span<DType> wanted) {
   std::string names;
   for (const DType dtype : wanted) AddToList(names, to_string(dtype), " or ");
-  Fail(Describe(place), " has dtype ", to_string(given), ", but must be ",
+  Fail(Describe(operand), " has dtype ", to_string(given), ", but must be ",
        names);
 }
 
-void FailShape(Place place, const Shape& given, std::string_view complaint) {
-  Fail(Describe(place), " has shape ", to_string(given), ", ", complaint);
+void FailShape(OperandRef operand, const Shape& given,
+               std::string_view reason) {
+  Fail(Describe(operand), " has shape ", to_string(given), ", ", reason);
 }
 
-void FailAddress(Place place, bool is_null, int alignment) {
-  if (is_null) Fail(Describe(place), " has null data");
-  Fail(Describe(place), " is not aligned to ", alignment, " bytes");
+void FailAddress(OperandRef operand, bool is_null, int alignment) {
+  if (is_null) Fail(Describe(operand), " has null data");
+  Fail(Describe(operand), " is not aligned to ", alignment, " bytes");
 }
 
-void FailOverlap(Place output, Place other) {
+void FailOverlap(OperandRef output, OperandRef other) {
   Fail(Describe(output), " overlaps ", Describe(other));
 }
 
 bool SameLayout(const Shape& a, const Shape& b) {
-  const auto counts = [](int64_t dim) { return dim != 1; };
+  const auto is_not_one = [](int64_t dim) { return dim != 1; };
   for (auto i = a.begin(), j = b.begin();; ++i, ++j) {
-    i = std::find_if(i, a.end(), counts);
-    j = std::find_if(j, b.end(), counts);
+    i = std::find_if(i, a.end(), is_not_one);
+    j = std::find_if(j, b.end(), is_not_one);
     if (i == a.end() || j == b.end()) return i == a.end() && j == b.end();
     if (*i != *j) return false;
   }

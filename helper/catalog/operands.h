@@ -1,5 +1,5 @@
-// The checks on tensors that built-in and users' kernels share. They are inline
-// because they run on every call; what they throw is not.
+// The checks on tensors that built-in and users' kernels share. They run on
+// every call, so they are inline; the functions that throw are out of line.
 #ifndef JITKERN_HELPER_CATALOG_OPERANDS_H_
 #define JITKERN_HELPER_CATALOG_OPERANDS_H_
 
@@ -14,25 +14,25 @@
 namespace jitkern::catalog {
 
 // Says which operand a message is about. Inputs are numbered before outputs.
-struct Place {
+struct OperandRef {
   const Kernel& kernel;
-  size_t operand;
+  size_t index;
 };
 
 // "input x" or "output y".
-std::string Describe(Place place);
+std::string Describe(OperandRef operand);
 
 [[noreturn, gnu::cold]] void FailCount(const Kernel& kernel, bool of_inputs,
                                        size_t given);
-[[noreturn, gnu::cold]] void FailDType(Place place, DType given,
+[[noreturn, gnu::cold]] void FailDType(OperandRef operand, DType given,
                                        Span<DType> wanted);
-[[noreturn, gnu::cold]] void FailShape(Place place, const Shape& given,
-                                       std::string_view complaint);
-[[noreturn, gnu::cold]] void FailAddress(Place place, bool is_null,
+[[noreturn, gnu::cold]] void FailShape(OperandRef operand, const Shape& given,
+                                       std::string_view reason);
+[[noreturn, gnu::cold]] void FailAddress(OperandRef operand, bool is_null,
                                          int alignment);
-[[noreturn, gnu::cold]] void FailOverlap(Place output, Place other);
+[[noreturn, gnu::cold]] void FailOverlap(OperandRef output, OperandRef other);
 
-// The memory of a tensor.
+// The address range of a tensor.
 struct Extent {
   // Whether they overlap, given that neither is empty.
   bool Touches(const Extent& other) const {
@@ -44,9 +44,10 @@ struct Extent {
   uint64_t bytes;
 };
 
-inline void CheckAddress(Place place, const Extent& extent, int element_bytes) {
+inline void CheckAddress(OperandRef operand, const Extent& extent,
+                         int element_bytes) {
   if (extent.begin == 0 || (extent.begin & (element_bytes - 1)) != 0) {
-    FailAddress(place, extent.begin == 0, element_bytes);
+    FailAddress(operand, extent.begin == 0, element_bytes);
   }
 }
 

@@ -32,13 +32,13 @@ constexpr auto kBuiltInIds = [] {
   return ids;
 }();
 
-// Immutable once it is in the chains, and never destroyed.
+// Never destroyed. Only `info` changes once it is in the chains.
 struct Registered {
-  Kernel kernel() const { return {type, nullptr, &op, signature.c_str()}; }
+  Kernel kernel() const { return {type, nullptr, &op, &info}; }
 
   Operator op;
   Name name;
-  std::string signature;
+  mutable std::atomic<const KernelInfo*> info = nullptr;
   KernelType type = kNone;
   const Registered* next_by_name = nullptr;
   const Registered* next_by_id = nullptr;
@@ -48,43 +48,65 @@ struct Registered {
 constinit std::atomic<const Registered*> by_name[kBuckets] = {};
 constinit std::atomic<const Registered*> by_id[kBuckets] = {};
 constinit std::atomic<int> next_id = kFirstUserId;
-constinit std::atomic<size_t> user_kernels = 0;
 
-KernelType IdOf(const Name& name) {
+constinit std::atomic<const KernelInfo*>
+    built_in_info[std::size(kBuiltInKernels)] = {};
+
+KernelType BuiltInIdOf(const Name& name) {
   for (size_t slot = name.hash(); kBuiltInIds[slot % kBuckets]; ++slot) {
     const int id = kBuiltInIds[slot % kBuckets];
     if (kBuiltInNames[id - 1] == name) return static_cast<KernelType>(id);
   }
+  return kNone;
+}
+
+// The kernel that owns this name, so that no other can be registered under it;
+// kNone if the name is free, or its built-in kernel yields it.
+KernelType OwnerOf(const Name& name, KernelType built_in) {
+  if (built_in != kNone && !YieldsItsName(built_in)) return built_in;
   const Registered* user = by_name[name.hash() % kBuckets];
   while (user != nullptr && user->name != name) user = user->next_by_name;
   return user != nullptr ? user->type : kNone;
+}
+
+KernelType IdOf(const Name& name) {
+  const KernelType built_in = BuiltInIdOf(name);
+  const KernelType owner = OwnerOf(name, built_in);
+  return owner != kNone ? owner : built_in;
+}
+
+KernelType IdOf(std::string_view spelling) {
+  return spelling.empty() ? kVIdentity : IdOf(Name(spelling));
 }
 
 std::atomic<const Registered*>& ChainOf(KernelType type) {
   return by_id[static_cast<size_t>(type) % kBuckets];
 }
 
-[[noreturn, gnu::cold]] void FailUnknown(std::string_view spelling) {
-  const Name name(spelling);
-  // Past this many edits, a suggestion would be noise.
-  int nearest = static_cast<int>(name.text().size() + 1) / 2 + 1;
-  std::string hint;
-  for (const Kernel& kernel : AllKernels()) {
-    const int distance = EditDistance(name, Name(kernel.name()));
-    if (distance >= nearest) continue;
-    nearest = distance;
-    hint = Concat("; did you mean ", kernel.name(), "?");
-  }
+[[noreturn, gnu::cold, gnu::noinline]] void FailUnknown(
+    std::string_view spelling) {
+  const std::string_view guess = SuggestName(spelling, KernelNames());
+  throw CodedError(
+      StatusCode::kNotFound,
+      Concat("no kernel is named ", Quoted(spelling),
+             guess.empty() ? "" : Concat("; did you mean ", guess, "?")));
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void FailUnknown(KernelType type,
+                                                        int version) {
+  const Kernel newest = TryFind(type);
   throw CodedError(StatusCode::kNotFound,
-                   Concat("no kernel is named ", Quoted(spelling), hint));
+                   newest ? Concat(newest.name(), " has no version ", version,
+                                   "; its newest is ", newest.version())
+                          : Concat("no kernel has the id ", int{type}));
 }
 
 [[gnu::cold]] void CheckOperator(const Operator& op) {
   const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
-  if (op.name.size() > Name::kLongest || Name(op.name).text().empty() ||
+  if (op.name.size() > Name::kMaxLength || Name(op.name).text().empty() ||
       !std::ranges::all_of(op.name, is_visible)) {
     Fail("Register: name = ", Quoted(op.name), " must be up to ",
-         Name::kLongest,
+         Name::kMaxLength,
          " ASCII characters without spaces, and more than k, v and _");
   }
   const std::string who = Concat("Register: ", op.name, ": ");
@@ -101,13 +123,13 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
   }
 }
 
-[[gnu::cold]] void CheckVacant(const Operator& op, const Kernel& holder) {
-  if (holder.built_in != nullptr || op.name != holder.name()) {
-    throw CodedError(StatusCode::kAlreadyExists,
-                     Concat("Register: ", Quoted(op.name), " already names ",
-                            holder.name()));
+[[gnu::cold]] void CheckNameIsFree(const Operator& op, const Kernel& owner) {
+  if (owner.built_in != nullptr || op.name != owner.name()) {
+    throw CodedError(
+        StatusCode::kAlreadyExists,
+        Concat("Register: ", Quoted(op.name), " already names ", owner.name()));
   }
-  if (TryFind(holder.type, op.version)) {
+  if (TryFind(owner.type, op.version)) {
     throw CodedError(
         StatusCode::kAlreadyExists,
         Concat("Register: ", op.name, " already has version ", op.version));
@@ -117,16 +139,13 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
 [[gnu::cold]] void Add(Operator op) {
   CheckOperator(op);
   const Name name(op.name);
-  std::string inputs;
-  std::string outputs;
-  for (const std::string& input : op.inputs) AddToList(inputs, input);
-  for (const std::string& output : op.outputs) AddToList(outputs, output);
   // Made before the lock, so that a refused operator is destroyed outside it.
-  auto added = std::make_unique<Registered>(
-      Registered{std::move(op), name, Concat(inputs, " -> ", outputs)});
+  auto added = std::make_unique<Registered>();
+  added->op = std::move(op);
+  added->name = name;
   const std::lock_guard lock(LibraryMutex());
-  const KernelType taken = IdOf(name);
-  if (taken != kNone) CheckVacant(added->op, TryFind(taken));
+  const KernelType taken = OwnerOf(name, BuiltInIdOf(name));
+  if (taken != kNone) CheckNameIsFree(added->op, TryFind(taken));
   added->type = taken != kNone ? taken : static_cast<KernelType>(next_id++);
   std::atomic<const Registered*>& id_chain = ChainOf(added->type);
   std::atomic<const Registered*>& name_chain = by_name[name.hash() % kBuckets];
@@ -134,7 +153,6 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
   added->next_by_name = name_chain;
   id_chain = added.get();  // first, since a name leads to an id
   name_chain = added.release();
-  ++user_kernels;
 }
 
 }  // namespace
@@ -150,8 +168,7 @@ const char* Kernel::summary() const {
 Kernel TryFind(KernelType type, int version) {
   if (type > kNone && type <= std::ssize(kEntries)) {
     if (version != kNewestVersion && version != 1) return {};
-    const Entry& entry = kEntries[type - 1];
-    return {type, &entry, nullptr, entry.signature.text};
+    return {type, &kEntries[type - 1], nullptr, &built_in_info[type - 1]};
   }
   Kernel newest;
   for (const Registered* user = ChainOf(type); user; user = user->next_by_id) {
@@ -165,27 +182,26 @@ Kernel TryFind(KernelType type, int version) {
 }
 
 Kernel TryFind(std::string_view name, int version) {
-  return TryFind(name.empty() ? kVIdentity : IdOf(Name(name)), version);
+  return TryFind(IdOf(name), version);
 }
 
 Kernel Find(KernelType type, int version) {
   if (const Kernel kernel = TryFind(type, version)) return kernel;
-  const Kernel newest = TryFind(type);
-  throw CodedError(StatusCode::kNotFound,
-                   newest ? Concat(newest.name(), " has no version ", version,
-                                   "; its newest is ", newest.version())
-                          : Concat("no kernel has the id ", int{type}));
+  FailUnknown(type, version);
 }
 
-Kernel Find(std::string_view name, int version) {
-  if (const Kernel kernel = TryFind(name, version)) return kernel;
-  if (const Kernel newest = TryFind(name)) return Find(newest.type, version);
-  FailUnknown(name);
+// Flattened, since every call by name starts here.
+[[gnu::flatten]] Kernel Find(std::string_view name, int version) {
+  const KernelType type = IdOf(name);
+  if (type == kNone) FailUnknown(name);
+  return Find(type, version);
 }
 
 std::vector<Kernel> AllKernels() {
   std::vector<Kernel> all;
-  for (const KernelType type : kBuiltInKernels) all.push_back(TryFind(type));
+  for (const KernelType type : kBuiltInKernels) {
+    if (IdOf(kBuiltInNames[type - 1]) == type) all.push_back(TryFind(type));
+  }
   for (int id = kFirstUserId; id < next_id; ++id) {
     const auto first = std::ssize(all);
     const auto type = static_cast<KernelType>(id);
@@ -201,7 +217,11 @@ std::vector<Kernel> AllKernels() {
   return all;
 }
 
-size_t KernelCount() { return kEntries.size() + user_kernels; }
+std::vector<std::string_view> KernelNames() {
+  std::vector<std::string_view> names;
+  for (const Kernel& kernel : AllKernels()) names.emplace_back(kernel.name());
+  return names;
+}
 
 }  // namespace jitkern::catalog
 

@@ -2,6 +2,7 @@
 #ifndef JITKERN_HELPER_CATALOG_REGISTRY_H_
 #define JITKERN_HELPER_CATALOG_REGISTRY_H_
 
+#include <atomic>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,13 @@ struct Kernel {
   KernelType type = kNone;
   const Entry* built_in = nullptr;  // exactly one of these two is set
   const Operator* user = nullptr;
-  const char* signature = nullptr;
+  std::atomic<const KernelInfo*>* info = nullptr;  // the cache of Declaration
 };
+
+// Whether a user's kernel may take the name of this built-in one. Those that
+// came after the first release allow it, so that a new kernel breaks no
+// program. Ids are only ever appended, and kAdamW is the last of that release.
+constexpr bool YieldsItsName(KernelType built_in) { return built_in > kAdamW; }
 
 // False if there is none.
 Kernel TryFind(std::string_view name, int version = kNewestVersion);
@@ -31,9 +37,9 @@ Kernel TryFind(KernelType type, int version = kNewestVersion);
 Kernel Find(std::string_view name, int version = kNewestVersion);
 Kernel Find(KernelType type, int version = kNewestVersion);
 
-// By id, then version.
+// By id, then version, without the built-in kernels whose names users took.
 std::vector<Kernel> AllKernels();
-size_t KernelCount();
+std::vector<std::string_view> KernelNames();
 
 }  // namespace jitkern::catalog
 

@@ -6,8 +6,9 @@
 // `...` is any leading axes and `n` a size; each is the same wherever it
 // appears. An axis may also be `16`, `4*d` or `tags+2`. After a name, `?` makes
 // the operand optional, `:i32` fixes its dtype, and `<height` makes it i64
-// indices below that size. `+` says that it holds nothing negative, and `*` in
-// place of `...` takes any last part of those axes, over which it repeats.
+// indices below that size. `+` says that its elements are not negative. `*` in
+// place of `...` is any suffix of the leading axes; the operand is broadcast
+// over the others.
 #ifndef JITKERN_HELPER_CATALOG_SIGNATURE_H_
 #define JITKERN_HELPER_CATALOG_SIGNATURE_H_
 
@@ -21,20 +22,20 @@
 namespace jitkern::catalog {
 
 constexpr int kMostOperands = 8;
-constexpr int kMostSizes = 4;
+constexpr int kMaxSizes = 4;
 
-// A part of a signature's text. Pointers would each need a relocation.
-struct Piece {
+// A substring of a signature, as offsets: pointers would need relocations.
+struct TextRange {
   uint8_t begin = 0;
   uint8_t length = 0;
 };
 
 // An axis of factor * sizes[size] + offset elements.
 struct Axis {
-  int64_t Length(const std::array<int, kMostSizes>& sizes) const {
+  int64_t Length(const std::array<int, kMaxSizes>& sizes) const {
     return int64_t{factor} * sizes[size] + offset;
   }
-  // Equal for axes that are written alike.
+  // Equal for axes with the same factor, size and offset.
   int Formula() const { return factor << 16 | size << 8 | offset; }
 
   uint8_t factor = 0;
@@ -44,36 +45,36 @@ struct Axis {
 };
 
 struct Operand {
-  Piece name;
-  Piece shape;
+  TextRange name;
+  TextRange shape;
   std::optional<DType> dtype;
-  std::optional<uint8_t> index_limit;  // which size
+  std::optional<uint8_t> index_limit;  // the index of the size after `<`
   bool optional = false;
   bool nonnegative = false;
-  bool repeats = false;
-  bool has_leading = false;
-  bool binds_leading = false;
-  uint8_t rank = 0;  // without the leading axes
+  bool repeats = false;        // it has `*`
+  bool has_leading = false;    // it has `...` or `*`
+  bool binds_leading = false;  // it is the first that does
+  uint8_t rank = 0;            // without the leading axes
   Axis axes[3];
 };
 
 class Signature {
  public:
   consteval Signature(const char* line) : text(line) {
-    for (rest_ = 0; !Take("->"); Take(",")) ParseOperand();
+    for (position_ = 0; !Consume("->"); Consume(",")) ParseOperand();
     inputs = count;
-    for (; text[rest_] != '\0'; Take(",")) ParseOperand();
+    for (; text[position_] != '\0'; Consume(",")) ParseOperand();
   }
 
-  constexpr std::string_view operator[](Piece piece) const {
-    return {text + piece.begin, piece.length};
+  constexpr std::string_view operator[](TextRange range) const {
+    return {text + range.begin, range.length};
   }
 
   const char* text;
   Operand operands[kMostOperands];  // the inputs, then the outputs
   uint8_t inputs = 0;
   uint8_t count = 0;
-  Piece size_names[kMostSizes];  // in the order of their first mention
+  TextRange size_names[kMaxSizes];  // in the order of their first mention
   uint8_t size_count = 0;
   bool has_leading = false;
 
@@ -81,34 +82,34 @@ class Signature {
   // Not constexpr, so that reaching it stops the build.
   static void Malformed();
 
-  constexpr bool Take(std::string_view token) {
-    while (text[rest_] == ' ') ++rest_;
-    if (!std::string_view(text + rest_).starts_with(token)) return false;
-    rest_ += token.size();
+  constexpr bool Consume(std::string_view token) {
+    while (text[position_] == ' ') ++position_;
+    if (!std::string_view(text + position_).starts_with(token)) return false;
+    position_ += token.size();
     return true;
   }
 
-  constexpr Piece TakeAll(std::string_view letters) {
-    Take("");
-    const uint8_t begin = rest_;
-    while (letters.find(text[rest_]) != std::string_view::npos) ++rest_;
-    return {begin, static_cast<uint8_t>(rest_ - begin)};
+  constexpr TextRange ConsumeAll(std::string_view letters) {
+    Consume("");
+    const uint8_t begin = position_;
+    while (letters.find(text[position_]) != std::string_view::npos) ++position_;
+    return {begin, static_cast<uint8_t>(position_ - begin)};
   }
 
-  constexpr Piece TakeName() {
-    return TakeAll("abcdefghijklmnopqrstuvwxyz_0123456789");
+  constexpr TextRange ConsumeName() {
+    return ConsumeAll("abcdefghijklmnopqrstuvwxyz_0123456789");
   }
 
-  constexpr uint8_t TakeNumber() {
+  constexpr uint8_t ConsumeNumber() {
     int number = 0;
-    for (const char digit : (*this)[TakeAll("0123456789")]) {
+    for (const char digit : (*this)[ConsumeAll("0123456789")]) {
       number = number * 10 + digit - '0';
     }
     return number;
   }
 
   // size_count if there is no such size yet.
-  constexpr uint8_t FindSize(Piece name) const {
+  constexpr uint8_t FindSize(TextRange name) const {
     uint8_t size = 0;
     while (size < size_count && (*this)[size_names[size]] != (*this)[name]) {
       ++size;
@@ -117,45 +118,45 @@ class Signature {
   }
 
   constexpr Axis ParseAxis() {
-    const uint8_t number = TakeNumber();
-    if (number != 0 && !Take("*")) return {.offset = number};
-    const Piece name = TakeName();
+    const uint8_t number = ConsumeNumber();
+    if (number != 0 && !Consume("*")) return {.offset = number};
+    const TextRange name = ConsumeName();
     if (name.length == 0) Malformed();
     Axis axis{.factor = number != 0 ? number : uint8_t{1},
               .size = FindSize(name)};
     axis.binds = axis.size == size_count;
     if (axis.binds) size_names[size_count++] = name;
-    if (Take("+")) axis.offset = TakeNumber();
+    if (Consume("+")) axis.offset = ConsumeNumber();
     return axis;
   }
 
   constexpr void ParseOperand() {
     Operand& operand = operands[count++];
-    operand.name = TakeName();
-    operand.optional = Take("?");
-    operand.nonnegative = Take("+");
-    if (Take(":i32")) operand.dtype = std::optional(DType::kI32);
-    if (Take("<")) {
+    operand.name = ConsumeName();
+    operand.optional = Consume("?");
+    operand.nonnegative = Consume("+");
+    if (Consume(":i32")) operand.dtype = std::optional(DType::kI32);
+    if (Consume("<")) {
       operand.dtype = std::optional(DType::kI64);
-      operand.index_limit = std::optional(FindSize(TakeName()));
+      operand.index_limit = std::optional(FindSize(ConsumeName()));
       if (operand.index_limit == size_count) Malformed();
     }
-    operand.shape.begin = rest_;
-    if (operand.name.length == 0 || !Take("[")) Malformed();
-    operand.repeats = Take("*");
-    operand.has_leading = operand.repeats || Take("...");
+    operand.shape.begin = position_;
+    if (operand.name.length == 0 || !Consume("[")) Malformed();
+    operand.repeats = Consume("*");
+    operand.has_leading = operand.repeats || Consume("...");
     operand.binds_leading = operand.has_leading && !has_leading;
     has_leading |= operand.has_leading;
     const uint8_t sizes_before = size_count;
-    for (Take(","); !Take("]"); Take(",")) {
+    for (Consume(","); !Consume("]"); Consume(",")) {
       operand.axes[operand.rank++] = ParseAxis();
     }
-    operand.shape.length = rest_ - operand.shape.begin;
+    operand.shape.length = position_ - operand.shape.begin;
     const bool binds = operand.binds_leading || size_count != sizes_before;
     if (binds && operand.optional) Malformed();
   }
 
-  uint8_t rest_ = 0;
+  uint8_t position_ = 0;
 };
 
 }  // namespace jitkern::catalog

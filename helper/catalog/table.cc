@@ -1,5 +1,5 @@
-// The catalog of built-in kernels: for each its tuple, binding, signature,
-// summary and sample shape.
+// The catalog of built-in kernels: for each its tuple, signature, summary,
+// sample shape and attributes.
 #include <algorithm>
 #include <string_view>
 #include <utility>
@@ -7,11 +7,13 @@
 #include "helper/catalog/bindings.h"
 #include "helper/catalog/entry.h"
 #include "helper/catalog/matcher.h"
+#include "helper/catalog/parameter_map.h"
+#include "jit/base/parameters.h"
 
 namespace jitkern::catalog {
 namespace {
 
-// Kernels with one binding and one signature share these.
+// Kernels with the same binding and function type share these.
 template <class Binding>
 LookupAttr MakeAttr(const Arguments& arguments) {
   return Binding::Attr(arguments);
@@ -21,36 +23,46 @@ void Run(Function kernel, const Arguments& arguments) {
   Binding::Run(reinterpret_cast<Func>(kernel), arguments);
 }
 
-template <template <class> class Tuple, class Binding>
-consteval Entry Define(Signature signature, const char* summary,
-                       const char* sample) {
-  static_assert(std::size(Binding::kSettings) <= kMostSettings);
-  return {Tuple<float>::kernel_type,
-          signature,
-          summary,
-          sample,
-          Binding::kSettings,
-          Binding::kInPlace,
-          MakeAttr<Binding>,
-          LookupAttr(typename Tuple<float>::attr_type{}).index(),
-          {Run<Binding, typename Tuple<float>::func_type>,
-           Run<Binding, typename Tuple<double>::func_type>}};
+// An entry, which still lacks `run` if its parameters are matched by name.
+struct Definition {
+  Entry entry;
+  bool by_name;
+};
+
+template <template <class> class Tuple, class Binding = bind::Defaults>
+constexpr Definition Define(
+    const Signature& signature, const char* summary, const char* sample,
+    const AttributeList& attributes = Binding::kAttributes) {
+  using F32 = typename Tuple<float>::func_type;
+  using F64 = typename Tuple<double>::func_type;
+  constexpr bool kHasRun = requires(F32 kernel, Arguments arguments) {
+    Binding::Run(kernel, arguments);
+  };
+  Entry entry = {.type = Tuple<float>::kernel_type,
+                 .signature = signature,
+                 .summary = summary,
+                 .sample = sample,
+                 .in_place = Binding::kInPlace,
+                 .make_attr = MakeAttr<Binding>,
+                 .run = {},
+                 .settings = attributes};
+  if constexpr (kHasRun) entry.run = {Run<Binding, F32>, Run<Binding, F64>};
+  return {entry, !kHasRun};
 }
 
 template <template <class> class Tuple>
-consteval Entry Unary(const char* summary) {
-  return Define<Tuple, bind::Unary>("x[...] -> y[...]", summary, "n=3072");
+constexpr Definition Unary(const char* summary) {
+  return Define<Tuple>("x[...] -> y[...]", summary, "n=3072");
 }
 
 template <template <class> class Tuple>
-consteval Entry Binary(const char* summary) {
-  return Define<Tuple, bind::Binary>("x[...], y[...] -> z[...]", summary,
-                                     "n=384");
+constexpr Definition Binary(const char* summary) {
+  return Define<Tuple>("x[...], y[...] -> z[...]", summary, "n=384");
 }
 
 template <template <class> class Tuple>
-consteval Entry WithScalar(const char* summary) {
-  return Define<Tuple, bind::Binary>("a[], x[...] -> y[...]", summary, "n=384");
+constexpr Definition WithScalar(const char* summary) {
+  return Define<Tuple>("a[], x[...] -> y[...]", summary, "n=384");
 }
 
 constexpr Signature kRope =
@@ -60,10 +72,12 @@ constexpr Signature kAdamStep =
     "param[...], grad[...], m[...], v+[...] -> param_out[...], m_out[...], "
     "v_out[...]";
 
-}  // namespace
+constexpr Setting kEpsilon = {"epsilon", Setting::kNonNegative, 1e-5, "eps"};
+constexpr Setting kStride = {"stride", Setting::kCount, 1};
 
-constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
-    Define<CRFDecodingTuple, bind::Crf>(
+// In the order of the ids.
+constexpr Definition kDefinitions[] = {
+    Define<CRFDecodingTuple, bind::NotInPlace>(
         "x[steps, tags], w[tags+2, tags] -> alpha[steps, tags], "
         "track:i32[steps, tags]",
         "the forward pass of Viterbi decoding", "steps=64 tags=57"),
@@ -79,19 +93,20 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
     Define<GRUHtPart2Tuple, bind::Gru<true>>(
         "gates[..., 3*d], ht_1[..., d] -> ht[..., d]", "a GRU's new state",
         "rows=1 d=256"),
-    Define<HSumTuple, bind::Reduction>("x[..., n] -> res[...]",
-                                       "the sum of each row", "rows=1 n=384"),
-    Define<HMaxTuple, bind::Reduction>(
-        "x[..., n] -> res[...]", "the maximum of each row", "rows=1 n=384"),
+    Define<HSumTuple>("x[..., n] -> res[...]", "the sum of each row",
+                      "rows=1 n=384"),
+    Define<HMaxTuple>("x[..., n] -> res[...]", "the maximum of each row",
+                      "rows=1 n=384"),
     Define<LSTMCtHtTuple, bind::Lstm<true>>(
         "gates[..., 4*d], ct_1[..., d], wp?[3*d] -> ct[..., d], ht[..., d]",
         "an LSTM step, with peepholes if wp is given", "rows=1 d=256"),
     Define<LSTMC1H1Tuple, bind::Lstm<false>>(
         "gates[..., 4*d], wp?[3*d] -> ct[..., d], ht[..., d]",
         "an LSTM's first step", "rows=1 d=256"),
-    Define<LayerNormTuple, bind::LayerNorm>(
+    Define<LayerNormTuple>(
         "x[..., n], scale?[n], bias?[n] -> out[..., n], mean?[...], var?[...]",
-        "(x - mean) / sqrt(var + epsilon) * scale + bias", "rows=128 n=384"),
+        "(x - mean) / sqrt(var + epsilon) * scale + bias", "rows=128 n=384",
+        {kEpsilon}),
     Define<MatMulTuple, bind::MatMul>("a[..., k], b[k, n] -> c[..., n]",
                                       "the matrix product", "m=16 n=384 k=384"),
     Define<NCHW16CMulNCTuple, bind::ChannelScale>(
@@ -102,12 +117,12 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
         "rows=1 h=50 w=100"),
     Define<SoftmaxTuple, bind::Softmax>(
         "x[..., n] -> y[..., n]", "the softmax of each row", "rows=128 n=128"),
-    Define<StrideASumTuple, bind::StrideASum>(
-        "x[..., n] -> res[...]", "the sum of abs(x[i]) where stride divides i",
-        "rows=1 n=384"),
-    Define<StrideScalTuple, bind::StrideScal>(
-        "a[], x[..., n] -> y[..., n]",
-        "a * x[i] where stride divides i, else x[i]", "rows=1 n=384"),
+    Define<StrideASumTuple>("x[..., n] -> res[...]",
+                            "the sum of abs(x[i]) where stride divides i",
+                            "rows=1 n=384", {kStride}),
+    Define<StrideScalTuple>("a[], x[..., n] -> y[..., n]",
+                            "a * x[i] where stride divides i, else x[i]",
+                            "rows=1 n=384", {kStride}),
     Binary<VAddTuple>("x + y"),
     WithScalar<VAddBiasTuple>("a + x"),
     Binary<VAddReluTuple>("relu(x + y)"),
@@ -132,30 +147,77 @@ constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries = {
     Unary<VGeluTanhTuple>(
         "x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2"),
     Unary<VSiluTuple>("x * sigmoid(x)"),
-    Define<RMSNormTuple, bind::RmsNorm>(
-        "x[..., n], scale?[n] -> out[..., n]",
-        "x / sqrt(mean(x * x) + epsilon) * scale", "rows=128 n=384"),
+    Define<RMSNormTuple>("x[..., n], scale?[n] -> out[..., n]",
+                         "x / sqrt(mean(x * x) + epsilon) * scale",
+                         "rows=128 n=384", {kEpsilon}),
     Define<RoPETuple, bind::Rope>(kRope,
                                   "rotates each pair (x[i], x[half + i])",
                                   "rows=16 heads=9 half=32"),
     Define<RoPEInterleavedTuple, bind::Rope>(
         kRope, "rotates each pair (x[2i], x[2i + 1])",
         "rows=16 heads=9 half=32"),
-    Define<MaskedSoftmaxTuple, bind::MaskedSoftmax>(
+    Define<MaskedSoftmaxTuple>(
         "x[..., n], mask?[*, n] -> y[..., n]",
         "softmax(x * scale + mask); a row of -inf gives zeros",
-        "rows=128 n=128"),
+        "rows=128 n=128", {{"scale", Setting::kReal, 1}}),
     Define<CausalSoftmaxTuple, bind::CausalSoftmax>(
         "x[..., queries, n] -> y[..., queries, n]",
         "softmax(x * scale) over the columns up to row + n - queries",
         "rows=1 queries=128 n=128"),
-    Define<ArgMaxTuple, bind::ArgMax>(
-        "x[..., n] -> index:i32[...]",
-        "the first place of each row's maximum, or of a NaN", "rows=1 n=32000"),
+    Define<ArgMaxTuple>("x[..., n] -> index:i32[...]",
+                        "the first place of each row's maximum, or of a NaN",
+                        "rows=1 n=32000"),
     Define<AdamTuple, bind::Adam<false>>(kAdamStep, "a step of Adam", "n=3072"),
     Define<AdamWTuple, bind::Adam<true>>(
         kAdamStep, "a step of Adam with decoupled weight decay", "n=3072"),
 };
+
+// TupleOf<kVAdd, float> is VAddTuple<float>.
+template <KernelType kType, class T>
+struct TupleOf;
+#define JITKERN_TUPLE_OF(name) \
+  template <class T>           \
+  struct TupleOf<k##name, T> : name##Tuple<T> {};
+JITKERN_FOR_EACH_KERNEL(JITKERN_TUPLE_OF)
+#undef JITKERN_TUPLE_OF
+
+template <size_t kIndex, KernelType kType = kDefinitions[kIndex].entry.type>
+constexpr Entry MakeEntry() {
+  using F32 = typename TupleOf<kType, float>::func_type;
+  using F64 = typename TupleOf<kType, double>::func_type;
+  constexpr const Entry& kEntry = kDefinitions[kIndex].entry;
+  constexpr ParameterMap kMap =
+      MapParameters(ParameterNames<kType>(), kEntry.signature, kEntry.settings);
+  Entry entry = kEntry;
+  entry.float_attributes = FloatAttributes(F64(), kMap);
+  if constexpr (kDefinitions[kIndex].by_name) {
+    static_assert(!kMap.Has({Source::kUnmatched}),
+                  "a parameter's name matches no operand, size or attribute");
+    static_assert(PassesEverything(kMap, kEntry.signature, kEntry.settings),
+                  "an operand, size or attribute has no parameter of its name");
+    static_assert(PointersFit(F64(), kMap, kEntry.signature),
+                  "a pointer's type does not fit the operand of its name");
+    entry.run = {Run<MappedBinding<kMap>, F32>, Run<MappedBinding<kMap>, F64>};
+  }
+  return entry;
+}
+
+// A constant of its own, since Clang limits the steps of one evaluation.
+template <size_t kIndex>
+constexpr Entry kEntryAt = MakeEntry<kIndex>();
+
+template <size_t... kIndex>
+constexpr auto MakeEntries(std::index_sequence<kIndex...>) {
+  return std::array{kEntryAt<kIndex>...};
+}
+
+static_assert(std::size(kDefinitions) == std::size(kBuiltInKernels),
+              "each kernel needs an entry in the catalog");
+
+}  // namespace
+
+constexpr std::array<Entry, std::size(kBuiltInKernels)> kEntries =
+    MakeEntries(std::make_index_sequence<std::size(kDefinitions)>());
 
 static_assert(std::ranges::equal(kEntries, kBuiltInKernels, {}, &Entry::type),
               "the catalog must be in the order of the ids");

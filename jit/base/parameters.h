@@ -3,6 +3,7 @@
 #ifndef JITKERN_JIT_BASE_PARAMETERS_H_
 #define JITKERN_JIT_BASE_PARAMETERS_H_
 
+#include <array>
 #include <string_view>
 
 #include "jit/base/kernel_list.h"
@@ -12,9 +13,9 @@ namespace jitkern {
 constexpr int kNoParameter = -1;
 
 // Empty past the last parameter.
-consteval std::string_view ParameterName(KernelType type, int index) {
+constexpr std::string_view ParameterName(KernelType type, int index) {
 #define JITKERN_TEXT(name, attr, parameters) #parameters,
-  constexpr std::string_view kLists[] = {"", JITKERN_KERNELS(JITKERN_TEXT)};
+  constexpr const char* kLists[] = {"", JITKERN_KERNELS(JITKERN_TEXT)};
 #undef JITKERN_TEXT
   std::string_view rest = kLists[type];
   for (; index > 0 && !rest.empty(); --index) {
@@ -24,7 +25,21 @@ consteval std::string_view ParameterName(KernelType type, int index) {
   return declaration.substr(declaration.rfind(' ') + 1);
 }
 
-consteval int ParameterIndex(KernelType type, std::string_view name) {
+constexpr int ParameterCount(KernelType type) {
+  int count = 0;
+  while (!ParameterName(type, count).empty()) ++count;
+  return count;
+}
+
+template <KernelType kType>
+constexpr auto ParameterNames() {
+  std::array<std::string_view, ParameterCount(kType)> names;
+  for (int i = 0; i < std::ssize(names); ++i)
+    names[i] = ParameterName(kType, i);
+  return names;
+}
+
+constexpr int ParameterIndex(KernelType type, std::string_view name) {
   for (int index = 0; !ParameterName(type, index).empty(); ++index) {
     if (ParameterName(type, index) == name) return index;
   }

@@ -33,7 +33,12 @@ static void test_catalog(void) {
   CHECK(strcmp(info.name, "LayerNorm") == 0 && info.input_count == 3);
   CHECK(jk_kernel_attribute("gru_h1", 1, &attribute) == JK_OK);
   CHECK(strcmp(attribute.name, "act_cand") == 0 &&
-        strcmp(attribute.text, "tanh") == 0);
+        strcmp(attribute.text, "tanh") == 0 && attribute.number == JK_TANH);
+  CHECK(strcmp(info.signature,
+               "x[..., n], scale?[n], bias?[n] -> "
+               "out[..., n], mean?[...], var?[...]") == 0);
+  REFUSES(jk_kernel_attribute("gru_h1", 2, &attribute), JK_OUT_OF_RANGE,
+          "index = 2 is not below 2");
   REFUSES(jk_find_kernel("sofmax", &info), JK_NOT_FOUND, "mean Softmax?");
   REFUSES(jk_find_kernel(NULL, &info), JK_INVALID_ARGUMENT, "name is null");
 }
@@ -177,6 +182,8 @@ static void test_gemm(void) {
   jk_packed_weights_destroy(packed);
   jk_gemm_destroy(gemm);
 
+  desc.activation = "sigmod";
+  REFUSES(jk_gemm_create(&desc, &gemm), JK_NOT_FOUND, "mean VSigmoid?");
   desc.activation = "softmax";
   REFUSES(jk_gemm_create(&desc, &gemm), JK_INVALID_ARGUMENT, "activation");
   CHECK(gemm == NULL);

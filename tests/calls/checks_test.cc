@@ -161,5 +161,31 @@ TEST_F(Checks, Attributes) {
       "act_gate"));
 }
 
+TEST_F(Checks, AnAttributeIsNotLostInAFloat) {
+  const Buffer x64 = Filled({4, 4}, 1, kF64);
+  Buffer y64 = Filled({4, 4}, 1, kF64);
+  for (const auto& [kernel, name] :
+       {std::pair("layer_norm", "epsilon"), std::pair("rms_norm", "epsilon"),
+        std::pair("masked_softmax", "scale"),
+        std::pair("causal_softmax", "scale")}) {
+    const std::string words = std::string(name) + " = 1e-50 is too small";
+    EXPECT_TRUE(Fails(Call(kernel, {x}, {out}, {{name, 1e-50}}), words));
+    EXPECT_TRUE(Fails(Call(kernel, {x64}, {y64}, {{name, 1e-50}}), words));
+    // The nearest float is 1.4e-45.
+    EXPECT_TRUE(Fails(Call(kernel, {x64}, {y64}, {{name, 1e-45}}), name));
+    EXPECT_TRUE(Succeeds(Call(kernel, {x}, {y}, {{name, 1e-45}})));
+    for (const double value : {0.0, 1e-38, 0x1p-149}) {
+      EXPECT_TRUE(Succeeds(Call(kernel, {x64}, {y64}, {{name, value}})));
+    }
+  }
+  EXPECT_TRUE(Fails(Call("masked_softmax", {x}, {out}, {{"scale", -1e-50}}),
+                    "scale = -1e-50"));
+  Buffer v = Filled({4, 4});
+  for (const char* name : {"lr", "beta1", "beta2", "epsilon", "weight_decay"}) {
+    EXPECT_TRUE(Fails(Call("adamw", {x, x, x, x}, {out, y, v}, {{name, 1e-50}}),
+                      std::string(name) + " = 1e-50"));
+  }
+}
+
 }  // namespace
 }  // namespace jitkern::test

@@ -4,9 +4,13 @@
 #include <atomic>
 #include <thread>
 
+#include "jit/base/kernel_list.h"
+#include "jitkern/c_api.h"
 #include "jitkern/catalog.h"
+#include "jitkern/graph.h"
 #include "tests/calls/operands.h"
 #include "tests/support/allocations.h"
+#include "tests/support/child.h"
 #include "tests/support/errors.h"
 
 namespace jitkern::test {
@@ -93,6 +97,87 @@ TEST(Register, RefusesDuplicatesAndBadOperators) {
   Operator idle = Increment("idle");
   idle.compute = nullptr;
   EXPECT_TRUE(Fails(Register(idle), "compute"));
+}
+
+constexpr int kKernelsOfTheFirstRelease = 42;
+
+TEST(Register, KernelsOfTheFirstReleaseKeepTheirNames) {
+  for (int id = 1; id <= kKernelsOfTheFirstRelease; ++id) {
+    const std::string name = FindKernel(static_cast<KernelType>(id)).name;
+    EXPECT_TRUE(Fails(Register(Increment(name)), "names " + name, kTaken));
+  }
+}
+
+// What Increment gives in a graph, for an input of 0.
+int32_t RunInAGraph(const std::string& name) {
+  Graph graph;
+  graph.Output(graph.Op(name, {graph.Input("x", {1}, DType::kI32)}));
+  Buffer y = Counter();
+  EXPECT_TRUE(Succeeds(graph.Compile().Run({Counter()}, {y})));
+  return *y.data<int32_t>();
+}
+
+void ExpectNameIsYielded(KernelType built_in) {
+  const std::string name = FindKernel(built_in).name;
+  const std::string spelling = name + "_";
+  const size_t listed = Catalog().size();
+  ASSERT_TRUE(Succeeds(Register(Increment(spelling))));
+  const KernelType user = to_kerneltype(name);
+  EXPECT_GE(user, 1000);
+  EXPECT_EQ(FindKernel(name).name, spelling);
+  Buffer x = Counter();
+  EXPECT_TRUE(Succeeds(Call(name, {x}, {x})));
+  EXPECT_EQ(*x.data<int32_t>(), 1);
+  EXPECT_EQ(RunInAGraph(name), 1);
+
+  EXPECT_EQ(Catalog().size(), listed);
+  EXPECT_EQ(jk_kernel_count(), listed);
+  for (const KernelInfo& info : Catalog()) {
+    EXPECT_EQ(to_kerneltype(info.name), info.type);
+  }
+  // From now on the name behaves as that of any user's kernel.
+  EXPECT_TRUE(Fails(Register(Increment(spelling)), "version 1", kTaken));
+  EXPECT_TRUE(Fails(Register(Increment(name, 2)), "names " + spelling, kTaken));
+  EXPECT_TRUE(Succeeds(Register(Increment(spelling, 2))));
+  EXPECT_EQ(to_kerneltype(name), user);
+
+  EXPECT_TRUE(FindKernel(built_in).built_in);
+  EXPECT_TRUE(Fails(Call(built_in, 1, {x}, {x}), "must be f32 or f64"));
+}
+
+TEST(Register, LaterKernelsYieldTheirNames) {
+  if (std::size(kBuiltInKernels) == kKernelsOfTheFirstRelease) {
+    GTEST_SKIP() << "no kernel was added after the first release";
+  }
+  for (const KernelType type : kBuiltInKernels) {
+    if (type <= kKernelsOfTheFirstRelease) continue;
+    SCOPED_TRACE(to_string(type));
+    InChild([type] { ExpectNameIsYielded(type); });
+  }
+}
+
+TEST(Catalog, DeclarationsStayWhereTheyAre) {
+  ASSERT_TRUE(Succeeds(Register(Increment("declared"))));
+  const KernelInfo& first = FindDeclaration("declared");
+  ASSERT_TRUE(Succeeds(Register(Increment("declared", 2))));
+  EXPECT_EQ(&FindDeclaration("Declared", 1), &first);
+  EXPECT_THAT(KernelDeclarations(), testing::Contains(&first));
+  EXPECT_EQ(first.signature, "x -> y");
+  EXPECT_THAT(first.implementations, testing::IsEmpty());
+  EXPECT_EQ(FindDeclaration("hsum").signature, "x[..., n] -> res[...]");
+}
+
+TEST(Catalog, AnExceptionKeepsItsCode) {
+  std::exception_ptr thrown;
+  EXPECT_TRUE(Succeeds(ToStatus(thrown)));
+  try {
+    FindKernel("no_such_kernel");
+  } catch (const Error&) {
+    thrown = std::current_exception();
+  }
+  EXPECT_TRUE(Fails(ToStatus(thrown), "no_such_kernel", StatusCode::kNotFound));
+  EXPECT_TRUE(Fails(ToStatus(std::make_exception_ptr(std::bad_alloc())),
+                    "out of memory", StatusCode::kOutOfMemory));
 }
 
 TEST(Register, CallChecksWhatWasDeclared) {

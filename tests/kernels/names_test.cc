@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "helper/catalog/name.h"
+#include "helper/catalog/registry.h"
 #include "jit/base/kernel_list.h"
 #include "tests/support/errors.h"
 
@@ -23,6 +25,35 @@ TEST(Names, UnknownOnesAreRefused) {
   for (const char* name : {"sigmod", "k", "v", "_", "kNone"}) {
     EXPECT_TRUE(Refuses([&] { to_kerneltype(name); }, {name}));
   }
+}
+
+TEST(Names, ATypingMistakeGetsASuggestion) {
+  for (const auto& [typed, meant] :
+       {std::pair("sigmod", "VSigmoid"), std::pair("rleu", "VRelu"),
+        std::pair("lyer_nrom", "LayerNorm"), std::pair("matmull", "MatMul")}) {
+    EXPECT_TRUE(Refuses([name = typed] { to_kerneltype(name); },
+                        {std::string("did you mean ") + meant + "?"}));
+  }
+}
+
+// A later kernel may have one of these names, and is then the right guess.
+TEST(Names, AnotherFunctionGetsNoWrongSuggestion) {
+  for (const char* name : {"gelu_new", "clamp", "sin", "selu", "prelu", "relu6",
+                           "atanh", "exp2", "argmin", "softmin", "k"}) {
+    const std::string_view guess =
+        catalog::SuggestName(name, catalog::KernelNames());
+    EXPECT_TRUE(guess.empty() || catalog::Name(guess) == catalog::Name(name))
+        << name << " suggests " << guess;
+  }
+}
+
+TEST(Names, SuggestionsComeFromAnyList) {
+  const std::string_view names[] = {"row_max", "row_min", "min", "sqrt",
+                                    "sqrt"};
+  EXPECT_EQ(catalog::SuggestName("Sqr_tt", names), "sqrt");
+  EXPECT_EQ(catalog::SuggestName("row_man", names), "");
+  EXPECT_EQ(catalog::SuggestName("sin", names), "");
+  EXPECT_EQ(catalog::SuggestName("sqrt", {}), "");
 }
 
 TEST(Names, AttributesPrintTheirFields) {

@@ -8,6 +8,7 @@
 #define JITKERN_CATALOG_H_
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -57,6 +58,10 @@ JITKERN_API Status Call(std::string_view name, Span<ConstTensor> inputs,
 JITKERN_API Status Call(KernelType type, int version, Span<ConstTensor> inputs,
                         Span<Tensor> outputs, Span<Attribute> attributes = {});
 
+// The Status that Call makes of an exception; OK for null. It gives
+// the functions that throw the same codes, such as kNotFound from FindKernel.
+JITKERN_API Status ToStatus(const std::exception_ptr& exception);
+
 struct TensorType {
   DType dtype = DType::kF32;
   Shape shape;
@@ -88,15 +93,23 @@ struct KernelInfo {
   // Best first: those of "JitCode", "Intrinsic" and "Refer" that this CPU and
   // the options allow, or "User".
   std::vector<std::string> implementations;
+  std::string signature = {};  // such as "x[..., n] -> y[..., n]"
 };
 
-// Every kernel, by id and then version. These three count as first use for
-// Configure. FindKernel throws Error, which suggests the nearest name.
+// Every kernel that a name leads to, by id and then version. These three count
+// as first use for Configure. FindKernel throws Error, which suggests the
+// nearest name.
 JITKERN_API std::vector<KernelInfo> Catalog();
 JITKERN_API KernelInfo FindKernel(std::string_view name,
                                   int version = kNewestVersion);
 JITKERN_API KernelInfo FindKernel(KernelType type,
                                   int version = kNewestVersion);
+
+// Like Catalog and FindKernel, but `implementations` is empty. So they do not
+// count as first use, and each KernelInfo lasts until the process ends.
+JITKERN_API std::vector<const KernelInfo*> KernelDeclarations();
+JITKERN_API const KernelInfo& FindDeclaration(std::string_view name,
+                                              int version = kNewestVersion);
 
 // What a user's kernel is called with.
 class JITKERN_API Context {
@@ -143,7 +156,8 @@ struct Operator {
 
 // Adds `op` until the process ends. The versions of a name share one id, from
 // 1000. Refuses a version that exists, and a name that to_kerneltype would
-// confuse with another.
+// confuse with another. The exception is a built-in kernel newer than kAdamW,
+// the last of the first release: `op` takes its name, and it keeps its id.
 JITKERN_API Status Register(Operator op);
 
 }  // namespace jitkern
