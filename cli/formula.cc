@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "cli/names.h"
 #include "cli/sizes.h"
 #include "cli/table.h"
 #include "cli/timing.h"
@@ -122,10 +123,16 @@ Graph ToGraph(const Formula& formula) {
 }  // namespace
 
 bool IsFormula(std::string_view text) {
-  return text.find_first_of("=(+-*/<>") != std::string_view::npos;
+  return text.find_first_of("=(+-*/<>") != std::string_view::npos &&
+         !LooksLikeKernel(text);
 }
 
 void Explain(const Formula& formula) {
+  if (LooksLikeKernel(formula.text)) {
+    Fail(Quoted(formula.text),
+         " looks like a kernel's name; explain takes a formula, such as \"y = "
+         "layer_norm(x)\"");
+  }
   std::cout << ToGraph(formula).Compile().Explain();
 }
 

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/formula.h"
+#include "cli/names.h"
 #include "jit/base/error.h"
 #include "jit/base/text.h"
 #include "jitkern/c_api.h"
@@ -31,7 +32,7 @@ Attribute ParseAttribute(std::string_view text) {
   if (equals == std::string_view::npos) {
     Fail("--attr must be NAME=VALUE, not \"", text, "\"");
   }
-  const std::string_view name = Trim(text.substr(0, equals));
+  const std::string name = WithUnderscores(text.substr(0, equals));
   const std::string value(Trim(text.substr(equals + 1)));
   char* end = nullptr;
   const double number = std::strtod(value.c_str(), &end);
@@ -85,7 +86,8 @@ class RequestOptions {
 
   Request Get() const {
     if (!constants_.empty()) Fail("--constant is for a formula, not a kernel");
-    Request request{kernel_, CLI::detail::join(shape_, " "), dtype()};
+    Request request{WithUnderscores(kernel_), CLI::detail::join(shape_, " "),
+                    dtype()};
     for (const std::string& text : attributes_) {
       request.attributes.push_back(ParseAttribute(text));
     }
@@ -136,7 +138,7 @@ int Main(int argc, char** argv) {
   list.add_flag("--markdown", as_markdown, "Describe all, as a table")
       ->excludes("kernel");
   list.callback([&] {
-    if (!kernel.empty()) return Describe(kernel);
+    if (!kernel.empty()) return Describe(WithUnderscores(kernel));
     as_markdown ? ListAsMarkdown() : List();
   });
 
@@ -171,7 +173,7 @@ int Main(int argc, char** argv) {
       app, "check", "Verify the kernels against the reference",
       {"jitkern check", "JITKERN_MAX_ISA=avx2 jitkern check softmax"});
   check.add_option("kernel", kernel, "The one to verify; all by default");
-  check.callback([&] { Check(kernel); });
+  check.callback([&] { Check(WithUnderscores(kernel)); });
 
   std::string isa;
   std::string path;

@@ -1,15 +1,44 @@
 #include "cli/sizes.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "jit/base/error.h"
 #include "jit/base/text.h"
 
 namespace jitkern::cli {
+namespace {
+
+bool IsDigit(unsigned char c) { return std::isdigit(c) != 0; }
+
+// Whether a comma outside brackets may separate thousands, as in "1,536".
+bool MayGroupThousands(std::string_view text) {
+  if (text.find_first_of("[(") != std::string_view::npos) return false;
+  for (size_t comma = 1; comma < text.size(); ++comma) {
+    if (text[comma] != ',' || !IsDigit(text[comma - 1])) continue;
+    const std::string_view rest = text.substr(comma + 1);
+    if (std::ranges::find_if_not(rest, IsDigit) - rest.begin() == 3)
+      return true;
+  }
+  return false;
+}
+
+[[noreturn]] void FailThousands(std::string_view text) {
+  Fail("the shape \"", text,
+       "\" is ambiguous: write numbers without separators, and x between "
+       "sizes, as in 16x1024");
+}
+
+}  // namespace
 
 std::vector<Size> ParseSizes(std::string_view text) {
   const std::string lower = Lowercase(text);
+  // Where something else separates the sizes, such a comma is in a number.
+  if (MayGroupThousands(Trim(lower)) &&
+      Trim(lower).find_first_of(" x×*=") != std::string_view::npos) {
+    FailThousands(text);
+  }
   std::string_view rest = lower;
   std::vector<Size> sizes;
   while (true) {
@@ -27,6 +56,11 @@ std::vector<Size> ParseSizes(std::string_view text) {
       Fail("the shape \"", text,
            "\" is not sizes from 0 to 2^31 - 1, such as 128x384 or n=57");
     }
+    // A leading zero gives away the second half of "1,024" or "1 024".
+    if (sizes.size() > 1 && size.name.empty() && rest[0] == '0' &&
+        end - rest.data() > 1) {
+      FailThousands(text);
+    }
     rest.remove_prefix(end - rest.data());
   }
 }
@@ -43,6 +77,9 @@ std::vector<Size> ResolveSizes(const catalog::Entry& entry,
                                std::string_view text) {
   std::vector<Size> sizes = ParseSizes(entry.sample);
   std::vector<Size> given = ParseSizes(text);
+  if (MayGroupThousands(text) && given.size() != sizes.size()) {
+    FailThousands(text);
+  }
   const auto refuse = [&] {
     Fail(KernelName(entry.type), ": the shape \"", text,
          "\" does not fit its sizes, which are by default ", entry.sample);

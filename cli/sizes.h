@@ -16,7 +16,8 @@ struct Size {
   int64_t value;
 };
 
-// Reads "128x384", "[128, 384]" or "rows=128 n=384". Throws Error otherwise.
+// Reads "128x384", "[128, 384]" or "rows=128 n=384". Throws Error otherwise,
+// and for what may be a number with a thousands separator.
 std::vector<Size> ParseSizes(std::string_view text);
 
 // The entry's sample sizes, changed by name or replaced by position. Where the

@@ -47,7 +47,23 @@ prints 'b[column]' explain 'Y = Gelu(x + b)' 'x = ?x384' b=384
 prints 'weights packed' explain 'matmul(x, w)' 'x=[?, 8]' w=8x4 -c w
 prints 'Interpreter' bench 'silu(a) * b' 3x50 -t f64
 prints '"kernels": 1' bench 'y = layer_norm(x, epsilon = 1e-6)' 2x9 --json
+prints 'LayerNorm f32' bench layer-norm 2x8
+prints 'Interpreter' bench 'layer - norm' 2x8
+prints 'Interpreter' bench a-b 2x8
+prints 'RMSNorm' list 'rms norm'
+prints 'reference' check Add-Relu
+prints 'AdamW' dump adam-w 8 --isa avx2 -a weight-decay=0.1
+prints 'rows=2 n=384' bench softmax 2,384
+prints 'VAdd_f32_768' dump add '[2,384]' --isa avx2 -o /dev/null
 
+refuses 'did you mean LayerNorm?' bench layer-nrom
+refuses "a kernel's name" explain layer-norm
+for shape in 1,024 1,536 '1 024' n=1,536 '[1,024]' 1,000,000; do
+  refuses 'ambiguous' bench add "$shape"
+done
+refuses 'ambiguous' bench softmax 4,096
+refuses 'ambiguous' bench matmul 1,536x384
+refuses 'ambiguous' bench 'a + b' 16x1,536
 refuses 'line 1, column 8' explain 'y = x +'
 refuses 'no input "z"' explain 'y = x' z=3
 refuses 'needs fixed sizes' bench 'y = x' 'x=?x3'
