@@ -49,6 +49,8 @@ class Jitkern:
     def call(
         self, name: str, inputs: list[np.ndarray], outputs: list[np.ndarray], **values: float | str
     ) -> None:
+        if not all(output.flags.writeable for output in outputs):
+            raise ValueError("an output is read-only")
         attributes = (Attribute * len(values))(*(attribute(*item) for item in values.items()))
         operands = (tensors(inputs), len(inputs), tensors(outputs), len(outputs))
         if self.library.jk_call(name.encode(), *operands, attributes, len(attributes)) != 0:
@@ -65,10 +67,14 @@ def main() -> None:
     np.testing.assert_allclose(y, expected, atol=1e-5)
     print(f"layer_norm is within {np.abs(y - expected).max():.1e} of NumPy")
 
-    try:
-        jitkern.call("softmax", [x], [y[:64]])
-    except ValueError as error:
-        print(f"a mistake is reported: {error}")
+    read_only = np.frombuffer(bytes(x.nbytes), x.dtype).reshape(x.shape)
+    for output in (y[:64], read_only):
+        try:
+            jitkern.call("softmax", [x], [output])
+        except ValueError as error:
+            print(f"a mistake is reported: {error}")
+        else:
+            sys.exit("a mistake was not reported")
 
 
 if __name__ == "__main__":
