@@ -55,18 +55,24 @@ if(HAVE_AVX512)
 endif()
 
 # Builds `source` as a module for each instruction set, if HEADER and LIBRARY are
-# there: in JITKERN_PEERS with CONDA, and otherwise on the system.
+# there: in JITKERN_PEERS with CONDA, and otherwise on the system. The library is
+# in `lib`, or in LIBRARY_FOLDER.
 function(add_peer source)
-  cmake_parse_arguments(PARSE_ARGV 1 peer CONDA "HEADER;LIBRARY" OPTIONS)
+  cmake_parse_arguments(PARSE_ARGV 1 peer CONDA "HEADER;LIBRARY;LIBRARY_FOLDER" OPTIONS)
   cmake_path(GET source STEM name)
   if(peer_CONDA)
     set(where PATHS ${JITKERN_PEERS} NO_DEFAULT_PATH)
   endif()
+  if(NOT peer_LIBRARY_FOLDER)
+    set(peer_LIBRARY_FOLDER lib)
+  endif()
   if(peer_HEADER)
-    find_path(headers ${peer_HEADER} ${where} PATH_SUFFIXES include eigen3 NO_CACHE)
+    find_path(headers ${peer_HEADER} ${where} NO_CACHE
+      PATH_SUFFIXES include eigen3 include/onnxruntime/core/session)
   endif()
   if(peer_LIBRARY)
-    find_library(library ${peer_LIBRARY} ${where} PATH_SUFFIXES lib NO_CACHE)
+    find_library(library ${peer_LIBRARY} ${where} NO_CACHE
+      PATH_SUFFIXES ${peer_LIBRARY_FOLDER})
   endif()
   if((peer_HEADER AND NOT headers) OR (peer_LIBRARY AND NOT library))
     return()
@@ -84,10 +90,14 @@ endfunction()
 add_peer(limits.cc)
 add_peer(peers/loops.cc OPTIONS -ffast-math
   "-DCOMPARE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
-add_peer(peers/eigen.cc HEADER Eigen/Core OPTIONS -fno-math-errno)
+# GCC 12 warns about its own AVX-512 intrinsics wherever Eigen uses them.
+add_peer(peers/eigen.cc HEADER Eigen/Core OPTIONS -fno-math-errno
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_peer(peers/xnnpack.cc HEADER xnnpack.h LIBRARY XNNPACK)
 add_peer(peers/libxsmm.cc CONDA HEADER libxsmm.h LIBRARY xsmm)
 add_peer(peers/mkl.cc CONDA HEADER mkl_cblas.h LIBRARY mkl_rt)
 add_peer(peers/onednn.cc CONDA HEADER dnnl.hpp LIBRARY dnnl)
+add_peer(peers/onnxruntime.cc CONDA HEADER onnxruntime_cxx_api.h
+  LIBRARY libonnxruntime.so.1 LIBRARY_FOLDER pypi/onnxruntime/capi)
 add_peer(peers/openblas.cc CONDA HEADER cblas.h LIBRARY openblas)
 add_peer(peers/sleef.cc CONDA HEADER sleef.h LIBRARY sleef)

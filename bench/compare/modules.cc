@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
 namespace compare {
 namespace {
@@ -14,6 +15,7 @@ void SetUpEnvironment(bool capped) {
   omp_set_num_threads(1);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
   setenv("MKL_THREADING_LAYER", "SEQUENTIAL", 1);
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   unsetenv("OPENBLAS_CORETYPE");
   unsetenv("OPENBLAS_L2_SIZE");
   if (!capped) return;
@@ -43,25 +45,41 @@ std::vector<Module> LoadModules(jitkern::Isa isa) {
   const bool capped =
       isa != jitkern::Isa::kAvx512 && __builtin_cpu_supports("avx512f");
   SetUpEnvironment(capped);
-  const auto folder =
-      std::filesystem::path(COMPARE_MODULES) / jitkern::to_string(isa);
-  const auto peer = [&](const char* file, const char* name) {
-    return Load(folder / file, name, Role::kRival);
+  const auto built_for = [](jitkern::Isa target, const char* file) {
+    return std::filesystem::path(COMPARE_MODULES) / jitkern::to_string(target) /
+           file;
   };
-  return {
-      Load(folder / "limits.peer", "limit", Role::kLimit),
+  const auto peer = [&](const char* file, const char* name) {
+    return Load(built_for(isa, file), name, Role::kRival);
+  };
+  // For a library that picks its instruction set by CPUID alone.
+  const auto peer_without_cap = [&](const char* file, const char* name) {
+    return capped
+               ? Module{name, Role::kRival, nullptr, "cannot be held to AVX2"}
+               : peer(file, name);
+  };
+  std::vector<Module> modules = {
+      Load(built_for(isa, "limits.peer"), "limit", Role::kLimit),
       peer("loops.peer", "loop"),
       peer("eigen.peer", "Eigen"),
       peer("libxsmm.peer", "LIBXSMM"),
       peer("onednn.peer", "oneDNN"),
-      capped
-          ? Module{"XNNPACK", Role::kRival, nullptr, "cannot be held to AVX2"}
-          : peer("xnnpack.peer", "XNNPACK"),
+      peer_without_cap("xnnpack.peer", "XNNPACK"),
+      peer_without_cap("onnxruntime.peer", "ONNX Runtime"),
       peer("sleef.peer", "SLEEF"),
       peer("openblas.peer", "OpenBLAS"),
-      // Last: it makes its BLAS symbols global, and OpenBLAS has the same ones.
+      // After OpenBLAS, since it makes its own BLAS symbols global.
       peer("mkl.peer", "MKL"),
   };
+  // Compiled loops end in scalar code, so on short rows narrower vectors win.
+  if (isa == jitkern::Isa::kAvx512) {
+    for (const auto& [file, name] : {std::pair{"loops.peer", "AVX2 loop"},
+                                     std::pair{"eigen.peer", "AVX2 Eigen"}}) {
+      modules.push_back(
+          Load(built_for(jitkern::Isa::kAvx2, file), name, Role::kRival));
+    }
+  }
+  return modules;
 }
 
 }  // namespace compare
