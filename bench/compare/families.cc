@@ -11,6 +11,7 @@ namespace compare {
 namespace {
 
 constexpr double kWithinATenth = 1 / 1.1;
+constexpr std::nullopt_t kAtTheLimit = std::nullopt;
 
 const std::vector<Family>& Families() {
   static const Kernel matmul = {"MatMul", Op::kMatMul};
@@ -32,17 +33,17 @@ const std::vector<Family>& Families() {
        {{16}, {57}, {384}, {2048}, {65536}}},
       {"activation",
        "Exp, sigmoid, tanh",
-       1.5,
+       1.75,
        {{"VExp", Op::kExp}, {"VSigmoid", Op::kSigmoid}, {"VTanh", Op::kTanh}},
        {{57}, {384}, {3072}}},
       {"softmax",
        "Softmax",
-       2,
+       2.5,
        {{"Softmax", Op::kSoftmax}},
        {{256, 10}, {128, 57}, {128, 128}, {32, 1000}, {1, 50257}}},
       {"layernorm",
        "LayerNorm",
-       1.4,
+       1.75,
        {{"LayerNorm", Op::kLayerNorm}},
        {{1, 768}, {128, 384}, {64, 100}, {32, 4096}}},
       {"cell",
@@ -64,7 +65,7 @@ const std::vector<Family>& Families() {
        {{64, 9}, {64, 57}}},
       {"small",
        "MatMul, small",
-       1.1,
+       1.3,
        {matmul},
        {{4, 4, 4},
         {16, 16, 16},
@@ -83,7 +84,7 @@ const std::vector<Family>& Families() {
         {1, 1024, 256},
         {1, 2304, 768},
         {4, 1536, 576}}},
-      {"layers", "MatMul, layers", 1.05, {matmul}, layers},
+      {"layers", "MatMul, layers", kAtTheLimit, {matmul}, layers},
       {"dense",
        "Dense layer with GELU",
        1,
@@ -103,8 +104,8 @@ const std::vector<Family>& Families() {
         {"AddRMSNorm", Op::kAddRmsNorm},
         {"MaskedSoftmax", Op::kMaskedSoftmax}},
        rows},
-      {"cached", "Cached lookup", 5, {{"Lookup", Op::kCachedLookup}}, {{}}},
-      {"first", "First lookup", 1, {{"Lookup", Op::kFirstLookup}}, {{}}},
+      {"cached", "Cached lookup", 8, {{"Lookup", Op::kCachedLookup}}, {{}}},
+      {"first", "First lookup", 1.2, {{"Lookup", Op::kFirstLookup}}, {{}}},
       {"bf16",
        "bf16 weights, over float",
        1.8,
@@ -141,7 +142,7 @@ const std::vector<Family>& Families() {
        rows,
        Match::kFormula},
       {"compile",
-       "Compiling 20 nodes, against 200 us",
+       "Compiling a formula of 20 nodes",
        1,
        {{"Graph", Op::kCompile}},
        {{}},
@@ -184,6 +185,14 @@ std::vector<Shape> Vary(std::vector<Shape> shapes, const Selection& selection,
 }
 
 }  // namespace
+
+double Family::TargetRatio(double rival_seconds, double limit_seconds) const {
+  const bool peer_is_at_limit =
+      match == Match::kPeers && limit_seconds >= 0.9 * rival_seconds;
+  if (target && !peer_is_at_limit) return *target;
+  // A rival that beats the limit shows that the true limit is lower.
+  return 0.95 * rival_seconds / std::min(limit_seconds, rival_seconds);
+}
 
 std::string Row::shape_text() const {
   std::string text;

@@ -35,10 +35,16 @@ struct Kernel {
 struct Family {
   std::string id;
   std::string title;
-  double target;  // for the geometric mean of the rival's time over ours
+  // The rival's time over ours. Without one, the limit sets every row's target.
+  std::optional<double> target;
   std::vector<Kernel> kernels;
   std::vector<Shape> shapes;
   Match match = Match::kPeers;
+
+  // The ratio that one row aims at. No kernel can gain much on a peer that is
+  // within 10% of the hardware's limit, so that row aims at 95% of the limit.
+  // `limit_seconds` is 0 where no limit was timed.
+  double TargetRatio(double rival_seconds, double limit_seconds) const;
 };
 
 struct Row {

@@ -9,6 +9,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 Json = dict[str, Any]
+Cells = dict[str, str]  # a row of a table, by column
 
 WIDTH, LEFT, RIGHT, TOP, PITCH = 760, 190, 70, 70, 26
 STYLE = """<style>
@@ -18,8 +19,21 @@ line { stroke: #d8dee4 } .even { stroke: #24292f }
 </style>"""
 
 
-def rated(run: Json) -> list[Json]:
-    return [family for family in run["families"].values() if "mean" in family]
+def rated(run: Json) -> dict[str, Json]:
+    """The families that have a rival. A time budget is a goal of the project, and no rival."""
+    return {
+        name: family
+        for name, family in run["families"].items()
+        if "mean" in family and family["against"] != "budget"
+    }
+
+
+def against_peers(run: Json) -> list[Json]:
+    return [family for family in rated(run).values() if family["against"] == "peers"]
+
+
+def isa(run: Json) -> str:
+    return {"avx2": "AVX2", "avx512": "AVX-512"}[run["isa"]]
 
 
 def ratios(family: Json) -> list[float]:
@@ -28,7 +42,7 @@ def ratios(family: Json) -> list[float]:
 
 def chart(run: Json) -> str:
     """A bar for each family that races peers, on a logarithmic axis."""
-    families = [family for family in rated(run) if family["against_peers"]]
+    families = against_peers(run)
     every = [0.9, 2.0, *(ratio for family in families for ratio in ratios(family))]
     low, high = min(every) / 1.05, max(every) * 1.05
     bottom = TOP + PITCH * len(families)
@@ -46,7 +60,7 @@ def chart(run: Json) -> str:
         STYLE,
         '<rect width="100%" height="100%" rx="6" fill="white"/>',
         text(16, 26, "jitkern's speed over the fastest peer's", 'font-weight="bold"'),
-        text(16, 45, f"{run['cpu']}, {run['isa']}. {legend}", 'class="note"'),
+        text(16, 45, f"{run['cpu']}, {isa(run)}. {legend}", 'class="note"'),
     ]
     for tick in (2.0**power for power in range(-8, 9) if low < 2.0**power < high):
         at, kind = x(tick), "even" if tick == 1 else "grid"
@@ -67,9 +81,10 @@ def chart(run: Json) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def table(head: str, rows: list[list[str]]) -> str:
-    names = head.split(", ")
-    lines = [names, ["---"] * len(names), *rows]
+def table(rows: list[Cells]) -> str:
+    """Leaves out a column that is empty in every row."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    lines = [names, ["---"] * len(names), *([row[name] for name in names] for row in rows)]
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
@@ -82,66 +97,104 @@ def duration(seconds: float) -> str:
     return f"{seconds / unit:.4g} {name}"
 
 
-def row_cells(row: Json) -> list[str]:
-    def cell(key: str, pattern: str) -> str:
-        return pattern.format(**row) if key in row else ""
+def cell(values: Json, pattern: str) -> str:
+    """Empty if a value that the pattern names is missing."""
+    try:
+        return pattern.format_map(values)
+    except KeyError:
+        return ""
 
-    return [
-        row["kernel"],
-        row["shape"].replace("x", "×"),
-        duration(row["seconds"]),
-        cell("rival", "{rival}"),
-        cell("ratio", "{ratio:.2f}"),
-        cell("intrinsic_ratio", "{intrinsic_ratio:.2f}"),
-        cell("limit", "{percent_of_limit:.0f}% of {limit}"),
+
+def row_cells(row: Json, with_rival: bool) -> Cells:
+    rivalry = row if with_rival else {}
+    return {
+        "Kernel": row["kernel"],
+        "Shape": row["shape"].replace("x", "×"),
+        "jitkern": duration(row["seconds"]),
+        "Fastest rival": cell(rivalry, "{rival}"),
+        "Ratio": cell(rivalry, "{ratio:.2f}"),
+        "Intrinsic": cell(row, "{intrinsic_ratio:.2f}"),
+        "Share of limit": cell(row, "{percent_of_limit:.0f}% of {limit}"),
+    }
+
+
+def command(run: Json) -> str:
+    return f"./dev compare {run['arguments']}".strip()
+
+
+def skipped(run: Json) -> str:
+    return "".join(f" {name} is left out: {why}." for name, why in run.get("skipped", {}).items())
+
+
+def summary(run: Json, capped: Json | None) -> str:
+    """What was run, and each family's mean."""
+    peers = ", ".join(f"{name} {version}".strip() for name, version in run["peers"].items())
+    parts = [f"`{command(run)}` on {run['cpu']}, {isa(run)}. Peers: {peers}.{skipped(run)}"]
+    rows = {
+        name: {
+            "Family": family["title"],
+            "Mean ratio": cell(family, "{mean:.2f}"),
+            "Lowest ratio": cell(family, "{lowest:.2f}"),
+        }
+        for name, family in rated(run).items()
+    }
+    if capped:
+        parts.append(
+            f"The last column is `JITKERN_MAX_ISA={capped['isa']} {command(capped)}` on the same"
+            f" CPU, which caps jitkern and its peers.{skipped(capped)}"
+        )
+        for name, row in rows.items():
+            family = capped["families"].get(name, {})
+            row[f"Mean ratio with {isa(capped)}"] = cell(family, "{mean:.2f}")
+    if rows:
+        parts.append(table([*rows.values()]))
+    return "\n\n".join(parts)
+
+
+def losses(run: Json) -> str:
+    lines = [
+        f"- {family['title']}: " + ", ".join(lost)
+        for family in against_peers(run)
+        if (
+            lost := [
+                f"{row['kernel']} {row['shape'].replace('x', '×')}".strip() + f" to {row['rival']}"
+                for row in family["rows"]
+                if row.get("ratio", 1) < 0.995
+            ]
+        )
     ]
+    return "\n".join(lines) or "On no shape of this run."
 
 
-def results(run: Json) -> str:
+def results(run: Json, capped: Json | None) -> str:
     """The Markdown for a run: its families, its losses, and every row."""
-    peers = ", ".join(f"{name} {v}".strip() for name, v in run["peers"].items())
-    skipped = "".join(f" {k}: {why}." for k, why in run.get("skipped", {}).items())
-    command = f"./dev compare {run['arguments']}".strip()
-    summary = [
-        [
-            f["title"],
-            *(f"{f[k]:.2f}" for k in ("mean", "target", "lowest")),
-            f["verdict"],
-        ]
-        for f in rated(run)
-    ]
-    losses = [
-        f"- {family['title']}: "
-        + ", ".join(f"{cells[0]} {cells[1]} to {cells[3]}" for cells in map(row_cells, lost))
-        for family in rated(run)
-        if family["against_peers"]
-        and (lost := [row for row in family["rows"] if row.get("ratio", 1) < 0.995])
-    ]
-    head = "Kernel, Shape, jitkern, Fastest rival, Ratio, Intrinsic, Share of limit"
-    parts = [
-        f"`{command}` on {run['cpu']}, {run['isa']}. Peers: {peers}.{skipped}",
-        table("Family, Mean ratio, Target, Lowest ratio, Verdict", summary),
-        "### Where jitkern loses",
-        "\n".join(losses) or "On no shape of this run.",
-    ]
-    for family in run["families"].values():
-        parts += [
-            f"### {family['title']}",
-            table(head, [*map(row_cells, family["rows"])]),
-        ]
+    parts = [summary(run, capped), "### Where jitkern loses", losses(run)]
+    for name, family in run["families"].items():
+        rows = [row_cells(row, name in rated(run)) for row in family["rows"]]
+        parts += [f"### {family['title']}", table(rows)]
     return "\n\n".join(parts)
 
 
 def minilm_results(run: Json) -> str:
-    rows = [
+    return table(
         [
-            *(str(row[key]) for key in ("threads", "tokens")),
-            *(duration(row[key]) for key in ("ours", "theirs")),
-            f"{row['theirs'] / row['ours']:.2f}",
+            {
+                "Threads": str(row["threads"]),
+                "Tokens": str(row["tokens"]),
+                "jitkern": duration(row["ours"]),
+                f"ONNX Runtime {run['version']}": duration(row["theirs"]),
+                "Ratio": f"{row['theirs'] / row['ours']:.2f}",
+            }
+            for row in run["rows"]
         ]
-        for row in run["rows"]
-    ]
-    return table(f"Threads, Tokens, jitkern, ONNX Runtime {run['version']}, Ratio", rows)
+    )
+
+
+def read_run(path: Path) -> Json:
+    run: Json = json.loads(path.read_text("utf-8"))
+    if not run.get("families"):
+        raise SystemExit(f"{path} holds no rows")
+    return run
 
 
 def rewrite(page: Path, section: str, markdown: str) -> None:
@@ -158,14 +211,18 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="the SVG file to write")
     parser.add_argument("--page", type=Path, help="the Markdown file to update")
     parser.add_argument("--minilm", type=Path, help="the results of ./dev minilm, for the page")
+    parser.add_argument(
+        "--capped", type=Path, help="the results under JITKERN_MAX_ISA=avx2, for the page"
+    )
     args = parser.parse_args()
-    run = json.loads(args.json.read_text("utf-8"))
-    if not run.get("families"):
-        raise SystemExit(f"{args.json} holds no rows")
+    run = read_run(args.json)
+    capped = read_run(args.capped) if args.capped else None
+    if capped and (capped["cpu"] != run["cpu"] or capped["isa"] == run["isa"]):
+        raise SystemExit(f"{args.capped} must be a run on the same CPU with another ISA")
     if args.chart:
         args.chart.write_text(chart(run), "utf-8")
     if args.page:
-        rewrite(args.page, "results", results(run))
+        rewrite(args.page, "results", results(run, capped))
     if args.page and args.minilm:
         rewrite(args.page, "minilm", minilm_results(json.loads(args.minilm.read_text("utf-8"))))
     print("Wrote", *(path for path in (args.chart, args.page) if path), "from", args.json)

@@ -52,12 +52,15 @@ Json Describe(const Row& row, const Problem& p,
                {"implementation", ours.variant},
                {"seconds", ours.seconds}};
   if (p.is_product()) json["gflops"] = p.flops() / ours.seconds / 1e9;
+  const Contender* limit = Limit(contenders);
   if (const Contender* rival = Fastest(Role::kRival, contenders)) {
     json["rival"] = rival->name;
     json["rival_seconds"] = rival->seconds;
     json["ratio"] = rival->seconds / ours.seconds;
+    json["target"] = row.family->TargetRatio(
+        rival->seconds, limit != nullptr ? limit->seconds : 0);
   }
-  if (const Contender* limit = Limit(contenders)) {
+  if (limit != nullptr) {
     json["limit"] = limit->variant;
     json["percent_of_limit"] = 100 * limit->seconds / ours.seconds;
   }
@@ -80,26 +83,43 @@ void PrintContenders(std::vector<Contender> contenders) {
   }
 }
 
+double GeometricMean(const std::vector<double>& values) {
+  double mean = 1;
+  for (const double value : values)
+    mean *= std::pow(value, 1.0 / static_cast<double>(values.size()));
+  return mean;
+}
+
 void Summarise(Json& family) {
   std::vector<double> ratios;
+  std::vector<double> targets;
   for (const Json& row : family["rows"]) {
-    if (row.contains("ratio")) ratios.push_back(row["ratio"]);
+    if (!row.contains("ratio")) continue;
+    ratios.push_back(row["ratio"]);
+    targets.push_back(row["target"]);
   }
   if (ratios.empty()) return;
-  double mean = 1;
-  for (const double ratio : ratios)
-    mean *= std::pow(ratio, 1.0 / static_cast<double>(ratios.size()));
+  const double mean = GeometricMean(ratios);
   const double lowest = std::ranges::min(ratios);
-  const double target = family["target"];
+  const double target = GeometricMean(targets);
+  // Only a family that races jitkern itself may aim below the floor.
+  const double floor =
+      family["against"] == "peers" ? kFloor : std::min(kFloor, target);
   family["mean"] = mean;
+  family["target"] = target;
   family["lowest"] = lowest;
-  family["verdict"] = mean < target                       ? "below target"
-                      : lowest < std::min(kFloor, target) ? "a shape loses"
-                                                          : "met";
+  family["verdict"] = mean < target    ? "below target"
+                      : lowest < floor ? "a shape loses"
+                                       : "met";
+}
+
+const char* Against(Match match) {
+  if (match == Match::kPeers) return "peers";
+  return match == Match::kBudget ? "budget" : "itself";
 }
 
 constexpr const char* kRowFormat =
-    "%7s %-35s %10s  %-14s %10s %6s %9s %7s %5s %s\n";
+    "%7s %-35s %10s  %-14s %10s %6s %6s %9s %7s %5s %s\n";
 constexpr const char* kFamilyFormat = "%-36s %6s %6s %6s  %s\n";
 
 }  // namespace
@@ -122,7 +142,7 @@ Report::Report(const std::vector<Module>& modules, const std::string& arguments,
                   module.version.c_str());
   }
   std::printf(kRowFormat, "", "", "jitkern", "fastest rival", "", "ratio",
-              "intrinsic", "GFLOP/s", "share", "of limit");
+              "target", "intrinsic", "GFLOP/s", "share", "of limit");
 }
 
 Report::~Report() = default;
@@ -132,8 +152,7 @@ void Report::Add(const Row& row, const Problem& problem,
   const Json json = Describe(row, problem, contenders);
   Json& family = (*json_)["families"][row.family->id];
   family["title"] = row.family->title;
-  family["target"] = row.family->target;
-  family["against_peers"] = row.family->match == Match::kPeers;
+  family["against"] = Against(row.family->match);
   family["rows"].push_back(json);
 
   const std::string progress =
@@ -142,7 +161,7 @@ void Report::Add(const Row& row, const Problem& problem,
       kRowFormat, progress.c_str(), row.name().c_str(),
       Duration(json["seconds"]).c_str(), json.value("rival", "none").c_str(),
       json.contains("rival") ? Duration(json["rival_seconds"]).c_str() : "-",
-      Cell(json, "ratio", "%.2f").c_str(),
+      Cell(json, "ratio", "%.2f").c_str(), Cell(json, "target", "%.2f").c_str(),
       Cell(json, "intrinsic_ratio", "%.2f").c_str(),
       Cell(json, "gflops", "%.1f").c_str(),
       Cell(json, "percent_of_limit", "%.0f%%").c_str(),

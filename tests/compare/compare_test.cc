@@ -47,6 +47,27 @@ TEST(Race, LeavesOutAWrongRival) {
   EXPECT_EQ(Fastest(Role::kRival, contenders)->name, "right");
 }
 
+const Family& FamilyOf(const std::string& pattern) {
+  return *SelectRows({.patterns = {pattern}}).at(0).family;
+}
+
+TEST(TargetRatio, IsTheLimitOnceAPeerIsWithinATenthOfIt) {
+  const Family& vector = FamilyOf("^vector");
+  EXPECT_EQ(vector.TargetRatio(100, 89), vector.target);
+  EXPECT_EQ(vector.TargetRatio(100, 0), vector.target);
+  EXPECT_DOUBLE_EQ(vector.TargetRatio(100, 95), 1);
+  EXPECT_DOUBLE_EQ(vector.TargetRatio(100, 200), 0.95);
+}
+
+TEST(TargetRatio, IsAlwaysTheLimitForLayers) {
+  EXPECT_DOUBLE_EQ(FamilyOf("^layers").TargetRatio(200, 95), 2);
+}
+
+TEST(TargetRatio, IgnoresTheLimitWhereJitkernRacesItself) {
+  const Family& threads = FamilyOf("^threads");
+  EXPECT_EQ(threads.TargetRatio(100, 95), threads.target);
+}
+
 TEST(SelectRows, FiltersInAnyCase) {
   EXPECT_THAT(Names({.patterns = {"hsum/57", "^CRF.*9"}}),
               ElementsAre("vector/HSum/57", "crf/CRFDecoding/64x9"));
