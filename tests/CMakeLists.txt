@@ -1,6 +1,7 @@
-# Each folder here is a suite: its *.cc files become the program <folder>_test,
-# which ctest runs once for each instruction set. A folder that needs more has a
-# CMakeLists.txt of its own, which calls jitkern_add_suite.
+# Each folder with *_test.cc files, at any depth, is a suite: the *.cc files of
+# a/b/ become the program b_test, which ctest runs once for each instruction
+# set. A folder that needs more has a CMakeLists.txt of its own, which calls
+# jitkern_add_suite.
 
 find_package(GTest REQUIRED)
 
@@ -35,16 +36,18 @@ function(jitkern_add_suite name)
   endforeach()
 endfunction()
 
-file(GLOB markers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+file(GLOB_RECURSE markers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      */*_test.cc */CMakeLists.txt)
-list(TRANSFORM markers REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(TRANSFORM markers REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+list(FILTER folders EXCLUDE REGEX package/consumer)  # a project of its own
 foreach(folder IN LISTS folders)
   if(${folder}/CMakeLists.txt IN_LIST markers)
     add_subdirectory(${folder})
   else()
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    jitkern_add_suite(${folder} ${sources})
+    cmake_path(GET folder FILENAME name)
+    jitkern_add_suite(${name} ${sources})
   endif()
 endforeach()
 
