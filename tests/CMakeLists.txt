@@ -72,3 +72,20 @@ if(QEMU)
   jitkern_add_emulated_cpu(Haswell avx2 kernels ${others})
   jitkern_add_emulated_cpu(EPYC avx2 kernels)
 endif()
+
+# QEMU has no AVX-512. Bochs has, but is some 200 times slower than hardware, so
+# these take only a part of each suite, and run only under `ctest -C Emulated`.
+function(jitkern_add_bochs_test suite seconds)
+  add_test(NAME bochs.${suite} CONFIGURATIONS Emulated
+           COMMAND ${PROJECT_SOURCE_DIR}/tools/run-avx512
+                   $<TARGET_FILE:${suite}_test> --detects=avx512 --quick
+                   --gtest_brief=1 ${ARGN})
+  # ctest starts the longest first.
+  set_tests_properties(bochs.${suite} PROPERTIES LABELS bochs COST ${seconds})
+endfunction()
+jitkern_add_bochs_test(kernels 170 --cases=2500
+                       --gtest_filter=Cases.Drawn:KnownValues*)
+jitkern_add_bochs_test(gemm 80)
+jitkern_add_bochs_test(ir 60 --cases=50)
+jitkern_add_bochs_test(graph 60 --cases=10 --gtest_filter=-Limits.*)
+jitkern_add_bochs_test(calls 30)

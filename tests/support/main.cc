@@ -1,15 +1,13 @@
 // The main() of every suite. With --isa=NAME it runs on exactly that
-// instruction set, under an emulator if need be, or says that it did not.
-// --detects=NAME demands that this is the best set that the CPU is found to
-// have. --no-jit turns code generation off, inside an emulator too.
+// instruction set, or says that it did not. --detects=NAME demands that this is
+// the best set that the CPU is found to have. --no-jit turns code generation
+// off.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "helper/runtime/cpu.h"
 #include "jitkern/runtime.h"
@@ -19,27 +17,13 @@ namespace jitkern::test {
 namespace {
 
 constexpr int kSkipped = 77;  // SKIP_RETURN_CODE in tests/CMakeLists.txt
-constexpr char kEmulator[] = "JITKERN_AVX512_EMULATOR";
 
 // Empty unless given; a flag without a value reads "1".
 std::map<std::string, std::string> flags = {
-    {"--isa", ""},   {"--quick", ""},   {"--emulated", ""},
-    {"--cases", ""}, {"--seed", ""},    {"--replay", ""},
-    {"--help", ""},  {"--detects", ""}, {"--no-jit", ""}};
-
-// Replaces this process with the same command under the emulator.
-int Emulate(const std::string& emulator, std::vector<char*> command) {
-  std::string script = "exec " + emulator + " \"$0\" \"$@\" --quick --emulated";
-  std::string shell = "sh";
-  std::string flag = "-c";
-  command.insert(command.begin(), {shell.data(), flag.data(), script.data()});
-  command.push_back(nullptr);
-  execvp(command[0], command.data());
-  return EXIT_FAILURE;
-}
+    {"--isa", ""},    {"--quick", ""}, {"--cases", ""},   {"--seed", ""},
+    {"--replay", ""}, {"--help", ""},  {"--detects", ""}, {"--no-jit", ""}};
 
 int Main(int argc, char** argv) {
-  const std::vector<char*> command(argv, argv + argc);
   testing::InitGoogleTest(&argc, argv);
   for (int i = 1; i < argc; ++i) {
     const std::string word = argv[i];
@@ -52,7 +36,6 @@ int Main(int argc, char** argv) {
     flag->second = equals == std::string::npos ? "1" : word.substr(equals + 1);
   }
   const bool pinned = !flags.at("--isa").empty();
-  const bool emulated = !flags.at("--emulated").empty();
   if (pinned) setenv("JITKERN_MAX_ISA", flags.at("--isa").c_str(), 1);
   if (!flags.at("--no-jit").empty()) setenv("JITKERN_CODE_BUDGET", "0", 1);
 
@@ -65,14 +48,11 @@ int Main(int argc, char** argv) {
 
   const Isa wanted = OptionsFromEnvironment().max_isa;
   if (!pinned || DetectIsa() >= wanted) return RUN_ALL_TESTS();
-  const char* emulator = std::getenv(kEmulator);
-  if (!emulated && wanted == Isa::kAvx512 && emulator && *emulator != '\0') {
-    return Emulate(emulator, command);
-  }
   std::cout << "NOT RUN: The " << to_string(wanted)
-            << " code was not tested: this CPU lacks it. " << kEmulator
-            << " can name an emulator, such as \"sde64 -icx --\".\n";
-  return emulated ? EXIT_FAILURE : kSkipped;
+            << " code was not tested: this CPU lacks it. \"./dev "
+            << (wanted == Isa::kAvx512 ? "avx512" : "qemu")
+            << "\" tests it on an emulator.\n";
+  return kSkipped;
 }
 
 }  // namespace
