@@ -64,8 +64,10 @@ constexpr Source FindSource(std::string_view name, const Signature& signature,
       return {Source::kOperand, i};
     }
   }
-  for (uint8_t i = 0; i < std::ssize(attributes); ++i) {
-    if (name == attributes[i].ParameterName()) return {Source::kAttribute, i};
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    if (name == attributes[i].ParameterName()) {
+      return {Source::kAttribute, static_cast<uint8_t>(i)};
+    }
   }
   for (uint8_t i = 0; i < signature.size_count; ++i) {
     if (name != signature[signature.size_names[i]]) continue;
@@ -120,8 +122,8 @@ constexpr bool PassesEverything(const ParameterMap& map,
   for (uint8_t i = 0; i + 1 < signature.size_count; ++i) {
     passes &= map.Has({Source::kSize, i});
   }
-  for (uint8_t i = 0; i < std::ssize(attributes); ++i) {
-    passes &= map.Has({Source::kAttribute, i});
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    passes &= map.Has({Source::kAttribute, static_cast<uint8_t>(i)});
   }
   return passes;
 }
