@@ -12,7 +12,9 @@ function(jitkern_add_part name)
   # Results must not depend on the floating-point flags of a parent project.
   target_compile_options(${name} PRIVATE
     -ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra
-    -ffunction-sections -fdata-sections)
+    -ffunction-sections -fdata-sections
+    # A large frame touches its pages in order, so it cannot skip a guard page.
+    -fstack-clash-protection)
   # -O3 makes the library an eighth larger; its hot loops are unrolled by hand.
   target_compile_options(${name} PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
   target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})

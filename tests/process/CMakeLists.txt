@@ -3,7 +3,8 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
 
-jitkern_add_suite(process host_test.cc options_test.cc offsets_test.cc ISAS best)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+jitkern_add_suite(process ${sources} small_stack.cc ISAS best)
 
 add_library(plugin_shared MODULE plugin.cc)
 target_link_libraries(plugin_shared PRIVATE jitkern_shared)
