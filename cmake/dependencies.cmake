@@ -10,7 +10,9 @@ else()
   set(jitkern_xbyak jitkern_xbyak)
 endif()
 
-if(TARGET cpuinfo)
+if(TARGET cpuinfo::cpuinfo)
+  set(jitkern_cpuinfo cpuinfo::cpuinfo)
+elseif(TARGET cpuinfo)
   set(jitkern_cpuinfo cpuinfo)
 else()
   # Debian's CMake config for cpuinfo is broken, even under QUIET.

@@ -24,6 +24,7 @@ write_basic_package_version_file(jitkern-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/jitkern-config.cmake
               ${PROJECT_BINARY_DIR}/jitkern-config-version.cmake
+              cmake/jitkern-standard.cmake
         DESTINATION ${config_folder})
 
 # Relative to the .pc file, so that the installed tree can be moved.

@@ -9,14 +9,15 @@ function(jitkern_add_part name)
   target_include_directories(${name} PRIVATE
     ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/jit/include)
   target_compile_features(${name} PRIVATE cxx_std_20)
-  # Results must not depend on the floating-point flags of a parent project.
   target_compile_options(${name} PRIVATE
-    -ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra
-    -ffunction-sections -fdata-sections
+    -Wall -Wextra -ffunction-sections -fdata-sections
     # A large frame touches its pages in order, so it cannot skip a guard page.
-    -fstack-clash-protection)
-  # -O3 makes the library an eighth larger; its hot loops are unrolled by hand.
-  target_compile_options(${name} PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+    -fstack-clash-protection
+    # These follow a parent project's flags, and so override them.
+    -ffp-contract=off -fno-fast-math -fno-math-errno -fexceptions -frtti
+    # A parent with no build type gets what Release gets. -O3 would only add
+    # size and build time, since the hot loops are unrolled by hand.
+    "$<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2;-ftree-vectorize>")
   target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})
   set_target_properties(${name} PROPERTIES
     CXX_EXTENSIONS OFF
@@ -26,6 +27,7 @@ function(jitkern_add_part name)
   set(jitkern_objects ${jitkern_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
+# Two parts, so that each can precompile the headers that its files share.
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
      jit/*.cc refer/*.cc helper/*.cc bindings/c/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
@@ -39,7 +41,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
     <algorithm> <functional> <memory> <optional> <span> <sstream> <vector>)
 endif()
 
-# Only these objects get instruction-set flags; more/simd/vec.h says what they may hold.
+# Only these objects get instruction-set flags. more/simd/vec.h says what they
+# may hold.
 file(GLOB_RECURSE intrinsic_sources CONFIGURE_DEPENDS more/*.cc)
 set(avx2_flags -mavx2 -mfma -mf16c)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mbmi2)
@@ -54,15 +57,24 @@ add_library(jitkern::jitkern ALIAS jitkern)
 target_include_directories(jitkern PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/jit/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(jitkern PRIVATE ${jitkern_cpuinfo})
+include(${CMAKE_CURRENT_LIST_DIR}/jitkern-standard.cmake)
+target_compile_features(jitkern INTERFACE $<BUILD_INTERFACE:${jitkern_standard}>)
+# An installed package cannot name a parent project's target.
+target_link_libraries(jitkern PRIVATE $<BUILD_INTERFACE:${jitkern_cpuinfo}>
+  $<INSTALL_INTERFACE:PkgConfig::jitkern_libcpuinfo>)
 set_target_properties(jitkern PROPERTIES
   LINKER_LANGUAGE CXX
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-# For the shared library; an archive ignores them. nodelete: function pointers
-# and the fork handlers outlive a dlclose.
-target_link_options(jitkern PRIVATE LINKER:-z,nodelete LINKER:--gc-sections
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# For the shared library; an archive ignores them.
+target_link_options(jitkern PRIVATE
+  LINKER:--gc-sections
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+  # Function pointers and the fork handlers outlive a dlclose.
+  LINKER:-z,nodelete
+  # These cancel a parent's -Ofast, -ffast-math and -funsafe-math-optimizations.
+  # Each would link in start-up code that makes the host flush subnormals.
+  "SHELL:-O2 -fno-fast-math -fno-unsafe-math-optimizations")
 
 add_library(jitkern_internal STATIC EXCLUDE_FROM_ALL ${jitkern_objects})
 target_include_directories(jitkern_internal PUBLIC

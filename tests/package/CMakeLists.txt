@@ -10,8 +10,11 @@ foreach(property LINKER_LANGUAGE LINK_LIBRARIES LINK_OPTIONS
   get_target_property(value jitkern ${property})
   set_property(TARGET jitkern_shared PROPERTY ${property} ${value})
 endforeach()
+# As if from a parent project. package.host shows that they have no effect.
+target_link_options(jitkern_shared BEFORE PRIVATE
+  -Ofast -ffast-math -funsafe-math-optimizations)
 
-foreach(check headers exports isa_objects installed fetched)
+foreach(check headers exports isa_objects installed parent_flags fetched)
   add_test(NAME package.${check}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check})
   set_property(TEST package.${check} PROPERTY ENVIRONMENT
@@ -25,6 +28,17 @@ set_tests_properties(package.fetched PROPERTIES COST 1000)  # start it first
 # The outside program, built inside, prints what the others must print.
 add_executable(package_outside consumer/outside.cc)
 target_link_libraries(package_outside PRIVATE jitkern_shared ${jitkern_xbyak})
+set_target_properties(package_outside PROPERTIES CXX_STANDARD 11)
+
+add_executable(package_host consumer/host.cc)
+add_executable(package_released released/binary_interface.cc released/program.cc)
+# Its initialisers leave out the fields that later releases append.
+target_compile_options(package_released PRIVATE -Wno-missing-field-initializers)
+foreach(program host released)
+  target_link_libraries(package_${program} PRIVATE jitkern_shared)
+  set_target_properties(package_${program} PROPERTIES CXX_STANDARD 17)
+  add_test(NAME package.${program} COMMAND package_${program})
+endforeach()
 
 include(readme.cmake)
 

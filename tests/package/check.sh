@@ -3,7 +3,8 @@
 set -euo pipefail
 shopt -s inherit_errexit
 
-consumer=$SOURCE/tests/package/consumer
+here=$(dirname "$(realpath "$0")")
+consumer=$here/consumer
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -30,6 +31,7 @@ use_installed_tree() {
   cmake -S "$consumer" -B found -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
   cmake --build found
   behaves_like_the_inside_build found/outside
+  found/host
 
   local pc_folder flags
   pc_folder=$(find "$work/prefix" -name pkgconfig)
@@ -54,7 +56,15 @@ check_headers() {
   lines -ri 'xbyak|cpuinfo' "$SOURCE/jit/include" | none "Headers name a dependency"
 }
 
+# has_released_symbols LIBRARY
+has_released_symbols() {
+  nm -D --defined-only --format=just-symbols "$1" | sort |
+    comm -13 - <(sort "$here/released/symbols.txt") | c++filt |
+    none "Released, but no longer exported"
+}
+
 check_exports() {
+  has_released_symbols "$SHARED_LIBRARY"
   nm -DC --defined-only "$SHARED_LIBRARY" | cut -d' ' -f3- >names
   grep -q '^jitkern::Stats()' names
   lines -v '^jk_|jitkern::' names | none "Exported, but not ours"
@@ -69,9 +79,11 @@ check_exports() {
   readelf -d "$SHARED_LIBRARY" | grep NODELETE
 
   strip -o stripped "$SHARED_LIBRARY"
-  echo "The stripped shared library has $(stat -c %s stripped) bytes"
+  local bytes limit=2500000
+  bytes=$(stat -c %s stripped)
+  echo "The stripped shared library has $bytes bytes; a Release build may have $limit"
   if grep -q '^CMAKE_BUILD_TYPE:STRING=Release$' "$BUILD/CMakeCache.txt"; then
-    (($(stat -c %s stripped) <= 2500000))
+    ((bytes <= limit))
   fi
 }
 
@@ -98,18 +110,38 @@ check_installed() {
   use_installed_tree
 }
 
+# commands BUILD_TYPE FLAGS TARGET: how such a parent would compile the target.
+commands() {
+  cmake -S "$consumer" -B parent -G Ninja -DCMAKE_BUILD_TYPE="$1" -DCMAKE_CXX_FLAGS="$2" \
+    -DJITKERN_URL=unused -DFETCHCONTENT_SOURCE_DIR_JITKERN="$SOURCE" >&2
+  ninja -C parent -t commands "$3" | grep -e ' -c '
+}
+
+check_parent_flags() {
+  commands '' '' jitkern | lines -v -e ' -O2 ' | none "Unoptimised with no build type"
+  commands Debug '' jitkern | lines -e ' -O[^0]' | none "Optimised in Debug"
+  commands '' -std=c++11 host | grep host.cc | lines -e '-std=.*-std=' |
+    none "The parent's standard is overridden"
+}
+
 # One more build of the library, as unlike this one as can be: fetched, shared,
-# under -ffast-math, and by Clang if there is one.
+# under a parent's unusual flags, with its cpuinfo and no pkg-config, and by
+# Clang if there is one. The build type None leaves it at -O1, to save time.
 check_fetched() {
   git init --quiet --initial-branch=main origin
   cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,graph,bindings} origin
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test@localhost commit --quiet -m Copy
-  CXX=$(command -v clang++ || echo "$CXX") cmake -S "$consumer" -B parent -G Ninja \
-    -DJITKERN_URL="file://$work/origin" -DCMAKE_CXX_FLAGS='-O1 -ffast-math -Werror' \
+  CXX=$(command -v clang++ || echo "$CXX")
+  cmake -S "$consumer" -B parent -G Ninja -DJITKERN_URL="file://$work/origin" \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON \
+    -DCMAKE_CXX_FLAGS='-O1 -ffast-math -fno-exceptions -fno-rtti -Werror' \
+    -DCMAKE_SHARED_LINKER_FLAGS='-Ofast -funsafe-math-optimizations' \
     -DBUILD_SHARED_LIBS=ON -DJITKERN_INSTALL=ON
   cmake --build parent --parallel "$(nproc)"
   behaves_like_the_inside_build parent/outside
+  parent/host
+  has_released_symbols parent/_deps/jitkern-build/libjitkern.so
   cmake --install parent --prefix staged
   use_installed_tree
 }

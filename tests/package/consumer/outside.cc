@@ -13,6 +13,8 @@
 #include <cstring>
 #include <vector>
 
+static_assert(__cplusplus == 201103L, "jitkern changed its user's standard");
+
 namespace jit = jitkern;
 
 namespace {
@@ -54,8 +56,6 @@ void Print(bool special, Rest... rest) {
     for (const float& value : y) {
       uint32_t bits;
       std::memcpy(&bits, &value, sizeof bits);
-      // Linking with -ffast-math makes the whole process flush subnormals.
-      if ((bits & 0x7f800000) == 0) bits &= 0x80000000;
       hash = hash * 31 + ((bits & 0x7fffffff) > 0x7f800000 ? 1 : bits);
     }
     std::printf("%s %s %08x\n", jit::to_string(Tuple::kernel_type),
