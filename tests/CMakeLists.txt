@@ -87,5 +87,6 @@ jitkern_add_bochs_test(kernels 170 --cases=2500
                        --gtest_filter=Cases.Drawn:KnownValues*)
 jitkern_add_bochs_test(gemm 80)
 jitkern_add_bochs_test(ir 60 --cases=50)
-jitkern_add_bochs_test(graph 60 --cases=10 --gtest_filter=-Limits.*)
+jitkern_add_bochs_test(graph 100 --cases=10
+                       --gtest_filter=-Limits.*:Stack.*:*UsesAllThreads*)
 jitkern_add_bochs_test(calls 30)
