@@ -19,7 +19,8 @@ namespace jitkern::gen {
 MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
   Assembler a(target, Precision::kFloat);
   Frame frame(a);
-  const Xbyak::Reg64 block = frame.TakeArgument(0);
+  const Xbyak::Reg64 block =
+      frame.TakeArguments(kOnlyArgument<const Block*>)[0];
   const Quantity element = sizeof(float);
   Product product;
   product.layout = kind.layout;
@@ -60,7 +61,8 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
 }
 
 #undef JITKERN_FIELD
-#define JITKERN_FIELD(name) b.Field(b.Pointer(0), offsetof(EpilogueArgs, name))
+#define JITKERN_FIELD(name) \
+  b.Field(kOnlyArgument<const EpilogueArgs*>, &EpilogueArgs::name)
 
 MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
   Builder b(target.isa, Precision::kFloat);

@@ -82,20 +82,17 @@ Builder& Builder::WalkDownColumns() {
   return *this;
 }
 
-Integer Builder::Pointer(int argument) {
-  return Intern({.kind = Kind::kArgument, .left = argument});
+Integer Builder::Read(ir::Argument argument) {
+  return Intern({.kind = Kind::kArgument, .argument = argument});
 }
 
-Integer Builder::Int(int argument) {
-  return Intern({.kind = Kind::kArgument, .left = argument, .is_int32 = true});
+Value Builder::Read(Float argument) {
+  program_.float_argument = argument;
+  return Intern({.op = Op::kFloatArgument});
 }
 
 Integer Builder::Field(Integer pointer, size_t offset) {
-  return Intern({Kind::kField, pointer, static_cast<int64_t>(offset)});
-}
-
-Integer Builder::IntField(Integer pointer, size_t offset) {
-  return Intern({Kind::kField, pointer, static_cast<int64_t>(offset), true});
+  return Intern({Kind::kInt64Field, pointer, static_cast<int64_t>(offset)});
 }
 
 Integer Builder::Product(Integer a, Integer b) {
@@ -110,38 +107,38 @@ Integer Builder::CeilQuotient(Integer a, Integer b) {
   return Intern({Kind::kCeilQuotient, a, b});
 }
 
-Stream Builder::Matrix(Integer pointer) {
-  Stream matrix = {pointer, program_.columns, true};
+Stream Builder::Matrix(Array array) {
+  Stream matrix = Row(array);
+  matrix.row_stride = program_.columns;
   if (program_.batches != 1) {
     matrix.batch_stride = Product(program_.rows, program_.columns);
   }
   return matrix;
 }
 
-Stream Builder::Row(Integer pointer) {
-  return {.base = pointer, .column_stride = 1};
+Stream Builder::Row(Array array) {
+  return {.base = Read(array), .column_stride = 1, .type = array.type};
 }
 
-Stream Builder::Column(Integer pointer) {
-  return {.base = pointer, .row_stride = 1};
+Stream Builder::Column(Array array) {
+  return {.base = Read(array), .row_stride = 1, .type = array.type};
 }
 
-Stream Builder::Scalar(Integer pointer) { return {.base = pointer}; }
+Stream Builder::Scalar(Array array) {
+  return {.base = Read(array), .type = array.type};
+}
 
-Stream Builder::PickedRows(Integer table, Stream indices) {
-  indices.type = DType::kI64;
-  return {.base = table,
-          .row_stride = program_.columns,
-          .column_stride = 1,
-          .row_picker = IndexOrAppend(program_.streams, indices)};
+Stream Builder::PickedRows(Stream table, const Stream& indices) {
+  table.row_stride = program_.columns;
+  table.column_stride = 1;
+  table.row_picker = IndexOrAppend(program_.streams, indices);
+  return table;
 }
 
 Value Builder::Constant(double value) {
   return Intern(
       {.op = Op::kConstant, .immediate = std::bit_cast<int64_t>(value)});
 }
-
-Value Builder::FloatArgument() { return Intern({.op = Op::kFloatArgument}); }
 
 Value Builder::Convert(Integer integer) {
   if (integer.is_literal()) {
@@ -179,18 +176,14 @@ Value Builder::Stash(const Stream& stream, Value value) {
 }
 
 Value Builder::Reduce(Op reduction, Value value) {
-  return program_.reduced == ir::kByRow
-             ? DownColumn(reduction, value)
-             : AlongRow(reduction, value, program_.columns);
+  const bool down = program_.reduced == ir::kByRow;
+  return Intern(
+      {.op = reduction, .integer = down ? program_.rows : program_.columns},
+      {value});
 }
 
 Value Builder::AlongRow(Op reduction, Value value, Integer count) {
   return Intern({.op = reduction, .integer = count}, {value});
-}
-
-Value Builder::DownColumn(Op reduction, Value value) {
-  WalkDownColumns();
-  return Intern({.op = reduction, .integer = program_.rows}, {value});
 }
 
 Integer Builder::Intern(const ir::Word& word) {

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "gen/ir/arguments.h"
 #include "gen/ir/value.h"
 #include "jit/ir/program.h"
 #include "jit/target/target.h"
@@ -17,9 +18,9 @@ using ir::Stream;
 
 // Records a kernel:
 //
-//   b.Rows(b.Int(3)).Columns(n);
-//   const Value x = b.Load(b.Matrix(b.Pointer(0)));
-//   b.Store(b.Matrix(b.Pointer(1)), x / RowSum(x));
+//   b.Rows(b.Read(rows)).Columns(b.Read(n));
+//   const Value value = b.Load(b.Matrix(x));
+//   b.Store(b.Matrix(y), value / RowSum(value));
 //
 // Equal things are recorded once, and what no store needs is never emitted.
 // Floating-point operations are never reordered or fused, except inside a sum.
@@ -34,28 +35,38 @@ class Builder {
   Builder& Rows(Integer count);
   Builder& Columns(Integer count, int64_t at_least = 0,
                    int64_t at_most = INT64_MAX);
-  // Makes the rows the inner loop, as DownColumn does.
+  // Makes the rows the inner loop, and reductions run down the columns.
   Builder& WalkDownColumns();
 
-  // The function's arguments, by position among its integers and pointers.
-  Integer Pointer(int argument);  // or an int64_t
-  Integer Int(int argument);
-  // A pointer or int64_t, or an int, `offset` bytes into a struct.
+  // The function's arguments. A pointer is read as its address.
+  Integer Read(ir::Argument argument);
+  Value Read(Float argument);
+  // A member that is a pointer, an int64_t or an int.
+  template <class T, class Member>
+  Integer Field(Struct<T> pointer, Member T::*member) {
+    static_assert(sizeof(Member) == 8 || std::is_same_v<Member, int>);
+    return Intern({sizeof(Member) == 8 ? ir::Word::Kind::kInt64Field
+                                       : ir::Word::Kind::kInt32Field,
+                   Read(pointer), OffsetOf(member)});
+  }
+  // The pointer or int64_t that is `offset` bytes after `pointer`.
   Integer Field(Integer pointer, size_t offset);
-  Integer IntField(Integer pointer, size_t offset);
+  Integer Pointer(int argument) {
+    return Read({.integers_before = static_cast<int8_t>(argument)});
+  }
+  static Stream Scalar(Integer pointer) { return {.base = pointer}; }
   Integer Product(Integer a, Integer b);
   Integer CeilQuotient(Integer a, Integer b);
 
   // Dense arrays, by shape. Change a Stream's fields for any other layout.
-  Stream Matrix(Integer pointer);         // batches x rows x columns
-  static Stream Row(Integer pointer);     // one value a column
-  static Stream Column(Integer pointer);  // one value a row
-  static Stream Scalar(Integer pointer);
+  Stream Matrix(Array array);  // batches x rows x columns
+  Stream Row(Array array);     // one value a column
+  Stream Column(Array array);  // one value a row
+  Stream Scalar(Array array);
   // The rows of a table, as wide as the columns, that int64 `indices` pick.
-  Stream PickedRows(Integer table, Stream indices);
+  Stream PickedRows(Stream table, const Stream& indices);
 
   Value Constant(double value);
-  Value FloatArgument();
   Value Convert(Integer integer);
   Value RowIndex();
   Value ColumnIndex();
@@ -71,8 +82,6 @@ class Builder {
   Value Reduce(ir::Op reduction, Value value);
   // A reduction along the row, over its first `count` columns.
   Value AlongRow(ir::Op reduction, Value value, Integer count);
-  // A reduction down the column. A program has one kind or the other.
-  Value DownColumn(ir::Op reduction, Value value);
 
   const ir::Program& program() const { return program_; }
 
@@ -99,13 +108,6 @@ inline Value RowSum(Value x) { return AlongRow(ir::Op::kSumOf, x); }
 inline Value RowMax(Value x) { return AlongRow(ir::Op::kMaxOf, x); }
 // Cheaper, for where a NaN reaches the result by another way.
 inline Value FastRowMax(Value x) { return AlongRow(ir::Op::kFastMaxOf, x); }
-
-inline Value ColumnSum(Value x) {
-  return x.builder().DownColumn(ir::Op::kSumOf, x);
-}
-inline Value FastColumnMax(Value x) {
-  return x.builder().DownColumn(ir::Op::kFastMaxOf, x);
-}
 
 }  // namespace jitkern::gen
 

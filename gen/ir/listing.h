@@ -37,8 +37,14 @@ struct Step {
     kStore,              // `immediate` bytes
     kBroadcast,          // one element
     kFromInteger,        // general register `immediate`, converted
-    kFromFloatArgument,  //
-    kToInt32,            // packed into the low lanes
+    kFromFloatArgument,  // in vector register `immediate`
+    kSpread,             // the first lane, into every lane
+    kWiden,              // from elements of `type`, packed at the low end
+    kNarrow,             // the reverse; see EmitNarrow()
+    kLoadElement,        // element `immediate`, of `type`, of the low 16 bytes
+    kStoreElement,       // likewise
+    kInsertChunk,        // the second's low 16 bytes, as chunk `immediate`
+    kExtractChunk,       // the reverse
     kSwapNeighbours,     // runs of `immediate` bytes
     kCompare,            // as `op` does; on AVX-512 into a hidden mask
     kBlend,              // no, yes and, on AVX2, the result of a kCompare
@@ -61,6 +67,7 @@ struct Step {
   std::array<Reg, 3> inputs = {kNoReg, kNoReg, kNoReg};
   int immediate = 0;
   Memory memory = {};
+  DType type = DType::kF32;
 };
 
 constexpr bool OpensRegion(const Step& step) {

@@ -29,7 +29,11 @@ class ColumnsNest : Nest {
     streams.ForEachBatch([&] {
       const Slot origin;
       evaluator.Hoist(plan.roots, ir::kUniform, {&origin, 1});
-      Run({columns, block_size_, streams.column()}, routine, vectors,
+      Run({.columns = columns,
+           .group_size = block_size_,
+           .counter = streams.column(),
+           .masks_tail = masks_tail},
+          routine, vectors,
           [this](std::span<const Slot> slots) { EmitBlock(slots); });
     });
     routine.Emit();
@@ -88,9 +92,9 @@ class ColumnsNest : Nest {
     routine.IfLess(rule->above_rows, streams.CellOf(program.rows), [&] {
       streams.ForRows(1, rule->rows_ahead, [&] {
         for (const int stream : moving) {
-          if (!program.streams[stream].by_column()) continue;
+          if (program.streams[stream].column_stride != 1) continue;
           streams.Prefetch(stream, rule->rows_ahead, slots[0].counter,
-                           slots[0].column, width * a.vector_bytes());
+                           slots[0].column, width * a.lanes());
         }
         emit_row();
       });

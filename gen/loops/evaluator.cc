@@ -19,7 +19,7 @@ Evaluator::Evaluator(const ir::Program& program, Streams& streams,
       stashed_(program.nodes.size()) {
   for (int id = 0; id < std::ssize(program.nodes); ++id) {
     if (program.nodes[id].op != Op::kFloatArgument) continue;
-    Set(id, {}, vectors.FromFloatArgument());
+    Set(id, {}, vectors.FromFloatArgument(program.float_argument));
   }
 }
 
@@ -116,23 +116,39 @@ void Evaluator::Store(const std::vector<ir::Store>& stores,
     }
   }
   for (const ir::Store& store : stores) {
-    const bool by_column = program_.streams[store.stream].by_column();
     streams_.IfPresent(store.stream, [&] {
-      for (const Slot& slot : slots) {
-        const Memory memory = Address(store.stream, store.offset, slot);
-        const Reg value = Get(store.node, slot);
-        program_.streams[store.stream].type == DType::kI32
-            ? vectors_.StoreAsInt32(memory, value, Piece{1})
-            : vectors_.Store(memory, value, by_column ? slot.piece : Piece{1});
-      }
+      for (const Slot& slot : slots) Store(store, slot);
     });
   }
 }
 
-Memory Evaluator::Address(int stream, int64_t offset, const Slot& slot) {
+Vectors::Elements Evaluator::Locate(int stream, int64_t offset,
+                                    const Slot& slot) {
   const ir::Stream& layout = program_.streams[stream];
+  const DType type = TypeOf(program_, layout);
+  if (IsStrided(layout)) {
+    return {streams_.StridedAddress(stream, slot.row, slot.counter, slot.column,
+                                    offset),
+            slot.piece, type, [this, stream] { streams_.NextColumn(stream); }};
+  }
   if (layout.by_column()) offset += slot.column / layout.repeat;
-  return streams_.Address(stream, slot.row, slot.counter, offset);
+  return {
+      streams_.Address(stream, slot.row, slot.counter, offset),
+      layout.by_column() ? Piece{slot.piece.lanes / layout.repeat} : Piece{1},
+      type};
+}
+
+Reg Evaluator::Load(const ir::Node& node, const Slot& slot) {
+  const ir::Stream& layout = program_.streams[node.stream];
+  const Vectors::Elements from = Locate(node.stream, node.immediate, slot);
+  if (!layout.by_column()) return vectors_.Broadcast(from);
+  const Reg value = vectors_.Load(from);
+  return layout.repeat == 2 ? vectors_.Doubled(value) : value;
+}
+
+void Evaluator::Store(const ir::Store& store, const Slot& slot) {
+  vectors_.Store(Locate(store.stream, store.offset, slot),
+                 Get(store.node, slot));
 }
 
 Reg Evaluator::Index(Cell counter, int offset) {
@@ -156,15 +172,8 @@ Reg Evaluator::Emit(int id, const Slot& slot) {
     case Op::kColumnIndex:
       return vectors_.Compute(Op::kAdd, Index(slot.counter, slot.column),
                               vectors_.LaneIndices());
-    case Op::kLoad: {
-      const Memory memory = Address(node.stream, node.immediate, slot);
-      if (program_.streams[node.stream].repeat == 2) {
-        return vectors_.Doubled(vectors_.Load(memory, {slot.piece.lanes / 2}));
-      }
-      return program_.streams[node.stream].by_column()
-                 ? vectors_.Load(memory, slot.piece)
-                 : vectors_.Broadcast(memory);
-    }
+    case Op::kLoad:
+      return Load(node, slot);
     case Op::kStash:
       return input(0);
     case Op::kShiftLeft:

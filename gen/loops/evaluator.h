@@ -60,7 +60,9 @@ class Evaluator {
   // Emits one node, whose inputs are known, wherever it is not.
   void Fill(int node, std::span<const Slot> slots);
   Reg Emit(int id, const Slot& slot);
-  Memory Address(int stream, int64_t offset, const Slot& slot);
+  Vectors::Elements Locate(int stream, int64_t offset, const Slot& slot);
+  Reg Load(const ir::Node& node, const Slot& slot);
+  void Store(const ir::Store& store, const Slot& slot);
   Reg Index(Cell counter, int offset);
   void ForgetFrom(size_t size);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <algorithm>
+
 #include "gen/loops/blocking.h"
 
 namespace jitkern::gen {
@@ -12,6 +14,12 @@ Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
     : a(a),
       program(program),
       plan(std::move(plan)),
+      masks_tail(a.avx512() &&
+                 std::ranges::all_of(program.streams,
+                                     [&program](const ir::Stream& stream) {
+                                       return !stream.by_column() ||
+                                              IsPlain(program, stream);
+                                     })),
       routine(a),
       vectors(routine),
       streams(routine, program, loops),

@@ -31,6 +31,8 @@ struct Nest {
   Assembler& a;
   const ir::Program& program;
   const PassPlan plan;
+  // The run-time mask has a bit for each word of a plain vector.
+  const bool masks_tail;
   Routine routine;
   Vectors vectors;
   Streams streams;

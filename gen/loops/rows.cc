@@ -81,8 +81,10 @@ class RowsNest : Nest {
     Sweep sweep = {streams.CellOf(pass.length),
                    GroupSize(a, program, pass, blocking_, rows),
                    streams.column()};
+    sweep.masks_tail = masks_tail;
     const std::optional<int> aligned = StreamToAlign(a, program, plan);
-    if (aligned && sweep.columns.kind != Cell::Kind::kStack) {
+    if (aligned && IsPlain(program, program.streams[*aligned]) &&
+        sweep.columns.kind != Cell::Kind::kStack) {
       sweep.aligned_with = streams.Pointer(*aligned);
     }
     // Written out, a chain may load its first term after a stash replaced it.

@@ -10,11 +10,6 @@ namespace {
 using ir::kAbsent;
 using Kind = ir::Word::Kind;
 
-bool IsInRegisterAtEntry(const ir::Word& word) {
-  return word.kind == Kind::kArgument &&
-         word.left.literal < Frame::kRegisterArguments;
-}
-
 }  // namespace
 
 Streams::Streams(Routine& routine, const ir::Program& program, Loops loops)
@@ -30,6 +25,9 @@ Streams::Streams(Routine& routine, const ir::Program& program, Loops loops)
     const ir::Stream& stream = program.streams[i];
     routine.Set(pointers_[i].start, CellOf(stream.base));
     routine.Add(pointers_[i].start, stream.start, ElementBytes(i));
+    if (!IsStrided(stream)) continue;
+    routine.Set(pointers_[i].column_bytes, CellOf(stream.column_stride));
+    routine.Multiply(pointers_[i].column_bytes, ElementBytes(i));
   }
 }
 
@@ -40,9 +38,10 @@ void Streams::TakeCells(Loops loops) {
   };
   for (size_t i = 0; i < words_.size(); ++i) {
     const ir::Word& word = program_.words[i];
-    if (!IsInRegisterAtEntry(word)) continue;
-    words_[i] =
-        routine_.frame().TakeArgument(static_cast<int>(word.left.literal));
+    if (word.kind != Kind::kArgument) continue;
+    if (const auto reg = routine_.frame().TakeIncoming(word.argument)) {
+      words_[i] = *reg;
+    }
   }
   const bool has_batches = program_.batches != 1;
   if (loops.columns) take_once(column_);
@@ -64,6 +63,7 @@ void Streams::TakeCells(Loops loops) {
                          ? routine_.NewCell()
                          : take_once(words_[stream.base.word]);
     if (!keeps_start) pointers.cursor = pointers.start;
+    if (IsStrided(stream)) take_once(pointers.column_bytes);
   }
   for (Cell& word : words_) take_once(word);
 }
@@ -73,25 +73,19 @@ void Streams::Evaluate(const ir::Word& word, Cell cell) {
   Assembler& a = routine.assembler();
   const Xbyak::Reg64 scratch = Frame::Scratch();
   const Xbyak::Reg64 result = cell.is_register() ? cell.reg() : scratch;
-  const auto load = [&a, result, word](const Xbyak::RegExp& place) {
-    word.is_int32 ? a.movsxd(result, a.dword[place])
-                  : a.mov(result, a.qword[place]);
-  };
-  if (IsInRegisterAtEntry(word)) {
-    if (!word.is_int32) return;
-    return routine.Scalar([&a, result] { a.movsxd(result, result.cvt32()); });
-  }
   switch (word.kind) {
     case Kind::kArgument:
-      routine.Scalar([&routine, load, word] {
-        load(
-            routine.frame().StackArgument(static_cast<int>(word.left.literal)));
+      routine.Scalar([&frame = routine.frame(), result, word] {
+        frame.LoadArgument(result, word.argument);
       });
       return routine.Set(cell, result);
-    case Kind::kField:
+    case Kind::kInt32Field:
+    case Kind::kInt64Field:
       routine.Scalar(
-          [load, word, base = routine.InRegister(CellOf(word.left))] {
-            load(base + word.right.literal);
+          [&a, result, word, base = routine.InRegister(CellOf(word.left))] {
+            const Xbyak::RegExp place = base + word.right.literal;
+            word.kind == Kind::kInt32Field ? a.movsxd(result, a.dword[place])
+                                           : a.mov(result, a.qword[place]);
           });
       return routine.Set(cell, result);
     case Kind::kProduct:
@@ -104,10 +98,7 @@ void Streams::Evaluate(const ir::Word& word, Cell cell) {
 }
 
 int Streams::ElementBytes(int stream) const {
-  if (program_.streams[stream].type == DType::kI32) return sizeof(int32_t);
-  return program_.streams[stream].type == DType::kI64
-             ? static_cast<int>(sizeof(int64_t))
-             : jitkern::ElementBytes(program_.precision);
+  return jitkern::ElementBytes(TypeOf(program_, program_.streams[stream]));
 }
 
 void Streams::ForEachBatch(const Routine::Body& body) {
@@ -183,9 +174,25 @@ Memory Streams::Address(int stream, int rows, Cell column, int64_t elements) {
             bytes / layout.repeat);
 }
 
+Memory Streams::StridedAddress(int stream, int rows, Cell column, int columns,
+                               int64_t elements) {
+  const Xbyak::Reg64 place = Frame::Scratch();
+  routine_.Set(place, column);
+  routine_.Add(place, columns);
+  routine_.Multiply(place, pointers_[stream].column_bytes);
+  routine_.Add(place, pointers_[stream].cursor);
+  const int64_t row_stride = program_.streams[stream].row_stride.literal;
+  return At(place, (rows * row_stride + elements) * ElementBytes(stream));
+}
+
+void Streams::NextColumn(int stream) {
+  routine_.Add(Frame::Scratch(), pointers_[stream].column_bytes);
+}
+
 void Streams::Prefetch(int stream, int rows, Cell column, int elements,
-                       int bytes) {
+                       int count) {
   const ir::Stream& layout = program_.streams[stream];
+  const int bytes = count * ElementBytes(stream);
   if (layout.row_picker == kAbsent) {
     return routine_.Prefetch(Address(stream, rows, column, elements), bytes);
   }

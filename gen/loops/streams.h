@@ -45,17 +45,23 @@ class Streams {
   // The element `rows` below the current row and `elements` to the right of
   // `column`. Use it at once: it may be based on the scratch register.
   Memory Address(int stream, int rows, Cell column, int64_t elements);
+  // The same for a strided stream, at `columns` to the right of `column` and
+  // then `elements` further on. NextColumn() moves the address on.
+  Memory StridedAddress(int stream, int rows, Cell column, int columns,
+                        int64_t elements);
+  void NextColumn(int stream);
   Cell Pointer(int stream) const { return pointers_[stream].cursor; }
-  // Starts loading `bytes` of a later row, from where Address() would point in
-  // it. A picked row's index is read, so that row must exist.
-  void Prefetch(int stream, int rows, Cell column, int elements, int bytes);
+  // Prefetches `count` elements of a later row, from where Address() would
+  // point in it. A picked row's index is read, so that row must exist.
+  void Prefetch(int stream, int rows, Cell column, int elements, int count);
   // Runs `body` unless the stream is nullable and null.
   void IfPresent(int stream, const Routine::Body& body);
 
  private:
   struct Pointers {
-    Cell start;   // of the batch
-    Cell cursor;  // the current row; may be the same cell
+    Cell start;         // of the batch
+    Cell cursor;        // the current row; may be the same cell
+    Cell column_bytes;  // the column stride of a strided stream
   };
 
   void TakeCells(Loops loops);

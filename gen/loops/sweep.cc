@@ -51,7 +51,7 @@ void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,
   }
   if (sweep.aligned_with) return;
   routine.IfLess(sweep.counter, sweep.columns, [&] {
-    if (routine.assembler().avx512()) {
+    if (sweep.masks_tail) {
       vectors.SetTailMask(sweep.counter, sweep.columns);
       return run(Piece::kMasked);
     }

@@ -34,6 +34,8 @@ struct Sweep {
   // If set, only whole vectors that are aligned in this array are covered, and
   // the rest is left to the slots of Edges(). Needs several groups' columns.
   std::optional<Cell> aligned_with = std::nullopt;
+  // Whether a tail of run-time length is one masked vector, or goes in halves.
+  bool masks_tail = false;
 };
 
 // Whole vectors at both ends, which overlap what an aligned sweep covers.

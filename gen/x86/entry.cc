@@ -68,26 +68,24 @@ void ScanIndices(Assembler& a, const Reg64& indices, const Reg64& count,
 
 }  // namespace
 
-void BranchOnInt(Assembler& a, int argument, int value,
+void BranchOnInt(Assembler& a, Int argument, int value,
                  const std::function<void(bool)>& emit_function) {
-  a.cmp(Frame::ArgumentRegister(argument).cvt32(), value);
+  a.cmp(Frame::Peek(a, argument, Frame::Scratch()).cvt32(), value);
   Branch(a, true, emit_function);
 }
 
-void BranchOnPointer(Assembler& a, int argument,
+void BranchOnPointer(Assembler& a, Array argument,
                      const std::function<void(bool)>& emit_function) {
-  const Reg64 pointer = Frame::ArgumentRegister(argument);
+  const Reg64 pointer = Frame::Peek(a, argument, Frame::Scratch());
   a.test(pointer, pointer);
   Branch(a, false, emit_function);
 }
 
-void RunInTurn(Assembler& a, int arguments,
+void RunInTurn(Assembler& a, std::initializer_list<ir::Argument> arguments,
                const std::function<void()>& emit_first,
                const std::function<void()>& emit_second) {
   Label first;
-  for (int i = 0; i < arguments; ++i) a.push(Frame::ArgumentRegister(i));
-  a.call(first);
-  for (int i = arguments - 1; i >= 0; --i) a.pop(Frame::ArgumentRegister(i));
+  Frame::CallWithOwn(a, first, arguments);
   emit_second();
   a.StartFunction(first);
   emit_first();
@@ -95,29 +93,32 @@ void RunInTurn(Assembler& a, int arguments,
 
 void GuardIndices(Assembler& a, const IndexArray& array,
                   const std::function<void()>& emit_function) {
-  const Reg64 indices = Frame::ArgumentRegister(array.indices_argument);
-  const Reg64 attr = Frame::ArgumentRegister(array.attr_argument);
   const Reg64 count = Frame::Scratch();
-  const Reg64 height = Frame::SpareAtEntry();
+  const Reg64 height = Frame::SpareAtEntry(0);
+  const Reg64 indices = Frame::Peek(a, array.indices, Frame::SpareAtEntry(1));
   const auto load_fields = [&] {
-    a.mov(height, a.qword[attr + array.height_field]);
+    const Reg64 attr = Frame::Peek(a, array.attr, height);
     a.mov(count, a.qword[attr + array.count_field]);
     if (array.count_factor_field) {
       a.imul(count, a.qword[attr + *array.count_factor_field]);
     }
+    a.mov(height, a.qword[attr + array.height_field]);
   };
   Label bad;
   load_fields();
   ScanIndices(a, indices, count, height, load_fields, bad);
   emit_function();
 
+  // A KernelType is passed as an int.
+  const auto [to_kernel, to_indices, to_count, to_height] =
+      kArguments<void (*)(int, const int64_t*, int64_t, int64_t)>;
   a.L(bad);
   a.vzeroupper();
   load_fields();
-  a.mov(Frame::ArgumentRegister(1), indices);
-  a.mov(Frame::ArgumentRegister(0), array.kernel);
-  a.mov(Frame::ArgumentRegister(2), count);
-  a.mov(Frame::ArgumentRegister(3), height);
+  a.mov(Frame::Outgoing(to_indices), indices);
+  a.mov(Frame::Outgoing(to_kernel), array.kernel);
+  a.mov(Frame::Outgoing(to_count), count);
+  a.mov(Frame::Outgoing(to_height), height);
   a.mov(Frame::Scratch(), reinterpret_cast<uintptr_t>(&CheckIndices));
   a.jmp(Frame::Scratch());
 }

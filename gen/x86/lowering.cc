@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gen/ir/allocator.h"
-#include "gen/x86/frame.h"
+#include "gen/x86/conversions.h"
 #include "jit/base/error.h"
 
 namespace jitkern::gen {
@@ -110,12 +110,23 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
     case Kind::kFromInteger:
       return FromInteger(result, Xbyak::Reg64(step.immediate));
     case Kind::kFromFloatArgument:
-      return FromFloatArgument(result);
-    case Kind::kToInt32:
-      return a_.is_double()
-                 ? a_.vcvtpd2dq(a_.Vector(step.result, a_.vector_bytes() / 2),
-                                first)
-                 : a_.vcvtps2dq(result, first);
+      return FromFloatArgument(result, Xmm(step.immediate));
+    case Kind::kSpread:
+      return JITKERN_TYPED(a_, vbroadcasts, Wide(result), Low(first));
+    case Kind::kWiden:
+      return EmitWiden(a_, result, first, step.type);
+    case Kind::kNarrow:
+      return EmitNarrow(a_, result, first, step.type);
+    case Kind::kLoadElement:
+      return LoadElement(step, Low(result), Low(first));
+    case Kind::kStoreElement:
+      return StoreElement(step, Low(first));
+    case Kind::kInsertChunk:
+      return InsertChunk(result, first, second, step.immediate);
+    case Kind::kExtractChunk:
+      return a_.avx512()
+                 ? a_.vextractf32x4(Low(result), Wide(first), step.immediate)
+                 : a_.vextractf128(Low(result), Wide(first), step.immediate);
     case Kind::kSwapNeighbours:
       return SwapNeighbours(result, first, step.immediate);
     case Kind::kCompare:
@@ -254,6 +265,43 @@ void Lowering::Store(const Xmm& value, const Xbyak::RegExp& to, int bytes) {
   a_.vextractps(a_.ptr[to + 8], Low(value), 2);
 }
 
+void Lowering::LoadElement(const Step& step, const Xmm& result,
+                           const Xmm& others) {
+  const Xbyak::Address from = a_.ptr[Place(step.memory)];
+  switch (ElementBytes(step.type)) {
+    case 1:
+      return a_.vpinsrb(result, others, from, step.immediate);
+    case 2:
+      return a_.vpinsrw(result, others, from, step.immediate);
+    case 4:
+      return a_.vpinsrd(result, others, from, step.immediate);
+    default:
+      return a_.vpinsrq(result, others, from, step.immediate);
+  }
+}
+
+void Lowering::StoreElement(const Step& step, const Xmm& value) {
+  const Xbyak::Address to = a_.ptr[Place(step.memory)];
+  switch (ElementBytes(step.type)) {
+    case 1:
+      return a_.vpextrb(to, value, step.immediate);
+    case 2:
+      return a_.vpextrw(to, value, step.immediate);
+    case 4:
+      return a_.vpextrd(to, value, step.immediate);
+    default:
+      return a_.vpextrq(to, value, step.immediate);
+  }
+}
+
+void Lowering::InsertChunk(const Xmm& result, const Xmm& others,
+                           const Xbyak::Operand& chunk, int index) {
+  const Xmm low(chunk.getIdx());
+  const Xbyak::Operand& source = chunk.isMEM() ? chunk : low;
+  a_.avx512() ? a_.vinsertf32x4(Wide(result), Wide(others), source, index)
+              : a_.vinsertf128(Wide(result), Wide(others), source, index);
+}
+
 void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
                         const Xbyak::Operand& comparison) {
   a_.avx512() ? a_.kortestw(k3, k3)
@@ -282,8 +330,7 @@ void Lowering::FromInteger(const Xmm& result, const Xbyak::Reg64& integer) {
   JITKERN_TYPED(a_, vbroadcasts, Wide(result), low);
 }
 
-void Lowering::FromFloatArgument(const Xmm& result) {
-  const Xmm argument = Frame::FloatArgumentRegister(0);
+void Lowering::FromFloatArgument(const Xmm& result, const Xmm& argument) {
   if (!a_.is_double()) return a_.vbroadcastss(result, argument);
   a_.vcvtss2sd(Low(result), argument, argument);
   a_.vbroadcastsd(Wide(result), Low(result));

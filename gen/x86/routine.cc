@@ -86,9 +86,10 @@ void Routine::Add(Cell cell, Cell amount, int scale) {
 }
 
 void Routine::Multiply(Cell cell, Cell factor) {
-  Set(Frame::Scratch(), factor);
-  Scalar([this, cell] {
-    WithOperand(cell, [&](const Operand& x) { a_.imul(Frame::Scratch(), x); });
+  const bool in_scratch = cell == Frame::Scratch();
+  if (!in_scratch) Set(Frame::Scratch(), factor);
+  Scalar([this, other = in_scratch ? factor : cell] {
+    WithOperand(other, [&](const Operand& x) { a_.imul(Frame::Scratch(), x); });
   });
   Set(cell, Frame::Scratch());
 }

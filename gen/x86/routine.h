@@ -58,6 +58,7 @@ class Routine {
   void Set(Cell cell, Cell value);
   // cell += amount * scale; unless amount is a literal, scale is 1, 2, 4 or 8.
   void Add(Cell cell, Cell amount, int scale = 1);
+  // If `cell` is the scratch register, `factor` is no literal.
   void Multiply(Cell cell, Cell factor);
   // divisor = dividend / divisor, rounded up.
   void DivideUpInto(Cell divisor, Cell dividend);

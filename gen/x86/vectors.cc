@@ -23,7 +23,7 @@ Memory At(const Xbyak::Reg64& base, int64_t displacement, Cell index,
           static_cast<int8_t>(scale), static_cast<int32_t>(displacement)};
 }
 
-[[gnu::always_inline]] inline Reg Vectors::Define(const Step& step) {
+Reg Vectors::Define(const Step& step) {
   const Reg result = AtHome({});
   return (listing_.steps.emplace_back() = step).result = result;
 }
@@ -66,6 +66,10 @@ Reg Vectors::Constant(double value) {
   return FromLanes([value](int) { return static_cast<float>(value); });
 }
 
+Reg Vectors::Words(uint32_t bits) {
+  return FromLanes([bits](int) { return bits; });
+}
+
 Reg Vectors::LaneIndices() {
   if (a_.is_double()) return FromLanes([](int i) -> double { return i; });
   return FromLanes([](int i) { return static_cast<float>(i); });
@@ -77,7 +81,10 @@ Reg Vectors::FromInteger(Cell integer) {
                  .immediate = routine_.InRegister(integer).getIdx()});
 }
 
-Reg Vectors::FromFloatArgument() { return Define({Kind::kFromFloatArgument}); }
+Reg Vectors::FromFloatArgument(ir::Argument argument) {
+  return Define({.kind = Kind::kFromFloatArgument,
+                 .immediate = Frame::FloatRegister(argument).getIdx()});
+}
 
 int Vectors::Bytes(Piece piece, int element_bytes) const {
   return piece.lanes == Piece::kMasked ? Step::kTailMask
@@ -112,12 +119,6 @@ void Vectors::StoreBytes(Memory memory, Reg value, int bytes) {
 
 void Vectors::Store(Memory memory, Reg value, Piece piece) {
   StoreBytes(memory, value, Bytes(piece, a_.element_bytes()));
-}
-
-void Vectors::StoreAsInt32(Memory memory, Reg value, Piece piece) {
-  const Reg integers =
-      Define({.kind = Kind::kToInt32, .inputs = {value, kNoReg, kNoReg}});
-  StoreBytes(memory, integers, piece.lanes * kWordBytes);
 }
 
 void Vectors::SetTailMask(Cell start, Cell end) {

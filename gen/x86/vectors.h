@@ -23,6 +23,15 @@ struct Piece {
 // Records vector operations in a routine, as the steps that its ISA needs.
 class Vectors {
  public:
+  // The elements of one vector in memory. Only plain ones can be masked.
+  struct Elements {
+    Memory memory;
+    Piece piece;
+    DType type;
+    // If set, they are not neighbours, and this moves `memory` to the next one.
+    Routine::Body next = nullptr;
+  };
+
   explicit Vectors(Routine& routine)
       : routine_(routine),
         a_(routine.assembler()),
@@ -36,14 +45,17 @@ class Vectors {
   Reg LaneIndices();
   Reg FromInteger(Cell integer);
   // Must be the routine's first vector operation.
-  Reg FromFloatArgument();
+  Reg FromFloatArgument(ir::Argument argument);
 
   // A whole vector is read as late as its last use, unless `memory` is based on
   // the scratch register. To read it now, Copy() it.
   Reg Load(Memory memory, Piece piece);
   Reg Broadcast(Memory memory);
   void Store(Memory memory, Reg value, Piece piece);
-  void StoreAsInt32(Memory memory, Reg value, Piece piece);
+  // The same, converting as an ir::Stream does.
+  Reg Load(const Elements& from);
+  Reg Broadcast(const Elements& from);
+  void Store(const Elements& to, Reg value);
   // Makes Piece::kMasked the first end - start lanes. AVX-512 only.
   void SetTailMask(Cell start, Cell end);
 
@@ -77,6 +89,14 @@ class Vectors {
   Reg FromLanes(const Element& element);
   int Bytes(Piece piece, int element_bytes) const;
   void StoreBytes(Memory memory, Reg value, int bytes);
+  // A constant with `bits` in each 4-byte word.
+  Reg Words(uint32_t bits);
+  bool IsOwnType(DType type) const { return type == DTypeOf(a_.precision()); }
+  Reg Narrow(Reg value, DType type);
+  Reg RoundToBF16(Reg value);
+  // These two move one element at a time.
+  Reg Gather(const Elements& from);
+  void Scatter(const Elements& to, Reg value);
 
   Routine& routine_;
   Assembler& a_;

@@ -27,6 +27,8 @@ struct Key {
   static constexpr int64_t kWidestSpecialised = 4096;
   static constexpr int64_t kAnyWidth = -1;
 
+  bool has_width() const { return width != kAnyWidth; }
+
   KernelType type = kNone;
   Precision precision = Precision::kFloat;
   bool packed = false;  // MatMul

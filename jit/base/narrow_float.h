@@ -1,4 +1,4 @@
-// The 16-bit floats, f16 and bf16, which differ in their bits of mantissa.
+// Conversions between dtypes, one element at a time.
 #ifndef JITKERN_JIT_BASE_NARROW_FLOAT_H_
 #define JITKERN_JIT_BASE_NARROW_FLOAT_H_
 
@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "jitkern/tensor.h"
 
@@ -48,17 +49,63 @@ inline float Widen(uint16_t bits, DType type) {
   return bits >> 15 ? -value : value;
 }
 
-// Element `index` of an array of floating-point numbers or of int8.
+// Element `index` of an array. Exact, except for a large int64.
 inline double ElementAt(const void* array, DType type, int64_t index) {
   switch (type) {
     case DType::kF32:
       return static_cast<const float*>(array)[index];
     case DType::kF64:
       return static_cast<const double*>(array)[index];
+    case DType::kF16:
+    case DType::kBF16:
+      return Widen(static_cast<const uint16_t*>(array)[index], type);
     case DType::kI8:
       return static_cast<const int8_t*>(array)[index];
-    default:
-      return Widen(static_cast<const uint16_t*>(array)[index], type);
+    case DType::kU8:
+    case DType::kBool:
+      return static_cast<const uint8_t*>(array)[index];
+    case DType::kI32:
+      return static_cast<const int32_t*>(array)[index];
+    case DType::kI64:
+      break;
+  }
+  return static_cast<double>(static_cast<const int64_t*>(array)[index]);
+}
+
+// Sets element `index` of an array to `value`, rounded to the nearest, and to
+// f16 and bf16 by way of float. 8-bit integers saturate. Otherwise NaN, or what
+// does not fit an integer, gives its lowest value. A bool is value != 0.
+inline void NarrowElement(double value, void* array, DType type,
+                          int64_t index) {
+  const auto set = [&]<class T>(T element) {
+    static_cast<T*>(array)[index] = element;
+  };
+  const auto set_integer = [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    double whole = std::nearbyint(value);
+    if (sizeof(T) == 1) whole = std::min<double>(whole, Limits::max());
+    const bool fits =
+        whole >= Limits::min() && whole < std::ldexp(1.0, Limits::digits);
+    set(fits ? static_cast<T>(whole) : Limits::min());
+  };
+  switch (type) {
+    case DType::kF32:
+      return set(static_cast<float>(value));
+    case DType::kF64:
+      return set(value);
+    case DType::kF16:
+    case DType::kBF16:
+      return set(Narrow(static_cast<float>(value), type));
+    case DType::kI8:
+      return set_integer(int8_t());
+    case DType::kU8:
+      return set_integer(uint8_t());
+    case DType::kI32:
+      return set_integer(int32_t());
+    case DType::kI64:
+      return set_integer(int64_t());
+    case DType::kBool:
+      return set(value != 0);
   }
 }
 

@@ -6,26 +6,79 @@
 namespace jitkern::ir {
 
 const char* to_string(Op op) {
-  static constexpr char kNames[][17] = {"constant",     "float_argument",
-                                        "integer",      "row_index",
-                                        "column_index", "load",
-                                        "add",          "sub",
-                                        "mul",          "div",
-                                        "sqrt",         "fma",
-                                        "fms",          "fnma",
-                                        "min",          "max",
-                                        "if_less",      "if_less_or_equal",
-                                        "if_equal",     "if_unordered",
-                                        "and",          "and_not",
-                                        "or",           "xor",
-                                        "add_bits",     "sub_bits",
-                                        "shift_left",   "shift_right",
-                                        "lookup",       "ldexp",
-                                        "turn_pairs",   "stash",
-                                        "sum_of",       "max_of",
-                                        "fast_max_of"};
-  static_assert(std::size(kNames) == static_cast<size_t>(Op::kFastMaxOf) + 1);
-  return kNames[static_cast<int>(op)];
+  switch (op) {
+    case Op::kConstant:
+      return "constant";
+    case Op::kFloatArgument:
+      return "float_argument";
+    case Op::kInteger:
+      return "integer";
+    case Op::kRowIndex:
+      return "row_index";
+    case Op::kColumnIndex:
+      return "column_index";
+    case Op::kLoad:
+      return "load";
+    case Op::kAdd:
+      return "add";
+    case Op::kSub:
+      return "sub";
+    case Op::kMul:
+      return "mul";
+    case Op::kDiv:
+      return "div";
+    case Op::kSqrt:
+      return "sqrt";
+    case Op::kFma:
+      return "fma";
+    case Op::kFms:
+      return "fms";
+    case Op::kFnma:
+      return "fnma";
+    case Op::kMin:
+      return "min";
+    case Op::kMax:
+      return "max";
+    case Op::kIfLess:
+      return "if_less";
+    case Op::kIfLessOrEqual:
+      return "if_less_or_equal";
+    case Op::kIfEqual:
+      return "if_equal";
+    case Op::kIfUnordered:
+      return "if_unordered";
+    case Op::kAnd:
+      return "and";
+    case Op::kAndNot:
+      return "and_not";
+    case Op::kOr:
+      return "or";
+    case Op::kXor:
+      return "xor";
+    case Op::kAddBits:
+      return "add_bits";
+    case Op::kSubBits:
+      return "sub_bits";
+    case Op::kShiftLeft:
+      return "shift_left";
+    case Op::kShiftRight:
+      return "shift_right";
+    case Op::kLookup:
+      return "lookup";
+    case Op::kLdexp:
+      return "ldexp";
+    case Op::kTurnPairs:
+      return "turn_pairs";
+    case Op::kStash:
+      return "stash";
+    case Op::kSumOf:
+      return "sum_of";
+    case Op::kMaxOf:
+      return "max_of";
+    case Op::kFastMaxOf:
+      return "fast_max_of";
+  }
+  return "";
 }
 
 bool IsLineStore(const Program& program, const Store& store) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "jit/base/key.h"
+#include "jit/ir/argument.h"
 #include "jit/math/primitives.h"
 #include "jitkern/tensor.h"
 
@@ -32,8 +33,9 @@ struct Integer {
 
 struct Word {
   enum class Kind : uint8_t {
-    kArgument,      // integer or pointer argument number `left`
-    kField,         // what is `right` bytes after the pointer `left`
+    kArgument,      // the integer or pointer `argument`
+    kInt32Field,    // what is `right` bytes after the pointer `left`
+    kInt64Field,    // likewise
     kProduct,       // left * right
     kCeilQuotient,  // left / right, rounded up; left >= 0, right >= 1
   };
@@ -41,9 +43,9 @@ struct Word {
   bool operator==(const Word&) const = default;
 
   Kind kind;
-  Integer left;
+  Integer left = 0;
   Integer right = 0;
-  bool is_int32 = false;  // an argument or field that must be sign-extended
+  Argument argument = {};
 };
 
 // An array. Its element at a point is base[start + batch * batch_stride +
@@ -57,12 +59,12 @@ struct Stream {
   Integer row_stride = 0;
   Integer column_stride = 0;
   Integer batch_stride = 0;
-  // Of the elements; by default the program's own. Loads convert from it, and
-  // stores to it.
+  // Of the elements; by default the program's own, and never wider, except in a
+  // row picker. Loads widen. Stores narrow as NarrowElement() does.
   std::optional<DType> type = std::nullopt;
   int64_t start = 0;
-  // The neighbouring columns that share an element: 1, or 2 for loads where the
-  // columns are an even literal.
+  // The neighbouring columns that share an element: 1, or 2 for loads from a
+  // plain stream where the columns are an even literal.
   int repeat = 1;
   // The stream of int64 whose element, in place of `row`, picks this one's row.
   int row_picker = kAbsent;
@@ -73,7 +75,7 @@ struct Stream {
 enum class Op : uint8_t {
   // No inputs.
   kConstant,       // `immediate` is the bits of a double
-  kFloatArgument,  // the function's one float argument
+  kFloatArgument,  // `float_argument` of the program
   kInteger,        // `integer`, converted
   kRowIndex,
   kColumnIndex,
@@ -106,7 +108,8 @@ enum class Op : uint8_t {
   // The columns are an even literal. The interpreter must be going along rows.
   kTurnPairs,
   // Its input, which later passes may read back from `stream` rather than
-  // compute again. The stream's old contents may be lost from then on.
+  // compute again. The stream has the program's type, and its old contents may
+  // be lost from then on.
   kStash,
   // Reductions, in any order, over the first `integer` points of the axis.
   kSumOf,
@@ -159,6 +162,8 @@ struct Program {
   int64_t most_columns = INT64_MAX;
   // What reductions remove: kByColumn along a row, or kByRow down a column.
   Variance reduced = kByColumn;
+  Argument float_argument;  // a program reads one at most
+
   std::vector<Word> words;
   std::vector<Stream> streams;
   std::vector<math::Table> tables;
@@ -173,6 +178,17 @@ inline Variance VarianceOf(const Stream& stream) {
 
 inline DType TypeOf(const Program& program, const Stream& stream) {
   return stream.type.value_or(DTypeOf(program.precision));
+}
+
+// Whether its columns differ, but are not known to be neighbours.
+inline bool IsStrided(const Stream& stream) {
+  return stream.by_column() && stream.column_stride != 1;
+}
+
+// Whether a vector of its elements is a vector of the program's as it lies.
+inline bool IsPlain(const Program& program, const Stream& stream) {
+  return TypeOf(program, stream) == DTypeOf(program.precision) &&
+         !IsStrided(stream);
 }
 
 // Whether it stores one value for each line that reductions run along.

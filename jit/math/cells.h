@@ -55,20 +55,22 @@ JITKERN_INLINE LstmState<V> LstmStep(const CellKey& key, LoadGate gate,
 // The places of the gates in gru_t::gates.
 enum GruGate { kUpdateGate, kResetGate, kStateGate };
 
-template <class V>
-JITKERN_INLINE V GruFirstOutput(const CellKey& key, V update, V state) {
-  return Gated(key.cand, state, key.gate, update);
-}
-
-template <class V>
-JITKERN_INLINE V GruReset(const CellKey& key, V reset, V previous) {
-  return ActivateInCell(key.gate, reset) * previous;
-}
-
-template <class V>
-JITKERN_INLINE V GruOutput(const CellKey& key, V update, V state, V previous) {
-  const V u = ActivateInCell(key.gate, update);
-  return Fma(u, ActivateInCell(key.cand, state), (1.0 - u) * previous);
+// The new ht of kGRUH1, kGRUHtPart1 or kGRUHtPart2. `gate` loads by place.
+template <KernelType kType, class LoadGate, class LoadPrevious>
+JITKERN_INLINE auto GruStep(const CellKey& key, LoadGate gate,
+                            LoadPrevious load_previous) {
+  if constexpr (kType == kGRUHtPart1) {
+    const auto previous = load_previous();
+    return ActivateInCell(key.gate, gate(kResetGate)) * previous;
+  } else if constexpr (kType == kGRUH1) {
+    const auto state = gate(kStateGate);
+    return Gated(key.cand, state, key.gate, gate(kUpdateGate));
+  } else {
+    const auto previous = load_previous();
+    const auto state = gate(kStateGate);
+    const auto u = ActivateInCell(key.gate, gate(kUpdateGate));
+    return Fma(u, ActivateInCell(key.cand, state), (1.0 - u) * previous);
+  }
 }
 
 }  // namespace jitkern::math

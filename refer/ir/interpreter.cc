@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "jit/base/arithmetic.h"
+#include "jit/base/narrow_float.h"
 #include "refer/ir/primitives.h"
 #include "refer/scalar.h"
 
@@ -71,12 +72,16 @@ class Interpreter::Machine {
     const int64_t left = Get(word.left);
     const int64_t right = Get(word.right);
     switch (word.kind) {
-      case ir::Word::Kind::kArgument:
-        return word.is_int32 ? static_cast<int32_t>(arguments[left])
-                             : arguments[left];
-      case ir::Word::Kind::kField:
-        return word.is_int32 ? Read<int32_t>(left + right)
-                             : Read<int64_t>(left + right);
+      case ir::Word::Kind::kArgument: {
+        const int64_t bits = arguments[word.argument.integers_before];
+        return word.argument.kind == ir::Argument::Kind::kInt32
+                   ? static_cast<int32_t>(bits)
+                   : bits;
+      }
+      case ir::Word::Kind::kInt32Field:
+        return Read<int32_t>(left + right);
+      case ir::Word::Kind::kInt64Field:
+        return Read<int64_t>(left + right);
       case ir::Word::Kind::kProduct:
         return left * right;
       case ir::Word::Kind::kCeilQuotient:
@@ -85,15 +90,20 @@ class Interpreter::Machine {
     return CeilDiv(left, right);
   }
 
-  template <class Element>
-  Element* Place(int index, int64_t offset, int i) const {
-    const ir::Stream& stream = program_.streams[index];
-    const int64_t row = stream.row_picker == kAbsent
-                            ? Row(i)
-                            : *Place<int64_t>(stream.row_picker, 0, i);
-    return std::bit_cast<Element*>(Get(stream.base)) + stream.start + offset +
-           batch_ * Get(stream.batch_stride) + row * Get(stream.row_stride) +
-           (stream.by_column() ? Column(i) / stream.repeat : 0);
+  // Where point i of the chunk is in a stream, in elements from its base.
+  int64_t Index(const ir::Stream& stream, int i) const {
+    int64_t row = Row(i);
+    if (stream.row_picker != kAbsent) {
+      const ir::Stream& picker = program_.streams[stream.row_picker];
+      row = static_cast<const int64_t*>(Base(picker))[Index(picker, i)];
+    }
+    return stream.start + batch_ * Get(stream.batch_stride) +
+           row * Get(stream.row_stride) +
+           Column(i) / stream.repeat * Get(stream.column_stride);
+  }
+
+  void* Base(const ir::Stream& stream) const {
+    return std::bit_cast<void*>(Get(stream.base));
   }
 
   void Evaluate(int id) {
@@ -112,9 +122,14 @@ class Interpreter::Machine {
         return fill([&](int i) { return Row(i); });
       case Op::kColumnIndex:
         return fill([&](int i) { return Column(i); });
-      case Op::kLoad:
-        return fill(
-            [&](int i) { return *Place<T>(node.stream, node.immediate, i); });
+      case Op::kLoad: {
+        const ir::Stream& stream = program_.streams[node.stream];
+        const DType type = TypeOf(program_, stream);
+        return fill([&](int i) {
+          return ElementAt(Base(stream), type,
+                           Index(stream, i) + node.immediate);
+        });
+      }
       case Op::kTurnPairs:
         return fill([in = Values(node.inputs[0])](int i) {
           return i % 2 == 0 ? -in[i + 1] : in[i - 1];
@@ -135,13 +150,8 @@ class Interpreter::Machine {
     const ir::Stream& stream = program_.streams[store.stream];
     if (stream.nullable && Get(stream.base) == 0) return;
     for (int i = 0; i < count_; ++i) {
-      const T value = Values(store.node)[i];
-      if (stream.type == DType::kI32) {
-        *Place<int32_t>(store.stream, store.offset, i) =
-            static_cast<int32_t>(value);
-      } else {
-        *Place<T>(store.stream, store.offset, i) = value;
-      }
+      NarrowElement(Values(store.node)[i], Base(stream),
+                    TypeOf(program_, stream), Index(stream, i) + store.offset);
     }
   }
 

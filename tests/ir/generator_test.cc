@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 #include <deque>
@@ -12,6 +13,7 @@
 #include "gen/generate.h"
 #include "gen/x86/code_memory.h"
 #include "helper/runtime/runtime.h"
+#include "jit/base/narrow_float.h"
 #include "refer/ir/interpreter.h"
 #include "tests/ir/random_program.h"
 #include "tests/support/checked_call.h"
@@ -26,38 +28,41 @@ using Role = RandomProgram::Role;
 constexpr float kFloatArgument = 0.375F;
 
 // The arrays of one run of a program.
-template <class T>
 class Operands {
  public:
+  struct Array {
+    Array(const RandomProgram::Array& drawn, Guard guard)
+        : drawn(drawn), bytes(drawn.size * ElementBytes(drawn.type), guard) {}
+    double operator[](int64_t i) const {
+      return ElementAt(bytes.data(), drawn.type, i);
+    }
+
+    RandomProgram::Array drawn;
+    Guarded<uint8_t> bytes;
+  };
+
   Operands(const RandomProgram& drawn, uint64_t seed) : fields_(drawn.sizes()) {
     std::mt19937_64 random(seed);
     const Guard guard = kGuards[random() % 2];
-    for (const auto [role, size] : drawn.arrays()) {
-      const void* data = nullptr;
-      if (role == Role::kRowIndices) {
-        for (int64_t& row : indices_.emplace_back(size, guard)) {
-          row = static_cast<int64_t>(random() % RandomProgram::kTableRows);
-        }
-        data = indices_.back().data();
-      } else {
-        auto& list = role == Role::kScratch ? scratch_ : compared_;
-        for (T& x : list.emplace_back(size, guard)) {
-          x = static_cast<T>(random() % 17) - 8;
-        }
-        data = list.back().data();
+    for (const RandomProgram::Array& array : drawn.arrays()) {
+      void* data = arrays_.emplace_back(array, guard).bytes.data();
+      for (int64_t i = 0; i < array.size; ++i) {
+        const auto value = static_cast<double>(
+            array.role == Role::kRowIndices
+                ? static_cast<int>(random() % RandomProgram::kTableRows)
+                : static_cast<int>(random() % 17) - 8);
+        NarrowElement(value, data, array.type, i);
       }
       fields_.push_back(reinterpret_cast<int64_t>(data));
     }
   }
 
   const int64_t* fields() const { return fields_.data(); }
-  const std::deque<Guarded<T>>& compared() const { return compared_; }
+  const std::deque<Array>& arrays() const { return arrays_; }
 
  private:
   std::vector<int64_t> fields_;
-  std::deque<Guarded<T>> compared_;
-  std::deque<Guarded<T>> scratch_;
-  std::deque<Guarded<int64_t>> indices_;
+  std::deque<Array> arrays_;
 };
 
 bool Same(double a, double b) {
@@ -71,14 +76,14 @@ void CompareOnce(uint64_t seed, const Target& target, bool reduces) {
   const RandomProgram drawn(seed, target.isa, internal::PrecisionOf(T()),
                             reduces);
 
-  const Operands<T> expected(drawn, seed);
+  const Operands expected(drawn, seed);
   const refer::Interpreter interpreter(drawn.program());
   std::vector<int64_t> scratch(interpreter.scratch_bytes() / sizeof(int64_t) +
                                1);
   const int64_t arguments[] = {reinterpret_cast<int64_t>(expected.fields())};
   interpreter.Run(arguments, kFloatArgument, scratch.data());
 
-  const Operands<T> actual(drawn, seed);
+  const Operands actual(drawn, seed);
   const std::shared_ptr<const void> code =
       gen::LoadSeparately(gen::Generate(drawn.program(), target));
   const CallReport report =
@@ -87,13 +92,15 @@ void CompareOnce(uint64_t seed, const Target& target, bool reduces) {
   EXPECT_TRUE(report.kept_registers && report.kept_mxcsr &&
               report.cleared_upper);
 
-  for (size_t array = 0; array < actual.compared().size(); ++array) {
-    const Guarded<T>& got = actual.compared()[array];
-    const Guarded<T>& want = expected.compared()[array];
-    for (size_t i = 0; i < got.size(); ++i) {
+  for (size_t array = 0; array < actual.arrays().size(); ++array) {
+    const Operands::Array& got = actual.arrays()[array];
+    const Operands::Array& want = expected.arrays()[array];
+    if (got.drawn.role == Role::kScratch) continue;
+    for (int64_t i = 0; i < got.drawn.size; ++i) {
       if (Same(got[i], want[i])) continue;
-      FAIL() << "array " << array << " has " << got[i] << " at " << i
-             << ", where the interpreter has " << want[i];
+      FAIL() << to_string(got.drawn.type) << " array " << array << " has "
+             << got[i] << " at " << i << ", where the interpreter has "
+             << want[i];
     }
   }
 }
@@ -119,19 +126,66 @@ TEST(RandomPrograms, ElementwiseInFourRegisters) {
 
 TEST(RandomPrograms, WithReductions) { CompareMany(32, /*reduces=*/true); }
 
+struct Narrowed {
+  DType type;
+  float value;
+  double stored;
+};
+
+class Narrowing : public testing::TestWithParam<Narrowed> {};
+
+// The interpreter and generated code could agree on a wrong value.
+TEST_P(Narrowing, RoundsToEvenAndSaturates) {
+  const Narrowed& row = GetParam();
+  const Target target = GetRuntime().target;
+  const auto [in, out] = gen::kArguments<void (*)(const float*, float*)>;
+  gen::Builder b(target.isa, Precision::kFloat);
+  b.Store({.base = b.Read(out), .type = row.type}, b.Load(b.Scalar(in)));
+  int32_t element = 0;
+  NarrowElement(row.value, &element, row.type, 0);
+  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
+  if (target.isa == Isa::kScalar) return;
+  element = 0x55555555;
+  const auto code = gen::LoadSeparately(gen::Generate(b.program(), target));
+  reinterpret_cast<void (*)(const float*, void*)>(
+      const_cast<void*>(code.get()))(&row.value, &element);
+  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
+}
+
+constexpr Narrowed kNarrowed[] = {{DType::kF16, 2049, 2048},
+                                  {DType::kF16, 2051, 2052},
+                                  {DType::kF16, 65520, INFINITY},
+                                  {DType::kF16, 0x1p-24F, 0x1p-24},
+                                  {DType::kBF16, 257, 256},
+                                  {DType::kBF16, 259, 260},
+                                  {DType::kBF16, FLT_MAX, INFINITY},
+                                  {DType::kBF16, -NAN, NAN},
+                                  {DType::kI8, 2.5F, 2},
+                                  {DType::kI8, -3.5F, -4},
+                                  {DType::kI8, INFINITY, 127},
+                                  {DType::kI8, NAN, -128},
+                                  {DType::kU8, -1, 0},
+                                  {DType::kU8, 255.5F, 255},
+                                  {DType::kI32, 3e9F, INT32_MIN},
+                                  {DType::kI32, -7.5F, -8},
+                                  {DType::kBool, -0.0F, 0},
+                                  {DType::kBool, NAN, 1}};
+INSTANTIATE_TEST_SUITE_P(, Narrowing, testing::ValuesIn(kNarrowed));
+
 // On AVX2 these columns are two vectors that overlap, and so go together.
 TEST(Generator, HasRegistersForFourMaximaDownOverlappingColumns) {
   const Target target = GetRuntime().target;
   if (target.isa == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
   constexpr int kColumns = 11;
   gen::Builder b(target.isa, Precision::kFloat);
-  b.Rows(2).Columns(kColumns);
-  const gen::Value x = b.Load(b.Matrix(b.Pointer(0)));
+  const auto [in, out] = gen::kArguments<void (*)(const float*, float*)>;
+  b.Rows(2).Columns(kColumns).WalkDownColumns();
+  const gen::Value x = b.Load(b.Matrix(in));
   gen::Value total = 0;
   for (const double factor : {1, 2, 3, 4}) {
-    total = total + b.DownColumn(ir::Op::kMaxOf, x * factor);
+    total = total + b.Reduce(ir::Op::kMaxOf, x * factor);
   }
-  b.Store(b.Row(b.Pointer(1)), total);
+  b.Store(b.Row(out), total);
   const auto code = gen::LoadSeparately(gen::Generate(b.program(), target));
 
   std::vector<float> input(kColumns, 1);

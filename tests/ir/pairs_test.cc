@@ -16,12 +16,13 @@ TEST(Interpreter, TurnsPairsLoadsByPairAndStoresIntegers) {
   constexpr int kColumns = 70;
   gen::Builder b(Isa::kAvx2, Precision::kDouble);
   b.Columns(kColumns);
-  const gen::Value x = b.Load(b.Row(b.Pointer(0)));
+  const auto [in, out, max] =
+      gen::kArguments<void (*)(const double*, double*, int*)>;
+  const gen::Value x = b.Load(b.Row(in));
   const gen::Value half =
-      b.Load({.base = b.Pointer(0), .column_stride = 1, .repeat = 2});
-  b.Store(b.Row(b.Pointer(1)), TurnPairs(x) * 100.0 + half);
-  b.Store({.base = b.Pointer(2), .row_stride = 1, .type = DType::kI32},
-          RowMax(x));
+      b.Load({.base = b.Read(in), .column_stride = 1, .repeat = 2});
+  b.Store(b.Row(out), TurnPairs(x) * 100.0 + half);
+  b.Store(b.Column(max), RowMax(x));
 
   std::vector<double> input(kColumns);
   std::iota(input.begin(), input.end(), 0);

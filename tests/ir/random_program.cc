@@ -9,6 +9,8 @@ namespace jitkern::test {
 using gen::Value;
 using ir::Op;
 
+constexpr auto kArguments = gen::kArguments<void (*)(const int64_t*, float)>;
+
 RandomProgram::RandomProgram(uint64_t seed, Isa isa, Precision precision,
                              bool reduces)
     : random_(seed), b_(isa, precision) {
@@ -21,11 +23,14 @@ RandomProgram::RandomProgram(uint64_t seed, Isa isa, Precision precision,
   const int64_t most_columns = Below(2) == 0 ? padded_columns_ : INT64_MAX;
   b_.Columns(Size(columns_), columns_, most_columns);
   row_stride_ = Size(padded_columns_);
+  column_stride_ = Size(rows_ + 1);
+  all_plain_ = Below(2) == 0;
+  if (down_columns_) b_.WalkDownColumns();
 
   const bool is_large = Below(4) == 0;
   for (int i = Below(is_large ? 20 : 3); i >= 0; --i) AddInput();
   values_ = integers_;
-  values_.push_back(b_.FloatArgument());
+  values_.push_back(b_.Read(std::get<gen::Float>(kArguments)));
   values_.push_back(b_.Convert(b_.program().rows));
   values_.push_back(b_.RowIndex());
   values_.push_back(b_.ColumnIndex());
@@ -48,37 +53,64 @@ Value RandomProgram::Any(const std::vector<Value>& values) {
   return values[count - 1 - Below(Below(2) == 0 ? count : std::min(count, 3))];
 }
 
+ir::Integer RandomProgram::Field(size_t index) {
+  return b_.Field(b_.Read(std::get<gen::Array>(kArguments)),
+                  index * sizeof(int64_t));
+}
+
 ir::Integer RandomProgram::Size(int64_t size) {
   sizes_.push_back(size);
   if (Below(3) > 0) return size;
-  return b_.Field(b_.Pointer(0), (sizes_.size() - 1) * sizeof(int64_t));
+  return Field(sizes_.size() - 1);
 }
 
-ir::Integer RandomProgram::NewArray(Role role, int64_t size) {
-  arrays_.push_back({role, size});
-  return b_.Field(b_.Pointer(0),
-                  (kSizeFields + arrays_.size() - 1) * sizeof(int64_t));
+ir::Integer RandomProgram::NewArray(Role role, int64_t size, DType type) {
+  arrays_.push_back({role, size, type});
+  return Field(kSizeFields + arrays_.size() - 1);
+}
+
+DType RandomProgram::AnyType() {
+  using enum DType;
+  constexpr DType kTypes[] = {kF32, kF16, kBF16, kI8, kU8, kI32, kBool};
+  return all_plain_ || Below(3) == 0 ? DTypeOf(program().precision)
+                                     : kTypes[Below(std::size(kTypes))];
 }
 
 ir::Stream RandomProgram::NewStream(Role role, ir::Variance variance) {
   const bool by_row = (variance & ir::kByRow) != 0;
   const bool by_column = (variance & ir::kByColumn) != 0;
-  const int64_t size = (by_row ? rows_ : 1) * (by_column ? padded_columns_ : 1);
-  // The last row has no padding, so that a stray access meets the guard page.
-  const int64_t padding =
-      by_column && size > 0 ? padded_columns_ - columns_ : 0;
-  return {.base = NewArray(role, batches_ * size - padding),
-          .row_stride = by_row && by_column ? row_stride_ : by_row,
-          .column_stride = by_column,
-          .batch_stride = size};
+  ir::Stream stream;
+  stream.type =
+      role == Role::kScratch ? DTypeOf(program().precision) : AnyType();
+  // The last line has no padding, so that a stray access meets the guard page.
+  int64_t size = (by_row ? rows_ : 1) * (by_column ? padded_columns_ : 1);
+  int64_t padding = by_column ? padded_columns_ - columns_ : 0;
+  stream.row_stride = by_row && by_column ? row_stride_ : by_row;
+  stream.column_stride = by_column;
+  if (by_column && !all_plain_ && Below(3) == 0) {
+    size = columns_ * (rows_ + 1);
+    padding = by_row ? 1 : rows_;
+    stream.row_stride = by_row;
+    stream.column_stride = column_stride_;
+  }
+  stream.base =
+      NewArray(role, size > 0 ? batches_ * size - padding : 0, *stream.type);
+  stream.batch_stride = size;
+  return stream;
 }
 
 void RandomProgram::AddInput() {
   ir::Stream stream;
   if (Below(8) == 0) {
-    const ir::Integer indices = NewArray(Role::kRowIndices, rows_);
-    stream = b_.PickedRows(NewArray(Role::kInput, kTableRows * columns_),
-                           gen::Builder::Column(indices));
+    const ir::Stream indices = {
+        .base = NewArray(Role::kRowIndices, rows_, DType::kI64),
+        .row_stride = 1,
+        .type = DType::kI64};
+    const DType type = AnyType();
+    stream = b_.PickedRows(
+        {.base = NewArray(Role::kInput, kTableRows * columns_, type),
+         .type = type},
+        indices);
   } else if (Below(2) == 0) {
     stream =
         in_place_.emplace_back(NewStream(Role::kInputAndOutput, ir::kByBoth));
@@ -86,11 +118,6 @@ void RandomProgram::AddInput() {
     stream = NewStream(Role::kInput, static_cast<ir::Variance>(Below(4)));
   }
   integers_.push_back(b_.Load(stream));
-}
-
-Value RandomProgram::Reduce(Op reduction, Value value) {
-  return down_columns_ ? b_.DownColumn(reduction, value)
-                       : gen::AlongRow(reduction, value);
 }
 
 Value RandomProgram::Reduction() {
@@ -101,15 +128,15 @@ Value RandomProgram::Reduction() {
   // Adding zero removes -0, which a maximum may or may not prefer to +0.
   switch (Below(5)) {
     case 0:
-      return Reduce(Op::kSumOf, i) + 0.0;
+      return b_.Reduce(Op::kSumOf, i) + 0.0;
     case 1:
-      return Reduce(Op::kSumOf, i * j) + 0.0;
+      return b_.Reduce(Op::kSumOf, i * j) + 0.0;
     case 2:
-      return Reduce(Op::kSumOf, IfLess(a, b, i, j)) + 0.0;
+      return b_.Reduce(Op::kSumOf, IfLess(a, b, i, j)) + 0.0;
     case 3:
-      return Reduce(Op::kFastMaxOf, IfLess(a, b, i, j)) + 0.0;
+      return b_.Reduce(Op::kFastMaxOf, IfLess(a, b, i, j)) + 0.0;
     default:
-      return Reduce(Op::kMaxOf, a) + 0.0;
+      return b_.Reduce(Op::kMaxOf, a) + 0.0;
   }
 }
 

@@ -1,14 +1,14 @@
-// MatMul: the shape is known, so the loops over cache blocks are generated too.
-#include <cstddef>
+// MatMul.
+#ifndef JITKERN_GEN_KERNELS_MATMUL_H_
+#define JITKERN_GEN_KERNELS_MATMUL_H_
+
 #include <optional>
 
 #include "gen/gemm/plan.h"
 #include "gen/gemm/sweep.h"
 #include "gen/gemm/tile.h"
-#include "gen/kernels/kernels.h"
-#include "gen/x86/assembler.h"
+#include "gen/kernels/emitter.h"
 #include "gen/x86/frame.h"
-#include "jit/base/key.h"
 #include "jit/gemm/blocking.h"
 
 namespace jitkern::gen {
@@ -33,14 +33,13 @@ class MatMul {
     packed_ = key.packed;
   }
 
-  void Emit() {
+  void Emit(Array a_array, Array b_array, Array c_array,
+            Struct<matmul_attr_t> attr) {
     if (m_ == 0 || n_ == 0) return frame_.Return();
     Plan();
-    const Xbyak::Reg64 a = frame_.TakeArgument(0);
-    const Xbyak::Reg64 b = frame_.TakeArgument(1);
-    const Xbyak::Reg64 c = frame_.TakeArgument(2);
+    const auto [a, b, c] = frame_.TakeArguments(a_array, b_array, c_array);
     if (packed_) {
-      a_.mov(b, a_.ptr[Frame::ArgumentRegister(3) +
+      a_.mov(b, a_.ptr[Frame::Peek(a_, attr, Frame::Scratch()) +
                        offsetof(matmul_attr_t, packed_weight)]);
     }
     registers_ = TakeProductRegisters(frame_, block_, a, b, c);
@@ -195,8 +194,12 @@ class MatMul {
   std::optional<int> transposed_;  // where on the stack B's columns are
 };
 
+void Emit(Emitter<kMatMul> e, Array a, Array b, Array c,
+          Struct<matmul_attr_t> attr) {
+  MatMul(e.a, e.key).Emit(a, b, c, attr);
+}
+
 }  // namespace
-
-void EmitMatMul(Assembler& a, const Key& key) { MatMul(a, key).Emit(); }
-
 }  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_KERNELS_MATMUL_H_

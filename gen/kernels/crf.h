@@ -1,9 +1,14 @@
-// The forward pass of Viterbi decoding: (steps, x, w, alpha, track, tags).
-// It tracks where a maximum is, which the IR cannot say, so it is written
-// directly. The lanes are the tags that a step goes to.
+// The forward pass of Viterbi decoding. It tracks where a maximum is, which the
+// IR cannot say, so it lists its vector steps directly. The lanes are the tags
+// that a step goes to.
+#ifndef JITKERN_GEN_KERNELS_CRF_H_
+#define JITKERN_GEN_KERNELS_CRF_H_
+
+#include <span>
+#include <tuple>
 #include <vector>
 
-#include "gen/kernels/kernels.h"
+#include "gen/kernels/emitter.h"
 #include "gen/loops/sweep.h"
 #include "gen/x86/routine.h"
 #include "gen/x86/vectors.h"
@@ -21,8 +26,11 @@ constexpr int kRowsAhead = 4;
 
 class Viterbi {
  public:
-  Viterbi(Assembler& a, int64_t tags)
+  Viterbi(Assembler& a, Int steps, Array x, Array w, Array alpha, Array track,
+          int64_t tags)
       : tags_(tags), bytes_(a.element_bytes()), routine_(a), v_(routine_) {
+    std::tie(steps_, x_, w_, alpha_, track_) = std::tuple_cat(
+        routine_.frame().TakeArguments(steps, x, w, alpha, track));
     for (Cell* cell : {&step_, &column_, &from_, &transitions_, &previous_}) {
       *cell = routine_.NewCell();
     }
@@ -30,7 +38,7 @@ class Viterbi {
 
   void Emit() {
     Assembler& a = routine_.assembler();
-    routine_.Scalar([&a, steps = steps_] { a.movsxd(steps, steps.cvt32()); });
+
     routine_.ReturnUnlessPositive(steps_);
     // Each vector of a group holds a tag and two scores in registers.
     const Sweep sweep = {tags_, a.vector_registers() / 4, column_};
@@ -69,7 +77,8 @@ class Viterbi {
     return v_.Load(Element(row, slot, offset), slot.piece);
   }
 
-  // Whether the transitions do, while rows ahead are within a displacement.
+  // Whether the transitions outgrow L1, with rows short enough for a
+  // displacement to reach the ones ahead.
   bool OutgrowsCache() const {
     return tags_ < (1 << 20) &&
            tags_ * tags_ * bytes_ > routine_.assembler().target().caches.l1;
@@ -152,9 +161,10 @@ class Viterbi {
       const Slot& slot = slots[i];
       v_.Store(Element(alpha_, slot),
                v_.Compute(Op::kAdd, best[i].score, Load(x_, slot)), slot.piece);
-      v_.StoreAsInt32(At(track_, slot.column * int64_t{sizeof(int)},
-                         slot.counter, sizeof(int)),
-                      best[i].tag, slot.piece);
+      v_.Store({At(track_, slot.column * int64_t{sizeof(int)}, slot.counter,
+                   sizeof(int)),
+                slot.piece, DType::kI32},
+               best[i].tag);
     }
   }
 
@@ -162,11 +172,11 @@ class Viterbi {
   const int bytes_;
   Routine routine_;
   Vectors v_;
-  const Xbyak::Reg64 steps_ = routine_.frame().TakeArgument(0);
-  const Xbyak::Reg64 x_ = routine_.frame().TakeArgument(1);
-  const Xbyak::Reg64 w_ = routine_.frame().TakeArgument(2);
-  const Xbyak::Reg64 alpha_ = routine_.frame().TakeArgument(3);
-  const Xbyak::Reg64 track_ = routine_.frame().TakeArgument(4);
+  Xbyak::Reg64 steps_;
+  Xbyak::Reg64 x_;
+  Xbyak::Reg64 w_;
+  Xbyak::Reg64 alpha_;
+  Xbyak::Reg64 track_;
   Cell step_;
   Cell column_;
   Cell from_;
@@ -174,10 +184,12 @@ class Viterbi {
   Cell previous_;
 };
 
-}  // namespace
-
-void EmitCRFDecoding(Assembler& a, const Key& key) {
-  Viterbi(a, key.width).Emit();
+void Emit(Emitter<kCRFDecoding> e, Int steps, Array x, Array w, Array alpha,
+          Array track, Int /*tags*/) {
+  Viterbi(e.a, steps, x, w, alpha, track, e.key.width).Emit();
 }
 
+}  // namespace
 }  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_KERNELS_CRF_H_

@@ -1,10 +1,14 @@
-// Kernels over every `stride`-th element. With a stride of 1 they are formulas;
-// with any other they take single elements, a few at a time.
+// Kernels over every `stride`-th element. With a stride of 1 they are vector
+// kernels; with any other they take single elements, a few at a time, which is
+// faster than gathering them into vectors.
+#ifndef JITKERN_GEN_KERNELS_STRIDED_H_
+#define JITKERN_GEN_KERNELS_STRIDED_H_
+
 #include <array>
 #include <functional>
-#include <span>
 
-#include "gen/kernels/kernels.h"
+#include "gen/kernels/emitter.h"
+#include "gen/kernels/vector.h"
 #include "gen/loops/accumulator.h"
 #include "gen/x86/entry.h"
 #include "gen/x86/routine.h"
@@ -51,39 +55,27 @@ void ForEachStrided(Routine& routine, const Reg64& array, const Reg64& n,
   loop(1);
 }
 
-// The last two are n and the stride.
-template <int kCount>
-std::array<Reg64, kCount> TakeArguments(Routine& routine) {
-  std::array<Reg64, kCount> arguments;
-  for (int i = 0; i < kCount; ++i)
-    arguments[i] = routine.frame().TakeArgument(i);
-  routine.Scalar([&a = routine.assembler(), arguments] {
-    for (const Reg64& size : std::span(arguments).last(2))
-      a.movsxd(size, size.cvt32());
-  });
-  return arguments;
-}
-
-// The arguments of StrideScal, where y is a copy of x.
-void EmitScaleInPlace(Assembler& a) {
+void EmitScaleInPlace(Assembler& a, Array scalar, Array y, Int n, Int stride) {
   Routine routine(a);
   Vectors v(routine);
-  const auto [scalar, x, y, n, stride] = TakeArguments<5>(routine);
-  routine.ReturnUnlessPositive(n);
-  const Reg factor = v.Broadcast(At(scalar));
-  ForEachStrided(routine, y, n, stride, [&](Memory place) {
+  const auto [factor_at, array, length, step] =
+      routine.frame().TakeArguments(scalar, y, n, stride);
+  routine.ReturnUnlessPositive(length);
+  const Reg factor = v.Broadcast(At(factor_at));
+  ForEachStrided(routine, array, length, step, [&](Memory place) {
     v.Store(place, v.Compute(Op::kMul, factor, v.Load(place, kElement)),
             kElement);
   });
   routine.Emit();
 }
 
-void EmitSparseSum(Assembler& a) {
+void EmitStridedSum(Assembler& a, Array x, Array res, Int n, Int stride) {
   Routine routine(a);
   Vectors v(routine);
-  const auto [x, result, n, stride] = TakeArguments<4>(routine);
+  const auto [array, result, length, step] =
+      routine.frame().TakeArguments(x, res, n, stride);
   Accumulator sum(v, Op::kSumOf, kInRound, Accumulator::kInLoop);
-  ForEachStrided(routine, x, n, stride, [&](Memory place) {
+  ForEachStrided(routine, array, length, step, [&](Memory place) {
     const Reg magnitude =
         v.Compute(Op::kAndNot, v.Constant(-0.0), v.Load(place, kElement));
     sum.Add({magnitude, kNoReg, v.Whole()});
@@ -92,27 +84,24 @@ void EmitSparseSum(Assembler& a) {
   routine.Emit();
 }
 
-}  // namespace
-
-// (a, x, y, n, stride)
-void EmitStrideScal(Assembler& a, const Key& key) {
-  const auto copy = [&](Builder& b) {
-    SetLength(b, key, 3);
-    b.Store(b.Row(b.Pointer(2)), b.Load(b.Row(b.Pointer(1))));
-  };
-  BranchOnInt(a, 4, 1, [&](bool is_dense) {
-    if (is_dense) return EmitVScal(a, key);
+void Emit(Emitter<kStrideScal> e, Array a, Array x, Array y, Int n,
+          Int stride) {
+  BranchOnInt(e.a, stride, 1, [&](bool is_dense) {
+    if (is_dense) return Emit(Emitter<kVScal>{e}, a, x, y, n);
     RunInTurn(
-        a, 5, [&] { Define(a, copy); }, [&] { EmitScaleInPlace(a); });
+        e.a, {a, x, y, n, stride}, [&] { Emit(Emitter<kVCopy>{e}, x, y, n); },
+        [&] { EmitScaleInPlace(e.a, a, y, n, stride); });
   });
 }
 
-// (x, res, n, stride)
-void EmitStrideASum(Assembler& a, const Key& key) {
-  BranchOnInt(a, 3, 1, [&](bool is_dense) {
-    if (!is_dense) return EmitSparseSum(a);
-    EmitReduction(a, key, [](Value x) { return RowSum(math::Abs(x)); });
+void Emit(Emitter<kStrideASum> e, Array x, Array res, Int n, Int stride) {
+  BranchOnInt(e.a, stride, 1, [&](bool is_dense) {
+    if (!is_dense) return EmitStridedSum(e.a, x, res, n, stride);
+    EmitReduction(e, x, res, n, [](Value v) { return RowSum(math::Abs(v)); });
   });
 }
 
+}  // namespace
 }  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_KERNELS_STRIDED_H_

@@ -1,5 +1,9 @@
-// The place of each row's maximum: (x, index, n, rows).
-#include "gen/kernels/kernels.h"
+// Kernels that find a maximum, or else a NaN.
+#ifndef JITKERN_GEN_KERNELS_MAX_H_
+#define JITKERN_GEN_KERNELS_MAX_H_
+
+#include "gen/kernels/emitter.h"
+#include "gen/kernels/vector.h"
 #include "gen/x86/frame.h"
 #include "jit/math/basic.h"
 
@@ -10,11 +14,15 @@ using Xbyak::Label;
 using Xbyak::Reg64;
 using Xbyak::Ymm;
 
+void Emit(Emitter<kHMax> e, Array x, Array res, Int n) {
+  EmitReduction(e, x, res, n, RowMax);
+}
+
 // Up to so many vectors, ranking every column costs less than a search.
 constexpr int kWidestRanked = 16;
 
-// Over a row whose maximum, or NaN, is `max`, the largest of these is minus the
-// first column that holds it.
+// Minus the column where `x` is the row's maximum or a NaN, and -infinity
+// elsewhere. So the highest rank belongs to the first such column.
 Value Rank(Value x, Value max, Value column) {
   const Value rank = 0.0 - column;
   return IfUnordered(x, x, rank, IfEqual(x, max, rank, -math::kInfinity));
@@ -23,16 +31,16 @@ Value Rank(Value x, Value max, Value column) {
 // A wide row is read a block at a time, and only the best block is searched.
 class WideArgMax {
  public:
-  WideArgMax(Assembler& a, const Key& key) : a_(a), key_(key), frame_(a) {}
+  explicit WideArgMax(AnyEmitter e) : e_(e), a_(e.a), frame_(e.a) {}
 
-  void Emit() {
+  void Emit(Array x, Array index, Int n, Int rows) {
     Label next_row;
     Label test;
     frame_.Enter();
-    a_.mov(x_, Frame::ArgumentRegister(0));
-    a_.mov(index_, Frame::ArgumentRegister(1));
-    a_.movsxd(n_, Frame::ArgumentRegister(2).cvt32());
-    a_.mov(rows_, Frame::ArgumentRegister(3));
+    frame_.LoadArgument(x_, x);
+    frame_.LoadArgument(index_, index);
+    frame_.LoadArgument(n_, n);
+    frame_.LoadArgument(rows_, rows);
     a_.jmp(test);
     a_.L(next_row);
     FindBlock();
@@ -48,27 +56,32 @@ class WideArgMax {
 
     // Not HMax, which counts on more columns than a last block may have.
     a_.StartFunction(find_max_);
-    Define(a_, [this](Builder& b) {
-      b.Columns(Width(b, key_, 2));
-      b.Store(b.Scalar(b.Pointer(1)), RowMax(b.Load(b.Row(b.Pointer(0)))));
+    e_.Define([this](Builder& b) {
+      const auto [block, max, length] = kFindMax;
+      b.Columns(e_.Width(b, length));
+      const Value value = RowMax(b.Load(b.Row(block)));
+      b.Store(b.Scalar(max), value);
     });
   }
 
  private:
   // A row of a known width is one block.
   static constexpr int kBlock = Key::kWidestSpecialised;
+  // The arguments of the function at `find_max_`.
+  static constexpr auto kFindMax = kArguments<HMaxTuple<float>::func_type>;
 
   // Points `found_` at the first block with a NaN, or else with the maximum.
   void FindBlock() {
-    const Reg64 length = Frame::ArgumentRegister(2);
+    const auto [block, max, n] = kFindMax;
+    const Reg64 length = Frame::Outgoing(n);
     Label next;
     Label take;
     Label skip;
     Label done;
     a_.xor_(start_, start_);
     a_.L(next);
-    a_.lea(Frame::ArgumentRegister(0), a_.ptr[x_ + start_ * bytes_]);
-    a_.lea(Frame::ArgumentRegister(1), block_max_);
+    a_.lea(Frame::Outgoing(block), a_.ptr[x_ + start_ * bytes_]);
+    a_.lea(Frame::Outgoing(max), block_max_);
     a_.mov(length, n_);
     a_.sub(length, start_);
     a_.mov(Frame::Scratch(), kBlock);
@@ -142,8 +155,8 @@ class WideArgMax {
     return a_.ptr[a_.rsp + frame_.ReserveStack(bytes_, bytes_)];
   }
 
+  const AnyEmitter e_;
   Assembler& a_;
-  const Key& key_;
   Frame frame_;
   const int bytes_ = a_.element_bytes();
   const Reg64 x_ = frame_.TakeSavedRegister();
@@ -158,19 +171,21 @@ class WideArgMax {
   Label find_max_;
 };
 
-}  // namespace
-
-void EmitArgMax(Assembler& a, const Key& key) {
-  if (key.width != Key::kAnyWidth && key.width <= kWidestRanked * a.lanes()) {
-    return Define(a, [&](Builder& b) {
-      b.Rows(b.Int(3)).Columns(key.width);
-      const Value x = b.Load(b.Matrix(b.Pointer(0)));
-      const Value rank = Rank(x, RowMax(x), b.ColumnIndex());
-      b.Store({.base = b.Pointer(1), .row_stride = 1, .type = DType::kI32},
-              key.width == 0 ? b.Constant(-1) : 0.0 - FastRowMax(rank));
-    });
+void Emit(Emitter<kArgMax> e, Array x, Array index, Int n, Int rows) {
+  if (!e.key.has_width() || e.key.width > kWidestRanked * e.a.lanes()) {
+    return WideArgMax(e).Emit(x, index, n, rows);
   }
-  WideArgMax(a, key).Emit();
+  e.Define([&](Builder& b) {
+    e.SetShape(b, rows, n);
+    const Value value = b.Load(b.Matrix(x));
+    const Value column = b.ColumnIndex();
+    const Value rank = Rank(value, RowMax(value), column);
+    b.Store(b.Column(index),
+            e.key.width == 0 ? b.Constant(-1) : 0.0 - FastRowMax(rank));
+  });
 }
 
+}  // namespace
 }  // namespace jitkern::gen
+
+#endif  // JITKERN_GEN_KERNELS_MAX_H_
