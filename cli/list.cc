@@ -38,8 +38,9 @@ std::string AsCode(const std::string& text) {
 void Info() {
   const Runtime& runtime = GetRuntime();
   std::string isa = to_string(runtime.target.isa);
-  if (runtime.target.isa != runtime.cpu.isa) {
-    isa += Concat(" (capped; the CPU has ", to_string(runtime.cpu.isa), ")");
+  if (runtime.target.isa != runtime.cpu.target.isa) {
+    isa += Concat(" (capped; the CPU has ", to_string(runtime.cpu.target.isa),
+                  ")");
   }
   const Caches& caches = runtime.target.caches;
   PrintTable(

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "gen/gemm/plan.h"
-#include "gen/gemm/sweep.h"
+#include "gen/gemm/geometry.h"
+#include "gen/gemm/macro_kernel.h"
 #include "gen/generate.h"
 #include "gen/ir/builder.h"
 #include "gen/x86/assembler.h"
@@ -16,51 +16,60 @@ namespace jitkern::gen {
 // Where the fields of a Block are, given a register that points at one.
 #define JITKERN_FIELD(name) Quantity::At(block, offsetof(Block, name))
 
-MachineCode GenerateBlock(const Target& target, const BlockKind& kind) {
+MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
+                          int rows) {
   Assembler a(target, Precision::kFloat);
   Frame frame(a);
   const Xbyak::Reg64 block =
       frame.TakeArguments(kOnlyArgument<const Block*>)[0];
   const Quantity element = sizeof(float);
-  Product product;
-  product.layout = kind.layout;
-  product.weights = kind.weights;
-  product.m = kind.rows > 0 ? Quantity(kind.rows) : JITKERN_FIELD(m);
-  product.n = JITKERN_FIELD(n);
-  product.k = JITKERN_FIELD(k);
-  product.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
-                               : Strides{JITKERN_FIELD(a_stride), element};
-  product.b_stride = JITKERN_FIELD(b_stride);
-  product.c_stride = JITKERN_FIELD(c_stride);
-  product.resume = JITKERN_FIELD(resume);
-  product.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
+  const FmaStep step(a, kind.weights,
+                     kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
+  BlockSpec spec;
+  spec.step = &step;
+  spec.lone_rows = GeometryOf(a, step, kind.layout).mr;
+  spec.layout = kind.layout;
+  spec.weights = kind.weights;
+  spec.m = rows > 0 ? Quantity(rows) : JITKERN_FIELD(m);
+  spec.n = JITKERN_FIELD(n);
+  spec.k = JITKERN_FIELD(k);
+  spec.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
+                            : Strides{JITKERN_FIELD(a_stride), element};
+  spec.b_stride = JITKERN_FIELD(b_stride);
+  spec.c_stride = JITKERN_FIELD(c_stride);
+  spec.resume = JITKERN_FIELD(resume);
+  spec.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
   if (kind.prefetch == Prefetch::kNextStripOfB) {
-    product.prefetch_rate = JITKERN_FIELD(prefetch_rate);
-    product.prefetch_end = JITKERN_FIELD(prefetch_end);
-  } else if (kind.rows > 0 && kind.weights == DType::kI8) {
+    spec.prefetch_rate = JITKERN_FIELD(prefetch_rate);
+    spec.prefetch_end = JITKERN_FIELD(prefetch_end);
+  } else if (rows > 0 && kind.weights == DType::kI8) {
     // These panels are too short for the hardware to get up to speed on.
-    product.prefetch_rate = kPanelWidth;
-    product.prefetch_end = JITKERN_FIELD(prefetch_end);
+    spec.prefetch_rate = kPanelWidth;
+    spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
-  if (kind.weights == DType::kI8) product.scales = JITKERN_FIELD(scales);
-  product.alpha = JITKERN_FIELD(alpha);
-  product.bias = JITKERN_FIELD(bias);
+  spec.alpha = JITKERN_FIELD(alpha);
+  spec.bias = JITKERN_FIELD(bias);
   // Even without `reproducible`: how threads cut C into tiles must not show.
-  product.ordered = true;
+  spec.ordered = true;
 
-  const ProductRegisters registers =
-      TakeProductRegisters(frame, product, frame.TakeRegister(),
-                           frame.TakeRegister(), frame.TakeRegister());
+  const BlockRegisters registers =
+      TakeBlockRegisters(frame, spec, frame.TakeRegister(),
+                         frame.TakeRegister(), frame.TakeRegister());
   frame.Enter();
   Load(a, registers.a, JITKERN_FIELD(a));
   Load(a, registers.b, JITKERN_FIELD(b));
   Load(a, registers.c, JITKERN_FIELD(c));
-  EmitSweep(a, product, registers, StripColumns(a, product));
+  EmitMacroKernel(a, spec, registers, StripColumns(a, spec));
   frame.Return();
   return a.Finish();
 }
 
 #undef JITKERN_FIELD
+Geometry BlockGeometry(const Target& target, DType weights) {
+  Assembler a(target, Precision::kFloat);
+  return GeometryOf(a, FmaStep(a, weights), BLayout::kPanels);
+}
+
 #define JITKERN_FIELD(name) \
   b.Field(kOnlyArgument<const EpilogueArgs*>, &EpilogueArgs::name)
 

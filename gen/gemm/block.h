@@ -9,8 +9,12 @@
 
 namespace jitkern::gen {
 
-// A BlockKernel.
-MachineCode GenerateBlock(const Target& target, const BlockKind& kind);
+// A BlockKernel for exactly `rows`, up to kFewRows, or with 0 for any number.
+MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
+                          int rows);
+
+// The usual tile of those that read panels of `weights`.
+Geometry BlockGeometry(const Target& target, DType weights);
 
 // A function of a `const EpilogueArgs*`.
 MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind);

@@ -65,7 +65,8 @@ Builder& Builder::Batches(Integer count) {
   return *this;
 }
 
-Builder& Builder::Rows(Integer count) {
+Builder& Builder::Rows(Integer count, int64_t at_most) {
+  program_.most_rows = count.is_literal() ? count.literal : at_most;
   program_.rows = count;
   return *this;
 }

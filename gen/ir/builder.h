@@ -32,7 +32,7 @@ class Builder {
 
   // The extents, each 1 unless set. Set them before making streams.
   Builder& Batches(Integer count);
-  Builder& Rows(Integer count);
+  Builder& Rows(Integer count, int64_t at_most = INT64_MAX);
   Builder& Columns(Integer count, int64_t at_least = 0,
                    int64_t at_most = INT64_MAX);
   // Makes the rows the inner loop, and reductions run down the columns.

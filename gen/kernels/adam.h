@@ -13,7 +13,7 @@ requires(kType == kAdam || kType == kAdamW) void Emit(
     Emitter<kType> e, Struct<adam_t<float>> step, Array param, Array grad,
     Array m, Array v, Array param_out, Array m_out, Array v_out, Int n) {
   e.Define([&](Builder& b) {
-    b.Columns(e.Width(b, n));
+    e.SetLength(b, n);
     const auto load = [&b](Array array) { return b.Load(b.Row(array)); };
     const auto fields = math::AdamFields<Value>(
         [&](int i) { return b.Load({.base = b.Read(step)}, i); });

@@ -84,9 +84,11 @@ class Viterbi {
            tags_ * tags_ * bytes_ > routine_.assembler().target().caches.l1;
   }
 
-  // As a multiply-add, since on AMD the adders also do Max and comparisons.
+  // A multiply-add keeps off the pipes that Compete() needs.
   Reg Score(Reg start, Reg transition) {
-    return v_.Compute(Op::kFma, transition, v_.Constant(1), start);
+    return routine_.assembler().target().tuning.adders_compare
+               ? v_.Compute(Op::kFma, transition, v_.Constant(1), start)
+               : v_.Compute(Op::kAdd, start, transition);
   }
 
   // Only a strictly better score wins, so ties go to the lowest tag.

@@ -28,15 +28,15 @@ struct AnyEmitter {
     return key.has_width() ? Integer(key.width) : b.Read(n);
   }
 
-  // Makes the program one row of that width.
+  // Gives the program that many columns.
   void SetLength(Builder& b, Int n) const {
-    b.Columns(Width(b, n), /*at_least=*/Key::kWidestSpecialised);
+    b.Columns(Width(b, n), key.min_width(), key.max_width());
   }
 
   // Makes it `rows` rows of that width.
   void SetShape(Builder& b, Int rows, Int n) const {
     b.Rows(b.Read(rows));
-    b.Columns(Width(b, n));
+    SetLength(b, n);
   }
 
   Assembler& a;

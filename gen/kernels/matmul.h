@@ -1,197 +1,201 @@
-// MatMul.
+// MatMul: the shape is known, so the block loop is generated too.
 #ifndef JITKERN_GEN_KERNELS_MATMUL_H_
 #define JITKERN_GEN_KERNELS_MATMUL_H_
 
 #include <optional>
 
-#include "gen/gemm/plan.h"
-#include "gen/gemm/sweep.h"
-#include "gen/gemm/tile.h"
+#include "gen/gemm/geometry.h"
+#include "gen/gemm/macro_kernel.h"
+#include "gen/gemm/micro_kernel.h"
 #include "gen/kernels/emitter.h"
 #include "gen/x86/frame.h"
-#include "jit/gemm/blocking.h"
+#include "jit/gemm/block_loop.h"
+#include "jit/gemm/matmul.h"
+#include "jit/gemm/planner.h"
 
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::util::rsp;
-
+// The back end of ForEachBlock that emits it. A macro-kernel uses every
+// register, so the loops keep their state on the stack.
 class MatMul {
  public:
-  MatMul(Assembler& a, const Key& key)
-      : a_(a), frame_(a), m_(key.m), n_(key.width), k_(key.k) {
-    const int64_t bytes = a.element_bytes();
-    block_.layout = key.packed ? BLayout::kPanels : BLayout::kRows;
-    block_.weights = a.is_double() ? DType::kF64 : DType::kF32;
-    block_.m = m_;
-    block_.n = n_;
-    block_.k = k_;
-    block_.a = {k_ * bytes, bytes};
-    block_.b_stride = (key.packed ? kPanelWidth * k_ : n_) * bytes;
-    block_.c_stride = n_ * bytes;
-    b_row_bytes_ = BStrides(block_).along.value();
-    packed_ = key.packed;
-  }
+  struct Range {
+    Quantity start;
+    int64_t size;
+    Quantity counter = 0;  // the slot that Split() counts in
+  };
 
-  void Emit(Array a_array, Array b_array, Array c_array,
-            Struct<matmul_attr_t> attr) {
-    if (m_ == 0 || n_ == 0) return frame_.Return();
+  MatMul(Assembler& a, const Key& key)
+      : a_(a),
+        frame_(a),
+        problem_(MatMulProblem(DTypeOf(key.precision), key.m, key.width, key.k,
+                               key.packed)),
+        step_(a, problem_.type) {}
+
+  void Emit(Array a, Array b, Array c, Struct<matmul_attr_t> attr) {
+    if (problem_.m == 0 || problem_.n == 0) return frame_.Return();
     Plan();
-    const auto [a, b, c] = frame_.TakeArguments(a_array, b_array, c_array);
-    if (packed_) {
-      a_.mov(b, a_.ptr[Frame::Peek(a_, attr, Frame::Scratch()) +
-                       offsetof(matmul_attr_t, packed_weight)]);
+    const auto pointers = frame_.TakeArguments(a, b, c);
+    registers_ = TakeBlockRegisters(frame_, spec_, pointers[0], pointers[1],
+                                    pointers[2]);
+    if (problem_.b_layout == BLayout::kPanels) {
+      a_.mov(registers_.b, a_.ptr[Frame::Peek(a_, attr, Frame::Scratch()) +
+                                  OffsetOf(&matmul_attr_t::packed_weight)]);
     }
-    registers_ = TakeProductRegisters(frame_, block_, a, b, c);
-    if (block_rows_ == m_ && block_depth_ == k_) {
-      Enter();
-      EmitBlock(m_, k_);
-    } else {
-      EmitBlocks();
-    }
+    const Range m = Whole(problem_.m, plan_.mc);
+    const Range n = Whole(problem_.n, plan_.nc);
+    const Range k = Whole(problem_.k, plan_.kc);
+    Enter();
+    ForEachBlock(plan_, *this, m, n, k);
     frame_.Return();
   }
 
+  // Emits `body` once for the whole parts, and once for the rest.
+  template <class Body>
+  void Split(Range range, int64_t size, Body body) {
+    if (size >= range.size) return body(range);
+    const int64_t end = range.size / size * size;
+    Xbyak::Label top;
+    a_.mov(range.counter.address(), 0);
+    a_.L(top);
+    body({range.counter, size});
+    a_.add(range.counter.address(), size);
+    a_.cmp(range.counter.address(), end);
+    a_.jl(top);
+    if (end < range.size) body({end, range.size - end});
+  }
+
+  template <class Body>
+  static void Sum(Range /*rows*/, Range /*columns*/, Body body) {
+    body();
+  }
+
+  void Multiply(Range rows, Range columns, Range depth) {
+    if (origins_) PointAtBlock(rows.start, columns.start, depth.start);
+    if (gathered_) GatherColumns(depth.size);
+    spec_.m = rows.size;
+    spec_.n = columns.size;
+    spec_.k = depth.size;
+    spec_.resume = depth.start;
+    EmitMacroKernel(a_, spec_, registers_, strip_columns_);
+  }
+
  private:
-  // Chooses the kind of tile, the size of a block, and what is copied.
+  // The slots that hold A, B and C, where there are several blocks.
+  struct Origins {
+    Quantity a;
+    Quantity b;
+    Quantity c;
+  };
+
+  int64_t bytes() const { return a_.element_bytes(); }
+  bool packed() const { return problem_.b_layout == BLayout::kPanels; }
+  // From one K to the next in the caller's B.
+  int64_t b_row_bytes() const {
+    return packed() ? kPanelWidth * bytes() : problem_.b_stride;
+  }
+
   void Plan() {
-    const Caches& caches = a_.target().caches;
-    const int bytes = a_.element_bytes();
-    const bool b_is_column = b_row_bytes_ == bytes;
-    block_depth_ =
-        PackedDepth(caches, m_, k_, UsualStripBytes(a_.target().isa, bytes));
-    if (DotProductsPay(a_, m_, n_, k_, !b_is_column)) {
-      block_.layout = BLayout::kColumns;
-      block_depth_ = b_is_column ? k_ : CopiedDepth(caches, k_, n_ * bytes);
-      block_.b_stride = RoundUp(block_depth_ * bytes, a_.vector_bytes());
-      if (!b_is_column) transposed_ = ReserveCopy(n_ * block_.b_stride.value());
-      strip_columns_ = StripColumns(a_, block_);
-      block_rows_ = m_;
-      return;
+    const Geometry geometry = GeometryOf(a_, step_, problem_.b_layout);
+    plan_ = PlanGemm(a_.target(), geometry, problem_, problem_.m, problem_.n);
+    spec_.step = &step_;
+    spec_.layout = plan_.kind.layout;
+    spec_.weights = problem_.type;
+    spec_.m = problem_.m;
+    spec_.n = problem_.n;
+    spec_.k = problem_.k;
+    spec_.a = {problem_.a_stride, bytes()};
+    spec_.b_stride = problem_.b_stride;
+    spec_.c_stride = problem_.n * bytes();
+    spec_.lone_rows = geometry.mr;
+    if (spec_.layout == BLayout::kColumns) {
+      spec_.b_stride = RoundUp(plan_.kc * bytes(), a_.vector_bytes());
+      if (plan_.copy_columns > 0) {
+        gathered_ = ReserveCopy(problem_.n * spec_.b_stride.value());
+      }
+    } else if (plan_.copy_columns > 0) {
+      // The first micro-kernel of a strip copies it as it reads it.
+      spec_.layout = problem_.b_layout;
+      spec_.copy_offset = ReserveCopy(plan_.kc * plan_.copy_columns * bytes());
     }
-    if (!packed_) PlanRowMajor();
-    block_rows_ = BlockRows(caches, m_, block_depth_ * bytes);
-    // A panel of doubles leaves AVX2 tiles of three rows, with no loads to
-    // spare.
-    const int reluctance = a_.is_double() && !a_.avx512() ? 4 : 1;
-    if (packed_ && PrefetchPays(caches, m_, n_ * k_ * bytes / reluctance)) {
-      block_.prefetch_rate = PrefetchRate(block_rows_, bytes);
-      block_.prefetch_end = ReserveSlot();
+    if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
+      spec_.prefetch_rate = PrefetchRate(geometry, plan_.mc, problem_.type);
+      spec_.prefetch_end = ReserveSlot();
     }
-    strip_columns_ = StripColumns(a_, block_);
-  }
-
-  void PlanRowMajor() {
-    const Caches& caches = a_.target().caches;
-    Product copying = block_;
-    copying.copy_offset = 0;
-    const int64_t strip_bytes = StripColumns(a_, copying) * a_.element_bytes();
-    if (CopyPays(caches, m_, k_, b_row_bytes_, strip_bytes)) {
-      block_depth_ = CopiedDepth(caches, k_, strip_bytes);
-      block_.copy_offset = ReserveCopy(block_depth_ * strip_bytes);
-    } else if (m_ <= kMostStreamingRows) {
-      block_depth_ = StreamedDepth(caches, k_, b_row_bytes_);
+    strip_columns_ = StripColumns(a_, spec_);
+    if (spec_.copy_offset && strip_columns_ > plan_.copy_columns) {
+      strip_columns_ = geometry.nr;
     }
   }
 
-  int ReserveCopy(int64_t bytes) {
-    return frame_.ReserveStack(static_cast<int>(bytes), kCacheLineBytes);
+  int ReserveCopy(int64_t size) {
+    return frame_.ReserveStack(static_cast<int>(size), kCacheLineBytes);
   }
+
   Quantity ReserveSlot() {
-    return Quantity::At(rsp, frame_.ReserveStack(8, 8));
+    return Quantity::At(a_.rsp, frame_.ReserveStack(8, 8));
+  }
+
+  // All of an axis, which is to be cut into parts of `size`.
+  Range Whole(int64_t extent, int64_t size) {
+    if (size >= extent) return {0, extent};
+    if (!origins_) origins_ = {ReserveSlot(), ReserveSlot(), ReserveSlot()};
+    return {0, extent, ReserveSlot()};
   }
 
   void Enter() {
     frame_.Enter();
-    if (block_.prefetch_rate.is_zero()) return;
-    a_.mov(Frame::Scratch(), PackedSize(n_, k_) * a_.element_bytes());
-    a_.add(Frame::Scratch(), registers_.b);
-    a_.mov(block_.prefetch_end.address(), Frame::Scratch());
+    if (!spec_.prefetch_rate.is_zero()) {
+      a_.mov(Frame::Scratch(), PackedSize(problem_.n, problem_.k) * bytes());
+      a_.add(Frame::Scratch(), registers_.b);
+      a_.mov(spec_.prefetch_end.address(), Frame::Scratch());
+    }
+    if (!origins_) return;
+    a_.mov(origins_->a.address(), registers_.a);
+    a_.mov(origins_->b.address(), registers_.b);
+    a_.mov(origins_->c.address(), registers_.c);
   }
 
-  // Emits body(size) for the whole blocks of `extent`, and for the rest.
-  template <class Body>
-  void ForEachBlock(Quantity counter, int64_t extent, int64_t size, Body body) {
-    if (size == extent) return body(size);
-    Xbyak::Label top;
-    a_.mov(counter.address(), extent / size);
-    a_.L(top);
-    body(size);
-    a_.dec(counter.address());
-    a_.jnz(top);
-    if (extent % size > 0) body(extent % size);
-  }
-
-  // A sweep uses every register, so these loops keep their state on the stack.
-  void EmitBlocks() {
-    const Quantity a = ReserveSlot();
-    const Quantity b = ReserveSlot();
-    const Quantity c = ReserveSlot();
-    const Quantity row_blocks = ReserveSlot();
-    const Quantity depth_blocks = ReserveSlot();
-    const Quantity depth_done = ReserveSlot();
-    if (block_depth_ < k_) block_.resume = depth_done;
-    Enter();
-    a_.mov(a.address(), registers_.a);
-    a_.mov(b.address(), registers_.b);
-    a_.mov(c.address(), registers_.c);
-    const auto advance = [&](Quantity slot, int64_t amount) {
-      a_.mov(Frame::Scratch(), amount);
-      a_.add(slot.address(), Frame::Scratch());
-    };
-    ForEachBlock(row_blocks, m_, block_rows_, [&](int64_t rows) {
-      a_.mov(depth_done.address(), 0);
-      ForEachBlock(depth_blocks, k_, block_depth_, [&](int64_t depth) {
-        Load(a_, registers_.a, a);
-        Load(a_, registers_.b, b);
-        Load(a_, registers_.c, c);
-        Advance(a_, registers_.a, depth_done, a_.element_bytes());
-        Advance(a_, registers_.b, depth_done, b_row_bytes_);
-        EmitBlock(rows, depth);
-        advance(depth_done, depth);
-      });
-      advance(a, rows * block_.a.across.value());
-      advance(c, rows * block_.c_stride.value());
-    });
-  }
-
-  void EmitBlock(int64_t rows, int64_t depth) {
-    if (transposed_) TransposeB(depth);
-    block_.m = rows;
-    block_.k = depth;
-    EmitSweep(a_, block_, registers_, strip_columns_);
+  void PointAtBlock(Quantity row, Quantity column, Quantity k) {
+    Load(a_, registers_.a, origins_->a);
+    Advance(a_, registers_.a, row, problem_.a_stride);
+    Advance(a_, registers_.a, k, bytes());
+    Load(a_, registers_.b, origins_->b);
+    Advance(a_, registers_.b, k, b_row_bytes());
+    Advance(a_, registers_.b, column, (packed() ? problem_.k : 1) * bytes());
+    Load(a_, registers_.c, origins_->c);
+    Advance(a_, registers_.c, row, spec_.c_stride);
+    Advance(a_, registers_.c, column, bytes());
   }
 
   // Copies the few columns of B to the stack, and points B there.
-  void TransposeB(int64_t depth) {
+  void GatherColumns(int64_t depth) {
     const Xbyak::Reg64 to = registers_.b_cursor.bases[0];
     const Xbyak::Reg element =
         Frame::Scratch().changeBit(8 * a_.element_bytes());
-    a_.lea(to, a_.ptr[rsp + *transposed_]);
+    a_.lea(to, a_.ptr[a_.rsp + *gathered_]);
     Repeat(a_, registers_.depth, depth, [&] {
-      for (int column = 0; column < n_; ++column) {
-        a_.mov(element, a_.ptr[registers_.b + column * a_.element_bytes()]);
-        a_.mov(a_.ptr[to + column * block_.b_stride.value()], element);
+      for (int column = 0; column < problem_.n; ++column) {
+        a_.mov(element, a_.ptr[registers_.b + column * bytes()]);
+        a_.mov(a_.ptr[to + column * spec_.b_stride.value()], element);
       }
-      Advance(a_, registers_.b, b_row_bytes_);
-      Advance(a_, to, a_.element_bytes());
+      Advance(a_, registers_.b, b_row_bytes());
+      Advance(a_, to, bytes());
     });
-    a_.lea(registers_.b, a_.ptr[rsp + *transposed_]);
+    a_.lea(registers_.b, a_.ptr[a_.rsp + *gathered_]);
   }
 
   Assembler& a_;
   Frame frame_;
-  const int64_t m_;
-  const int64_t n_;
-  const int64_t k_;
-  bool packed_;
-  int64_t b_row_bytes_;  // from one k to the next in the caller's B
-  Product block_;
-  ProductRegisters registers_;
-  int64_t block_rows_ = 0;
-  int64_t block_depth_ = 0;
+  const GemmProblem problem_;
+  const FmaStep step_;
+  GemmPlan plan_;
+  BlockSpec spec_;
+  BlockRegisters registers_;
   int strip_columns_ = 0;
-  std::optional<int> transposed_;  // where on the stack B's columns are
+  std::optional<Origins> origins_;
+  std::optional<int> gathered_;  // where on the stack B's columns are
 };
 
 void Emit(Emitter<kMatMul> e, Array a, Array b, Array c,

@@ -16,9 +16,23 @@ Value Pool(SeqPoolType type, Value x) {
   return sum * math::PoolFactor(type, b.Convert(b.program().rows));
 }
 
+// Records `define` with the rows set to `height`: once for a sum that is short
+// enough to need no blocks, and once for any.
+template <class Attr, class Height>
+void DefinePool(AnyEmitter e, Struct<Attr> attr, Height Attr::*height,
+                const std::function<void(Builder&)>& define) {
+  BranchOnField(e.a, attr, OffsetOf(height), sizeof(Height), math::kLongestSum,
+                [&](bool is_long) {
+                  e.Define([&](Builder& b) {
+                    b.Rows(b.Field(attr, height),
+                           is_long ? INT64_MAX : math::kLongestSum);
+                    define(b.Columns(e.key.width));
+                  });
+                });
+}
+
 void Emit(Emitter<kSeqPool> e, Array x, Array y, Struct<seq_pool_attr_t> attr) {
-  e.Define([&](Builder& b) {
-    b.Rows(b.Field(attr, &seq_pool_attr_t::h)).Columns(e.key.width);
+  DefinePool(e, attr, &seq_pool_attr_t::h, [&](Builder& b) {
     const Value pooled = Pool(e.key.pool, b.Load(b.Matrix(x)));
     b.Store(b.Row(y), pooled);
   });
@@ -30,8 +44,7 @@ void Emit(Emitter<kEmbSeqPool> e, Array table, Array idx, Array out,
   using Attr = emb_seq_pool_attr_t;
   const auto pool = [&](Builder& b) {
     const Integer slots = b.Field(attr, &Attr::index_width);
-    b.Batches(slots).Rows(b.Field(attr, &Attr::index_height));
-    b.Columns(e.key.width);
+    b.Batches(slots);
     Stream indices = b.Column(idx);
     indices.row_stride = slots;
     indices.batch_stride = 1;
@@ -48,7 +61,7 @@ void Emit(Emitter<kEmbSeqPool> e, Array table, Array idx, Array out,
                 .height_field = OffsetOf(&Attr::table_height),
                 .count_field = OffsetOf(&Attr::index_height),
                 .count_factor_field = OffsetOf(&Attr::index_width)},
-               [&] { e.Define(pool); });
+               [&] { DefinePool(e, attr, &Attr::index_height, pool); });
 }
 
 }  // namespace

@@ -18,10 +18,11 @@ void Emit(Emitter<kSoftmax> e, Array x, Array y, Int n, Int rows, Int remain) {
     e.Define([&](Builder& b) {
       const Integer width = e.Width(b, n);
       if (along_rows) {
-        b.Rows(b.Read(rows)).Columns(width);
+        e.SetShape(b, rows, n);
       } else {
         b.Batches(b.Read(rows)).WalkDownColumns();
-        b.Rows(b.CeilQuotient(width, b.Read(remain))).Columns(b.Read(remain));
+        b.Rows(b.CeilQuotient(width, b.Read(remain)), e.key.max_width());
+        b.Columns(b.Read(remain));
       }
       const Value scores = b.Load(b.Matrix(x));
       b.Store(b.Matrix(y), Softmax(scores, {.stash = b.Matrix(y)}));
@@ -45,7 +46,7 @@ void Emit(Emitter<kMaskedSoftmax> e, Array x, Array mask, Array y, Int n,
     if (!has_one_row) {
       b.Batches(b.CeilQuotient(b.Read(rows), b.Read(mask_rows)));
     }
-    b.Rows(b.Read(has_one_row ? rows : mask_rows)).Columns(width);
+    e.SetShape(b, has_one_row ? rows : mask_rows, n);
     Stream masks = b.Row(mask);
     if (!has_one_row) masks.row_stride = width;
     const Value added = b.Load(masks);

@@ -27,7 +27,8 @@ constexpr Piece kElement = {1};
 // Calls `body` for the elements of `array`.
 void ForEachStrided(Routine& routine, const Reg64& array, const Reg64& n,
                     const Reg64& stride,
-                    const std::function<void(Memory)>& body) {
+                    const std::function<void(Memory)>& body,
+                    const Routine::Body& after_round = nullptr) {
   Assembler& a = routine.assembler();
   const int bytes = a.element_bytes();
   const Cell at = routine.NewCell();
@@ -41,6 +42,7 @@ void ForEachStrided(Routine& routine, const Reg64& array, const Reg64& n,
     routine.Loop({.counter = at, .end = n, .step = 0, .lead = 0}, [&] {
       for (int i = 0; i < count; ++i) body(At(bases[i].reg(), 0, at, bytes));
       routine.Add(at, stride, count);
+      if (after_round && count > 1) after_round();
     });
   };
   const auto move_end = [&](int strides) {
@@ -75,11 +77,20 @@ void EmitStridedSum(Assembler& a, Array x, Array res, Int n, Int stride) {
   const auto [array, result, length, step] =
       routine.frame().TakeArguments(x, res, n, stride);
   Accumulator sum(v, Op::kSumOf, kInRound, Accumulator::kInLoop);
-  ForEachStrided(routine, array, length, step, [&](Memory place) {
+  sum.StartBlocks();
+  const Cell rounds = routine.NewCell();
+  routine.Set(rounds, 0);
+  const auto count_round = [&] {
+    routine.Add(rounds, 1);
+    routine.IfNoBits(rounds, math::kLongestColumnSum - 1,
+                     [&] { sum.EndBlock(); });
+  };
+  const auto add = [&](Memory place) {
     const Reg magnitude =
         v.Compute(Op::kAndNot, v.Constant(-0.0), v.Load(place, kElement));
     sum.Add({magnitude, kNoReg, v.Whole()});
-  });
+  };
+  ForEachStrided(routine, array, length, step, add, count_round);
   v.Store(At(result), sum.Total(), kElement);
   routine.Emit();
 }

@@ -27,6 +27,24 @@ std::vector<Reg> Merge(Vectors& vectors, Op op, std::vector<Reg> parts,
   return parts;
 }
 
+// As much of a formula's value type as math::Carry needs.
+struct Recorded {
+  friend Recorded operator+(Recorded a, Recorded b) {
+    return {a.vectors, a.vectors->Compute(Op::kAdd, a.reg, b.reg)};
+  }
+  friend Recorded operator-(Recorded a, Recorded b) {
+    return {a.vectors, a.vectors->Compute(Op::kSub, a.reg, b.reg)};
+  }
+  friend Recorded IfUnordered(Recorded a, Recorded b, Recorded yes,
+                              Recorded no) {
+    return {a.vectors,
+            a.vectors->If(Op::kIfUnordered, a.reg, b.reg, yes.reg, no.reg)};
+  }
+
+  Vectors* vectors;
+  Reg reg;
+};
+
 }  // namespace
 
 Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains, int terms)
@@ -89,23 +107,31 @@ void Accumulator::Add(const Term& term) {
          chain == kNoReg ? value : vectors_.Compute(step(), chain, value));
 }
 
-bool Accumulator::AllowDraining() {
-  if (reduction_ == Op::kSumOf)
-    drained_ = vectors_.Variable(vectors_.Constant(0));
-  return drained_ != kNoReg;
+bool Accumulator::StartBlocks() {
+  if (reduction_ != Op::kSumOf) return false;
+  carried_ = vectors_.ReserveSlot();
+  vectors_.Store(*carried_, vectors_.Constant(0), vectors_.Whole());
+  return true;
 }
 
-void Accumulator::Drain() {
-  vectors_.Assign(drained_, Total());
-  for (const Reg chain : chains_) {
-    vectors_.Assign(chain, vectors_.Constant(identity()));
+void Accumulator::EndBlock() {
+  Recorded partial = {&vectors_, Merge(vectors_, step(), chains_, 1)[0]};
+  Recorded total = {&vectors_, vectors_.Load(*carried_, vectors_.Whole())};
+  math::Carry(total, partial, {&vectors_, vectors_.Constant(0)});
+  vectors_.Assign(chains_[0], partial.reg);
+  vectors_.Store(*carried_, total.reg, vectors_.Whole());
+  for (const Reg chain : std::span(chains_).subspan(1)) {
+    vectors_.Assign(chain, vectors_.Constant(0));
   }
 }
 
 Reg Accumulator::MergeChains() {
   if (next_ == 0) return vectors_.Constant(identity());
   const Reg total = Merge(vectors_, step(), chains_, 1)[0];
-  if (drained_ != kNoReg) return vectors_.Compute(Op::kAdd, total, drained_);
+  if (carried_) {
+    return vectors_.Compute(Op::kAdd, total,
+                            vectors_.Load(*carried_, vectors_.Whole()));
+  }
   // A variable would hold its register for as long as it is used.
   return in_loop() && chains_.size() == 1 ? vectors_.Copy(total) : total;
 }

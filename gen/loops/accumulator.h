@@ -3,6 +3,7 @@
 
 #include <array>
 #include <climits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,10 +29,10 @@ class Accumulator {
   Accumulator(Vectors& vectors, ir::Op reduction, int chains, int terms);
 
   void Add(const Term& term);
-  // Prepares for Drain(), outside the loop. False for all but sums.
-  bool AllowDraining();
-  // Sets the chains' contents aside, so that they round at a smaller size.
-  void Drain();
+  // Makes a sum go in blocks; call it before the loop. False for a maximum.
+  bool StartBlocks();
+  void EndBlock();
+
   // The result for each lane.
   Reg Total();
   // Each one's result over all lanes, in every lane, worked out side by side.
@@ -59,7 +60,7 @@ class Accumulator {
   // Max drops a NaN, so kMaxOf also adds squares to infinity in these. They are
   // NaN exactly if a term was, and use pipes that Max leaves idle.
   std::vector<Reg> witnesses_;
-  Reg drained_ = kNoReg;
+  std::optional<Memory> carried_;  // the sum of the blocks that have ended
   size_t next_ = 0;
 };
 

@@ -4,7 +4,9 @@
 #include <bit>
 #include <cstdlib>
 
+#include "gen/ir/allocator.h"
 #include "jit/base/arithmetic.h"
+#include "jit/math/basic.h"
 
 namespace jitkern::gen {
 namespace {
@@ -137,7 +139,10 @@ int ColumnBlockSize(const Assembler& a, const ir::Program& program,
   // in blocks of equal size and of whole cache lines.
   const int64_t vectors =
       std::max<int64_t>(CeilDiv(program.columns.literal, a.lanes()), 1);
-  const int64_t blocks = CeilDiv(vectors, a.vector_registers() - 2);
+  // Only a sum in blocks needs more than a load's worth of spare registers.
+  const int spare =
+      program.most_rows > math::kLongestSum ? kWorkingRegisters : 2;
+  const int64_t blocks = CeilDiv(vectors, a.vector_registers() - spare);
   return static_cast<int>(RoundUp(CeilDiv(vectors, blocks), 2));
 }
 

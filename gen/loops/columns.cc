@@ -5,6 +5,7 @@
 #include "gen/loops/blocking.h"
 #include "gen/loops/nest.h"
 #include "gen/loops/skeletons.h"
+#include "jit/math/basic.h"
 
 namespace jitkern::gen {
 namespace {
@@ -64,33 +65,65 @@ class ColumnsNest : Nest {
       EmitRow(pass, slots, accumulators);
       streams.NextRows(moving, 1);
     };
-    const auto emit_loop = [&](int step) {
-      streams.ForRows(step, step - 1, [&] {
-        for (int row = 0; row < step; ++row) emit_row();
-      });
+    const auto emit_rows = [&](Cell end) {
+      const auto emit_loop = [&](int step) {
+        streams.ForRows(end, step, step - 1, [&] {
+          for (int row = 0; row < step; ++row) emit_row();
+        });
+      };
+      EmitPrefetchingLoop(pass, moving, slots, end, emit_row);
+      if (!accumulators.empty() && accumulators[0].chains() > 1) {
+        emit_loop(accumulators[0].chains());
+      }
+      emit_loop(1);
     };
+
     streams.FirstRow(moving);
-    EmitPrefetchingLoop(pass, moving, slots, emit_row);
-    if (!accumulators.empty() && accumulators[0].chains() > 1) {
-      emit_loop(accumulators[0].chains());
+    std::vector<Accumulator*> sums;
+    if (program.most_rows > math::kLongestSum) sums = StartBlocks(accumulators);
+    if (sums.empty()) {
+      emit_rows(streams.CellOf(program.rows));
+    } else {
+      ForEachBlockOfRows([&](Cell end) {
+        emit_rows(end);
+        for (Accumulator* sum : sums) sum->EndBlock();
+      });
     }
-    emit_loop(1);
     for (size_t i = 0; i < accumulators.size(); ++i) {
       evaluator.Set(pass.reductions[i / width], slots[i % width],
                     accumulators[i].Total());
     }
   }
 
+  // `body` takes the rows up to the end that it is given.
+  void ForEachBlockOfRows(const std::function<void(Cell end)>& body) {
+    constexpr int kBlockRows = math::kLongestColumnSum;
+    const Cell rows = streams.CellOf(program.rows);
+    if (block_end_.is_literal()) block_end_ = routine.NewCell();
+    routine.Loop({.counter = streams.row(), .end = rows, .step = 0, .lead = 0},
+                 [&] {
+                   routine.Set(block_end_, rows);
+                   routine.IfLess(
+                       streams.row(), rows,
+                       [&] {
+                         routine.Set(block_end_, streams.row());
+                         routine.Add(block_end_, kBlockRows);
+                       },
+                       /*lead=*/kBlockRows);
+                   body(block_end_);
+                 });
+  }
+
   // Takes all but the last few rows, if there are many.
   void EmitPrefetchingLoop(const Pass& pass, const std::vector<int>& moving,
-                           std::span<const Slot> slots,
+                           std::span<const Slot> slots, Cell end,
                            const Routine::Body& emit_row) {
     const int width = static_cast<int>(slots.size());
     const std::optional<Prefetching> rule =
         ChoosePrefetching(a, program, pass, width);
     if (!rule) return;
     routine.IfLess(rule->above_rows, streams.CellOf(program.rows), [&] {
-      streams.ForRows(1, rule->rows_ahead, [&] {
+      streams.ForRows(end, 1, rule->rows_ahead, [&] {
         for (const int stream : moving) {
           if (program.streams[stream].column_stride != 1) continue;
           streams.Prefetch(stream, rule->rows_ahead, slots[0].counter,
@@ -116,6 +149,7 @@ class ColumnsNest : Nest {
   }
 
   const int block_size_;
+  Cell block_end_;
 };
 
 }  // namespace

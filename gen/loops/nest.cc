@@ -39,6 +39,15 @@ std::vector<Accumulator> Nest::MakeAccumulators(const Pass& pass, int lines,
   return accumulators;
 }
 
+std::vector<Accumulator*> Nest::StartBlocks(
+    std::vector<Accumulator>& accumulators) {
+  std::vector<Accumulator*> sums;
+  for (Accumulator& accumulator : accumulators) {
+    if (accumulator.StartBlocks()) sums.push_back(&accumulator);
+  }
+  return sums;
+}
+
 Accumulator::Term Nest::TermOf(int reduction, const Slot& slot) const {
   const auto [value, factor] = TermOperands(program, reduction);
   return {evaluator.Get(value, slot),

@@ -23,6 +23,9 @@ struct Nest {
   // One for each reduction and each of `lines` lines, in that order.
   std::vector<Accumulator> MakeAccumulators(const Pass& pass, int lines,
                                             int most_chains, int terms);
+  // Makes the sums among them go in blocks, and returns those.
+  static std::vector<Accumulator*> StartBlocks(
+      std::vector<Accumulator>& accumulators);
   // What `reduction` takes in at a slot where those are known.
   Accumulator::Term TermOf(int reduction, const Slot& slot) const;
   void Stash(const Pass& pass, std::span<const Slot> slots);

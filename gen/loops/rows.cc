@@ -56,7 +56,7 @@ class RowsNest : Nest {
   }
 
   void EmitRowLoop(int rows) {
-    streams.ForRows(rows, rows - 1, [&] {
+    streams.ForRows(streams.CellOf(program.rows), rows, rows - 1, [&] {
       EmitBlock(rows);
       streams.NextRows(all_streams_, rows);
     });
@@ -95,9 +95,8 @@ class RowsNest : Nest {
         in_variables
             ? Accumulator::kInLoop
             : CeilDiv(static_cast<int>(sweep.columns.value), a.lanes()));
-    if (!sweep.columns.is_literal() &&
-        program.most_columns > math::kLongestSum) {
-      DrainNowAndThen(accumulators, sweep);
+    if (in_variables && program.most_columns > math::kLongestSum) {
+      SumInBlocks(accumulators, sweep);
     }
 
     // The edges are loaded first and stored last, so they may overlap the rest.
@@ -119,18 +118,15 @@ class RowsNest : Nest {
     }
   }
 
-  // Makes the sums of a row of unknown length start afresh at intervals.
-  void DrainNowAndThen(std::vector<Accumulator>& accumulators, Sweep& sweep) {
-    std::vector<Accumulator*> sums;
-    for (Accumulator& accumulator : accumulators) {
-      if (accumulator.AllowDraining()) sums.push_back(&accumulator);
-    }
+  // For a row that may be long.
+  void SumInBlocks(std::vector<Accumulator>& accumulators, Sweep& sweep) {
+    const std::vector<Accumulator*> sums = StartBlocks(accumulators);
     if (sums.empty()) return;
     const int round =
         static_cast<int>(std::bit_ceil<unsigned>(sweep.group_size * a.lanes()));
     sweep.after_round = [this, sums, round] {
       routine.IfNoBits(streams.column(), math::kLongestSum - round, [&] {
-        for (Accumulator* sum : sums) sum->Drain();
+        for (Accumulator* sum : sums) sum->EndBlock();
       });
     };
   }

@@ -113,8 +113,8 @@ void Streams::ForEachBatch(const Routine::Body& body) {
   });
 }
 
-void Streams::ForRows(int step, int lead, const Routine::Body& body) {
-  routine_.Loop({row_, CellOf(program_.rows), step, lead}, body);
+void Streams::ForRows(Cell end, int step, int lead, const Routine::Body& body) {
+  routine_.Loop({row_, end, step, lead}, body);
   uncounted_rows_ = 0;
 }
 

@@ -35,8 +35,9 @@ class Streams {
   int uncounted_rows() const { return uncounted_rows_; }
 
   void ForEachBatch(const Routine::Body& body);
-  // Runs `body`, which moves on by `step` rows, while more than `lead` remain.
-  void ForRows(int step, int lead, const Routine::Body& body);
+  // Runs `body`, which moves on by `step` rows, while more than `lead` remain
+  // before row `end`.
+  void ForRows(Cell end, int step, int lead, const Routine::Body& body);
   // These three move the pointers of `streams`, which lists row pickers too.
   void FirstRow(const std::vector<int>& streams);
   void PickRows(const std::vector<int>& streams);  // before using each row

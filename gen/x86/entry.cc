@@ -11,14 +11,13 @@ using Xbyak::Reg64;
 
 constexpr int kIndexBytes = sizeof(int64_t);
 
-// Branches on the flags. The likelier function comes first and needs no jump.
-void Branch(Assembler& a, bool first_is_equal,
-            const std::function<void(bool)>& emit_function) {
-  Label other;
-  first_is_equal ? a.jne(other) : a.je(other);
-  emit_function(first_is_equal);
+// Follows a conditional jump to `other`. The likelier function, for which the
+// condition is `first`, comes first and needs no jump.
+void EmitBoth(Assembler& a, Label& other, bool first,
+              const std::function<void(bool)>& emit_function) {
+  emit_function(first);
   a.StartFunction(other);
-  emit_function(!first_is_equal);
+  emit_function(!first);
 }
 
 // Jumps to `bad` unless 0 <= indices[i] < height for each i below `count`,
@@ -71,14 +70,29 @@ void ScanIndices(Assembler& a, const Reg64& indices, const Reg64& count,
 void BranchOnInt(Assembler& a, Int argument, int value,
                  const std::function<void(bool)>& emit_function) {
   a.cmp(Frame::Peek(a, argument, Frame::Scratch()).cvt32(), value);
-  Branch(a, true, emit_function);
+  Label other;
+  a.jne(other);
+  EmitBoth(a, other, true, emit_function);
 }
 
 void BranchOnPointer(Assembler& a, Array argument,
                      const std::function<void(bool)>& emit_function) {
   const Reg64 pointer = Frame::Peek(a, argument, Frame::Scratch());
   a.test(pointer, pointer);
-  Branch(a, false, emit_function);
+  Label other;
+  a.jz(other);
+  EmitBoth(a, other, false, emit_function);
+}
+
+void BranchOnField(Assembler& a, ir::Argument pointer, int64_t offset,
+                   int bytes, int limit,
+                   const std::function<void(bool)>& emit_function) {
+  const Xbyak::RegExp field =
+      Frame::Peek(a, pointer, Frame::Scratch()) + offset;
+  a.cmp(bytes == 4 ? a.dword[field] : a.qword[field], limit);
+  Label other;
+  a.jg(other);
+  EmitBoth(a, other, false, emit_function);
 }
 
 void RunInTurn(Assembler& a, std::initializer_list<ir::Argument> arguments,

@@ -18,6 +18,11 @@ void BranchOnInt(Assembler& a, Int argument, int value,
 void BranchOnPointer(Assembler& a, Array argument,
                      const std::function<void(bool is_null)>& emit_function);
 
+// The same, by whether an integer in a struct is above `limit`.
+void BranchOnField(Assembler& a, ir::Argument pointer, int64_t offset,
+                   int bytes, int limit,
+                   const std::function<void(bool is_above)>& emit_function);
+
 // Writes two functions that run one after the other on the same arguments.
 void RunInTurn(Assembler& a, std::initializer_list<ir::Argument> arguments,
                const std::function<void()>& emit_first,

@@ -187,9 +187,9 @@ void Routine::If(const Jump& skip, const Body& body) {
   });
 }
 
-void Routine::IfLess(Cell counter, Cell end, const Body& body) {
+void Routine::IfLess(Cell counter, Cell end, const Body& body, int lead) {
   const auto skip = [=, this](const Xbyak::Label& done) {
-    Compare(counter, 0, end);
+    Compare(counter, lead, end);
     a_.jge(done);
   };
   If(skip, body);

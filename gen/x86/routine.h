@@ -69,7 +69,8 @@ class Routine {
   void Prefetch(Memory memory, int bytes);
 
   void Loop(const Range& range, const Body& body);
-  void IfLess(Cell counter, Cell end, const Body& body);
+  // Whether counter + lead < end.
+  void IfLess(Cell counter, Cell end, const Body& body, int lead = 0);
   // With `bits` of -1, whether the cell is other than zero.
   void IfAnyBits(Cell cell, int bits, const Body& body);
   void IfNoBits(Cell cell, int bits, const Body& body);

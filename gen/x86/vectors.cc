@@ -208,6 +208,11 @@ Reg Vectors::Copy(Reg value) {
   return Define({.kind = Kind::kCopy, .inputs = {value, kNoReg, kNoReg}});
 }
 
+Memory Vectors::ReserveSlot() {
+  const int bytes = a_.vector_bytes();
+  return At(a_.rsp, routine_.frame().ReserveStack(bytes, bytes));
+}
+
 Reg Vectors::Variable(Reg initial) {
   const Reg variable = Copy(initial);
   listing_.regs[variable].is_variable = true;

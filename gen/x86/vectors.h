@@ -72,6 +72,8 @@ class Vectors {
   // Each element of the lower half, twice.
   Reg Doubled(Reg value);
   Reg Copy(Reg value);
+  // Room for one vector on the stack.
+  Memory ReserveSlot();
 
   // A register that loops and branches can update.
   Reg Variable(Reg initial);

@@ -8,6 +8,7 @@
 #include "gen/x86/code_memory.h"
 #include "helper/runtime/diagnostics.h"
 #include "helper/runtime/runtime.h"
+#include "helper/runtime/tier.h"
 
 namespace jitkern {
 namespace {
@@ -30,19 +31,19 @@ std::nullptr_t FallBack(Fallback& fallback, const std::string& name) {
   ++fallback.count;
   if (GetRuntime().options.verbose) {
     std::fprintf(stderr, "jitkern: %s: %s (%s)\n", name.c_str(),
-                 &fallback == &scalar_isa ? "Refer" : "Intrinsic",
-                 fallback.cause);
+                 PrecompiledTier(GetRuntime().target).name, fallback.cause);
   }
   return nullptr;
 }
 
 // `place` makes code executable, and returns its entry point or null.
 template <class Place>
-const void* Load(const std::string& name, const CodeGenerator& generate,
-                 Place place) {
+const void* Load(const std::string& name, Claimant claimant,
+                 const CodeGenerator& generate, Place place) {
   const Runtime& runtime = GetRuntime();
-  if (runtime.target.isa == Isa::kScalar) return FallBack(scalar_isa, name);
-  const int64_t budget = runtime.options.code_budget_mib << 20;
+  if (!HasVectorTiers(runtime.target)) return FallBack(scalar_isa, name);
+  int64_t budget = runtime.options.code_budget_mib << 20;
+  if (claimant == Claimant::kLookup) budget -= budget / 4;
   if (code_bytes >= budget) return FallBack(code_budget, name);
 
   const Clock::time_point start = Clock::now();
@@ -67,23 +68,25 @@ const void* Load(const std::string& name, const CodeGenerator& generate,
 
 }  // namespace
 
-const void* LoadForever(const std::string& name,
+const void* LoadForever(const std::string& name, Claimant claimant,
                         const CodeGenerator& generate) {
-  return Load(name, generate, [](const gen::MachineCode& code, int64_t) {
-    return arena.Load(code);
-  });
+  return Load(
+      name, claimant, generate,
+      [](const gen::MachineCode& code, int64_t) { return arena.Load(code); });
 }
 
 std::shared_ptr<const void> LoadOwned(const std::string& name,
                                       const CodeGenerator& generate) {
   std::shared_ptr<const void> owner;
-  Load(name, generate, [&owner](const gen::MachineCode& code, int64_t bytes) {
-    if (const std::shared_ptr<const void> loaded = gen::LoadSeparately(code)) {
-      owner.reset(loaded.get(),
-                  [loaded, bytes](const void*) { code_bytes -= bytes; });
-    }
-    return owner.get();
-  });
+  Load(name, Claimant::kObject, generate,
+       [&owner](const gen::MachineCode& code, int64_t bytes) {
+         if (const std::shared_ptr<const void> loaded =
+                 gen::LoadSeparately(code)) {
+           owner.reset(loaded.get(),
+                       [loaded, bytes](const void*) { code_bytes -= bytes; });
+         }
+         return owner.get();
+       });
   return owner;
 }
 

@@ -15,9 +15,14 @@ namespace jitkern {
 
 using CodeGenerator = std::function<gen::MachineCode(const Target&)>;
 
+// Who asks for code. Lookups, whose number has no bound, leave a quarter of the
+// budget to objects such as a Gemm or a Program.
+enum class Claimant { kLookup, kObject };
+
 // Code that lives until the process ends. The caller holds LibraryMutex(), and
 // has called GetRuntime() before taking it.
-const void* LoadForever(const std::string& name, const CodeGenerator& generate);
+const void* LoadForever(const std::string& name, Claimant claimant,
+                        const CodeGenerator& generate);
 
 // Code that its last owner frees, and gives back to the budget. Thread-safe.
 std::shared_ptr<const void> LoadOwned(const std::string& name,

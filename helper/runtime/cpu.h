@@ -9,9 +9,14 @@ namespace jitkern {
 
 struct Cpu {
   std::string name = "unknown x86-64";
-  Isa isa = Isa::kScalar;  // the best that both CPU and system support
-  Caches caches;
+  Target target;  // the best that both CPU and system support
 };
+
+enum class Vendor { kIntel, kAmd, kOther };
+
+// The row for a CPU of this family and model, as CPUID displays them. cpuinfo
+// names microarchitectures too, but its packaged versions end at Zen 3.
+const Tuning& TuningOf(Vendor vendor, int family, int model);
 
 // From CPUID and XCR0, which need no file and so hold in a chroot too.
 Isa DetectIsa();

@@ -31,15 +31,21 @@ inline Key WidthKey(KernelType type, Precision precision, const char* field,
           .width = CheckedSize(type, precision, field, width)};
 }
 
+// Whether a kernel that is looked up by a size can read it at the call instead.
+constexpr bool TakesAnyWidth(KernelType type) {
+  return type != kCRFDecoding && type != kRoPE && type != kRoPEInterleaved;
+}
+
 inline Key MakeKey(KernelType type, Precision precision, int64_t n) {
   if (type == kNCHW16CMulNC) return {.type = type, .precision = precision};
   if (type == kCRFDecoding) return WidthKey(type, precision, "tags", n);
   Key key = WidthKey(type, precision, type == kVBroadcast ? "len" : "n", n);
-  if (type == kRoPE || type == kRoPEInterleaved) {
-    if (n % 2 != 0) Fail(KernelName(type), ": n = ", n, " is odd");
-    return key;
+  if ((type == kRoPE || type == kRoPEInterleaved) && n % 2 != 0) {
+    Fail(KernelName(type), ": n = ", n, " is odd");
   }
-  if (key.width > Key::kWidestSpecialised) key.width = Key::kAnyWidth;
+  if (n > Key::kWidestSpecialised && TakesAnyWidth(type)) {
+    key.width = Key::kAnyLongWidth;
+  }
   return key;
 }
 

@@ -7,43 +7,50 @@
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/keys.h"
 #include "helper/runtime/runtime.h"
-#include "more/kernels/table.h"
-#include "refer/kernels/table.h"
+#include "helper/runtime/tier.h"
+#include "helper/runtime/width_quota.h"
 
 namespace jitkern::internal {
 namespace {
 
-// The budget bounds the entries that hold generated code; this bounds the rest.
-constexpr int kMostFallbackEntries = 1 << 16;
+// The budget bounds the entries that own generated code; this bounds the rest.
+constexpr int kMostCodelessEntries = 1 << 16;
 
 constinit KernelCache cache;
-constinit int fallback_entries = 0;
+constinit int codeless_entries = 0;
 
-Function Precompiled(const Key& key) {
-  const Function intrinsic = Intrinsic(key.type, key.precision);
-  return intrinsic != nullptr ? intrinsic : Refer(key.type, key.precision);
+// Under LibraryMutex(), like the cache.
+constinit WidthQuota widths;
+
+// Null if no code can be had.
+Function Generated(const Key& key) {
+  if (const Function shared = cache.Find(key)) return shared;
+  const void* code = LoadForever(
+      Describe(key), Claimant::kLookup,
+      [&key](const Target& target) { return gen::Generate(key, target); });
+  if (code == nullptr) return nullptr;
+  const auto function = reinterpret_cast<Function>(const_cast<void*>(code));
+  cache.Insert(key, function);
+  return function;
 }
 
 Function Remember(const Key& key, Function fallback) {
   const std::lock_guard lock(LibraryMutex());
   if (const Function raced = cache.Find(key)) return raced;
-  const void* code = LoadForever(Describe(key), [&key](const Target& target) {
-    return gen::Generate(key, target);
-  });
-  if (code != nullptr) {
-    const auto generated = reinterpret_cast<Function>(const_cast<void*>(code));
-    cache.Insert(key, generated);
-    return generated;
+  const Key serving = widths.Admit(key);
+  const Function generated = Generated(serving);
+  if (generated != nullptr && serving == key) return generated;
+  const Function best = generated != nullptr ? generated : fallback;
+  if (codeless_entries < kMostCodelessEntries) {
+    cache.Insert(key, best);
+    ++codeless_entries;
   }
-  if (fallback_entries < kMostFallbackEntries) {
-    cache.Insert(key, fallback);
-    ++fallback_entries;
-  }
-  return fallback;
+  return best;
 }
 
 [[gnu::noinline]] Function Choose(Key key) {
-  const Function fallback = Precompiled(key);  // starts the runtime
+  const Function fallback = Find(PrecompiledTier(GetRuntime().target).kernels,
+                                 key.type, key.precision);
   try {
     return Remember(key, fallback);
   } catch (const std::bad_alloc&) {
@@ -87,15 +94,13 @@ Function Best(KernelType type, Precision precision, const matmul_attr_t& attr) {
 }
 
 Function Intrinsic(KernelType type, Precision precision) {
-  const Isa isa = ActiveIsa();
-  if (isa == Isa::kScalar) return nullptr;
-  return Find(
-      isa == Isa::kAvx512 ? more::avx512::kKernels : more::avx2::kKernels, type,
-      precision);
+  const Target& target = GetRuntime().target;
+  if (!HasVectorTiers(target)) return nullptr;
+  return Find(PrecompiledTier(target).kernels, type, precision);
 }
 
 Function Refer(KernelType type, Precision precision) {
-  return Find(refer::kKernels, type, precision);
+  return Find(ReferenceTier().kernels, type, precision);
 }
 
 }  // namespace jitkern::internal

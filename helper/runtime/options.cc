@@ -1,5 +1,6 @@
 #include "helper/runtime/options.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <string>
@@ -62,6 +63,34 @@ bool ReadSwitch(const char* name) {
        " is not one of 0, 1, false, true, off, on");
 }
 
+// The one of `rows` whose name is `text`, a value of `variable`.
+template <class Row, size_t kCount>
+const Row& Named(const Row (&rows)[kCount], const char* variable,
+                 std::string_view text) {
+  std::string names;
+  for (const Row& row : rows) {
+    if (Lowercase(text) == row.name) return row;
+    AddToList(names, row.name);
+  }
+  Fail(variable, " = ", text, " is not one of ", names);
+}
+
+void ReadTuning(const char* name, Tuning& tuning) {
+  const std::string_view text = Variable(name);
+  if (!text.empty()) tuning = Named(kTunings, name, text);
+}
+
+void DisableFeatures(const char* name, Features& features) {
+  std::string_view rest = Variable(name);
+  while (!rest.empty()) {
+    const size_t end = std::min(rest.find_first_of(", "), rest.size());
+    if (end > 0) {
+      features.*Named(kFeatureNames, name, rest.substr(0, end)).present = false;
+    }
+    rest = Trim(rest.substr(std::min(end + 1, rest.size())));
+  }
+}
+
 }  // namespace
 
 const char* to_string(Isa isa) {
@@ -84,6 +113,16 @@ Options OptionsFromEnvironment() {
   options.dump_folder = Variable("JITKERN_DUMP");
   options.perf_map = ReadSwitch("JITKERN_PERF_MAP");
   return options;
+}
+
+Target ChooseTarget(Target cpu, const Options& options) {
+  cpu.isa = std::min(cpu.isa, options.max_isa);
+  for (const FeatureName& feature : kFeatureNames) {
+    if (cpu.isa < feature.needs) cpu.features.*feature.present = false;
+  }
+  DisableFeatures("JITKERN_DISABLE_FEATURES", cpu.features);
+  ReadTuning("JITKERN_TUNING", cpu.tuning);
+  return cpu;
 }
 
 void CheckOptions(const Options& options) {

@@ -30,8 +30,7 @@ const Runtime& StartRuntime() {
     const Options options = configured ? *configured : OptionsFromEnvironment();
     PrepareOutputs(options);
     const Cpu cpu = DetectCpu();
-    runtime = new Runtime{
-        options, cpu, {std::min(cpu.isa, options.max_isa), cpu.caches}};
+    runtime = new Runtime{options, cpu, ChooseTarget(cpu.target, options)};
   }
   return *runtime;
 }

@@ -12,7 +12,9 @@ std::string Describe(const Key& key) {
     return Concat(name, key.m, "x", key.width, "x", key.k,
                   key.packed ? "_packed" : "");
   }
-  name += key.width == Key::kAnyWidth ? "any" : Concat(key.width);
+  name += key.has_width()                   ? Concat(key.width)
+          : key.width == Key::kAnyLongWidth ? "any"
+                                            : "short";
   if (key.pool != kNonePoolType) name += Concat("_", to_string(key.pool) + 1);
   for (const KernelType act : {key.cell.gate, key.cell.cand, key.cell.cell}) {
     if (act != kNone) name += Concat("_", KernelName(act));

@@ -23,11 +23,23 @@ struct CellKey {
 // it has no use for at their defaults.
 struct Key {
   // Past this, a loop's set-up is lost in its work, so all widths share one
-  // kernel, which has kAnyWidth and reads the width from its arguments.
+  // kernel, which has kAnyLongWidth and reads the width from its arguments.
   static constexpr int64_t kWidestSpecialised = 4096;
-  static constexpr int64_t kAnyWidth = -1;
+  static constexpr int64_t kAnyLongWidth = -1;
+  // Past this, widths that the quota turns down share one with kAnyShortWidth.
+  static constexpr int64_t kWidestUnshared = 64;
+  static constexpr int64_t kAnyShortWidth = -2;
 
-  bool has_width() const { return width != kAnyWidth; }
+  bool has_width() const { return width >= 0; }
+  // The bounds of the widths that the kernel is called with.
+  int64_t min_width() const {
+    if (has_width()) return width;
+    return width == kAnyLongWidth ? kWidestSpecialised : kWidestUnshared;
+  }
+  int64_t max_width() const {
+    if (has_width()) return width;
+    return width == kAnyLongWidth ? INT64_MAX : kWidestSpecialised;
+  }
 
   KernelType type = kNone;
   Precision precision = Precision::kFloat;

@@ -1,8 +1,9 @@
 // One block of a matrix product: the unit of work that the generated, intrinsic
-// and reference code all offer to Gemm.
+// and reference code all offer to the block loop.
 #ifndef JITKERN_JIT_GEMM_BLOCK_H_
 #define JITKERN_JIT_GEMM_BLOCK_H_
 
+#include <array>
 #include <cstdint>
 
 #include "jitkern/tensor.h"
@@ -16,25 +17,35 @@ enum class BLayout {
   kColumns,  // [n][k]; multiplied as dot products, so never in the order of k
 };
 
-// What a tile fetches ahead while it computes.
+// What a micro-kernel prefetches while it computes.
 enum class Prefetch {
   kNone,
   kNextRowsOfA,  // never with a transposed A
   kNextStripOfB,
 };
 
-// Up to this many rows are too few to fill a tile of the usual width.
+// Up to this many rows are too few for the usual micro-kernel, and get wider
+// ones that prefetch nothing.
 constexpr int kFewRows = 3;
+// The width of a micro-kernel of dot products.
+constexpr int kMostDotColumns = 4;
+// Addresses this far apart share a set of L1.
+constexpr int kCacheWayBytes = 4096;
+
+// The tile of C that the usual micro-kernel holds in registers.
+struct Geometry {
+  int mr;  // rows
+  int nr;  // columns
+};
 
 // What a block kernel is specialised on.
 struct BlockKind {
-  BLayout layout = BLayout::kPanels;
-  DType weights = DType::kF32;  // narrower only in panels
-  bool transpose_a = false;     // never with kColumns
-  int rows = 0;                 // exactly so many, up to kFewRows; 0 for any
+  bool operator==(const BlockKind&) const = default;
 
-  Prefetch prefetch = Prefetch::kNone;  // needs panels, and any number of rows
-  bool reproducible = false;  // binds only the reference, which else sums wider
+  BLayout layout = BLayout::kPanels;
+  DType weights = DType::kF32;          // narrower than C only in panels
+  bool transpose_a = false;             // never with kColumns
+  Prefetch prefetch = Prefetch::kNone;  // needs panels
 };
 
 // C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
@@ -51,22 +62,28 @@ struct Block {
   int64_t b_stride = 0;
   int64_t c_stride = 0;
   int64_t resume = 0;         // nonzero if C holds the sums over earlier k
-  int64_t prefetch_rate = 0;  // for kNextStripOfB: see PrefetchRate()
+  int64_t prefetch_rate = 0;  // for kNextStripOfB: see planner.h
   const void* prefetch_end = nullptr;  // no strip from here on is prefetched
   // Each of these is skipped if null.
   const float* scales = nullptr;  // one a column
   const float* alpha = nullptr;
   const float* bias = nullptr;  // one a column
+  bool reproducible = false;  // binds only the reference, which else sums wider
 };
 
 using BlockKernel = void (*)(const Block*);
 
-// What an implementation that is compiled ahead of time offers.
-struct BlockFunctions {
-  // Copies `depth` by `columns` of a B in rows or in columns into panels.
-  using Copy = void (*)(const float* from, int64_t stride, int64_t depth,
-                        int64_t columns, float* to);
+// The generated code for one BlockKind: element i serves exactly i rows, and
+// element 0 any number.
+using GeneratedBlocks = std::array<BlockKernel, kFewRows + 1>;
 
+// What an implementation that is compiled ahead of time offers, for one type.
+struct MicroKernels {
+  // Copies `depth` by `columns` of a B in rows or in columns into panels.
+  using Copy = void (*)(const void* from, int64_t stride, int64_t depth,
+                        int64_t columns, void* to);
+
+  Geometry geometry;
   void (*multiply)(const BlockKind&, const Block&);
   Copy copy_rows;
   Copy copy_columns;

@@ -157,7 +157,8 @@ struct Program {
   Integer batches = 1;
   Integer rows = 1;
   Integer columns = 1;
-  // Promises, where `columns` is no literal.
+  // Bounds, which for a literal extent are its value.
+  int64_t most_rows = 1;
   int64_t least_columns = 0;
   int64_t most_columns = INT64_MAX;
   // What reductions remove: kByColumn along a row, or kByRow down a column.

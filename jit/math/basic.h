@@ -10,8 +10,21 @@ namespace jitkern::math {
 
 constexpr double kInfinity = __builtin_inf();
 
-// A longer sum starts afresh this often, to bound its rounding error.
+// A longer sum goes in blocks of this many terms, to bound its rounding error.
 constexpr int kLongestSum = 4096;
+// The same where one lane takes all the terms.
+constexpr int kLongestColumnSum = 512;
+
+// Ends a block of a long sum: moves `partial` into `total`, and leaves in it
+// what rounding lost, so that the error does not grow with the number of
+// blocks.
+template <class V>
+JITKERN_INLINE void Carry(V& total, V& partial, V zero) {
+  const V sum = total + partial;
+  const V lost = partial - (sum - total);
+  partial = IfUnordered(sum - sum, zero, zero, lost);  // unless it is infinite
+  total = sum;
+}
 
 // The constant that suits the precision of `x`.
 template <class V>

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "jit/target/tuning.h"
 #include "jitkern/runtime.h"
 
 namespace jitkern {
@@ -17,10 +18,30 @@ struct Caches {
   int64_t l3 = int64_t{8} << 20;
 };
 
+// Instructions that come and go apart from the vector width.
+struct Features {
+  bool operator==(const Features&) const = default;
+
+  bool avx_vnni = false;
+  bool avx512_vnni = false;
+};
+
+struct FeatureName {
+  const char* name;
+  bool Features::*present;
+  Isa needs;  // a lower cap switches it off
+};
+
+constexpr FeatureName kFeatureNames[] = {
+    {"avx_vnni", &Features::avx_vnni, Isa::kAvx2},
+    {"avx512_vnni", &Features::avx512_vnni, Isa::kAvx512}};
+
 // The machine that code is generated for.
 struct Target {
-  Isa isa = Isa::kScalar;
+  Isa isa = Isa::kScalar;  // the vector width
   Caches caches = {};
+  Features features = {};
+  Tuning tuning = kDefaultTuning;
   int most_vector_registers = 32;  // tests lower it, to force spills
 };
 

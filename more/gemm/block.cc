@@ -1,10 +1,10 @@
-// MatMul and Gemm's blocks in intrinsics, and the copies that bring B into
+// The blocks of a product in intrinsics, and the copies that bring B into
 // panels.
 #include "more/gemm/block.h"
 
 #include <cstdint>
 
-#include "more/kernels/matmul.h"
+#include "more/gemm/strips.h"
 
 namespace jitkern::more {
 namespace {
@@ -38,16 +38,38 @@ const Tiles<float>& TilesFor(DType weights) {
   }
 }
 
-void Multiply(const BlockKind& kind, const Block& block) {
-  if (kind.layout == BLayout::kColumns) {
-    MultiplyColumns<float>(block);
-  } else {
-    MultiplyBlock(TilesFor(kind.weights), block,
-                  kind.layout == BLayout::kPanels, kind.transpose_a);
-  }
+void MultiplyDoubles(const BlockKind& kind, const Block& block) {
+  MultiplyBlock(kTiles<double, double>, kind, block);
+}
+
+void MultiplyFloats(const BlockKind& kind, const Block& block) {
+  MultiplyBlock(TilesFor(kind.weights), kind, block);
   if (block.scales != nullptr || block.alpha != nullptr ||
       block.bias != nullptr) {
     Finish(block);
+  }
+}
+
+// Copies `depth` rows of `columns`, `stride` bytes apart, into panels.
+template <class T>
+void CopyRowsToPanels(const void* rows, int64_t stride, int64_t depth,
+                      int64_t columns, void* panels) {
+  const T* from = static_cast<const T*>(rows);
+  T* to = static_cast<T*>(panels);
+  const int64_t padded = RoundUp(columns, kPanelWidth);
+  for (int64_t first = 0; first < columns; first += kPanelWidth) {
+    const T* line = from + first;
+    const int64_t count = columns - first;
+    for (int64_t row = 0; row < depth; ++row, to += kPanelWidth) {
+      // The same place in the next strip.
+      __builtin_prefetch(line + padded + kPanelWidth - 1, 0, 2);
+      for (int i = 0; i < kPanelWidth; i += kLanes<T>) {
+        const int64_t left = count > i ? count - i : 0;
+        Vec<T>::LoadFirst(line + i, left < kLanes<T> ? left : kLanes<T>)
+            .Store(to + i);
+      }
+      line = Offset(line, stride);
+    }
   }
 }
 
@@ -70,8 +92,10 @@ JITKERN_INLINE void Transpose4x8(const float* from, int64_t stride, float* to) {
                   _mm256_shuffle_ps(high01, high23, 0xee));
 }
 
-void CopyColumnsToPanels(const float* from, int64_t stride, int64_t depth,
-                         int64_t columns, float* to) {
+void CopyColumnsToPanels(const void* lines, int64_t stride, int64_t depth,
+                         int64_t columns, void* panels) {
+  const auto* from = static_cast<const float*>(lines);
+  auto* to = static_cast<float*>(panels);
   for (int64_t first = 0; first < RoundUp(columns, kPanelWidth); first += 8) {
     float* panel = to + PackedIndex(0, first, depth);
     int64_t row = 0;
@@ -91,17 +115,12 @@ void CopyColumnsToPanels(const float* from, int64_t stride, int64_t depth,
 
 }  // namespace
 
-void JITKERN_ISA::MatMulOf(const float* a, const float* b, float* c,
-                           const matmul_attr_t* attr) {
-  Product(a, b, c, *attr);
-}
+constinit const MicroKernels JITKERN_ISA::kFloatMicroKernels = {
+    kGeometry<float>, MultiplyFloats, CopyRowsToPanels<float>,
+    CopyColumnsToPanels};
 
-void JITKERN_ISA::MatMulOf(const double* a, const double* b, double* c,
-                           const matmul_attr_t* attr) {
-  Product(a, b, c, *attr);
-}
-
-constinit const BlockFunctions JITKERN_ISA::kBlockFunctions = {
-    Multiply, CopyRowsToPanels<float>, CopyColumnsToPanels};
+// Only MatMul has doubles, and its B is never in columns.
+constinit const MicroKernels JITKERN_ISA::kDoubleMicroKernels = {
+    kGeometry<double>, MultiplyDoubles, CopyRowsToPanels<double>, nullptr};
 
 }  // namespace jitkern::more

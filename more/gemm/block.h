@@ -2,31 +2,17 @@
 #define JITKERN_MORE_GEMM_BLOCK_H_
 
 #include "jit/gemm/block.h"
-#include "jitkern/kernel_types.h"
 
 namespace jitkern::more {
 
-namespace avx2 {
-extern const BlockFunctions kBlockFunctions;
-}
-namespace avx512 {
-extern const BlockFunctions kBlockFunctions;
-}
-
-#ifdef JITKERN_ISA
-namespace JITKERN_ISA {
-
-// MatMul is compiled with Gemm's blocks, so that the two share their tiles.
-void MatMulOf(const float* a, const float* b, float* c,
-              const matmul_attr_t* attr);
-void MatMulOf(const double* a, const double* b, double* c,
-              const matmul_attr_t* attr);
-
-template <class T>
-static constexpr typename MatMulTuple<T>::func_type MatMul = MatMulOf;
-
-}  // namespace JITKERN_ISA
-#endif
+#define JITKERN_DECLARE_MICRO_KERNELS(isa)       \
+  namespace isa {                                \
+  extern const MicroKernels kFloatMicroKernels;  \
+  extern const MicroKernels kDoubleMicroKernels; \
+  }
+JITKERN_DECLARE_MICRO_KERNELS(avx2)
+JITKERN_DECLARE_MICRO_KERNELS(avx512)
+#undef JITKERN_DECLARE_MICRO_KERNELS
 
 }  // namespace jitkern::more
 

@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "jit/gemm/block.h"
-#include "jit/gemm/blocking.h"
 #include "jit/gemm/packed_layout.h"
 #include "more/simd/loops.h"
 #include "more/simd/vec.h"
@@ -19,6 +18,9 @@ JITKERN_INLINE T* Offset(T* pointer, int64_t bytes) {
   using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + bytes);
 }
+
+// The height of the usual tile.
+constexpr int kTileRows = 6;
 
 // The bytes between a matrix's lines, and within one from one k to the next.
 struct Strides {
@@ -176,10 +178,7 @@ constexpr Tiles<T> ListTiles() {
   } else if constexpr (kRows > 1) {
     tiles = ListTiles<T, W, kRows - 1>();
   }
-  // Narrow weights do without odd widths, to keep the library small.
-  constexpr bool kPlain = std::is_same_v<T, W>;
-  if constexpr (kVectors <= WidestTile(kRows) &&
-                (kPlain || (kVectors & (kVectors - 1)) == 0)) {
+  if constexpr (kVectors <= WidestTile(kRows)) {
     tiles.by_shape[kVectors - 1][kRows - 1] =
         MultiplyTile<T, W, kRows, kVectors>;
   }
@@ -233,7 +232,8 @@ template <class T, int kRows>
 JITKERN_INLINE void DotTile(const Block& block, const T* x, int64_t x_stride,
                             const T* y, T* z, int64_t z_stride) {
   Accumulator<T, Sum> sums[kRows];
-  ForEachSpan<T, kRows == 1 ? 4 : 2>(block.k, [&](auto span) JITKERN_BODY {
+  // The same spans for any kRows, which depends on how threads share the rows.
+  ForEachSpan<T, 4>(block.k, [&](auto span) JITKERN_BODY {
     const auto shared = span.Load(y);
     JITKERN_FOR(i, kRows) {
       sums[i].AddProduct(span, span.Load(Offset(x, i * x_stride)), shared);

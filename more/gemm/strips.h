@@ -5,18 +5,22 @@
 #include <cstdint>
 
 #include "jit/gemm/block.h"
-#include "jit/gemm/blocking.h"
 #include "more/gemm/micro_kernel.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {
 namespace {
 
+// The width of the usual tile: whole panels, and most of the registers.
 template <class T>
-constexpr int kStripVectors = UsualStripBytes(kVectorBytes == 64 ? Isa::kAvx512
-                                                                 : Isa::kAvx2,
-                                              sizeof(T)) /
-                              kVectorBytes;
+constexpr int kStripVectors = kVectorBytes == 64 ? 4 : kPanelWidth / kLanes<T>;
+
+template <class T>
+constexpr Geometry kGeometry = {
+    (kVectorRegisters - 4) / kStripVectors<T> < kTileRows
+        ? (kVectorRegisters - 4) / kStripVectors<T>
+        : kTileRows,
+    kStripVectors<T>* kLanes<T>};
 
 // A tile whose last vector has only `count` columns in C. That vector goes by
 // way of a spare one, whose lanes are shifted as B's are.
@@ -56,10 +60,7 @@ JITKERN_INLINE void MultiplyStrips(const Tiles<T>& tiles, const Block& block,
                        .shift = ragged && !panels ? excess : 0,
                        .resume = block.resume != 0};
   const Tile<T>* by_rows = tiles.by_shape[vectors - 1];
-  const bool shallow =
-      kVectorRegisters == 16 && block.k < kShallowDepth && block.m % 4 == 0;
-  int64_t height = shallow ? 4 : kTileRows;
-  if (block.m < height) height = block.m;
+  int64_t height = block.m < kTileRows ? block.m : kTileRows;
   while (!tiles.Has(height, vectors)) --height;
 
   do {
@@ -90,13 +91,10 @@ JITKERN_INLINE void MultiplyStrips(const Tiles<T>& tiles, const Block& block,
   } while (column < end);
 }
 
-// A block whose B is in panels or in rows, without its scales, alpha and bias.
+// A block whose B is in panels or in rows.
 template <class T>
-[[gnu::noinline]] void MultiplyBlock(const Tiles<T>& tiles, const Block& block,
+[[gnu::noinline]] void MultiplyOuter(const Tiles<T>& tiles, const Block& block,
                                      bool panels, bool transpose_a) {
-  if (!panels && block.n < kLanes<T>) {
-    return MultiplySlim<T, kTileRows>(block, panels, transpose_a);
-  }
   const int few_rows = block.m < kFewRows ? block.m : kFewRows;
   const int usual = block.m == 1          ? kMostTileVectors
                     : block.m <= kFewRows ? 4
@@ -149,6 +147,19 @@ template <class T>
   };
   sweep.template operator()<4>();
   sweep.template operator()<1>();
+}
+
+// Any block, without its scales, alpha and bias.
+template <class T>
+JITKERN_INLINE void MultiplyBlock(const Tiles<T>& tiles, const BlockKind& kind,
+                                  const Block& block) {
+  if (kind.layout == BLayout::kColumns) return MultiplyColumns<T>(block);
+  const bool panels = kind.layout == BLayout::kPanels;
+  if (block.n > kLanes<T> || tiles.weight_bytes != sizeof(T)) {
+    return MultiplyOuter(tiles, block, panels, kind.transpose_a);
+  }
+  block.m <= 4 ? MultiplySlim<T, 4>(block, panels, kind.transpose_a)
+               : MultiplySlim<T, 8>(block, panels, kind.transpose_a);
 }
 
 }  // namespace

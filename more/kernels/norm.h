@@ -14,9 +14,9 @@ namespace {
 template <class T, class Band, class V = PerRow<T, Band>>
 JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
                                               int n, V reciprocal_n, V eps) {
-  V sum = 0;
-  V sum_of_squares = 0;
-  ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
+  // The sums of the deviations, and after them those of their squares.
+  using Both = Vec<T, 2 * Band::kRows>;
+  const auto block_sum = [&](int64_t start, int64_t end) JITKERN_BODY {
     Accumulator<T, Sum, Band::kRows> first;
     Accumulator<T, Sum, Band::kRows> second;
     band.ForEach(start, end, [&](auto span) JITKERN_BODY {
@@ -25,11 +25,16 @@ JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
       first.Add(span, deviation);
       second.AddProduct(span, deviation, deviation);
     });
-    sum = sum + first.lanes;
-    sum_of_squares = sum_of_squares + second.lanes;
-  });
-  return {CombineLanes(sum, Sum()), CombineLanes(sum_of_squares, Sum()),
-          reciprocal_n, eps};
+    return Both::Gather([&](int i) JITKERN_BODY {
+      return (i < Band::kRows ? first : second).lanes.Part(i % Band::kRows);
+    });
+  };
+  // Rows in a band are short.
+  const Both sums = CombineLanes(
+      Band::kRows > 1 ? block_sum(0, n)
+                      : SumInBlocks<Both>(n, math::kLongestSum, block_sum),
+      Sum());
+  return {sums.Half(0), sums.Half(1), reciprocal_n, eps};
 }
 
 template <class T>

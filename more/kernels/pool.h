@@ -21,19 +21,23 @@ JITKERN_INLINE void Pool(SeqPoolType type, int64_t height, int64_t width,
     using V = VecOf<decltype(span)>;
     // Rows take turns at several sums, so that no addition waits for another.
     constexpr int kSums = V::kParts == 1 ? 4 : 8 / V::kParts;
-    V sums[kSums];
-    JITKERN_FOR(i, kSums) sums[i] = 0;
-    int64_t at = 0;
-    int64_t left = height;
-    for (; left >= kSums; left -= kSums, at += kSums * step) {
-      JITKERN_FOR(i, kSums) {
-        sums[i] = sums[i] + span.Load(row_at(at + i * step));
+    const auto block_sum = [&](int64_t start, int64_t end) JITKERN_BODY {
+      V sums[kSums];
+      JITKERN_FOR(i, kSums) sums[i] = 0;
+      int64_t at = start * step;
+      int64_t left = end - start;
+      for (; left >= kSums; left -= kSums, at += kSums * step) {
+        JITKERN_FOR(i, kSums) {
+          sums[i] = sums[i] + span.Load(row_at(at + i * step));
+        }
+        if (kSums > 1) Forget(left);
       }
-      if (kSums > 1) Forget(left);
-    }
-    V sum = sums[0];
-    JITKERN_FOR(i, kSums - 1) sum = sum + sums[i + 1];
-    for (; left > 0; --left, at += step) sum = sum + span.Load(row_at(at));
+      V sum = sums[0];
+      JITKERN_FOR(i, kSums - 1) sum = sum + sums[i + 1];
+      for (; left > 0; --left, at += step) sum = sum + span.Load(row_at(at));
+      return sum;
+    };
+    const V sum = SumInBlocks<V>(height, math::kLongestColumnSum, block_sum);
     span.Store(y, sum * V::Repeat(factor));
   });
 }

@@ -13,19 +13,25 @@
 namespace jitkern::more {
 namespace {
 
+// Stores a span's exponentials, and returns them.
+template <class T, class Span, class Max>
+JITKERN_INLINE VecOf<Span> StoreWeights(Span span, const T* x, const Max& max,
+                                        T* y) {
+  const auto weight =
+      math::SoftmaxWeight(span.Load(x) - VecOf<Span>::Repeat(max));
+  span.Store(y, weight);
+  return weight;
+}
+
 // Sets y to the softmax of a band's first n columns, whose maximum is known.
 // Three kernels share this code.
 template <class T, class Band>
 [[gnu::noinline]] void SoftmaxBelow(const PerRow<T, Band>& max, Band band,
                                     const T* x, T* y, int64_t n) {
   // Once() even out of place, which must not change the order of the sum.
-  const auto factor = math::Reciprocal(
-      Reduce<T, Sum, kHeavy>(band.Once(), n, [&](auto span) JITKERN_BODY {
-        const auto values = span.Load(x);
-        const auto weight = math::SoftmaxWeight(values - values.Repeat(max));
-        span.Store(y, weight);
-        return weight;
-      }));
+  const auto factor = math::Reciprocal(Reduce<T, Sum, kHeavy>(
+      band.Once(), n,
+      [&](auto span) JITKERN_BODY { return StoreWeights(span, x, max, y); }));
   band.Once().ForEach(0, n, [&](auto span) JITKERN_BODY {
     span.Store(y, span.Load(y) * VecOf<decltype(span)>::Repeat(factor));
   });
@@ -47,13 +53,16 @@ void SoftmaxColumns(const T* x, T* y, int64_t size, int width) {
     using V = VecOf<decltype(span)>;
     V max = FastMax::kIdentity;
     for (int64_t i = 0; i < size; i += width) max = Max(max, span.Load(x + i));
-    V sum = 0;
-    for (int64_t i = 0; i < size; i += width) {
-      const V weight = math::SoftmaxWeight(span.Load(x + i) - max);
-      span.Store(y + i, weight);
-      sum = sum + weight;
-    }
-    const V factor = 1.0 / sum;
+    const auto block_sum = [&](int64_t start, int64_t end) JITKERN_BODY {
+      V sum = 0;
+      for (int64_t i = start; i < end; i += width) {
+        sum = sum + StoreWeights(span, x + i, max, y + i);
+      }
+      return sum;
+    };
+    const V sum = SumInBlocks<V>(size, int64_t{math::kLongestColumnSum} * width,
+                                 block_sum);
+    const V factor = math::Reciprocal(sum);
     for (int64_t i = 0; i < size; i += width) {
       span.Store(y + i, span.Load(y + i) * factor);
     }

@@ -22,14 +22,17 @@ void StrideASum(const T* x, T* res, int n, int stride) {
   if (stride == 1) return SumOf<true>(x, res, n);
   const auto at = [x](int64_t i) { return math::Abs(Vec<T>::Broadcast(x[i])); };
   const int64_t step = stride;
-  Vec<T> sum = 0;
-  int64_t i = 0;
-  for (; i + 3 * step < n; i += 4 * step) {
-    sum =
-        sum + ((at(i) + at(i + step)) + (at(i + 2 * step) + at(i + 3 * step)));
-  }
-  for (; i < n; i += step) sum = sum + at(i);
-  *res = sum.First();
+  const auto block_sum = [&](int64_t i, int64_t end) JITKERN_BODY {
+    Vec<T> sum = 0;
+    for (; i + 3 * step < end; i += 4 * step) {
+      sum = sum +
+            ((at(i) + at(i + step)) + (at(i + 2 * step) + at(i + 3 * step)));
+    }
+    for (; i < end; i += step) sum = sum + at(i);
+    return sum;
+  };
+  *res =
+      SumInBlocks<Vec<T>>(n, math::kLongestColumnSum * step, block_sum).First();
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "more/kernels/table.h"
 
-#include "more/gemm/block.h"
 #include "more/kernels/adam.h"
 #include "more/kernels/crf.h"
+#include "more/kernels/matmul.h"
 #include "more/kernels/max.h"
 #include "more/kernels/norm.h"
 #include "more/kernels/pool.h"

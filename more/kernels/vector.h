@@ -78,13 +78,12 @@ void SumOf(const T* x, T* res, int n);
 // Apart from SumOf, whose short sums would else pay for the loop over blocks.
 template <bool kMagnitudes, class T>
 [[gnu::noinline]] void LongSumOf(const T* x, T* res, int n) {
-  T total = 0;
-  ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
-    T block;
-    SumOf<kMagnitudes>(x + start, &block, end - start);
-    total += block;
-  });
-  *res = total;
+  const auto block_sum = [x](int64_t start, int64_t end) JITKERN_BODY {
+    T sum;
+    SumOf<kMagnitudes>(x + start, &sum, end - start);
+    return Vec<T>::Broadcast(sum);
+  };
+  *res = SumInBlocks<Vec<T>>(n, math::kLongestSum, block_sum).First();
 }
 
 template <bool kMagnitudes, class T>

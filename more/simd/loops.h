@@ -121,16 +121,18 @@ struct Accumulator {
   Vec<T, kRows> lanes = Combine::kIdentity;
 };
 
-// Calls body(start, end) on blocks short enough to sum with little error.
-template <class Body>
-JITKERN_INLINE void ForEachBlock(int64_t n, Body body) {
-  int64_t start = 0;
-  do {
-    const int64_t end = start + math::kLongestSum;
-    body(start, end < n ? end : n);
-    start = end;
+// The sum of block_sum(start, end), a V, over blocks of `size` that cover n.
+template <class V, class BlockSum>
+JITKERN_INLINE V SumInBlocks(int64_t n, int64_t size, BlockSum block_sum) {
+  V total = 0;
+  V partial = 0;
+  for (int64_t start = 0;; start += size) {
     Forget(start);
-  } while (start < n);
+    const bool is_last = n - start <= size;
+    partial = partial + block_sum(start, is_last ? n : start + size);
+    if (is_last) return total + partial;
+    math::Carry<V>(total, partial, 0.0);
+  }
 }
 
 // The combination of term(span) from `start` to `end`, lane by lane.
@@ -149,10 +151,10 @@ JITKERN_INLINE Vec<T> Reduce(int64_t n, Term term) {
   if constexpr (Combine::kIdempotent) {
     total = ReduceBlock<T, Combine, 4, kWeight>(0, n, term);
   } else {
-    ForEachBlock(n, [&](int64_t start, int64_t end) JITKERN_BODY {
-      total = Combine()(total,
-                        ReduceBlock<T, Combine, 4, kWeight>(start, end, term));
-    });
+    total = SumInBlocks<Vec<T>>(
+        n, math::kLongestSum, [&](int64_t start, int64_t end) JITKERN_BODY {
+          return ReduceBlock<T, Combine, 4, kWeight>(start, end, term);
+        });
   }
   return CombineLanes(total, Combine());
 }

@@ -36,8 +36,8 @@ float Sum(const BlockKind& kind, const Block& block, int64_t row,
                                      : At(block.a, block.a_stride, row, i);
     const float b = Weight(kind, block, i, column);
     // Without the instruction an FMA is slow, so only those who ask get one.
-    sum = kind.reproducible ? std::fma(a, b, static_cast<float>(sum))
-                            : sum + double{a} * b;
+    sum = block.reproducible ? std::fma(a, b, static_cast<float>(sum))
+                             : sum + double{a} * b;
   }
   return static_cast<float>(sum);
 }
@@ -56,8 +56,9 @@ void Multiply(const BlockKind& kind, const Block& block) {
 }
 
 template <bool kTransposed>
-void CopyToPanels(const float* from, int64_t stride, int64_t depth,
-                  int64_t columns, float* to) {
+void CopyToPanels(const void* from, int64_t stride, int64_t depth,
+                  int64_t columns, void* panels) {
+  float* to = static_cast<float*>(panels);
   for (int64_t column = 0; column < columns; ++column) {
     for (int64_t i = 0; i < depth; ++i) {
       to[PackedIndex(i, column, depth)] = kTransposed
@@ -69,7 +70,8 @@ void CopyToPanels(const float* from, int64_t stride, int64_t depth,
 
 }  // namespace
 
-constinit const BlockFunctions kBlockFunctions = {Multiply, CopyToPanels<false>,
-                                                  CopyToPanels<true>};
+// Plain loops have no tile, so any geometry serves.
+constinit const MicroKernels kMicroKernels = {
+    {4, kPanelWidth}, Multiply, CopyToPanels<false>, CopyToPanels<true>};
 
 }  // namespace jitkern::refer

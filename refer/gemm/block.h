@@ -5,7 +5,7 @@
 
 namespace jitkern::refer {
 
-extern const BlockFunctions kBlockFunctions;
+extern const MicroKernels kMicroKernels;
 
 }  // namespace jitkern::refer
 

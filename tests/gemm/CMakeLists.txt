@@ -1,4 +1,4 @@
-jitkern_add_suite(gemm errors_test.cc matmul_test.cc pack_test.cc
+jitkern_add_suite(gemm errors_test.cc matmul_test.cc pack_test.cc planner_test.cc
                   product_test.cc trial.cc)
 
 # Without generated code, the same tests reach the intrinsics.

@@ -27,7 +27,7 @@ Key MatMulKey(Precision precision, int m, int n, int k, bool packed) {
 
 // Small integers, so that every order of summing is exact.
 template <class T>
-void CheckProduct(const Key& key, const Caches& caches, Guard guard) {
+void CheckProduct(const Key& key, const Target& target, Guard guard) {
   const int m = key.m, n = static_cast<int>(key.width), k = key.k;
   const int64_t rows = m, columns = n, depth = k;
   const Guarded<T> a(rows * depth, guard), b(depth * columns, guard),
@@ -45,12 +45,13 @@ void CheckProduct(const Key& key, const Caches& caches, Guard guard) {
     for (int j = 0; j < n; ++j) to[j] += a[i] * from[j];
   }
 
-  const auto code =
-      gen::LoadSeparately(gen::Generate(key, {ActiveIsa(), caches}));
+  const auto code = gen::LoadSeparately(gen::Generate(key, target));
   const matmul_attr_t attr(m, n, k, key.packed ? packed.data() : nullptr);
   reinterpret_cast<typename MatMulTuple<T>::func_type>(const_cast<void*>(
       code.get()))(a.data(), key.packed ? nullptr : b.data(), c.data(), &attr);
-  ASSERT_TRUE(c.values() == right) << Describe(key) << ", L1 " << caches.l1;
+  ASSERT_TRUE(c.values() == right)
+      << Describe(key) << ", L1 " << target.caches.l1 << ", "
+      << target.tuning.name;
 }
 
 class GeneratedMatMul : public testing::Test {
@@ -67,13 +68,15 @@ TEST_F(GeneratedMatMul, IsRightInEveryBlock) {
     const int n = DrawExtent(random, 400);
     const int k = DrawExtent(random, 700);
     const bool packed = random() % 2 == 0;
-    const Caches caches = random() % 4 == 0 ? Caches{} : kTinyCaches;
+    const Target target = {.isa = ActiveIsa(),
+                           .caches = random() % 4 == 0 ? Caches{} : kTinyCaches,
+                           .tuning = kTunings[random() % std::size(kTunings)]};
     const Guard guard = random() % 4 == 0 ? Guard::kBefore : Guard::kAfter;
     if (i % 3 == 0) {
       CheckProduct<double>(MatMulKey(Precision::kDouble, m, n, k, packed),
-                           caches, guard);
+                           target, guard);
     } else {
-      CheckProduct<float>(MatMulKey(Precision::kFloat, m, n, k, packed), caches,
+      CheckProduct<float>(MatMulKey(Precision::kFloat, m, n, k, packed), target,
                           guard);
     }
   }
@@ -87,7 +90,7 @@ TEST_F(GeneratedMatMul, IsRightWithStridesTooFarForADisplacement) {
         MatMulKey(Precision::kFloat, 4, 5, kFar, false),
         MatMulKey(Precision::kFloat, 1, 50, kFar / 16 + 1, true),
         MatMulKey(Precision::kFloat, 3, kFar, 5, false)}) {
-    CheckProduct<float>(key, {}, Guard::kAfter);
+    CheckProduct<float>(key, {ActiveIsa()}, Guard::kAfter);
   }
 }
 

@@ -137,6 +137,20 @@ TEST(Pack, RefusesWhatWouldOverflow) {
                       {"e+38", "range", "bf16"}));
 }
 
+TEST(Pack, Int8KeepsTheLargestFloats) {
+  for (float largest = FLT_MAX; largest > 0x1.ffffp127F;
+       largest = std::nextafter(largest, 0.0F)) {
+    EXPECT_NEAR(RoundTrip(DType::kI8, {-largest})[0], -largest, largest * 1e-6);
+  }
+  const int8_t b[] = {1, -128};
+  const float scales[] = {3e36F, 3e36F};
+  EXPECT_TRUE(Refuses(
+      [&] {
+        AnyShape(DType::kI8).Pack({b, DType::kI8, {1, 2}}, scales);
+      },
+      {"n = 1", "range", "f32"}));
+}
+
 TEST(Pack, OutlivesItsGemmAndItsSource) {
   const PackedWeights w = Gemm({.n = 2, .k = 1, .weights = DType::kF16})
                               .Pack(std::vector<float>{3, 4}.data());

@@ -7,8 +7,6 @@
 #include <gtest/gtest.h>
 
 #include "helper/ops/gemm/engine.h"
-#include "helper/ops/gemm/plan.h"
-#include "jit/gemm/blocking.h"
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
 #include "tests/gemm/trial.h"
@@ -55,6 +53,36 @@ TEST(Gemm, ThreadCountChangesNoBit) {
     const std::vector<uint32_t> alone = trial.Run();
     for (const int threads : {2, 3, 64}) {
       ASSERT_EQ(trial.Run(Backwards(threads)), alone) << Describe(c);
+    }
+  }
+}
+
+// Dot products take rows four at a time, and threads change which four.
+TEST(Gemm, ThreadCountChangesNoBitOfADotProduct) {
+  for (const int64_t n : {1, 3, 5}) {
+    for (const bool transpose_b : {false, true}) {
+      GemmTrial trial({.desc = {.n = n, .k = 4097, .transpose_b = transpose_b},
+                       .m = n < 5 ? 17 : 11,
+                       .n = n,
+                       .k = 4097});
+      const std::vector<uint32_t> alone = trial.Run();
+      EXPECT_EQ(trial.Run(Backwards(2)), alone) << n;
+      EXPECT_EQ(trial.Run(Backwards(3)), alone) << n;
+    }
+  }
+}
+
+TEST(Gemm, IsAccurateWhereATransposedAIsCopied) {
+  for (const int64_t m : {1, 5, 100}) {
+    for (const bool packed : {false, true}) {
+      GemmTrial trial({.desc = {.n = 150, .k = 210, .transpose_a = true},
+                       .m = m,
+                       .n = 150,
+                       .k = 210,
+                       .padding = 512 - m,
+                       .packed = packed});
+      trial.Run();
+      EXPECT_TRUE(trial.IsAccurate());
     }
   }
 }
@@ -111,23 +139,6 @@ TEST(Gemm, RunAllocatesNothing) {
             }),
             0);
   EXPECT_THAT(c, Each(1));
-}
-
-TEST(Gemm, BlocksFitTheirRoomOnTheStack) {
-  std::mt19937 random(Seed());
-  for (int i = 0; i < 20000; ++i) {
-    const Target target = {i % 2 == 0 ? Isa::kAvx2 : Isa::kAvx512,
-                           {48 << 10, int64_t{256 << 10} << i % 5}};
-    const GemmArgs args = {.m = DrawExtent(random, 500) + 1,
-                           .n = DrawExtent(random, 9000) + 1,
-                           .k = DrawExtent(random, 9000)};
-    const internal::GemmPlan plan =
-        internal::PlanGemm(target, {.transpose_b = true}, args,
-                           {1, args.m, args.n}, internal::Sums::kOnStack);
-    ASSERT_LE(plan.rows * RoundUp(plan.columns, kPanelWidth) * 4,
-              internal::kSumsBytes);
-    ASSERT_LE(plan.copy_columns * plan.depth * 4, kCopyBytes);
-  }
 }
 
 TEST(Gemm, HeadsInterleaveInTheRowsOfC) {

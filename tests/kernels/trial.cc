@@ -3,9 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
+#include <memory>
 #include <sstream>
 #include <utility>
 
+#include "gen/generate.h"
+#include "gen/x86/code_memory.h"
+#include "helper/runtime/keys.h"
+#include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
 #include "jit/base/key.h"
 
@@ -141,15 +147,37 @@ std::vector<Real> Trial::Results() const {
   return results;
 }
 
-void Trial::RunAll(Function best, std::initializer_list<Argument> arguments) {
-  const auto all = internal::Candidates(spec.kernel, spec.precision, best);
+// Whether a lookup gives a width its own code or shared code depends on the
+// lookups before it, so the tests generate both.
+void Trial::AddBothGenerated(int64_t n,
+                             std::vector<internal::Candidate>& all) const {
+  Key key = MakeKey(spec.kernel, spec.precision, n);
+  if (!ran_all_three_ || key.width <= Key::kWidestUnshared ||
+      !TakesAnyWidth(spec.kernel)) {
+    return;
+  }
+  static std::map<std::string, std::shared_ptr<const void>> loaded;
+  all.erase(all.begin());
+  for (const int64_t width : {n, Key::kAnyShortWidth}) {
+    key.width = width;
+    std::shared_ptr<const void>& code = loaded[Describe(key)];
+    if (code == nullptr) {
+      code = gen::LoadSeparately(gen::Generate(key, GetRuntime().target));
+    }
+    all.insert(
+        all.begin(),
+        {"JitCode", reinterpret_cast<Function>(const_cast<void*>(code.get()))});
+  }
+}
+
+void Trial::RunAll(const std::vector<internal::Candidate>& all,
+                   std::initializer_list<Argument> arguments) {
   std::vector<Bytes> before;
   for (const GuardedBytes& buffer : buffers_) {
     before.emplace_back(buffer.data(), buffer.data() + buffer.size());
   }
 
   failure_.clear();
-  ran_all_three_ = all.size() == 3;
   std::optional<std::vector<Real>> previous;
   for (const auto& [name, function] : all) {
     std::string fault =

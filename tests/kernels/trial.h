@@ -49,7 +49,12 @@ class Trial {
 
   template <class Attr>
   void Run(const Attr& attr, std::initializer_list<Argument> arguments) {
-    RunAll(internal::Best(spec.kernel, spec.precision, attr), arguments);
+    auto all =
+        internal::Candidates(spec.kernel, spec.precision,
+                             internal::Best(spec.kernel, spec.precision, attr));
+    ran_all_three_ = all.size() == 3;
+    if constexpr (std::is_integral_v<Attr>) AddBothGenerated(attr, all);
+    RunAll(all, arguments);
   }
 
   // Empty if every implementation was right.
@@ -65,7 +70,9 @@ class Trial {
 
   void* Allocate(int64_t count, size_t element_bytes);
   Real Load(const void* data, int64_t i) const;
-  void RunAll(Function best, std::initializer_list<Argument> arguments);
+  void AddBothGenerated(int64_t n, std::vector<internal::Candidate>& all) const;
+  void RunAll(const std::vector<internal::Candidate>& all,
+              std::initializer_list<Argument> arguments);
   std::string CheckBuffer(const GuardedBytes& buffer,
                           const Bytes& before) const;
   std::vector<Real> Results() const;

@@ -141,6 +141,15 @@ TEST_F(Host, AnEmptyChrootHasTheSameInstructionSet) {
   EXPECT_EQ(errors, "");
 }
 
+TEST_F(Host, NoFreeFileDescriptorIsMetInSilence) {
+  const std::string errors = InChild([] {
+    const rlimit none = {0, 0};
+    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+    EXPECT_EQ(Probe(57).Implementation(), "JitCode");
+  });
+  EXPECT_EQ(errors, "");
+}
+
 TEST_F(Host, ReloadingAPluginLeaksNothing) {
   for (const char* path : {SHARED_PLUGIN, STATIC_PLUGIN}) {
     InChild([path] {

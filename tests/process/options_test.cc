@@ -6,7 +6,11 @@
 #include <filesystem>
 #include <sstream>
 
+#include "helper/runtime/options.h"
+#include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
+#include "jitkern/gemm.h"
+#include "jitkern/graph.h"
 #include "tests/process/fixture.h"
 #include "tests/support/child.h"
 #include "tests/support/errors.h"
@@ -59,11 +63,75 @@ TEST_F(Settings, PastTheBudgetKeysGetIntrinsics) {
   });
   With("JITKERN_CODE_BUDGET", "1", [] {
     for (int n = 1; n <= 300; ++n) EXPECT_TRUE(Probe(n).Works());
-    EXPECT_EQ(Stats().code_bytes, 1 << 20);
+    EXPECT_EQ(Stats().code_bytes, 3 << 18);  // the rest is for objects
     EXPECT_EQ(Stats().kernels_generated + Stats().fallbacks.code_budget, 300);
     EXPECT_EQ(Probe(1).Implementation(), "JitCode");
     EXPECT_EQ(Probe(300).Implementation(), "Intrinsic");
   });
+}
+
+TEST_F(Settings, LookupsLeaveRoomForGemmAndPrograms) {
+  With("JITKERN_CODE_BUDGET", "2", [] {
+    for (int n = 1; Stats().fallbacks.code_budget == 0; ++n) Probe{n};
+    const Gemm gemm({.n = 8, .k = 8, .activation = kVGelu});
+    Graph graph;
+    graph.Input("x", {8});
+    graph.Define("y = x * x");
+    graph.Output("y");
+    const Program program = graph.Compile();
+    EXPECT_EQ(Stats().fallbacks.code_budget, 1);
+    EXPECT_LE(Stats().code_bytes, 2 << 20);
+  });
+}
+
+TEST_F(Settings, GrowingLengthsSoonShareAKernel) {
+  InChild([] {
+    const auto softmax = [](int n) {
+      return GetDefaultBestFunc<SoftmaxTuple<float>>(n);
+    };
+    for (int n = 1; n <= 4096; ++n) {
+      softmax(n);
+      GetDefaultBestFunc<MaskedSoftmaxTuple<float>>(n);
+      GetDefaultBestFunc<CausalSoftmaxTuple<float>>(n);
+      GetDefaultBestFunc<VAddTuple<float>>(n);
+    }
+    EXPECT_LT(Stats().kernels_generated, 4 * 150);
+    EXPECT_LT(Stats().code_bytes, 8 << 20);
+    EXPECT_EQ(softmax(1000), softmax(3001));
+    EXPECT_NE(softmax(1000), softmax(1024));
+    EXPECT_EQ(GetAllCandidateFuncsWithTypes<SoftmaxTuple<float>>(1000)[0].first,
+              "JitCode");
+  });
+}
+
+TEST_F(Settings, TuningAndFeaturesCanBeOverridden) {
+  for (const Tuning& tuning : kTunings) {
+    With("JITKERN_TUNING", Concat(" ", tuning.name, "\r\n"), [&tuning] {
+      EXPECT_STREQ(GetRuntime().target.tuning.name, tuning.name);
+    });
+  }
+  const Target both = {.isa = Isa::kAvx512, .features = {true, true}};
+  EXPECT_EQ(ChooseTarget(both, {}).features, both.features);
+  EXPECT_EQ(ChooseTarget(both, {.max_isa = Isa::kAvx2}).features,
+            Features{.avx_vnni = true});
+  With("JITKERN_DISABLE_FEATURES", "AVX_VNNI", [&] {
+    EXPECT_EQ(ChooseTarget(both, {}).features, Features{.avx512_vnni = true});
+  });
+  With("JITKERN_DISABLE_FEATURES", "avx512_vnni, avx_vnni,",
+       [&] { EXPECT_EQ(ChooseTarget(both, {}).features, Features()); });
+}
+
+TEST(Tuning, FollowsTheFamilyAndModel) {
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x15, 0x60).name, "default");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x17, 0x31).name, "zen2");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x19, 0x01).name, "zen3");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x19, 0x50).name, "zen3");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x19, 0x11).name, "zen4");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x19, 0x61).name, "zen4");
+  EXPECT_STREQ(TuningOf(Vendor::kAmd, 0x1a, 0x02).name, "zen5");
+  EXPECT_STREQ(TuningOf(Vendor::kIntel, 6, 0x55).name, "intel_server");
+  EXPECT_STREQ(TuningOf(Vendor::kIntel, 6, 0x97).name, "intel_client");
+  EXPECT_STREQ(TuningOf(Vendor::kOther, 7, 0x3b).name, "default");
 }
 
 TEST_F(Settings, ABadValueIsAnErrorThatListsTheGoodOnes) {
@@ -75,6 +143,8 @@ TEST_F(Settings, ABadValueIsAnErrorThatListsTheGoodOnes) {
         Row{"JITKERN_CODE_BUDGET", "-1", "MiB"},
         Row{"JITKERN_CODE_BUDGET", "1.5", "MiB"},
         Row{"JITKERN_CODE_BUDGET", "99999999999999999999", "MiB"},
+        Row{"JITKERN_TUNING", "zen9", "zen3, zen4"},
+        Row{"JITKERN_DISABLE_FEATURES", "amx", "avx_vnni, avx512_vnni"},
         Row{"JITKERN_VERBOSE", "loud", "0, 1"},
         Row{"JITKERN_PERF_MAP", "2", "0, 1"},
         Row{"JITKERN_DUMP", "/dev/null/code", "Not a directory"}}) {
@@ -101,12 +171,13 @@ TEST_F(Settings, ConfigureReplacesTheEnvironmentUntilFirstUse) {
 
 TEST_F(Settings, VerbosePrintsALineForEachNewKey) {
   const auto twice = [] { EXPECT_EQ(Probe(57).entry(), Probe(57).entry()); };
-  EXPECT_THAT(With("JITKERN_VERBOSE", "1", twice),
-              MatchesRegex("jitkern: VAdd_f32_57: JitCode for avx[0-9]+, "
-                           "[0-9]+ bytes, [0-9]+ us\n"));
+  EXPECT_THAT(
+      With("JITKERN_VERBOSE", "1", twice),
+      MatchesRegex("jitkern: SeqPool_f32_57_Sum: JitCode for avx[0-9]+, "
+                   "[0-9]+ bytes, [0-9]+ us\n"));
   setenv("JITKERN_CODE_BUDGET", "0", 1);
   EXPECT_EQ(With("JITKERN_VERBOSE", "1", twice),
-            "jitkern: VAdd_f32_57: Intrinsic (code budget spent)\n");
+            "jitkern: SeqPool_f32_57_Sum: Intrinsic (code budget spent)\n");
 }
 
 TEST_F(Settings, ObjdumpReadsADump) {
@@ -128,7 +199,7 @@ TEST_F(Settings, ADumpThatFailsLaterIsReportedAndHarmless) {
     EXPECT_TRUE(Probe(57).Works());
   });
   EXPECT_THAT(errors, ContainsRegex("JITKERN_DUMP: cannot write to .*"
-                                    "VAdd_f32_57.bin: No such file"));
+                                    "SeqPool_f32_57_Sum.bin: No such file"));
 }
 
 std::string OwnPerfMap() { return Concat("/tmp/perf-", getpid(), ".map"); }
@@ -138,7 +209,7 @@ TEST_F(Settings, ThePerfMapNamesEachKernel) {
     std::filesystem::remove(OwnPerfMap());
     std::ostringstream line;
     line << std::hex << reinterpret_cast<uintptr_t>(Probe(57).entry())
-         << " [0-9a-f]+ jitkern_VAdd_f32_57\n";
+         << " [0-9a-f]+ jitkern_SeqPool_f32_57_Sum\n";
     EXPECT_THAT(Read(OwnPerfMap()), MatchesRegex(line.str()));
     std::filesystem::remove(OwnPerfMap());
   });

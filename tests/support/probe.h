@@ -11,34 +11,38 @@ namespace jitkern::test {
 
 class Probe {
  public:
-  // Each length up to 4096 is a key of its own.
-  explicit Probe(int n) : n_(n), add_(KernelFuncs<Add>::Cache().At(n)) {}
+  // Each length gets code of its own, which is not so for a kernel that could
+  // read the length at the call.
+  explicit Probe(int n)
+      : attr_(n, kSum, 2), pool_(KernelFuncs<Pool>::Cache().At(attr_)) {}
 
   bool Works() const {
-    std::vector<float> x(n_ + 1, 2);
-    add_(x.data(), x.data(), x.data(), n_);
-    std::vector<float> wanted(n_, 4);
+    const std::vector<float> x(2 * attr_.w, 2);
+    std::vector<float> y(attr_.w + 1, 2);
+    pool_(x.data(), y.data(), &attr_);
+    std::vector<float> wanted(attr_.w, 4);
     wanted.push_back(2);
-    return x == wanted;
+    return y == wanted;
   }
 
   // "JitCode", "Intrinsic" or "Refer". It makes no second lookup, which would
   // count as another fallback where the heap had no room to cache the first.
   std::string Implementation() const {
-    if (add_ == GetReferFunc<Add>()) return "Refer";
+    if (pool_ == GetReferFunc<Pool>()) return "Refer";
     const internal::Function intrinsic =
-        internal::Intrinsic(kVAdd, internal::Precision::kFloat);
-    return reinterpret_cast<internal::Function>(add_) == intrinsic ? "Intrinsic"
-                                                                   : "JitCode";
+        internal::Intrinsic(kSeqPool, internal::Precision::kFloat);
+    return reinterpret_cast<internal::Function>(pool_) == intrinsic
+               ? "Intrinsic"
+               : "JitCode";
   }
 
-  const void* entry() const { return reinterpret_cast<const void*>(add_); }
+  const void* entry() const { return reinterpret_cast<const void*>(pool_); }
 
  private:
-  using Add = VAddTuple<float>;
+  using Pool = SeqPoolTuple<float>;
 
-  int n_;
-  Add::func_type add_;
+  seq_pool_attr_t attr_;
+  Pool::func_type pool_;
 };
 
 }  // namespace jitkern::test

@@ -1,28 +1,37 @@
-// The kernels that a Gemm multiplies blocks with: generated where possible, or
-// else intrinsic, or else the reference.
 #ifndef JITKERN_HELPER_OPS_GEMM_BLOCK_KERNELS_H_
 #define JITKERN_HELPER_OPS_GEMM_BLOCK_KERNELS_H_
+
+#include <utility>
+#include <vector>
 
 #include "jit/gemm/block.h"
 #include "jitkern/gemm.h"
 
 namespace jitkern::internal {
 
+// The kernels that a Gemm multiplies blocks with. They are all generated or all
+// precompiled: the two round dot products differently, and which block a row
+// falls in depends on the threads.
 class BlockKernels {
  public:
   // Generates whatever `desc` may need that no earlier Gemm did. There are only
   // a few dozen kinds of block, so their code is shared and never freed.
   explicit BlockKernels(const GemmDesc& desc);
 
-  void Multiply(BLayout layout, DType weights, Prefetch prefetch,
-                const Block& block) const;
-  const BlockFunctions& precompiled() const { return precompiled_; }
+  // With the geometry of the generated code, if there is any.
+  const MicroKernels& precompiled() const { return precompiled_; }
+  // Null if the precompiled kernels serve.
+  const GeneratedBlocks* Generated(const BlockKind& kind) const;
 
  private:
-  bool transpose_a_;
-  bool reproducible_;
-  const BlockFunctions& precompiled_;
+  MicroKernels precompiled_;
+  std::vector<std::pair<BlockKind, GeneratedBlocks>> generated_;
 };
+
+// How B lies when it is not packed.
+inline BLayout UnpackedLayout(const GemmDesc& desc) {
+  return desc.transpose_b ? BLayout::kColumns : BLayout::kRows;
+}
 
 }  // namespace jitkern::internal
 

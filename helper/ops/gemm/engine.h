@@ -13,28 +13,6 @@
 
 namespace jitkern::internal {
 
-// A block of C that has just been summed, and is still in the cache.
-struct SummedBlock {
-  int64_t batch;  // which matrix
-  int64_t row;    // where in it the block starts
-  int64_t column;
-  int64_t rows;
-  int64_t columns;
-  // alpha * A * B + bias, from the block's first element.
-  float* sums;
-  int64_t ld_sums;
-  float* c;  // the block's first element, which `sums` may be too
-};
-
-// Work on each block of C in place of the description's beta, activation and
-// residual. It runs on the executor's threads, and must not throw.
-struct BlockEpilogue {
-  void (*run)(const void* context, const SummedBlock& block) = nullptr;
-  const void* context = nullptr;
-  // If so, the sums are on the stack, and C is as it was before the call.
-  bool reads_c = false;
-};
-
 class GemmEngine {
  public:
   explicit GemmEngine(const GemmDesc& desc);

@@ -2,8 +2,9 @@
 
 #include "gen/gemm/block.h"
 #include "helper/runtime/code_loader.h"
+#include "helper/runtime/runtime.h"
+#include "helper/runtime/tier.h"
 #include "jit/base/error.h"
-#include "jitkern/kernels.h"
 
 namespace jitkern::internal {
 
@@ -16,10 +17,9 @@ Epilogue::Epilogue(const GemmDesc& desc)
   code_ = LoadOwned(name, [this](const Target& target) {
     return gen::GenerateEpilogue(target, kind_);
   });
-  const Function intrinsic = Intrinsic(kind_.activation, Precision::kFloat);
   activate_ = reinterpret_cast<decltype(activate_)>(
-      intrinsic != nullptr ? intrinsic
-                           : Refer(kind_.activation, Precision::kFloat));
+      Find(PrecompiledTier(GetRuntime().target).kernels, kind_.activation,
+           Precision::kFloat));
 }
 
 bool Epilogue::has_work() const {

@@ -10,8 +10,8 @@
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "jit/gemm/block.h"
-#include "jit/gemm/blocking.h"
 #include "jit/gemm/packed_layout.h"
+#include "jit/target/target.h"
 
 namespace jitkern::internal {
 namespace {
@@ -82,6 +82,8 @@ std::vector<float> ChooseScales(const WeightSource& b) {
     scale = static_cast<float>(exact);
     // A subnormal scale is coarse, and rounding it down would overflow int8.
     if (scale < FLT_MIN && scale < exact) scale = std::nextafter(scale, 1.0F);
+    // Rounding it up could carry the largest weight past float's range.
+    if (scale * kLargestI8 > FLT_MAX) scale = std::nextafter(scale, 0.0F);
   }
   return scales;
 }
@@ -91,6 +93,9 @@ void FillWithI8(const WeightSource& b, Panels& panels) {
   panels.scales = as_is ? b.scales : ChooseScales(b);
   Fill<int8_t>(b, panels, [&](int64_t row, int64_t column) {
     const double stored = StoredAt(b, row, column);
+    if (as_is && std::abs(WeightAt(b, row, column)) > FLT_MAX) {
+      FailRange(b, row, column, DType::kF32);
+    }
     if (as_is) return stored;
     const double scale = panels.scales[column];
     return scale == 0 ? 0

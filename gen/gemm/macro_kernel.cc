@@ -1,39 +1,40 @@
-#include "gen/gemm/sweep.h"
+#include "gen/gemm/macro_kernel.h"
 
 #include <algorithm>
+#include <bit>
 
-#include "gen/gemm/plan.h"
-#include "gen/gemm/tile.h"
+#include "gen/gemm/geometry.h"
+#include "gen/gemm/micro_kernel.h"
 #include "jit/base/arithmetic.h"
-#include "jit/gemm/blocking.h"
+#include "jit/gemm/packed_layout.h"
 
 namespace jitkern::gen {
 namespace {
 
 using Xbyak::Label;
 
-class Sweep {
+// A micro-kernel that has a strip to itself prefetches within it, so far ahead.
+constexpr int kLoneTileLeadBytes = 1024;
+
+class MacroKernel {
  public:
-  Sweep(Assembler& a, const Product& product, const ProductRegisters& registers,
-        int strip_columns)
-      : a_(a),
-        product_(product),
-        registers_(registers),
-        width_(strip_columns) {}
+  MacroKernel(Assembler& a, const BlockSpec& spec,
+              const BlockRegisters& registers, int strip_columns)
+      : a_(a), spec_(spec), registers_(registers), width_(strip_columns) {}
 
   void Emit() {
-    if (!product_.a.across.near()) {
-      Load(a_, registers_.a_cursor.across, product_.a.across);
+    if (!spec_.a.across.near()) {
+      Load(a_, registers_.a_cursor.across, spec_.a.across);
     }
-    if (!BStrides(product_).across.near()) {
-      Load(a_, registers_.b_cursor.across, product_.b_stride);
+    if (!BStrides(spec_).across.near()) {
+      Load(a_, registers_.b_cursor.across, spec_.b_stride);
     }
-    product_.n.known() ? KnownStrips() : CountedStrips();
+    spec_.n.known() ? KnownStrips() : CountedStrips();
   }
 
  private:
   void KnownStrips() {
-    const int64_t n = product_.n.value();
+    const int64_t n = spec_.n.value();
     Repeat(a_, registers_.columns, n / width_, [&] {
       Strip({.columns = width_});
       if (n > width_) NextStrip();
@@ -43,11 +44,11 @@ class Sweep {
 
   // Whole strips, and then the one of the narrower strips that fits the rest.
   void CountedStrips() {
-    const int unit = ColumnsPerSum(a_, product_);
+    const int unit = ColumnsPerAccumulator(a_, spec_);
     Label top;
     Label rest;
     Label done;
-    Load(a_, registers_.columns, product_.n);
+    Load(a_, registers_.columns, spec_.n);
     a_.L(top);
     a_.cmp(registers_.columns, width_);
     a_.jl(rest);
@@ -69,11 +70,11 @@ class Sweep {
   }
 
   void AdvanceByStrip(const Xbyak::Reg64& b) {
-    if (product_.layout == BLayout::kRows) {
-      Advance(a_, b, WeightBytes(product_.weights), width_);
+    if (spec_.layout == BLayout::kRows) {
+      Advance(a_, b, WeightBytes(spec_.weights), width_);
     } else {
-      const bool panels = product_.layout == BLayout::kPanels;
-      Advance(a_, b, product_.b_stride, panels ? width_ / kPanelWidth : width_);
+      const bool panels = spec_.layout == BLayout::kPanels;
+      Advance(a_, b, spec_.b_stride, panels ? width_ / kPanelWidth : width_);
     }
   }
 
@@ -83,15 +84,15 @@ class Sweep {
     if (!moved_down_) return;
     // Back to the top: p - x is ~(~p + x).
     const auto rewind = [&](const Xbyak::Reg64& pointer, Quantity stride) {
-      if (product_.m.known()) {
-        return Advance(a_, pointer, stride, -product_.m.value());
+      if (spec_.m.known()) {
+        return Advance(a_, pointer, stride, -spec_.m.value());
       }
       a_.not_(pointer);
-      Advance(a_, pointer, stride, product_.m);
+      Advance(a_, pointer, stride, spec_.m);
       a_.not_(pointer);
     };
-    rewind(registers_.a, product_.a.across);
-    rewind(registers_.c, product_.c_stride);
+    rewind(registers_.a, spec_.a.across);
+    rewind(registers_.c, spec_.c_stride);
   }
 
   void StartPrefetching() {
@@ -100,30 +101,30 @@ class Sweep {
     a_.mov(next, registers_.b);
     AdvanceByStrip(next);
     // Prefetching what is not mapped would walk the page tables every time.
-    a_.cmp(next, product_.prefetch_end.address());
+    a_.cmp(next, spec_.prefetch_end.address());
     a_.cmovae(next, registers_.b);
-    if (product_.m.known() && product_.m.value() <= kFewRows) return;
-    Load(a_, scratch, product_.m);
-    a_.cmp(scratch, kTileRows);
+    if (spec_.m.known() && spec_.m.value() <= kFewRows) return;
+    Load(a_, scratch, spec_.m);
+    a_.cmp(scratch, spec_.lone_rows);
     a_.lea(scratch, a_.ptr[registers_.b + kLoneTileLeadBytes]);
     a_.cmovle(next, scratch);
   }
 
   void Strip(Tile tile) {
-    if (!product_.prefetch_rate.is_zero()) StartPrefetching();
-    tile.rows = TileRows(a_, product_, tile.columns);
-    moved_down_ = !product_.m.known() || product_.m.value() > tile.rows;
-    product_.m.known() ? KnownTiles(tile) : CountedTiles(tile);
+    if (!spec_.prefetch_rate.is_zero()) StartPrefetching();
+    tile.rows = TileRows(a_, spec_, tile.columns);
+    moved_down_ = !spec_.m.known() || spec_.m.value() > tile.rows;
+    spec_.m.known() ? KnownTiles(tile) : CountedTiles(tile);
   }
 
   // The fewest tiles that cover the rows, differing in height by one at most.
   void KnownTiles(Tile tile) {
-    const int64_t m = product_.m.value();
+    const int64_t m = spec_.m.value();
     const int64_t tiles = CeilDiv(m, tile.rows);
     tile.rows = static_cast<int>(CeilDiv(m, tiles));
     const int64_t shorter = tiles * tile.rows - m;
     int64_t taller = tiles - shorter;
-    if (product_.copy_offset && tiles > 1) {
+    if (spec_.copy_offset && tiles > 1) {
       tile.source = Tile::Source::kBWhileCopying;
       EmitTile(tile);
       tile.source = Tile::Source::kCopy;
@@ -137,10 +138,10 @@ class Sweep {
   // Tiles of each height in turn, from the tallest. One is passed over if it
   // would leave too few rows to keep the FMA units busy with a sum to spare.
   void CountedTiles(Tile tile) {
-    const int width = CeilDiv(tile.columns, ColumnsPerSum(a_, product_));
-    const int enough = CeilDiv(kSumsInFlight + 1, width);
+    const int width = CeilDiv(tile.columns, ColumnsPerAccumulator(a_, spec_));
+    const int enough = CeilDiv(a_.target().tuning.fmas_in_flight + 1, width);
     Label done;
-    Load(a_, registers_.rows, product_.m);
+    Load(a_, registers_.rows, spec_.m);
     for (; tile.rows > 0; --tile.rows) {
       Label top;
       Label take;
@@ -164,12 +165,14 @@ class Sweep {
   // A shallow block takes tiles with too many stores only until the rows that
   // are left divide among those without.
   void SkipIfShallow(int rows, int width, const Label& skip) {
-    const int smooth = kStoresInFlight / width;
-    if (a_.avx512() || product_.layout == BLayout::kColumns || rows <= smooth)
+    const int smooth = a_.target().tuning.max_tile_stores / width;
+    if (spec_.layout == BLayout::kColumns || rows <= smooth || smooth < 2 ||
+        !std::has_single_bit<unsigned>(smooth)) {
       return;
+    }
     const Xbyak::Reg32 excess = Frame::Scratch().cvt32();
     Label deep;
-    a_.cmp(product_.k.address(), kShallowDepth);
+    a_.cmp(spec_.k.address(), kShallowDepth);
     a_.jge(deep, Assembler::T_SHORT);
     a_.mov(excess, registers_.rows.cvt32());
     a_.and_(excess, smooth - 1);
@@ -179,19 +182,19 @@ class Sweep {
   }
 
   void EmitTile(const Tile& tile) {
-    if (product_.layout == BLayout::kColumns) {
-      EmitDotTile(a_, product_, registers_, tile);
+    if (spec_.layout == BLayout::kColumns) {
+      EmitDotMicroKernel(a_, spec_, registers_, tile);
     } else {
-      EmitOuterTile(a_, product_, registers_, tile);
+      EmitMicroKernel(a_, spec_, registers_, tile);
     }
     if (!moved_down_) return;
-    Advance(a_, registers_.a, product_.a.across, tile.rows);
-    Advance(a_, registers_.c, product_.c_stride, tile.rows);
+    Advance(a_, registers_.a, spec_.a.across, tile.rows);
+    Advance(a_, registers_.c, spec_.c_stride, tile.rows);
   }
 
   Assembler& a_;
-  const Product& product_;
-  const ProductRegisters& registers_;
+  const BlockSpec& spec_;
+  const BlockRegisters& registers_;
   const int width_;
   bool moved_down_ = false;  // whether the current strip has several tiles
 };
@@ -207,29 +210,28 @@ Cursor::Registers TakeCursor(Frame& frame, Quantity across) {
 
 }  // namespace
 
-ProductRegisters TakeProductRegisters(Frame& frame, const Product& product,
-                                      const Xbyak::Reg64& a,
-                                      const Xbyak::Reg64& b,
-                                      const Xbyak::Reg64& c) {
-  ProductRegisters registers;
+BlockRegisters TakeBlockRegisters(Frame& frame, const BlockSpec& spec,
+                                  const Xbyak::Reg64& a, const Xbyak::Reg64& b,
+                                  const Xbyak::Reg64& c) {
+  BlockRegisters registers;
   registers.a = a;
   registers.b = b;
   registers.c = c;
   registers.rows = frame.TakeRegister();
   registers.columns = frame.TakeRegister();
   registers.depth = frame.TakeRegister();
-  registers.a_cursor = TakeCursor(frame, product.a.across);
-  registers.b_cursor = TakeCursor(frame, BStrides(product).across);
-  if (product.copy_offset) registers.copy_cursor = TakeCursor(frame, 0);
-  if (!product.prefetch_rate.is_zero() || product.prefetch_a) {
+  registers.a_cursor = TakeCursor(frame, spec.a.across);
+  registers.b_cursor = TakeCursor(frame, BStrides(spec).across);
+  if (spec.copy_offset) registers.copy_cursor = TakeCursor(frame, 0);
+  if (!spec.prefetch_rate.is_zero() || spec.prefetch_a) {
     registers.prefetch = frame.TakeRegister();
   }
   return registers;
 }
 
-void EmitSweep(Assembler& a, const Product& product,
-               const ProductRegisters& registers, int strip_columns) {
-  Sweep(a, product, registers, strip_columns).Emit();
+void EmitMacroKernel(Assembler& a, const BlockSpec& spec,
+                     const BlockRegisters& registers, int strip_columns) {
+  MacroKernel(a, spec, registers, strip_columns).Emit();
 }
 
 }  // namespace jitkern::gen

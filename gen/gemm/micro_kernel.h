@@ -1,8 +1,8 @@
 // Register tiles: a few rows and columns of C, summed over a block's depth.
-#ifndef JITKERN_GEN_GEMM_TILE_H_
-#define JITKERN_GEN_GEMM_TILE_H_
+#ifndef JITKERN_GEN_GEMM_MICRO_KERNEL_H_
+#define JITKERN_GEN_GEMM_MICRO_KERNEL_H_
 
-#include "gen/gemm/product.h"
+#include "gen/gemm/block_spec.h"
 #include "gen/x86/assembler.h"
 
 namespace jitkern::gen {
@@ -18,15 +18,15 @@ struct Tile {
 };
 
 // The strides of B, whose lines are its panels or its columns.
-Strides BStrides(const Product& product);
+Strides BStrides(const BlockSpec& spec);
 
 // Vectors run along n: each step adds a column of A times a row of B.
-void EmitOuterTile(Assembler& a, const Product& product,
-                   const ProductRegisters& registers, const Tile& tile);
+void EmitMicroKernel(Assembler& a, const BlockSpec& spec,
+                     const BlockRegisters& registers, const Tile& tile);
 
 // Vectors run along k, and are summed across at the end. For BLayout::kColumns.
-void EmitDotTile(Assembler& a, const Product& product,
-                 const ProductRegisters& registers, const Tile& tile);
+void EmitDotMicroKernel(Assembler& a, const BlockSpec& spec,
+                        const BlockRegisters& registers, const Tile& tile);
 
 // Emits the FMAs of one step: sum(row, column) += of_a(row) * of_b(column). The
 // shorter side is held in registers from `spare` on, and the other passes
@@ -85,8 +85,8 @@ void EmitDepthLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
 
 // Points `reg` at the current strip's part of `per_column`, an array of floats.
 void PointAtStrip(Assembler& a, const Xbyak::Reg64& reg, Quantity per_column,
-                  const Product& product, const ProductRegisters& registers);
+                  const BlockSpec& spec, const BlockRegisters& registers);
 
 }  // namespace jitkern::gen
 
-#endif  // JITKERN_GEN_GEMM_TILE_H_
+#endif  // JITKERN_GEN_GEMM_MICRO_KERNEL_H_

@@ -1,10 +1,10 @@
-#include "gen/gemm/tile.h"
+#include "gen/gemm/micro_kernel.h"
 
 #include <algorithm>
 
-#include "gen/gemm/plan.h"
+#include "gen/gemm/geometry.h"
 #include "jit/base/arithmetic.h"
-#include "jit/gemm/blocking.h"
+#include "jit/gemm/packed_layout.h"
 
 namespace jitkern::gen {
 namespace {
@@ -18,29 +18,32 @@ constexpr int kStepsAhead = 4;
 // A tile of up to so many FMAs needs no loop.
 constexpr int kStraightFmas = 64;
 
-class OuterTile {
+class MicroKernel final : TileRegisters {
  public:
-  OuterTile(Assembler& a, const Product& product,
-            const ProductRegisters& registers, const Tile& tile)
+  MicroKernel(Assembler& a, const BlockSpec& spec,
+              const BlockRegisters& registers, const Tile& tile)
       : a_(a),
-        product_(product),
+        spec_(spec),
+        step_(*spec.step),
         registers_(registers),
         tile_(tile),
         vectors_(CeilDiv(tile.columns, a.lanes())),
         overlaps_(LastVectorOverlaps()),
         last_(LastVector()),
         chains_(Chains()),
-        a_cursor_(a, registers.a_cursor, product.a, tile.rows),
-        b_cursor_(a, registers.b_cursor, BStrides(product), panels()),
+        a_cursor_(a, registers.a_cursor, spec.a, tile.rows),
+        b_cursor_(a, registers.b_cursor, BStrides(spec), panels()),
         copy_cursor_(a, registers.copy_cursor,
                      {0, int64_t{vectors_} * a.vector_bytes()}, 1) {}
 
   void Emit() {
     last_.Prepare(walker());
     StartSums();
-    if (uses_copy() || !product_.prefetch_rate.is_zero()) PrefetchC();
+    step_.Begin(*this);
+    if (uses_copy() || !spec_.prefetch_rate.is_zero()) PrefetchC();
     Accumulate();
     JoinChains();
+    if (step_.group_steps() == 0) step_.EndGroup(*this);
     Finish();
     WalkC([&](int row, int vector, const RegExp& at) {
       if (is_last(vector)) return last_.Store(at, Sum(row, vector).getIdx());
@@ -49,12 +52,15 @@ class OuterTile {
   }
 
  private:
-  bool packed() const { return product_.layout == BLayout::kPanels; }
+  bool packed() const { return spec_.layout == BLayout::kPanels; }
   int panels() const {
     return packed() ? CeilDiv(tile_.columns, kPanelWidth) : 1;
   }
   bool is_last(int vector) const { return vector == vectors_ - 1; }
   int sums() const { return tile_.rows * vectors_; }
+  int unroll() const {
+    return step_.group_steps() > 0 ? step_.group_steps() : kUnroll;
+  }
   int spare() const { return sums() * chains_; }
   // Free before and after the loop over k.
   const Xbyak::Reg64& walker() const { return registers_.depth; }
@@ -76,11 +82,14 @@ class OuterTile {
 
   // A small tile splits its sums over alternate k, to have enough in flight.
   int Chains() const {
-    if (product_.ordered || product_.k.value() < 4 * kUnroll) return 1;
+    if (spec_.ordered || step_.group_steps() > 0 ||
+        spec_.k.value() < 4 * kUnroll)
+      return 1;
     int chains = 1;
-    while (chains < kUnroll && sums() * chains < kSumsInFlight &&
+    while (chains < kUnroll &&
+           sums() * chains < a_.target().tuning.fmas_in_flight &&
            2 * sums() * chains + std::min(tile_.rows, vectors_) <
-               a_.vector_registers()) {
+               FreeRegisters(a_, spec_)) {
       chains *= 2;
     }
     return chains;
@@ -103,9 +112,9 @@ class OuterTile {
   }
 
   // Calls visit(row, vector, address) for each vector of the tile in C.
-  template <class Visit>
-  void WalkC(Visit visit) {
-    const Quantity stride = product_.c_stride;
+  template <class Visitor>
+  void WalkC(Visitor visit) {
+    const Quantity stride = spec_.c_stride;
     if (!stride.near()) a_.mov(walker(), registers_.c);
     for (int row = 0; row < tile_.rows; ++row) {
       if (!stride.near() && row > 0) Advance(a_, walker(), stride);
@@ -124,7 +133,7 @@ class OuterTile {
 
   void StartSums() {
     for (int i = 0; i < spare(); ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
-    IfNonzero(a_, product_.resume, [&] {
+    IfNonzero(a_, spec_.resume, [&] {
       WalkC([&](int row, int vector, const RegExp& at) {
         LoadVector(vector, Sum(row, vector).getIdx(), at);
       });
@@ -149,9 +158,9 @@ class OuterTile {
 
   void Accumulate() {
     a_cursor_.Start(registers_.a);
-    if (product_.prefetch_a) AimBelow();
+    if (spec_.prefetch_a) AimBelow();
     if (reads_b()) b_cursor_.Start(registers_.b);
-    if (uses_copy()) copy_cursor_.Start(a_.rsp + *product_.copy_offset);
+    if (uses_copy()) copy_cursor_.Start(a_.rsp + *spec_.copy_offset);
     const auto steps = [&](int count, bool in_loop) {
       for (int i = 0; i < count; ++i) Step(i % chains_);
       if (!in_loop) return;
@@ -159,15 +168,17 @@ class OuterTile {
       b_cursor_.Commit();
       copy_cursor_.Commit();
     };
-    const Quantity k = product_.k;
-    if (k.known() && k.value() * sums() <= kStraightFmas) {
+    const Quantity k = spec_.k;
+    const int group = step_.group_steps();
+    if (group == 0 && k.known() && k.value() * sums() <= kStraightFmas) {
       return steps(static_cast<int>(k.value()), false);
     }
     const auto unrolled = [&](bool in_loop) {
-      product_.prefetch_a ? PrefetchA() : PrefetchB();
-      steps(kUnroll, in_loop);
+      spec_.prefetch_a ? PrefetchA() : PrefetchB();
+      steps(unroll(), in_loop);
+      if (group > 0) step_.EndGroup(*this);
     };
-    EmitDepthLoop(a_, registers_.depth, k, kUnroll, unrolled, steps);
+    EmitDepthLoop(a_, registers_.depth, k, unroll(), unrolled, steps);
   }
 
   bool reads_b() const { return tile_.source != Tile::Source::kCopy; }
@@ -194,29 +205,32 @@ class OuterTile {
     }
   }
 
-  // This tile's share of the next strip, for kUnroll steps.
+  // This tile's share of the next strip, for one round of the loop over K.
   void PrefetchB() {
-    const Quantity rate = product_.prefetch_rate;
+    const Quantity rate = spec_.prefetch_rate;
     if (rate.is_zero() || tile_.ragged) return;
     if (rate.known()) {
-      PrefetchPanels(0, kUnroll * rate.value());
-      return Advance(a_, registers_.prefetch, rate, kUnroll);
+      PrefetchPanels(0, unroll() * rate.value());
+      return Advance(a_, registers_.prefetch, rate, unroll());
     }
     // Under four tiles to a strip, one line of each panel is not enough.
-    const int most = kUnroll * kPanelWidth * WeightBytes(product_.weights);
+    const int most = unroll() * kPanelWidth * WeightBytes(spec_.weights);
     Xbyak::Label enough;
     PrefetchPanels(0, kCacheLineBytes);
-    a_.cmp(rate.address(), kCacheLineBytes / kUnroll);
+    a_.cmp(rate.address(), kCacheLineBytes / unroll());
     a_.jle(enough);
     PrefetchPanels(kCacheLineBytes, most);
     a_.L(enough);
+    if (unroll() != kUnroll) {
+      return Advance(a_, registers_.prefetch, rate, unroll());
+    }
     Load(a_, Frame::Scratch(), rate);
     a_.lea(registers_.prefetch,
            a_.ptr[registers_.prefetch + Frame::Scratch() * kUnroll]);
   }
 
   void PrefetchPanels(int64_t begin, int64_t end) {
-    const Quantity stride = product_.b_stride;
+    const Quantity stride = spec_.b_stride;
     const bool walks = panels() > 1 && !stride.near();
     const Xbyak::Reg64 panel = walks ? Frame::Scratch() : registers_.prefetch;
     if (walks) a_.mov(panel, registers_.prefetch);
@@ -240,27 +254,22 @@ class OuterTile {
   void MultiplyOneVector(int chain) {
     LoadB(0, spare());
     for (int row = 0; row < tile_.rows; ++row) {
-      JITKERN_TYPED(a_, vfmadd231p, Sum(row, 0, chain), Like(0, spare()),
-                    a_.ptr_b[a_cursor_.Line(row)]);
+      step_.Multiply(Sum(row, 0, chain), a_.ptr_b[a_cursor_.Line(row)],
+                     Like(0, spare()));
     }
   }
 
   void Multiply(int chain) {
     EmitStep(
-        tile_.rows, vectors_, spare(), a_.vector_registers(),
-        [&](int row, int index) { Broadcast(index, a_cursor_.Line(row)); },
+        tile_.rows, vectors_, spare(), FreeRegisters(a_, spec_),
+        [&](int row, int index) {
+          step_.LoadA(Like(0, index), a_cursor_.Line(row));
+        },
         [&](int vector, int index) { LoadB(vector, index); },
         [&](int row, int vector, int from_a, int from_b) {
-          JITKERN_TYPED(a_, vfmadd231p, Sum(row, vector, chain),
-                        Like(vector, from_a), Like(vector, from_b));
+          step_.Multiply(Sum(row, vector, chain), Like(vector, from_a),
+                         Like(vector, from_b));
         });
-  }
-
-  void Broadcast(int index, const RegExp& from) {
-    const Xmm to = Like(0, index);
-    if (!a_.is_double()) return a_.vbroadcastss(to, a_.ptr[from]);
-    a_.vbroadcastsd(to.isZMM() ? Xbyak::Zmm(index) : Xbyak::Ymm(index),
-                    a_.ptr[from]);
   }
 
   void LoadB(int vector, int index) {
@@ -270,13 +279,13 @@ class OuterTile {
     };
     if (!reads_b()) return a_.vmovups(to, in_copy());
     const int column = Column(vector);
-    const int bytes = WeightBytes(product_.weights);
+    const int bytes = WeightBytes(spec_.weights);
     if (packed()) {
       const RegExp from =
           b_cursor_.Line(column / kPanelWidth) + column % kPanelWidth * bytes;
-      Widen(to, a_.ptr[from]);
+      step_.LoadB(to, from);
       // A deep strip of AVX-512's width is too large for L1, and comes from L2.
-      if (a_.avx512() && !product_.prefetch_rate.is_zero() && bytes >= 4) {
+      if (a_.avx512() && !spec_.prefetch_rate.is_zero() && bytes >= 4) {
         a_.prefetcht0(a_.ptr[from + kStepsAhead * kPanelWidth * bytes]);
       }
     } else {
@@ -288,23 +297,8 @@ class OuterTile {
     if (uses_copy()) a_.vmovups(in_copy(), to);
   }
 
-  void Widen(const Xmm& to, const Xbyak::Address& from) {
-    switch (product_.weights) {
-      case DType::kF16:
-        return a_.vcvtph2ps(to, from);
-      case DType::kBF16:
-        a_.vpmovzxwd(to, from);
-        return a_.vpslld(to, to, 16);
-      case DType::kI8:
-        a_.vpmovsxbd(to, from);
-        return a_.vcvtdq2ps(to, to);
-      default:
-        return a_.vmovups(to, from);
-    }
-  }
-
-  template <class Visit>
-  void ForEachSum(Visit visit) {
+  template <class Visitor>
+  void ForEachSum(Visitor visit) {
     for (int row = 0; row < tile_.rows; ++row) {
       for (int vector = 0; vector < vectors_; ++vector) visit(row, vector);
     }
@@ -321,11 +315,19 @@ class OuterTile {
     }
   }
 
-  // Calls apply(sum, operand) with each sum and its part of `per_column`.
-  template <class Apply>
-  void ApplyByColumn(Quantity per_column, Apply apply) {
+  Xmm Reserved(int index) const override {
+    return a_.Vector(FreeRegisters(a_, spec_) + index);
+  }
+
+  void ForEachAccumulator(int index, const Visit& visit) override {
+    ForEachSum([&](int row, int vector) {
+      visit(Sum(row, vector), Like(vector, index));
+    });
+  }
+
+  void ApplyByColumn(Quantity per_column, const Visit& apply) override {
     IfNonzero(a_, per_column, [&] {
-      PointAtStrip(a_, walker(), per_column, product_, registers_);
+      PointAtStrip(a_, walker(), per_column, spec_, registers_);
       for (int vector = 0; vector < vectors_; ++vector) {
         LoadVector(vector, spare(), walker() + Column(vector) * sizeof(float));
         for (int row = 0; row < tile_.rows; ++row) {
@@ -336,25 +338,22 @@ class OuterTile {
   }
 
   void Finish() {
-    const auto multiply = [&](const Xmm& sum, const Xmm& factor) {
-      a_.vmulps(sum, sum, factor);
-    };
-    ApplyByColumn(product_.scales, multiply);
-    IfNonzero(a_, product_.alpha, [&] {
-      Load(a_, walker(), product_.alpha);
-      Broadcast(spare(), walker());
-      ForEachSum([&](int row, int vector) {
-        multiply(Sum(row, vector), Like(vector, spare()));
+    IfNonzero(a_, spec_.alpha, [&] {
+      Load(a_, walker(), spec_.alpha);
+      a_.vbroadcastss(Like(0, spare()), a_.ptr[walker()]);
+      ForEachAccumulator(spare(), [&](const Xmm& sum, const Xmm& alpha) {
+        a_.vmulps(sum, sum, alpha);
       });
     });
-    ApplyByColumn(product_.bias, [&](const Xmm& sum, const Xmm& bias) {
+    ApplyByColumn(spec_.bias, [&](const Xmm& sum, const Xmm& bias) {
       a_.vaddps(sum, sum, bias);
     });
   }
 
   Assembler& a_;
-  const Product& product_;
-  const ProductRegisters& registers_;
+  const BlockSpec& spec_;
+  const MicroStep& step_;
+  const BlockRegisters& registers_;
   const Tile tile_;
   const int vectors_;
   const bool overlaps_;
@@ -367,21 +366,21 @@ class OuterTile {
 
 }  // namespace
 
-Strides BStrides(const Product& product) {
-  const int64_t bytes = WeightBytes(product.weights);
-  if (product.layout == BLayout::kRows) return {0, product.b_stride};
-  const bool panels = product.layout == BLayout::kPanels;
-  return {product.b_stride, panels ? kPanelWidth * bytes : bytes};
+Strides BStrides(const BlockSpec& spec) {
+  const int64_t bytes = WeightBytes(spec.weights);
+  if (spec.layout == BLayout::kRows) return {0, spec.b_stride};
+  const bool panels = spec.layout == BLayout::kPanels;
+  return {spec.b_stride, panels ? kPanelWidth * bytes : bytes};
 }
 
-void EmitOuterTile(Assembler& a, const Product& product,
-                   const ProductRegisters& registers, const Tile& tile) {
-  OuterTile(a, product, registers, tile).Emit();
+void EmitMicroKernel(Assembler& a, const BlockSpec& spec,
+                     const BlockRegisters& registers, const Tile& tile) {
+  MicroKernel(a, spec, registers, tile).Emit();
 }
 
 void PointAtStrip(Assembler& a, const Xbyak::Reg64& reg, Quantity per_column,
-                  const Product& product, const ProductRegisters& registers) {
-  Load(a, reg, product.n);
+                  const BlockSpec& spec, const BlockRegisters& registers) {
+  Load(a, reg, spec.n);
   a.sub(reg, registers.columns);
   a.shl(reg, 2);
   Advance(a, reg, per_column);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "gen/gemm/plan.h"
-#include "gen/gemm/tile.h"
+#include "gen/gemm/geometry.h"
+#include "gen/gemm/micro_kernel.h"
 
 namespace jitkern::gen {
 namespace {
@@ -9,17 +9,17 @@ namespace {
 using Xbyak::Xmm;
 using Xbyak::Ymm;
 
-class DotTile {
+class DotMicroKernel {
  public:
-  DotTile(Assembler& a, const Product& product,
-          const ProductRegisters& registers, const Tile& tile)
+  DotMicroKernel(Assembler& a, const BlockSpec& spec,
+                 const BlockRegisters& registers, const Tile& tile)
       : a_(a),
-        product_(product),
+        spec_(spec),
         registers_(registers),
         tile_(tile),
         sums_(tile.rows * tile.columns),
-        a_cursor_(a, registers.a_cursor, product.a, tile.rows),
-        b_cursor_(a, registers.b_cursor, BStrides(product), tile.columns) {}
+        a_cursor_(a, registers.a_cursor, spec.a, tile.rows),
+        b_cursor_(a, registers.b_cursor, BStrides(spec), tile.columns) {}
 
   void Emit() {
     for (int i = 0; i < sums_; ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
@@ -59,7 +59,7 @@ class DotTile {
       }
     };
     EmitDepthLoop(
-        a_, registers_.depth, product_.k, a_.lanes(),
+        a_, registers_.depth, spec_.k, a_.lanes(),
         [&](bool in_loop) { step(a_.lanes(), in_loop); }, step);
   }
 
@@ -106,30 +106,29 @@ class DotTile {
     const auto add = [&](const Xmm& sum, const Xbyak::Address& at) {
       JITKERN_TYPED(a_, vadds, sum, sum, at);
     };
-    IfNonzero(a_, product_.resume, [&] {
+    IfNonzero(a_, spec_.resume, [&] {
       a_.mov(walker(), registers_.c);
-      Walk(product_.c_stride, bytes, add);
+      Walk(spec_.c_stride, bytes, add);
     });
-    IfNonzero(a_, product_.alpha, [&] {
-      Load(a_, walker(), product_.alpha);
+    IfNonzero(a_, spec_.alpha, [&] {
+      Load(a_, walker(), spec_.alpha);
       Walk(0, 0, [&](const Xmm& sum, const Xbyak::Address& at) {
         a_.vmulss(sum, sum, at);
       });
     });
-    IfNonzero(a_, product_.bias, [&] {
-      PointAtStrip(a_, walker(), product_.bias, product_, registers_);
+    IfNonzero(a_, spec_.bias, [&] {
+      PointAtStrip(a_, walker(), spec_.bias, spec_, registers_);
       Walk(0, bytes, add);
     });
     a_.mov(walker(), registers_.c);
-    Walk(product_.c_stride, bytes,
-         [&](const Xmm& sum, const Xbyak::Address& at) {
-           JITKERN_TYPED(a_, vmovs, at, sum);
-         });
+    Walk(spec_.c_stride, bytes, [&](const Xmm& sum, const Xbyak::Address& at) {
+      JITKERN_TYPED(a_, vmovs, at, sum);
+    });
   }
 
   Assembler& a_;
-  const Product& product_;
-  const ProductRegisters& registers_;
+  const BlockSpec& spec_;
+  const BlockRegisters& registers_;
   const Tile tile_;
   const int sums_;
   Cursor a_cursor_;
@@ -138,9 +137,9 @@ class DotTile {
 
 }  // namespace
 
-void EmitDotTile(Assembler& a, const Product& product,
-                 const ProductRegisters& registers, const Tile& tile) {
-  DotTile(a, product, registers, tile).Emit();
+void EmitDotMicroKernel(Assembler& a, const BlockSpec& spec,
+                        const BlockRegisters& registers, const Tile& tile) {
+  DotMicroKernel(a, spec, registers, tile).Emit();
 }
 
 }  // namespace jitkern::gen

@@ -1,16 +1,18 @@
-// What the matmul generator is asked for: one block of a product.
-#ifndef JITKERN_GEN_GEMM_PRODUCT_H_
-#define JITKERN_GEN_GEMM_PRODUCT_H_
+// What the GEMM generator is asked for: one block of a product.
+#ifndef JITKERN_GEN_GEMM_BLOCK_SPEC_H_
+#define JITKERN_GEN_GEMM_BLOCK_SPEC_H_
 
 #include <optional>
 
 #include "gen/gemm/operands.h"
+#include "gen/gemm/step.h"
 #include "jit/gemm/block.h"
 
 namespace jitkern::gen {
 
 // The fields mean what those of Block do, but each may be a constant.
-struct Product {
+struct BlockSpec {
+  const MicroStep* step = nullptr;  // dot products have none
   BLayout layout = BLayout::kRows;
   DType weights = DType::kF32;
   Quantity m;
@@ -22,8 +24,9 @@ struct Product {
   Quantity resume;
   Quantity prefetch_rate;
   Quantity prefetch_end;  // read at the call, if there is a rate
-  // These three need an n that is read at the call.
-  Quantity scales;
+  // Up to so many rows are one micro-kernel, which prefetches its own strip.
+  int lone_rows = 0;
+  // These two need an n that is read at the call.
   Quantity alpha;
   Quantity bias;
 
@@ -38,7 +41,7 @@ struct Product {
 };
 
 // The general registers of a product.
-struct ProductRegisters {
+struct BlockRegisters {
   // At the current tile.
   Xbyak::Reg64 a;
   Xbyak::Reg64 b;
@@ -55,4 +58,4 @@ struct ProductRegisters {
 
 }  // namespace jitkern::gen
 
-#endif  // JITKERN_GEN_GEMM_PRODUCT_H_
+#endif  // JITKERN_GEN_GEMM_BLOCK_SPEC_H_

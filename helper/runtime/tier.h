@@ -1,0 +1,31 @@
+// The choice of implementation: generated code where it can be had, else
+// intrinsics, else the reference.
+#ifndef JITKERN_HELPER_RUNTIME_TIER_H_
+#define JITKERN_HELPER_RUNTIME_TIER_H_
+
+#include "jit/base/kernel_list.h"
+#include "jit/gemm/block.h"
+#include "jit/target/target.h"
+
+namespace jitkern {
+
+// An implementation that is compiled ahead of time.
+struct Tier {
+  const char* name;
+  const KernelTables& kernels;
+  const MicroKernels& gemm;
+};
+
+const Tier& ReferenceTier();
+
+// The best one for `target`, which serves wherever no code is generated.
+const Tier& PrecompiledTier(const Target& target);
+
+// Intrinsics and generated code both need AVX2.
+inline bool HasVectorTiers(const Target& target) {
+  return target.isa != Isa::kScalar;
+}
+
+}  // namespace jitkern
+
+#endif  // JITKERN_HELPER_RUNTIME_TIER_H_

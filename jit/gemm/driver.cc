@@ -1,0 +1,214 @@
+#include "jit/gemm/driver.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+#include "jit/base/arithmetic.h"
+#include "jit/base/narrow_float.h"
+#include "jit/gemm/block_loop.h"
+#include "jit/gemm/packed_layout.h"
+
+namespace jitkern {
+
+namespace {
+
+template <class T>
+const T* Offset(const void* pointer, int64_t bytes) {
+  return reinterpret_cast<const T*>(static_cast<const char*>(pointer) + bytes);
+}
+
+// The back end of ForEachBlock that runs it, on elements of type T.
+template <class T>
+class Driver {
+ public:
+  explicit Driver(const GemmRun& run)
+      : run_(run), p_(run.problem), plan_(run.plan) {}
+
+  template <class Body>
+  static void Split(IndexRange range, int64_t size, Body body) {
+    int64_t done = 0;
+    do {
+      body({range.start + done, std::min(size, range.size - done)});
+    } while ((done += size) < range.size);
+  }
+
+  template <class Body>
+  void Sum(IndexRange rows, IndexRange columns, Body body) {
+    if (p_.sums == Sums::kOnStack) return SumOnStack(rows, columns, body);
+    SumInto(C(rows, columns), run_.c_stride, rows, columns, body);
+  }
+
+  void Multiply(IndexRange rows, IndexRange columns, IndexRange depth) const {
+    // With k = 0 there is no A or B, but null would allow no arithmetic.
+    Block block = {.a = sums_,
+                   .b = sums_,
+                   .c = sums_,
+                   .m = rows.size,
+                   .n = columns.size,
+                   .k = depth.size,
+                   .a_stride = p_.a_stride,
+                   .b_stride = p_.b_stride,
+                   .c_stride = sums_stride_,
+                   .resume = depth.start,
+                   .reproducible = p_.reproducible};
+    if (depth.start + depth.size == p_.k) {
+      block.alpha = run_.alpha;
+      if (run_.bias != nullptr) block.bias = run_.bias + columns.start;
+      if (plan_.kind.weights == DType::kI8) {
+        block.scales = run_.scales + columns.start;
+      }
+    }
+    if (block.k == 0) return Call(block);
+    block.a = A(rows.start, depth.start);
+    block.b = B(depth.start, columns.start);
+    if (p_.b_layout == BLayout::kPanels) {
+      block.prefetch_end = Offset<char>(
+          run_.b, PackedSize(p_.n, p_.k) * WeightBytes(p_.weights));
+    }
+    if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
+      block.prefetch_rate =
+          PrefetchRate(run_.kernels.geometry, block.m, p_.weights);
+    }
+    if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
+    MultiplyCopies(block, columns.start);
+  }
+
+ private:
+  static constexpr int64_t kBytes = sizeof(T);
+
+  const T* A(int64_t row, int64_t k) const {
+    return p_.transpose_a ? Offset<T>(run_.a, k * p_.a_stride) + row
+                          : Offset<T>(run_.a, row * p_.a_stride) + k;
+  }
+
+  const void* B(int64_t k, int64_t column) const {
+    if (p_.b_layout == BLayout::kPanels) {
+      return Offset<char>(
+          run_.b, PackedIndex(k, column, p_.k) * WeightBytes(p_.weights));
+    }
+    return p_.b_layout == BLayout::kRows
+               ? Offset<T>(run_.b, k * p_.b_stride) + column
+               : Offset<T>(run_.b, column * p_.b_stride) + k;
+  }
+
+  T* C(IndexRange rows, IndexRange columns) const {
+    return const_cast<T*>(Offset<T>(run_.c, rows.start * run_.c_stride)) +
+           columns.start;
+  }
+
+  template <class Body>
+  void SumInto(T* sums, int64_t stride, IndexRange rows, IndexRange columns,
+               Body& body) {
+    sums_ = sums;
+    sums_stride_ = stride;
+    body();
+    if constexpr (std::is_same_v<T, float>) {
+      if (run_.epilogue.run == nullptr) return;
+      run_.epilogue.run(
+          run_.epilogue.context,
+          {run_.batch, rows.start, columns.start, rows.size, columns.size, sums,
+           stride / kBytes, C(rows, columns)});
+    }
+  }
+
+  template <class Body>
+  [[gnu::noinline]] void SumOnStack(IndexRange rows, IndexRange columns,
+                                    Body& body) {
+    alignas(kCacheLineBytes) T sums[kSumsBytes / kBytes];
+    SumInto(sums, RoundUp(columns.size, kPanelWidth) * kBytes, rows, columns,
+            body);
+  }
+
+  void Call(const Block& block) const {
+    if (run_.generated == nullptr) {
+      return run_.kernels.multiply(plan_.kind, block);
+    }
+    (*run_.generated)[block.m <= kFewRows ? block.m : 0](&block);
+  }
+
+  [[gnu::noinline]] void MultiplyCopies(Block block, int64_t column) const {
+    alignas(kCacheLineBytes) T copies[kCopyBytes / kBytes];
+    if (plan_.copy_a) CopyA(block, copies + plan_.copy_columns * block.k);
+    if (plan_.copy_columns == 0) return Call(block);
+    if (plan_.kind.layout == BLayout::kPanels) {
+      return MultiplyCopiedStrips(block, copies);
+    }
+    GatherColumns(block, column, copies);
+    Call(block);
+  }
+
+  // Points `block` at a dense copy of its transposed A.
+  void CopyA(Block& block, T* copy) const {
+    for (int64_t k = 0; k < block.k; ++k) {
+      const T* from = Offset<T>(block.a, k * block.a_stride);
+      if (plan_.kind.transpose_a) {
+        std::memcpy(copy + k * block.m, from, block.m * kBytes);
+      } else {
+        for (int64_t i = 0; i < block.m; ++i) copy[i * block.k + k] = from[i];
+      }
+    }
+    block.a = copy;
+    block.a_stride = (plan_.kind.transpose_a ? block.m : block.k) * kBytes;
+  }
+
+  void MultiplyCopiedStrips(const Block& block, T* copy) const {
+    const bool in_rows = p_.b_layout == BLayout::kRows;
+    const MicroKernels::Copy copy_strip =
+        in_rows ? run_.kernels.copy_rows : run_.kernels.copy_columns;
+    Block strip = block;
+    strip.b = copy;
+    strip.b_stride = kPanelWidth * block.k * kBytes;
+    for (int64_t column = 0; column < block.n; column += plan_.copy_columns) {
+      strip.n = std::min(plan_.copy_columns, block.n - column);
+      strip.c = static_cast<T*>(block.c) + column;
+      if (block.bias != nullptr) strip.bias = block.bias + column;
+      copy_strip(Offset<T>(block.b, column * (in_rows ? kBytes : p_.b_stride)),
+                 p_.b_stride, block.k, strip.n, copy);
+      Call(strip);
+    }
+  }
+
+  // Points `block` at a copy of its few columns of B, the first of which is
+  // number `first`, for dot products.
+  void GatherColumns(Block& block, int64_t first, T* copy) const {
+    const int64_t step =
+        p_.b_layout == BLayout::kRows ? p_.b_stride / kBytes : kPanelWidth;
+    for (int64_t j = 0; j < block.n; ++j) {
+      T* to = copy + j * block.k;
+      if (p_.weights == p_.type) {
+        const T* from = static_cast<const T*>(block.b) + j;
+        for (int64_t k = 0; k < block.k; ++k) to[k] = from[k * step];
+        continue;
+      }
+      const T scale = run_.scales != nullptr ? run_.scales[first + j] : 1;
+      for (int64_t k = 0; k < block.k; ++k) {
+        to[k] = scale *
+                static_cast<T>(ElementAt(block.b, p_.weights, k * step + j));
+      }
+    }
+    block.b = copy;
+    block.b_stride = block.k * kBytes;
+  }
+
+  const GemmRun& run_;
+  const GemmProblem& p_;
+  const GemmPlan& plan_;
+  T* sums_ = nullptr;  // of the current block of C
+  int64_t sums_stride_ = 0;
+};
+
+template <class T>
+void Run(const GemmRun& run, IndexRange rows, IndexRange columns) {
+  Driver<T> driver(run);
+  ForEachBlock(run.plan, driver, rows, columns, {0, run.problem.k});
+}
+
+}  // namespace
+
+void RunGemm(const GemmRun& run, IndexRange rows, IndexRange columns) {
+  run.problem.type == DType::kF64 ? Run<double>(run, rows, columns)
+                                  : Run<float>(run, rows, columns);
+}
+
+}  // namespace jitkern

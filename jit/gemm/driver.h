@@ -1,0 +1,41 @@
+// Runs the block loop, for a Gemm or the intrinsic MatMul.
+#ifndef JITKERN_JIT_GEMM_DRIVER_H_
+#define JITKERN_JIT_GEMM_DRIVER_H_
+
+#include <cstdint>
+
+#include "jit/gemm/block.h"
+#include "jit/gemm/epilogue.h"
+#include "jit/gemm/planner.h"
+
+namespace jitkern {
+
+struct IndexRange {
+  int64_t start;
+  int64_t size;
+};
+
+// One product of a batch, and the code that computes it.
+struct GemmRun {
+  const GemmProblem& problem;
+  const GemmPlan& plan;
+  const MicroKernels& kernels;
+  const void* a;
+  const void* b;
+  void* c;
+  int64_t c_stride;
+  // As in Block. These and the epilogue are for floats.
+  const float* scales = nullptr;
+  const float* alpha = nullptr;
+  const float* bias = nullptr;
+  const GeneratedBlocks* generated = nullptr;  // in place of kernels.multiply
+  internal::BlockEpilogue epilogue = {};
+  int64_t batch = 0;  // for the epilogue to know
+};
+
+// Computes these rows and columns of C. The columns start at a whole panel.
+void RunGemm(const GemmRun& run, IndexRange rows, IndexRange columns);
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_GEMM_DRIVER_H_

@@ -1,0 +1,225 @@
+#include "jit/gemm/planner.h"
+
+#include <algorithm>
+
+#include "jit/base/arithmetic.h"
+#include "jit/gemm/packed_layout.h"
+
+namespace jitkern {
+
+namespace {
+
+// A multiple of nr on every instruction set.
+constexpr int64_t kWideStrip = 64;
+// Up to so many rows use each element of B too seldom to repay a copy of it.
+constexpr int kMostStreamingRows = 12;
+
+// The size of the fewest equal blocks, of at most about `limit` and a multiple
+// of `step`, that cover `extent`.
+int64_t EvenBlock(int64_t extent, int64_t limit, int64_t step) {
+  if (extent <= limit || extent <= step) return extent;
+  const int64_t most = std::max(limit / step * step, step);
+  return RoundUp(CeilDiv(extent, CeilDiv(extent, most)), step);
+}
+
+// Whether rows this far apart crowd into one or two sets of L1.
+bool ShareSets(int64_t stride) { return stride % (kCacheWayBytes / 2) == 0; }
+
+// How much of a cache of `bytes` can hold rows that lie `stride` apart.
+int64_t ReachableBytes(int64_t bytes, int64_t stride, int64_t row_bytes) {
+  const int64_t period = std::min<int64_t>(stride & -stride, kCacheWayBytes);
+  const int64_t used = RoundUp(row_bytes, kCacheLineBytes);
+  return period <= used ? bytes : bytes / period * used;
+}
+
+class Planner {
+ public:
+  Planner(const Target& target, const Geometry& geometry,
+          const GemmProblem& problem)
+      : caches_(target.caches),
+        mr_(geometry.mr),
+        nr_(geometry.nr),
+        p_(problem),
+        bytes_(WeightBytes(problem.type)),
+        lanes_((target.isa == Isa::kAvx512 ? 64 : 32) / bytes_) {}
+
+  GemmPlan Plan(int64_t rows, int64_t columns) {
+    PlanA();
+    if (!PlanDotProducts()) {
+      p_.b_layout == BLayout::kPanels ? PlanPackedB() : PlanUnpackedB();
+    }
+    // A strip of C touches a page in each row, and the TLB must hold them.
+    constexpr int64_t kMostRows = 192;
+    int64_t most_rows =
+        std::min(caches_.l2 / 2 / (plan_.kc * bytes_ + 1), kMostRows);
+    if (plan_.copy_a) most_rows = copied_rows_;
+    if (p_.sums == Sums::kOnStack) {
+      most_rows = std::min(most_rows, kSumsBytes / bytes_ / kWideStrip);
+    }
+    plan_.mc = EvenBlock(rows, most_rows, mr_);
+    plan_.nc = columns;
+    if (p_.sums == Sums::kFinal) return plan_;
+    // The epilogue must find its block in the cache.
+    const int64_t room =
+        (p_.sums == Sums::kOnStack ? kSumsBytes : caches_.l2 / 8) / bytes_;
+    plan_.nc = EvenBlock(columns, room / plan_.mc, kWideStrip);
+    return plan_;
+  }
+
+ private:
+  // A is read where it lies, unless it is transposed. Then a few rows are
+  // gathered, which opens the way to dot products. More are copied only if the
+  // steps of K would evict each other from the caches.
+  void PlanA() {
+    if (!p_.transpose_a) return;
+    const bool few = p_.m <= kMostStreamingRows;
+    plan_.kind.transpose_a = !few;
+    plan_.copy_a =
+        few ? p_.a_stride != bytes_ : ShareSets(p_.a_stride) && p_.n > 2 * nr_;
+    if (plan_.copy_a) copied_rows_ = std::min<int64_t>(p_.m, 8 * mr_);
+  }
+
+  // Sets kc to at most `limit`, or less where the copies need it.
+  void SetDepth(int64_t limit, int64_t step) {
+    const int64_t copied = copied_rows_ + plan_.copy_columns;
+    if (copied > 0) {
+      // With room for dot products to pad each column to whole vectors.
+      const int64_t room = std::min<int64_t>(caches_.l1, kCopyBytes);
+      limit = std::min(limit, room / (copied * bytes_));
+      if (plan_.kind.layout == BLayout::kColumns) step = lanes_;
+    } else if (plan_.kind.transpose_a) {
+      // Each step of K may be on a page of its own.
+      limit = std::min(limit, caches_.l2 / 2048);
+    }
+    plan_.kc = EvenBlock(p_.k, limit, step);
+  }
+
+  // Deep blocks pass over C less often, but a strip and the prefetched one
+  // after it must fit in L2 beside A. A lone micro-kernel reads a strip only
+  // once, and does best to read it without a break.
+  void SetDeepBlocks() {
+    SetDepth(p_.m <= mr_ ? p_.k : caches_.l2 / 8 / (nr_ * bytes_), 16);
+  }
+
+  // Each dot product ends in a sum across its vector, which only few rows or
+  // few columns make up for.
+  bool DotProductsBeatTransposing() const {
+    return p_.k >= 16 && (p_.m <= kFewRows || p_.n <= kMostDotColumns ||
+                          (p_.m <= kMostStreamingRows && p_.k / 32 >= p_.m));
+  }
+
+  // Compares the cycles for a B so narrow that it leaves most lanes empty.
+  bool DotProductsBeatEmptyLanes(bool needs_copy) const {
+    if (p_.n > kMostDotColumns || p_.n >= lanes_) return false;
+    constexpr double kCyclesPerVector = 0.6;
+    constexpr double kReductionCycles = 3;
+    const auto m = static_cast<double>(p_.m);
+    const auto k = static_cast<double>(p_.k);
+    const auto vectors = static_cast<double>(CeilDiv(p_.k, lanes_));
+    const double column_cycles =
+        m * (vectors * kCyclesPerVector + kReductionCycles) +
+        (needs_copy ? k : 0);
+    return column_cycles * static_cast<double>(p_.n) < (m + 1) * k / 2;
+  }
+
+  bool PlanDotProducts() {
+    if (p_.reproducible || plan_.kind.transpose_a) return false;
+    const bool in_columns = p_.b_layout == BLayout::kColumns;
+    const bool needs_copy =
+        !in_columns && (p_.b_layout != BLayout::kRows || p_.b_stride != bytes_);
+    if (!(in_columns && DotProductsBeatTransposing()) &&
+        !DotProductsBeatEmptyLanes(needs_copy)) {
+      return false;
+    }
+    plan_.kind.layout = BLayout::kColumns;
+    plan_.kind.weights = p_.type;
+    plan_.copy_columns = needs_copy ? p_.n : 0;
+    SetDepth(p_.k, lanes_);
+    return true;
+  }
+
+  // Few rows read several panels at once, which the hardware follows as fast as
+  // memory goes. A micro-kernel that low has no loads to spare either, so it
+  // prefetches only what is well past L2.
+  void PlanPackedB() {
+    plan_.kind.weights = p_.weights;
+    const int64_t cached = mr_ > kFewRows ? caches_.l2 / 2 : 2 * caches_.l2;
+    if (p_.m > kFewRows && p_.n * p_.k * WeightBytes(p_.weights) > cached) {
+      plan_.kind.prefetch = Prefetch::kNextStripOfB;
+    }
+    SetDeepBlocks();
+  }
+
+  // A strip of a row-major B is worth copying where it is spread over many
+  // pages, or crowds into few sets of L1.
+  bool CopyPays(int64_t strip_bytes) const {
+    if (p_.m <= kMostStreamingRows || p_.b_stride <= strip_bytes) return false;
+    return p_.k * p_.b_stride > 4 * caches_.l1 ||
+           p_.k * RoundUp(strip_bytes, kCacheLineBytes) >
+               ReachableBytes(caches_.l1, p_.b_stride, strip_bytes) / 2;
+  }
+
+  void PlanUnpackedB() {
+    plan_.kind.weights = p_.type;
+    const int64_t strip = p_.m <= kFewRows ? kWideStrip : nr_;
+    if (p_.b_layout == BLayout::kColumns || CopyPays(strip * bytes_)) {
+      plan_.copy_columns = RoundUp(strip, kPanelWidth);
+      if (p_.batched && p_.m > 4 * mr_ && !p_.transpose_a &&
+          !ShareSets(p_.a_stride)) {
+        plan_.kind.prefetch = Prefetch::kNextRowsOfA;
+      }
+      return SetDepth(p_.k, 4);
+    }
+    plan_.kind.layout = BLayout::kRows;
+    if (p_.m > kMostStreamingRows) return SetDeepBlocks();
+    // A large B is read once: along few enough rows at a time for the hardware
+    // to prefetch each of them.
+    constexpr int kStreams = 8;
+    const int64_t row_bytes = p_.n * bytes_;
+    const bool small = row_bytes <= 512 || p_.k <= 2 * caches_.l1 / row_bytes;
+    SetDepth(small ? p_.k : kStreams, 4);
+  }
+
+  const Caches& caches_;
+  const int64_t mr_;
+  const int64_t nr_;
+  const GemmProblem& p_;
+  const int64_t bytes_;
+  const int64_t lanes_;
+  int64_t copied_rows_ = 0;  // the most that a copy of A holds
+  GemmPlan plan_;
+};
+
+}  // namespace
+
+GemmPlan PlanGemm(const Target& target, const Geometry& geometry,
+                  const GemmProblem& problem, int64_t rows, int64_t columns) {
+  return Planner(target, geometry, problem).Plan(rows, columns);
+}
+
+std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
+                                     bool transpose_a, bool reproducible) {
+  std::vector<BlockKind> kinds;
+  for (const bool transposed : {false, true}) {
+    if (transposed && !transpose_a) break;
+    kinds.push_back({BLayout::kPanels, weights, transposed});
+    kinds.push_back(
+        {BLayout::kPanels, weights, transposed, Prefetch::kNextStripOfB});
+    if (weights != DType::kF32) {
+      kinds.push_back({BLayout::kPanels, DType::kF32, transposed});
+    }
+    if (unpacked == BLayout::kRows) {
+      kinds.push_back({BLayout::kRows, DType::kF32, transposed});
+    }
+  }
+  if (!transpose_a) kinds.push_back({.prefetch = Prefetch::kNextRowsOfA});
+  if (!reproducible) kinds.push_back({BLayout::kColumns});
+  return kinds;
+}
+
+int64_t PrefetchRate(const Geometry& geometry, int64_t rows, DType weights) {
+  return CeilDiv<int64_t>(kPanelWidth * WeightBytes(weights),
+                          CeilDiv(rows, geometry.mr));
+}
+
+}  // namespace jitkern

@@ -1,0 +1,76 @@
+// How a matrix product is cut into blocks for the caches. MatMul and Gemm share
+// these rules, in generated, intrinsic and reference code.
+//
+// A block of A stays in L2 while B passes by, one strip of nr columns at a
+// time, and each strip meets all of the block's rows, mr at a time.
+#ifndef JITKERN_JIT_GEMM_PLANNER_H_
+#define JITKERN_JIT_GEMM_PLANNER_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "jit/gemm/block.h"
+#include "jit/target/target.h"
+
+namespace jitkern {
+
+// The stack for copies of parts of A and B.
+constexpr int kCopyBytes = 32 << 10;
+// The stack for a block's sums, where C's old contents must outlast them.
+constexpr int kSumsBytes = 24 << 10;
+
+// Where the sums of a block go.
+enum class Sums {
+  kFinal,    // to C, and that is all
+  kInC,      // to C, for an epilogue to work on in place
+  kOnStack,  // aside, for an epilogue that reads C
+};
+
+// A product as the caller holds it. C is not empty, and strides are in bytes.
+struct GemmProblem {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  int64_t a_stride;
+  int64_t b_stride;
+  BLayout b_layout;
+  DType type = DType::kF32;  // of A and C
+  DType weights = type;      // of B; narrower only in panels
+  bool transpose_a = false;
+  bool reproducible = false;
+  bool batched = false;  // one of many, whose operands come from far away
+  Sums sums = Sums::kFinal;
+};
+
+// Nothing here changes a result, except the kind's layout and `kc`. So those
+// two depend on the whole product, never on a thread's part of it.
+struct GemmPlan {
+  BlockKind kind;  // what the micro-kernels see, after any copy
+  // If nonzero, B is first copied into the kind's layout, so many columns at a
+  // time.
+  int64_t copy_columns = 0;
+  // Whether each block of a transposed A is first copied, into dense memory.
+  bool copy_a = false;
+  // The extents of a block.
+  int64_t mc = 0;
+  int64_t nc = 0;
+  int64_t kc = 0;
+};
+
+// For a thread that computes `rows` by `columns` of C.
+GemmPlan PlanGemm(const Target& target, const Geometry& geometry,
+                  const GemmProblem& problem, int64_t rows, int64_t columns);
+
+// Every kind that PlanGemm may choose for float products with these options,
+// whose B is either packed as `weights` or lies in `unpacked`.
+std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
+                                     bool transpose_a, bool reproducible);
+
+// The micro-kernels of a strip share the prefetching of the next one, so that
+// memory is busy all the time. This is how many bytes of each panel one step of
+// K takes, in a block of `rows`.
+int64_t PrefetchRate(const Geometry& geometry, int64_t rows, DType weights);
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_GEMM_PLANNER_H_
