@@ -42,11 +42,18 @@ void Info() {
     isa += Concat(" (capped; the CPU has ", to_string(runtime.cpu.target.isa),
                   ")");
   }
+  std::string features;
+  for (const FeatureName& feature : kFeatureNames) {
+    if (runtime.target.features.*feature.present)
+      AddToList(features, feature.name);
+  }
   const Caches& caches = runtime.target.caches;
   PrintTable(
       {{"jitkern", jk_version()},
        {"CPU", runtime.cpu.name},
        {"ISA", isa},
+       {"Features", features.empty() ? "none" : features},
+       {"Tuning", runtime.target.tuning.name},
        {"Caches", Concat("L1d ", caches.l1 >> 10, " KiB, L2 ", caches.l2 >> 10,
                          " KiB, L3 ", caches.l3 >> 10, " KiB")},
        {"Code budget", Concat(runtime.options.code_budget_mib, " MiB")}},

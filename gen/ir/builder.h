@@ -51,10 +51,6 @@ class Builder {
   }
   // The pointer or int64_t that is `offset` bytes after `pointer`.
   Integer Field(Integer pointer, size_t offset);
-  Integer Pointer(int argument) {
-    return Read({.integers_before = static_cast<int8_t>(argument)});
-  }
-  static Stream Scalar(Integer pointer) { return {.base = pointer}; }
   Integer Product(Integer a, Integer b);
   Integer CeilQuotient(Integer a, Integer b);
 

@@ -1,7 +1,5 @@
 #include "graph/compile/callee.h"
 
-#include <algorithm>
-
 namespace jitkern::graph {
 
 std::vector<Initializer> InitializersOf(const catalog::Kernel& kernel) {
@@ -22,15 +20,8 @@ bool CanOverwrite(const CallStage& call, int output, int input) {
     return call.kernel.user->in_place &&
            call.outputs[output].type.shape == call.inputs[input].type.shape;
   }
-  using catalog::Axis;
-  const catalog::Signature& signature = call.kernel.built_in->signature;
-  const catalog::Operand& written =
-      signature.operands[signature.inputs + output];
-  const catalog::Operand& read = signature.operands[input];
-  return call.kernel.built_in->in_place && written.dtype == read.dtype &&
-         written.has_leading == read.has_leading &&
-         std::ranges::equal(written.axes, read.axes, {}, &Axis::Formula,
-                            &Axis::Formula);
+  const catalog::Entry& entry = *call.kernel.built_in;
+  return entry.MayOverwrite(entry.signature.inputs + output, input);
 }
 
 }  // namespace jitkern::graph

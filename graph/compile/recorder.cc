@@ -103,7 +103,8 @@ class Recorder {
   }
 
   Integer ArgumentAt(size_t index) {
-    return b_.Field(b_.Pointer(0), index * sizeof(int64_t));
+    return b_.Field(b_.Read(gen::kOnlyArgument<const int64_t*>),
+                    index * sizeof(int64_t));
   }
 
   void SetExtents() {

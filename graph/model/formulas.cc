@@ -80,7 +80,7 @@ double Fold(const Node& node, std::span<const Node> nodes) {
   for (const int input : node.inputs) {
     inputs.push_back(b.Constant(nodes[input].number));
   }
-  b.Store(gen::Builder::Scalar(b.Pointer(0)), Formula(node, inputs));
+  b.Store(b.Scalar(gen::kOnlyArgument<double*>), Formula(node, inputs));
   const refer::Interpreter interpreter(b.program());
   std::vector<double> scratch(interpreter.scratch_bytes() / sizeof(double));
   double result = 0;

@@ -82,15 +82,10 @@ const Primitive* FindPrimitive(std::string_view spelling) {
 
 catalog::Kernel FindKernel(std::string_view spelling) {
   if (const catalog::Kernel kernel = catalog::TryFind(spelling)) return kernel;
-  const Name name(spelling);
-  for (const Primitive& primitive : kPrimitives) {
-    if (spelling.size() > 3 && EditDistance(name, Name(primitive.name)) == 1) {
-      throw CodedError(StatusCode::kNotFound,
-                       Concat("no operator is named ", Quoted(spelling),
-                              "; did you mean ", primitive.name, "?"));
-    }
-  }
-  return catalog::Find(spelling);
+  std::vector<std::string_view> names = catalog::KernelNames();
+  for (const Primitive& primitive : kPrimitives)
+    names.push_back(primitive.name);
+  catalog::FailUnknown("operator", spelling, names);
 }
 
 // One use of an operator.

@@ -41,8 +41,7 @@ void RunMatMul(const MatMulStage& product, const Kernel* epilogue,
     const Frame& frame;
     int64_t m;
   } context = {*epilogue, frame, args.m};
-  const auto finish = [](const void* pointer,
-                         const internal::SummedBlock& block) {
+  const auto finish = [](const void* pointer, const SummedBlock& block) {
     const auto& [kernel, call, m] = *static_cast<const Context*>(pointer);
     kernel.Run(call, Region{block.batch * m + block.row, block.rows,
                             block.column, block.columns});

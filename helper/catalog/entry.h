@@ -3,6 +3,7 @@
 #ifndef JITKERN_HELPER_CATALOG_ENTRY_H_
 #define JITKERN_HELPER_CATALOG_ENTRY_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -104,6 +105,18 @@ struct Arguments {
 };
 
 struct Entry {
+  // Whether operand `output` may be operand `input` itself. Equal patterns mean
+  // that each element is read at the place where it is written, which equal
+  // shapes alone do not: think of a square matrix product.
+  bool MayOverwrite(size_t output, size_t input) const {
+    const Operand& a = signature.operands[output];
+    const Operand& b = signature.operands[input];
+    return in_place && input < signature.inputs && a.dtype == b.dtype &&
+           a.has_leading == b.has_leading &&
+           std::ranges::equal(a.axes, b.axes, {}, &Axis::Formula,
+                              &Axis::Formula);
+  }
+
   KernelType type;
   Signature signature;
   const char* summary;

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "helper/catalog/attributes.h"
-#include "helper/runtime/runtime.h"
+#include "helper/runtime/tier.h"
 #include "jit/base/text.h"
 
 namespace jitkern {
@@ -55,14 +55,9 @@ KernelInfo Declare(const catalog::Kernel& kernel) {
 
 KernelInfo InfoOf(const catalog::Kernel& kernel) {
   KernelInfo info = catalog::Declaration(kernel);
-  const Runtime& runtime = GetRuntime();
-  if (info.built_in && runtime.target.isa != Isa::kScalar) {
-    if (runtime.options.code_budget_mib > 0) {
-      info.implementations.emplace_back("JitCode");
-    }
-    info.implementations.emplace_back("Intrinsic");
-  }
-  info.implementations.emplace_back(info.built_in ? "Refer" : "User");
+  const std::vector<std::string> tiers = TierNames(GetRuntime());
+  info.implementations =
+      info.built_in ? tiers : std::vector<std::string>{"User"};
   return info;
 }
 

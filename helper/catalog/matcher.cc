@@ -83,16 +83,10 @@ void Matcher::CheckLayout(size_t index, const Shape& shape) const {
   }
 }
 
-// Equal patterns mean that each element is read at the place where it is
-// written, which equal shapes alone do not: think of a square matrix product.
 void Matcher::CheckInPlace(size_t output, size_t other) const {
   if (extents_[other].bytes == 0) return;
-  const Operand& a = signature().operands[output];
-  const Operand& b = signature().operands[other];
-  if (!kernel_.built_in->in_place || other >= signature().inputs ||
-      extents_[output] != extents_[other] || a.dtype != b.dtype ||
-      a.has_leading != b.has_leading ||
-      !std::ranges::equal(a.axes, b.axes, {}, &Axis::Formula, &Axis::Formula)) {
+  if (extents_[output] != extents_[other] ||
+      !kernel_.built_in->MayOverwrite(output, other)) {
     FailOverlap({kernel_, output}, {kernel_, other});
   }
 }

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <string>
 
+#include "jit/base/status.h"
+
 namespace jitkern::catalog {
 namespace {
 
@@ -62,6 +64,15 @@ std::string_view SuggestName(std::string_view spelling,
   const bool is_likely = !is_tie && guess.text().starts_with(typed.text()[0]) &&
                          DigitsOf(guess) == DigitsOf(typed);
   return is_likely ? nearest : std::string_view();
+}
+
+void FailUnknown(const char* what, std::string_view spelling,
+                 std::span<const std::string_view> names) {
+  const std::string_view guess = SuggestName(spelling, names);
+  throw CodedError(
+      StatusCode::kNotFound,
+      Concat("no ", what, " is named ", Quoted(spelling),
+             guess.empty() ? "" : Concat("; did you mean ", guess, "?")));
 }
 
 }  // namespace jitkern::catalog

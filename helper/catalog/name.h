@@ -80,6 +80,11 @@ int EditDistance(const Name& from, const Name& to);
 std::string_view SuggestName(std::string_view spelling,
                              std::span<const std::string_view> names);
 
+// Throws an Error of code kNotFound: no `what` is named so. It gives the guess
+// of SuggestName, if there is one.
+[[noreturn]] void FailUnknown(const char* what, std::string_view spelling,
+                              std::span<const std::string_view> names);
+
 }  // namespace jitkern::catalog
 
 #endif  // JITKERN_HELPER_CATALOG_NAME_H_

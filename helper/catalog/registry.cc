@@ -85,11 +85,7 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
 
 [[noreturn, gnu::cold, gnu::noinline]] void FailUnknown(
     std::string_view spelling) {
-  const std::string_view guess = SuggestName(spelling, KernelNames());
-  throw CodedError(
-      StatusCode::kNotFound,
-      Concat("no kernel is named ", Quoted(spelling),
-             guess.empty() ? "" : Concat("; did you mean ", guess, "?")));
+  catalog::FailUnknown("kernel", spelling, KernelNames());
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void FailUnknown(KernelType type,

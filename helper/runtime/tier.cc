@@ -19,6 +19,16 @@ constexpr Tier kAvx512 = {"Intrinsic", more::avx512::kKernels,
 
 const Tier& ReferenceTier() { return kReference; }
 
+std::vector<std::string> TierNames(const Runtime& runtime) {
+  std::vector<std::string> names;
+  if (HasVectorTiers(runtime.target)) {
+    if (runtime.options.code_budget_mib > 0) names.emplace_back("JitCode");
+    names.emplace_back(PrecompiledTier(runtime.target).name);
+  }
+  names.emplace_back(kReference.name);
+  return names;
+}
+
 const Tier& PrecompiledTier(const Target& target) {
   if (!HasVectorTiers(target)) return kReference;
   return target.isa == Isa::kAvx512 ? kAvx512 : kAvx2;

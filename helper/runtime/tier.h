@@ -3,6 +3,10 @@
 #ifndef JITKERN_HELPER_RUNTIME_TIER_H_
 #define JITKERN_HELPER_RUNTIME_TIER_H_
 
+#include <string>
+#include <vector>
+
+#include "helper/runtime/runtime.h"
 #include "jit/base/kernel_list.h"
 #include "jit/gemm/block.h"
 #include "jit/target/target.h"
@@ -20,6 +24,9 @@ const Tier& ReferenceTier();
 
 // The best one for `target`, which serves wherever no code is generated.
 const Tier& PrecompiledTier(const Target& target);
+
+// The names of those that the CPU and the options allow, best first.
+std::vector<std::string> TierNames(const Runtime& runtime);
 
 // Intrinsics and generated code both need AVX2.
 inline bool HasVectorTiers(const Target& target) {

@@ -29,7 +29,7 @@ struct GemmRun {
   const float* alpha = nullptr;
   const float* bias = nullptr;
   const GeneratedBlocks* generated = nullptr;  // in place of kernels.multiply
-  internal::BlockEpilogue epilogue = {};
+  BlockEpilogue epilogue = {};
   int64_t batch = 0;  // for the epilogue to know
 };
 

@@ -27,8 +27,6 @@ struct EpilogueArgs {
   int64_t ldc;
 };
 
-namespace internal {
-
 // A block of C that has just been summed, and is still in the cache.
 struct SummedBlock {
   int64_t batch;  // which matrix
@@ -51,7 +49,6 @@ struct BlockEpilogue {
   bool reads_c = false;
 };
 
-}  // namespace internal
 }  // namespace jitkern
 
 #endif  // JITKERN_JIT_GEMM_EPILOGUE_H_

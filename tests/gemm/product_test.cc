@@ -171,7 +171,7 @@ TEST(Gemm, EmptyProductsNeedNoPointers) {
 TEST(Gemm, ABlockEpilogueSeesEachElementOnce) {
   constexpr int64_t kM = 70, kN = 150, kK = 50;
   const std::vector<float> ones(kN * kK, 1);
-  const auto add_place = [](const void*, const internal::SummedBlock& block) {
+  const auto add_place = [](const void*, const SummedBlock& block) {
     for (int64_t i = 0; i < block.rows; ++i) {
       for (int64_t j = 0; j < block.columns; ++j) {
         block.c[i * kN + j] +=
