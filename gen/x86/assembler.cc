@@ -16,6 +16,8 @@ Assembler::Assembler(const Target& target, Precision precision)
       target_(target),
       precision_(precision) {
   setDefaultJmpNEAR(true);
+  // Callers arrive through a pointer. Without branch tracking this is a no-op.
+  endbr64();
 }
 
 void Assembler::AddImmediate(const Xbyak::Reg64& reg, int64_t amount,

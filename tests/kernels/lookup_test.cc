@@ -83,6 +83,16 @@ TEST(Lookup, AnyWidthGetsSmallCode) {
       [] { Best(kEmbSeqPool, emb_seq_pool_attr_t(1, kWide, 1, 1, kWide)); });
 }
 
+// Under -fcf-protection, a call through a pointer may land on nothing else.
+TEST(Lookup, GeneratedCodeStartsWithEndbr64) {
+  if (ActiveIsa() == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
+  for (const KernelType kernel : kBuiltInKernels) {
+    const auto* code = reinterpret_cast<const char*>(
+        BestOfWidth(kernel, Precision::kFloat, 20));
+    EXPECT_EQ(std::string(code, 4), "\xf3\x0f\x1e\xfa") << to_string(kernel);
+  }
+}
+
 TEST(Lookup, RefusesANegativeSize) {
   for (const KernelType kernel : kBuiltInKernels) {
     if (kernel == kNCHW16CMulNC) continue;  // its attribute means nothing
