@@ -8,22 +8,22 @@
 namespace jitkern::cli {
 namespace {
 
-using catalog::Setting;
+using catalog::AttributeSpec;
 
 // Around the vector widths and their unrollings.
 constexpr int64_t kWidths[] = {1, 3, 4, 8, 15, 16, 17, 33, 67, 130};
 constexpr int64_t kCount = 3;
 
 // A valid value other than the default.
-double OtherValue(const Setting& attribute) {
+double OtherValue(const AttributeSpec& attribute) {
   switch (attribute.kind) {
-    case Setting::kCount:
+    case AttributeSpec::kCount:
       return kCount;
-    case Setting::kFlag:
+    case AttributeSpec::kFlag:
       return 1 - attribute.default_value;
-    case Setting::kActivation:
+    case AttributeSpec::kActivation:
       return attribute.default_value == int{kVTanh} ? kVRelu : kVTanh;
-    case Setting::kPool:
+    case AttributeSpec::kPool:
       return kAvg;
     default:
       return 0.25;
@@ -35,7 +35,7 @@ double OtherValue(const Setting& attribute) {
 std::vector<Request> CasesOf(const catalog::Entry& entry, DType dtype) {
   const Request plain{KernelName(entry.type), entry.sample, dtype};
   Request changed = plain;
-  for (const Setting& attribute : entry.settings) {
+  for (const AttributeSpec& attribute : entry.attributes) {
     changed.attributes.emplace_back(attribute.name, OtherValue(attribute));
   }
   for (const catalog::Operand& operand : entry.signature.operands) {

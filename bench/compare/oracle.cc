@@ -30,10 +30,10 @@ Values Softmax(const Values& x) {
   return e / e.sum();
 }
 
-void Append(const Values& values, Answer& answer, double least_scale = 1) {
+void Append(const Values& values, Answer& answer, double min_scale = 1) {
   for (const double value : values) {
     answer.outputs.push_back({std::ssize(answer.outputs), value,
-                              std::max(std::abs(value), least_scale)});
+                              std::max(std::abs(value), min_scale)});
   }
 }
 

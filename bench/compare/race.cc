@@ -11,11 +11,11 @@ namespace {
 
 // Long against the clock's cost, short against the time between interrupts.
 constexpr double kTurnSeconds = 100e-6;
-constexpr int kLeastRounds = 5;
+constexpr int kMinRounds = 5;
 // A row of slow calls may take kOvertime times as long, to get enough rounds.
 constexpr int kEnoughRounds = 40;
 constexpr double kOvertime = 5;
-// After kLeastRounds, a rival this many times slower than the best one runs in
+// After kMinRounds, a rival this many times slower than the best one runs in
 // only one round of kLaggardRounds, which leaves the time to the close ones.
 constexpr double kLaggard = 2;
 constexpr int kLaggardRounds = 8;
@@ -79,12 +79,12 @@ void Race(Op op, double seconds, std::vector<Contender>& contenders) {
   const auto goes_on = [&](int round) {
     const double allowed =
         round < kEnoughRounds ? kOvertime * seconds : seconds;
-    return round < kLeastRounds || Now() - start < allowed;
+    return round < kMinRounds || Now() - start < allowed;
   };
   for (int round = 0; goes_on(round); ++round) {
     std::ranges::shuffle(lanes, random);  // nobody always follows the same one
     const Contender* best = Fastest(Role::kRival, contenders);
-    const bool everyone = round < kLeastRounds || round % kLaggardRounds == 0;
+    const bool everyone = round < kMinRounds || round % kLaggardRounds == 0;
     for (Lane& lane : lanes) {
       const Contender& c = *lane.contender;
       if (everyone || c.role != Role::kRival ||

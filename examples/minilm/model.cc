@@ -13,7 +13,7 @@ namespace {
 
 namespace jit = jitkern;
 
-constexpr int kVocabulary = 30522, kMostTokens = 512, kLayers = 6;
+constexpr int kVocabulary = 30522, kMaxTokens = 512, kLayers = 6;
 constexpr int kHidden = 384, kInner = 1536, kQkv = 3 * kHidden;
 constexpr int kHeads = 12, kHeadSize = kHidden / kHeads;
 
@@ -86,17 +86,17 @@ auto Kernel(const typename Tuple<float>::attr_type& attr) {
 Model::Model(const std::filesystem::path& folder, jit::Executor executor)
     : executor_(std::move(executor)),
       words_(Read(folder / "words", {kVocabulary, kHidden})),
-      positions_(Read(folder / "positions", {kMostTokens, kHidden})),
+      positions_(Read(folder / "positions", {kMaxTokens, kHidden})),
       score_({.n = jit::kDynamic,
               .k = kHeadSize,
               .transpose_b = true,
               .alpha = 1 / std::sqrt(float{kHeadSize})}),
       blend_({.n = kHeadSize, .k = jit::kDynamic}),
-      state_(Floats({kMostTokens, kHidden})),
-      next_state_(Floats({kMostTokens, kHidden})),
-      qkv_(Floats({kMostTokens, kQkv})),
-      scores_(Floats({executor_.threads(), kMostTokens, kMostTokens})),
-      context_(Floats({kMostTokens, kHidden})) {
+      state_(Floats({kMaxTokens, kHidden})),
+      next_state_(Floats({kMaxTokens, kHidden})),
+      qkv_(Floats({kMaxTokens, kQkv})),
+      scores_(Floats({executor_.threads(), kMaxTokens, kMaxTokens})),
+      context_(Floats({kMaxTokens, kHidden})) {
   for (int stage = 0; stage <= kLayers; ++stage) {
     stages_.push_back(CompileStage(folder, stage));
     workspace_.resize(std::max(
@@ -109,7 +109,7 @@ void Model::Attend(int rows) {
   const auto softmax = Kernel<jit::SoftmaxTuple>(rows);
   const int parts = executor_.threads();
   executor_.Run(parts, [&](int part) {
-    float* p = scores_.data<float>() + part * kMostTokens * kMostTokens;
+    float* p = scores_.data<float>() + part * kMaxTokens * kMaxTokens;
     for (int head = kHeads * part / parts; head < kHeads * (part + 1) / parts;
          ++head) {
       const float* q = qkv_.data<float>() + head * kHeadSize;
@@ -134,7 +134,7 @@ void Model::Attend(int rows) {
 }
 
 std::vector<float> Model::Embed(const std::vector<int64_t>& tokens) {
-  if (tokens.size() > kMostTokens) throw jit::Error("more than 512 tokens");
+  if (tokens.size() > kMaxTokens) throw jit::Error("more than 512 tokens");
   const int rows = static_cast<int>(tokens.size());
   // A pool of one row for each token is a lookup that checks its indices.
   const jit::emb_seq_pool_attr_t lookup(kVocabulary, kHidden, 1, rows,

@@ -17,16 +17,16 @@ class DotMicroKernel {
         spec_(spec),
         registers_(registers),
         tile_(tile),
-        sums_(tile.rows * tile.columns),
+        accumulators_(tile.rows * tile.columns),
         a_cursor_(a, registers.a_cursor, spec.a, tile.rows),
         b_cursor_(a, registers.b_cursor, BStrides(spec), tile.columns) {}
 
   void Emit() {
-    for (int i = 0; i < sums_; ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
+    for (int i = 0; i < accumulators_; ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
     Accumulate();
     const int group = 16 / a_.element_bytes();
-    for (int first = 0; first < sums_; first += group) {
-      SumAcross(first, std::min(group, sums_ - first));
+    for (int first = 0; first < accumulators_; first += group) {
+      SumAcross(first, std::min(group, accumulators_ - first));
     }
     Finish();
   }
@@ -42,8 +42,8 @@ class DotMicroKernel {
       if (elements == 0) return;
       const PartialVector part(a_, elements * a_.element_bytes() / 4);
       part.Prepare(walker());
-      EmitStep(
-          tile_.rows, tile_.columns, sums_, kDotRegisters,
+      EmitOuterProduct(
+          tile_.rows, tile_.columns, accumulators_, kDotRegisters,
           [&](int row, int index) { part.Load(index, a_cursor_.Line(row)); },
           [&](int column, int index) {
             part.Load(index, b_cursor_.Line(column));
@@ -58,14 +58,14 @@ class DotMicroKernel {
         if (in_loop) cursor->Commit();
       }
     };
-    EmitDepthLoop(
+    EmitKLoop(
         a_, registers_.depth, spec_.k, a_.lanes(),
         [&](bool in_loop) { step(a_.lanes(), in_loop); }, step);
   }
 
   // Leaves the totals of `count` registers in the first lanes of each in turn.
   void SumAcross(int first, int count) {
-    const Ymm spare(sums_);
+    const Ymm spare(accumulators_);
     for (int i = first; a_.avx512() && i < first + count; ++i) {
       a_.vextractf64x4(spare, Xbyak::Zmm(i), 1);
       JITKERN_TYPED(a_, vaddp, Ymm(i), Ymm(i), spare);
@@ -81,8 +81,8 @@ class DotMicroKernel {
       add_pairs(0, 2);
     }
     const Xmm totals(first);
-    a_.vextractf128(Xmm(sums_), Ymm(first), 1);
-    JITKERN_TYPED(a_, vaddp, totals, totals, Xmm(sums_));
+    a_.vextractf128(Xmm(accumulators_), Ymm(first), 1);
+    JITKERN_TYPED(a_, vaddp, totals, totals, Xmm(accumulators_));
     for (int i = 1; i < count; ++i) {
       a_.vpsrldq(Xmm(first + i), totals, i * a_.element_bytes());
     }
@@ -130,7 +130,7 @@ class DotMicroKernel {
   const BlockSpec& spec_;
   const BlockRegisters& registers_;
   const Tile tile_;
-  const int sums_;
+  const int accumulators_;
   Cursor a_cursor_;
   Cursor b_cursor_;
 };

@@ -11,8 +11,8 @@ namespace {
 
 // Each load of B should feed so many rows, where it may come from afar.
 constexpr int kTallRows = 6;
-constexpr int kMostRows = 12;
-constexpr int kMostVectors = 12;
+constexpr int kMaxRows = 12;
+constexpr int kMaxVectors = 12;
 // Stands in for an extent that is read at the call.
 constexpr int64_t kTypicalExtent = 960;
 
@@ -22,27 +22,27 @@ int64_t Typical(Quantity extent) {
 
 // Cycles for a tile on a core with two FMA units and two load ports.
 double TileCycles(const Assembler& a, int rows, int vectors, int64_t depth) {
-  const int sums = rows * vectors;
+  const int accumulators = rows * vectors;
   const int loads = rows + vectors;
   const Tuning& tuning = a.target().tuning;
-  // Loads that are hidden still cost a little, which favours square tiles; and
-  // with no sum to spare, any delay is lost for good.
+  // Hidden loads still cost a little, which favours square tiles. With no more
+  // accumulators than FMAs in flight, the units never catch up after a stall.
   const double step = std::max({sums, loads, tuning.fmas_in_flight}) / 2.0 +
                       loads / 64.0 +
-                      (sums <= tuning.fmas_in_flight ? 1 / 32.0 : 0);
-  const int stalling = std::max(sums - tuning.max_tile_stores, 0);
+                      (accumulators <= tuning.fmas_in_flight ? 1 / 32.0 : 0);
+  const int stalling = std::max(accumulators - tuning.max_tile_stores, 0);
   return step * static_cast<double>(depth) + 3.5 * stalling;
 }
 
-int MostRows(const Assembler& a, const BlockSpec& spec, int columns) {
+int MaxRows(const Assembler& a, const BlockSpec& spec, int columns) {
   const bool dot = spec.layout == BLayout::kColumns;
   const int registers = dot ? kDotRegisters : FreeRegisters(a, spec);
   const int width = CeilDiv(columns, ColumnsPerAccumulator(a, spec));
   // More streams than L1 has ways may evict each other.
-  const int ways = std::min(a.target().tuning.l1_ways, kMostRows);
-  int rows = dot ? ways : kMostRows;
+  const int ways = std::min(a.target().tuning.l1_ways, kMaxRows);
+  int rows = dot ? ways : kMaxRows;
   if (!spec.m.known() || !spec.a.across.near()) {
-    rows = Cursor::kMostFarLines;
+    rows = Cursor::kMaxFarLines;
   } else if (spec.a.across.value() % (kCacheWayBytes / 2) == 0) {
     rows = ways;
   }
@@ -67,7 +67,7 @@ Choice ChooseRows(const Assembler& a, const BlockSpec& spec, int columns) {
   const int64_t m = Typical(spec.m);
   const int64_t k = Typical(spec.k);
   Choice best;
-  for (int most = MostRows(a, spec, columns); most > 0; --most) {
+  for (int most = MaxRows(a, spec, columns); most > 0; --most) {
     const int64_t tiles = CeilDiv(m, most);
     const auto rows = static_cast<int>(m / tiles);
     const auto taller = static_cast<double>(m % tiles);
@@ -91,26 +91,26 @@ int ColumnsPerAccumulator(const Assembler& a, const BlockSpec& spec) {
 
 int TileRows(const Assembler& a, const BlockSpec& spec, int columns) {
   return spec.layout == BLayout::kColumns || !spec.m.known()
-             ? MostRows(a, spec, columns)
+             ? MaxRows(a, spec, columns)
              : ChooseRows(a, spec, columns).size;
 }
 
 int StripColumns(const Assembler& a, const BlockSpec& spec) {
   const int64_t n = Typical(spec.n);
   if (spec.layout == BLayout::kColumns) {
-    return static_cast<int>(std::min<int64_t>(n, kMostDotColumns));
+    return static_cast<int>(std::min<int64_t>(n, kMaxDotColumns));
   }
   const bool panels = spec.layout == BLayout::kPanels;
   const bool tall = !spec.m.known() || !spec.prefetch_rate.is_zero() ||
                     spec.copy_offset.has_value();
-  const int64_t least_rows =
+  const int64_t min_rows =
       tall ? std::min<int64_t>(Typical(spec.m), kTallRows) : 1;
   Choice best;
-  for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
+  for (int vectors = 1; vectors <= kMaxVectors; ++vectors) {
     const int columns = vectors * a.lanes();
     if (panels && columns % kPanelWidth != 0 && columns < n) continue;
-    if (panels && columns > Cursor::kMostFarLines * kPanelWidth) break;
-    if (best.size > 0 && MostRows(a, spec, columns) < least_rows) break;
+    if (panels && columns > Cursor::kMaxFarLines * kPanelWidth) break;
+    if (best.size > 0 && MaxRows(a, spec, columns) < min_rows) break;
     const int64_t strips = n / columns;
     const auto rest = static_cast<int>(n % columns);
     best.Consider(columns, static_cast<double>(strips) *

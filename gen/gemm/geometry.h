@@ -10,7 +10,7 @@ namespace jitkern::gen {
 // Dot products end in horizontal additions, which reach 16 registers only.
 constexpr int kDotRegisters = 16;
 // From this K on, the stores that end a micro-kernel no longer matter.
-constexpr int kShallowDepth = 160;
+constexpr int kShortK = 160;
 
 // The vector registers that the step leaves to the skeleton.
 int FreeRegisters(const Assembler& a, const BlockSpec& spec);

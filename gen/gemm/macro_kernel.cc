@@ -135,8 +135,8 @@ class MacroKernel {
     Repeat(a_, registers_.rows, shorter, [&] { EmitTile(tile); });
   }
 
-  // Tiles of each height in turn, from the tallest. One is passed over if it
-  // would leave too few rows to keep the FMA units busy with a sum to spare.
+  // Tiles of each height in turn, from the tallest. A height is skipped if it
+  // would leave too few rows to keep the FMA units busy.
   void CountedTiles(Tile tile) {
     const int width = CeilDiv(tile.columns, ColumnsPerAccumulator(a_, spec_));
     const int enough = CeilDiv(a_.target().tuning.fmas_in_flight + 1, width);
@@ -147,7 +147,7 @@ class MacroKernel {
       Label take;
       Label shorter;
       a_.L(top);
-      SkipIfShallow(tile.rows, width, shorter);
+      SkipIfShortK(tile.rows, width, shorter);
       a_.cmp(registers_.rows, tile.rows);
       a_.je(take, Assembler::T_SHORT);
       a_.cmp(registers_.rows, tile.rows + std::min(tile.rows - 1, enough));
@@ -162,9 +162,9 @@ class MacroKernel {
     a_.L(done);
   }
 
-  // A shallow block takes tiles with too many stores only until the rows that
-  // are left divide among those without.
-  void SkipIfShallow(int rows, int width, const Label& skip) {
+  // With a short K, a tile that has too many stores is used only until the rows
+  // that are left divide among lower tiles.
+  void SkipIfShortK(int rows, int width, const Label& skip) {
     const int smooth = a_.target().tuning.max_tile_stores / width;
     if (spec_.layout == BLayout::kColumns || rows <= smooth || smooth < 2 ||
         !std::has_single_bit<unsigned>(smooth)) {
@@ -172,7 +172,7 @@ class MacroKernel {
     }
     const Xbyak::Reg32 excess = Frame::Scratch().cvt32();
     Label deep;
-    a_.cmp(spec_.k.address(), kShallowDepth);
+    a_.cmp(spec_.k.address(), kShortK);
     a_.jge(deep, Assembler::T_SHORT);
     a_.mov(excess, registers_.rows.cvt32());
     a_.and_(excess, smooth - 1);

@@ -1,5 +1,5 @@
-// Covers one block of a product with tiles: strips of columns from left to
-// right, and the tiles of a strip from top to bottom.
+// The macro-kernel covers one block of C with micro-kernels: strips of columns
+// from left to right, and the tiles of a strip from top to bottom.
 #ifndef JITKERN_GEN_GEMM_MACRO_KERNEL_H_
 #define JITKERN_GEN_GEMM_MACRO_KERNEL_H_
 

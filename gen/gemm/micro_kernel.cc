@@ -38,7 +38,7 @@ class MicroKernel final : TileRegisters {
 
   void Emit() {
     last_.Prepare(walker());
-    StartSums();
+    StartAccumulators();
     step_.Begin(*this);
     if (uses_copy() || !spec_.prefetch_rate.is_zero()) PrefetchC();
     Accumulate();
@@ -46,8 +46,9 @@ class MicroKernel final : TileRegisters {
     if (step_.group_steps() == 0) step_.EndGroup(*this);
     Finish();
     WalkC([&](int row, int vector, const RegExp& at) {
-      if (is_last(vector)) return last_.Store(at, Sum(row, vector).getIdx());
-      a_.vmovups(a_.ptr[at], Sum(row, vector));
+      if (is_last(vector))
+        return last_.Store(at, AccumulatorAt(row, vector).getIdx());
+      a_.vmovups(a_.ptr[at], AccumulatorAt(row, vector));
     });
   }
 
@@ -57,11 +58,11 @@ class MicroKernel final : TileRegisters {
     return packed() ? CeilDiv(tile_.columns, kPanelWidth) : 1;
   }
   bool is_last(int vector) const { return vector == vectors_ - 1; }
-  int sums() const { return tile_.rows * vectors_; }
+  int accumulators() const { return tile_.rows * vectors_; }
   int unroll() const {
     return step_.group_steps() > 0 ? step_.group_steps() : kUnroll;
   }
-  int spare() const { return sums() * chains_; }
+  int spare() const { return accumulators() * chains_; }
   // Free before and after the loop over k.
   const Xbyak::Reg64& walker() const { return registers_.depth; }
 
@@ -80,15 +81,16 @@ class MicroKernel final : TileRegisters {
     return {a_, overlaps_ ? RoundUp(words, 4) : words};
   }
 
-  // A small tile splits its sums over alternate k, to have enough in flight.
+  // A small tile gives alternate steps of K their own accumulators, to have
+  // enough FMAs in flight.
   int Chains() const {
     if (spec_.ordered || step_.group_steps() > 0 ||
         spec_.k.value() < 4 * kUnroll)
       return 1;
     int chains = 1;
     while (chains < kUnroll &&
-           sums() * chains < a_.target().tuning.fmas_in_flight &&
-           2 * sums() * chains + std::min(tile_.rows, vectors_) <
+           accumulators() * chains < a_.target().tuning.fmas_in_flight &&
+           2 * accumulators() * chains + std::min(tile_.rows, vectors_) <
                FreeRegisters(a_, spec_)) {
       chains *= 2;
     }
@@ -107,8 +109,8 @@ class MicroKernel final : TileRegisters {
   Xmm Like(int vector, int index) const {
     return Assembler::Vector(index, Bytes(vector));
   }
-  Xmm Sum(int row, int vector, int chain = 0) const {
-    return Like(vector, chain * sums() + row * vectors_ + vector);
+  Xmm AccumulatorAt(int row, int vector, int chain = 0) const {
+    return Like(vector, chain * accumulators() + row * vectors_ + vector);
   }
 
   // Calls visit(row, vector, address) for each vector of the tile in C.
@@ -131,11 +133,11 @@ class MicroKernel final : TileRegisters {
     a_.vmovups(a_.Vector(index), a_.ptr[from]);
   }
 
-  void StartSums() {
+  void StartAccumulators() {
     for (int i = 0; i < spare(); ++i) a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
     IfNonzero(a_, spec_.resume, [&] {
       WalkC([&](int row, int vector, const RegExp& at) {
-        LoadVector(vector, Sum(row, vector).getIdx(), at);
+        LoadVector(vector, AccumulatorAt(row, vector).getIdx(), at);
       });
     });
   }
@@ -170,7 +172,8 @@ class MicroKernel final : TileRegisters {
     };
     const Quantity k = spec_.k;
     const int group = step_.group_steps();
-    if (group == 0 && k.known() && k.value() * sums() <= kStraightFmas) {
+    if (group == 0 && k.known() &&
+        k.value() * accumulators() <= kStraightFmas) {
       return steps(static_cast<int>(k.value()), false);
     }
     const auto unrolled = [&](bool in_loop) {
@@ -178,7 +181,7 @@ class MicroKernel final : TileRegisters {
       steps(unroll(), in_loop);
       if (group > 0) step_.EndGroup(*this);
     };
-    EmitDepthLoop(a_, registers_.depth, k, unroll(), unrolled, steps);
+    EmitKLoop(a_, registers_.depth, k, unroll(), unrolled, steps);
   }
 
   bool reads_b() const { return tile_.source != Tile::Source::kCopy; }
@@ -192,7 +195,7 @@ class MicroKernel final : TileRegisters {
     a_.cmove(registers_.prefetch, Frame::Scratch());
   }
 
-  // Rows that are short, or far apart, end before the hardware takes notice.
+  // Hardware prefetchers miss rows that are short, or far apart.
   void PrefetchA() {
     const Xbyak::Reg64 below = Frame::Scratch();
     for (int row = 0; row < tile_.rows; ++row) {
@@ -254,21 +257,21 @@ class MicroKernel final : TileRegisters {
   void MultiplyOneVector(int chain) {
     LoadB(0, spare());
     for (int row = 0; row < tile_.rows; ++row) {
-      step_.Multiply(Sum(row, 0, chain), a_.ptr_b[a_cursor_.Line(row)],
-                     Like(0, spare()));
+      step_.Multiply(AccumulatorAt(row, 0, chain),
+                     a_.ptr_b[a_cursor_.Line(row)], Like(0, spare()));
     }
   }
 
   void Multiply(int chain) {
-    EmitStep(
+    EmitOuterProduct(
         tile_.rows, vectors_, spare(), FreeRegisters(a_, spec_),
         [&](int row, int index) {
           step_.LoadA(Like(0, index), a_cursor_.Line(row));
         },
         [&](int vector, int index) { LoadB(vector, index); },
         [&](int row, int vector, int from_a, int from_b) {
-          step_.Multiply(Sum(row, vector, chain), Like(vector, from_a),
-                         Like(vector, from_b));
+          step_.Multiply(AccumulatorAt(row, vector, chain),
+                         Like(vector, from_a), Like(vector, from_b));
         });
   }
 
@@ -298,7 +301,7 @@ class MicroKernel final : TileRegisters {
   }
 
   template <class Visitor>
-  void ForEachSum(Visitor visit) {
+  void ForEachPlace(Visitor visit) {
     for (int row = 0; row < tile_.rows; ++row) {
       for (int vector = 0; vector < vectors_; ++vector) visit(row, vector);
     }
@@ -307,9 +310,10 @@ class MicroKernel final : TileRegisters {
   void JoinChains() {
     for (int half = chains_ / 2; half > 0; half /= 2) {
       for (int chain = 0; chain < half; ++chain) {
-        ForEachSum([&](int row, int vector) {
-          const Xmm sum = Sum(row, vector, chain);
-          JITKERN_TYPED(a_, vaddp, sum, sum, Sum(row, vector, chain + half));
+        ForEachPlace([&](int row, int vector) {
+          const Xmm sum = AccumulatorAt(row, vector, chain);
+          JITKERN_TYPED(a_, vaddp, sum, sum,
+                        AccumulatorAt(row, vector, chain + half));
         });
       }
     }
@@ -320,8 +324,8 @@ class MicroKernel final : TileRegisters {
   }
 
   void ForEachAccumulator(int index, const Visit& visit) override {
-    ForEachSum([&](int row, int vector) {
-      visit(Sum(row, vector), Like(vector, index));
+    ForEachPlace([&](int row, int vector) {
+      visit(AccumulatorAt(row, vector), Like(vector, index));
     });
   }
 
@@ -331,7 +335,7 @@ class MicroKernel final : TileRegisters {
       for (int vector = 0; vector < vectors_; ++vector) {
         LoadVector(vector, spare(), walker() + Column(vector) * sizeof(float));
         for (int row = 0; row < tile_.rows; ++row) {
-          apply(Sum(row, vector), Like(vector, spare()));
+          apply(AccumulatorAt(row, vector), Like(vector, spare()));
         }
       }
     });

@@ -1,4 +1,4 @@
-// Register tiles: a few rows and columns of C, summed over a block's depth.
+// Micro-kernels: each holds a tile of C in accumulators, over a block's K.
 #ifndef JITKERN_GEN_GEMM_MICRO_KERNEL_H_
 #define JITKERN_GEN_GEMM_MICRO_KERNEL_H_
 
@@ -32,8 +32,8 @@ void EmitDotMicroKernel(Assembler& a, const BlockSpec& spec,
 // shorter side is held in registers from `spare` on, and the other passes
 // through the rest. `load_a` and `load_b` take an index and a register.
 template <class LoadA, class LoadB, class Fma>
-void EmitStep(int rows, int columns, int spare, int registers, LoadA load_a,
-              LoadB load_b, Fma fma) {
+void EmitOuterProduct(int rows, int columns, int spare, int registers,
+                      LoadA load_a, LoadB load_b, Fma fma) {
   const bool hold_b = columns <= rows;
   const int held = hold_b ? columns : rows;
   const int passing = hold_b ? rows : columns;
@@ -53,8 +53,8 @@ void EmitStep(int rows, int columns, int spare, int registers, LoadA load_a,
 // the rest: with `few(count)` if the depth is known, or else with `few(1)` in a
 // loop. Both must commit their cursors if told that they are in a loop.
 template <class Many, class Few>
-void EmitDepthLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
-                   int stride, Many many, Few few) {
+void EmitKLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
+               int stride, Many many, Few few) {
   if (depth.known()) {
     const int64_t count = depth.value() / stride;
     Repeat(a, counter, count, [&] { many(count > 1); });

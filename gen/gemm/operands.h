@@ -1,5 +1,5 @@
-// What lets one generator serve both known and unknown shapes: numbers that are
-// constants or read at the call, and the addresses and loops made from them.
+// Sizes and strides that are constants for MatMul and read at the call for
+// Gemm, and the addresses and loops made from them.
 #ifndef JITKERN_GEN_GEMM_OPERANDS_H_
 #define JITKERN_GEN_GEMM_OPERANDS_H_
 
@@ -20,7 +20,8 @@ class Quantity {
 
   bool known() const { return base_ < 0; }
   bool is_zero() const { return known() && value_ == 0; }
-  // Whether a tile's worth of multiples fits in a displacement.
+  // Whether it is a constant so small that its multiples within a tile fit in a
+  // displacement.
   bool near() const { return known() && value_ < (int64_t{1} << 24); }
   int64_t value() const { return value_; }
   Xbyak::Address address() const;
@@ -77,11 +78,11 @@ class Cursor {
  public:
   // A base, plus once or twice an index register, reaches three lines.
   static constexpr int kLinesPerBase = 3;
-  static constexpr int kMostFarLines = 2 * kLinesPerBase;
+  static constexpr int kMaxFarLines = 2 * kLinesPerBase;
 
   // All but the first base serve only a stride across that is not near.
   struct Registers {
-    std::array<Xbyak::Reg64, kMostFarLines / kLinesPerBase> bases;
+    std::array<Xbyak::Reg64, kMaxFarLines / kLinesPerBase> bases;
     Xbyak::Reg64 across;
   };
 

@@ -47,7 +47,7 @@ class Allocator {
  private:
   struct OpenRegion {
     RegSet outer_pins;
-    std::vector<Liveness::Visitor> visitors;
+    std::vector<Liveness::LiveIn> live_ins;
   };
 
   bool IsVariable(Reg reg) const { return listing_.regs[reg].is_variable; }
@@ -94,7 +94,7 @@ class Allocator {
     Unbind(reg);
   }
 
-  // The value that is cheapest to put out of its register, or kNoReg.
+  // The value that is cheapest to spill, or kNoReg.
   Reg Victim(RegSet keep) const {
     Reg victim = kNoReg;
     int64_t best = -1;
@@ -190,43 +190,43 @@ class Allocator {
     ReleaseIfDead(step.result);
   }
 
-  // The outside values that deserve a register in the region, best first. Only
-  // a loop repays loading one ahead.
-  std::vector<Reg> Favourites(const Liveness::Region& region,
-                              bool is_loop) const {
+  // The outside values that keep a register through the region, most used
+  // first. Only a loop is worth loading one for beforehand.
+  std::vector<Reg> ChoosePinned(const Liveness::Region& region,
+                                bool is_loop) const {
     std::vector<std::pair<int, Reg>> ranked;
-    RegSet bystanders = used_ & ~pinned_;
+    RegSet unused = used_ & ~pinned_;
     const auto rank = [&](Reg reg, int uses) {
       ranked.emplace_back(-2 * uses - (HasHome(reg) ? 0 : 1), reg);
     };
-    for (const auto [reg, uses] : region.visitors) {
+    for (const auto [reg, uses] : region.live_ins) {
       const RegSet held = place_[reg] == kNoReg ? 0 : Only(place_[reg]);
       if (held == 0 ? is_loop : (held & pinned_) == 0) rank(reg, uses);
-      bystanders &= ~held;
+      unused &= ~held;
     }
-    for (; bystanders != 0; bystanders &= bystanders - 1) {
-      rank(holder_[std::countr_zero(bystanders)], 0);
+    for (; unused != 0; unused &= unused - 1) {
+      rank(holder_[std::countr_zero(unused)], 0);
     }
     std::ranges::sort(ranked);
     const int room = std::popcount(all_ & ~pinned_) -
                      std::max(region.pressure + 1, kWorkingRegisters);
-    std::vector<Reg> favourites;
+    std::vector<Reg> chosen;
     for (int i = 0; i < room && i < std::ssize(ranked); ++i) {
-      favourites.push_back(ranked[i].second);
+      chosen.push_back(ranked[i].second);
     }
-    return favourites;
+    return chosen;
   }
 
   void BeginRegion(const Step& step) {
-    Liveness::Region region = liveness_.Survey();
-    const std::vector<Reg> favourites =
-        Favourites(region, step.kind == Step::Kind::kBeginLoop);
-    open_.push_back({pinned_, std::move(region.visitors)});
-    for (const Reg reg : favourites) {
+    Liveness::Region region = liveness_.RegionHere();
+    const std::vector<Reg> chosen =
+        ChoosePinned(region, step.kind == Step::Kind::kBeginLoop);
+    open_.push_back({pinned_, std::move(region.live_ins)});
+    for (const Reg reg : chosen) {
       if (place_[reg] != kNoReg) pinned_ |= Only(place_[reg]);
     }
     while (used_ != pinned_) Evict(holder_[std::countr_zero(used_ & ~pinned_)]);
-    for (const Reg reg : favourites) {
+    for (const Reg reg : chosen) {
       if (place_[reg] == kNoReg) Fetch(reg, 0);
     }
     pinned_ = used_;
@@ -238,8 +238,8 @@ class Allocator {
       Unbind(holder_[std::countr_zero(used_ & ~pinned_)]);
     }
     pinned_ = open_.back().outer_pins;
-    for (const Liveness::Visitor& visitor : open_.back().visitors) {
-      ReleaseIfDead(visitor.reg);
+    for (const Liveness::LiveIn& live_in : open_.back().live_ins) {
+      ReleaseIfDead(live_in.reg);
     }
     open_.pop_back();
     output_.steps.push_back(step);

@@ -18,10 +18,10 @@ struct Allocation {
   int spill_bytes = 0;
 };
 
-// Assigns `registers` real registers in one forward pass. When none is free,
-// the value whose next use is furthest away gives way. A region pins as many
-// outside values as its own leave room for, and finds the rest in memory, so
-// that the registers hold the same on every path into and out of it.
+// Assigns `registers` real registers in one forward pass. When none is free, it
+// spills the value whose next use is furthest away. In a loop or a branch, a
+// value from outside keeps a register if one is free, and is otherwise read
+// from memory. So the registers hold the same values on every path in and out.
 Allocation Allocate(const Listing& listing, int registers, int vector_bytes);
 
 }  // namespace jitkern::gen

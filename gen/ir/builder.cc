@@ -66,14 +66,14 @@ Builder& Builder::Batches(Integer count) {
 }
 
 Builder& Builder::Rows(Integer count, int64_t at_most) {
-  program_.most_rows = count.is_literal() ? count.literal : at_most;
+  program_.max_rows = count.is_literal() ? count.literal : at_most;
   program_.rows = count;
   return *this;
 }
 
 Builder& Builder::Columns(Integer count, int64_t at_least, int64_t at_most) {
-  program_.least_columns = count.is_literal() ? count.literal : at_least;
-  program_.most_columns = count.is_literal() ? count.literal : at_most;
+  program_.min_columns = count.is_literal() ? count.literal : at_least;
+  program_.max_columns = count.is_literal() ? count.literal : at_most;
   program_.columns = count;
   return *this;
 }

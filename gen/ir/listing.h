@@ -97,8 +97,8 @@ constexpr bool MayBeInMemory(const Step& step, int input) {
 }
 
 struct VirtualReg {
-  // Where it can be loaded from until its last use. Such a register needs no
-  // step to define it.
+  // Memory that holds the value until its last use, such as a constant or an
+  // input. It is loaded when needed, so no step defines it.
   Memory home = {};
   int defined_at = 0;  // the steps before it
   // Written more than once, and so kept in one real register for life.

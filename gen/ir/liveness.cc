@@ -14,7 +14,8 @@ Liveness::Liveness(const Listing& listing)
       live_until_(listing.regs.size(), -1),
       tally_(listing.regs.size()) {
   std::vector<int> open;  // the steps that opened regions, outermost first
-  // A value lives to the end of the outermost region that it only visits.
+  // A value defined before a loop is live to the end of the outermost loop or
+  // branch that uses it.
   const auto keep_alive = [&](Reg reg, int at) {
     if (live_until_[reg] >= 0) return;
     const int defined_at = listing.regs[reg].defined_at;
@@ -39,7 +40,7 @@ Liveness::Liveness(const Listing& listing)
   }
 }
 
-Liveness::Region Liveness::Survey() {
+Liveness::Region Liveness::RegionHere() {
   Region region;
   const int begin = at_;
   const int end = region_end_[begin];
@@ -56,7 +57,7 @@ Liveness::Region Liveness::Survey() {
     const int uses = std::exchange(tally_[reg], 0);
     const VirtualReg& info = listing_.regs[reg];
     if (info.defined_at <= begin) {
-      region.visitors.push_back({reg, uses});
+      region.live_ins.push_back({reg, uses});
       continue;
     }
     const bool loaded_on_use = info.home.base != Memory::kNowhere;

@@ -14,12 +14,12 @@ class Liveness {
  public:
   static constexpr int kNever = INT_MAX;
 
-  struct Visitor {
+  struct LiveIn {
     Reg reg;
     int uses;
   };
   struct Region {
-    std::vector<Visitor> visitors;  // defined before it, and used inside
+    std::vector<LiveIn> live_ins;  // defined before it, and used inside
     int pressure = 0;  // the most of its own values that are live at once
   };
 
@@ -38,7 +38,7 @@ class Liveness {
   // Whether `reg` is needed after this step, if only by a loop's next round.
   bool IsLive(Reg reg) const { return live_until_[reg] > at_; }
   // The region that this step opens.
-  Region Survey();
+  Region RegionHere();
 
  private:
   const Listing& listing_;
@@ -47,7 +47,7 @@ class Liveness {
   std::vector<int> region_end_;                    // by the step that opens it
   std::vector<int> next_use_;
   std::vector<int> live_until_;
-  // Scratch for Survey().
+  // Scratch for RegionHere().
   std::vector<int> tally_;  // all zeros between calls
   std::vector<Reg> seen_;
   std::vector<int> change_;  // in the count of live values, by step

@@ -6,10 +6,10 @@ namespace jitkern::gen {
 namespace {
 
 // Each holds registers for as long as its pass runs.
-constexpr size_t kMostReductionsInPass = 4;
+constexpr size_t kMaxReductionsInPass = 4;
 // Two overlapping vectors go down the columns together, and twice this many
 // must leave AVX2 the allocator's working registers.
-constexpr int kMostAccumulatorsInPass = 6;
+constexpr int kMaxAccumulatorsInPass = 6;
 
 // Stashes go to the last pass of their stage: they may overwrite an input that
 // the stage's other passes read.
@@ -21,8 +21,8 @@ void AddStage(const ir::Program& program, const std::vector<int>& reductions,
     const ir::Node& node = program.nodes[id];
     const int accumulators = node.op == ir::Op::kMaxOf ? 2 : 1;
     if (passes.size() == first || passes.back().length != node.integer ||
-        passes.back().reductions.size() == kMostReductionsInPass ||
-        passes.back().accumulators + accumulators > kMostAccumulatorsInPass) {
+        passes.back().reductions.size() == kMaxReductionsInPass ||
+        passes.back().accumulators + accumulators > kMaxAccumulatorsInPass) {
       passes.push_back({node.integer});
     }
     passes.back().reductions.push_back(id);

@@ -1,5 +1,5 @@
-// A reduction needs a whole line, a row or a column, before anything can use
-// it. So a program runs as several passes over each line.
+// A line is the row, or the column, that reductions run along. Nothing can use
+// a reduction before its whole line is read, so a program makes several passes.
 #ifndef JITKERN_GEN_IR_PASSES_H_
 #define JITKERN_GEN_IR_PASSES_H_
 

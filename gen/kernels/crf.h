@@ -20,7 +20,7 @@ namespace {
 using ir::Op;
 
 // Up to this many tags, the loop over the previous tag is written out.
-constexpr int kMostUnrolledTags = 24;
+constexpr int kMaxUnrolledTags = 24;
 
 constexpr int kRowsAhead = 4;
 
@@ -156,9 +156,8 @@ class Viterbi {
   }
 
   void EmitGroup(std::span<const Slot> slots) {
-    const std::vector<Best> best = tags_ <= kMostUnrolledTags
-                                       ? SearchUnrolled(slots)
-                                       : SearchInLoop(slots);
+    const std::vector<Best> best =
+        tags_ <= kMaxUnrolledTags ? SearchUnrolled(slots) : SearchInLoop(slots);
     for (size_t i = 0; i < slots.size(); ++i) {
       const Slot& slot = slots[i];
       v_.Store(Element(alpha_, slot),

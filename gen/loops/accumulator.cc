@@ -11,10 +11,10 @@ namespace {
 
 using ir::Op;
 
-// One comparison finds a NaN in either, so two terms are their own witnesses.
+// One comparison finds a NaN in either, so two terms are their own NaN flags.
 constexpr int kCompared = 2;
-// A witness costs two steps to start and to merge.
-constexpr int kTermsForWitness = 4;
+// A NaN flag costs two steps to start and to merge.
+constexpr int kTermsPerNanFlag = 4;
 
 // Combines the parts as a tree, until at most `most` are left.
 std::vector<Reg> Merge(Vectors& vectors, Op op, std::vector<Reg> parts,
@@ -56,9 +56,9 @@ Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains, int terms)
     }
   };
   if (reduction == Op::kMaxOf) {
-    start(witnesses_,
+    start(nan_flags_,
           terms <= kCompared ? kCompared
-                             : std::clamp(terms / kTermsForWitness, 1, chains),
+                             : std::clamp(terms / kTermsPerNanFlag, 1, chains),
           math::kInfinity);
     chains = CeilDiv(chains, 2);
   }
@@ -86,11 +86,11 @@ void Accumulator::Update(Reg& chain, Reg value) {
   }
 }
 
-void Accumulator::Witness(Reg& witness, Reg value) {
-  if (terms_ <= kCompared) return Update(witness, value);
+void Accumulator::FlagNan(Reg& nan_flag, Reg value) {
+  if (terms_ <= kCompared) return Update(nan_flag, value);
   const Reg before =
-      witness == kNoReg ? vectors_.Constant(math::kInfinity) : witness;
-  Update(witness, vectors_.Compute(Op::kFma, value, value, before));
+      nan_flag == kNoReg ? vectors_.Constant(math::kInfinity) : nan_flag;
+  Update(nan_flag, vectors_.Compute(Op::kFma, value, value, before));
 }
 
 void Accumulator::Add(const Term& term) {
@@ -102,7 +102,7 @@ void Accumulator::Add(const Term& term) {
                   vectors_.Compute(Op::kFma, term.value, term.factor, chain));
   }
   const Reg value = Masked(term);
-  if (!witnesses_.empty()) Witness(witnesses_[turn % witnesses_.size()], value);
+  if (!nan_flags_.empty()) FlagNan(nan_flags_[turn % nan_flags_.size()], value);
   Update(chain,
          chain == kNoReg ? value : vectors_.Compute(step(), chain, value));
 }
@@ -136,15 +136,15 @@ Reg Accumulator::MergeChains() {
   return in_loop() && chains_.size() == 1 ? vectors_.Copy(total) : total;
 }
 
-std::array<Reg, 2> Accumulator::MergeWitnesses() {
-  const std::vector<Reg> left = Merge(vectors_, Op::kOr, witnesses_, kCompared);
+std::array<Reg, 2> Accumulator::MergeNanFlags() {
+  const std::vector<Reg> left = Merge(vectors_, Op::kOr, nan_flags_, kCompared);
   return {left.front(), left.back()};
 }
 
 Reg Accumulator::Total() {
   const Reg total = MergeChains();
-  if (witnesses_.empty() || next_ == 0) return total;
-  const auto [a, b] = MergeWitnesses();
+  if (nan_flags_.empty() || next_ == 0) return total;
+  const auto [a, b] = MergeNanFlags();
   return vectors_.If(
       Op::kIfUnordered, a, b,
       vectors_.Constant(std::numeric_limits<double>::quiet_NaN()), total);
@@ -163,8 +163,8 @@ std::vector<Reg> Accumulator::TotalsAcrossLanes(std::span<Accumulator> all) {
     }
   }
   for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i].witnesses_.empty() || all[i].next_ == 0) continue;
-    const auto [a, b] = all[i].MergeWitnesses();
+    if (all[i].nan_flags_.empty() || all[i].next_ == 0) continue;
+    const auto [a, b] = all[i].MergeNanFlags();
     totals[i] = vectors.NanIfAnyUnordered(a, b, totals[i]);
   }
   return totals;

@@ -12,8 +12,8 @@
 
 namespace jitkern::gen {
 
-// One reduction of a series of vectors, spread over several chains so that no
-// step waits for the one before.
+// One reduction of a series of vectors. It keeps several partial results, or
+// chains, so that no instruction waits for the one before.
 class Accumulator {
  public:
   static constexpr int kInLoop = INT_MAX;
@@ -48,10 +48,10 @@ class Accumulator {
   bool in_loop() const { return terms_ == kInLoop; }
   Reg Masked(const Term& term);
   void Update(Reg& chain, Reg value);
-  void Witness(Reg& witness, Reg value);
+  void FlagNan(Reg& nan_flag, Reg value);
   Reg MergeChains();
   // Two vectors that between them have a NaN wherever a term had.
-  std::array<Reg, 2> MergeWitnesses();
+  std::array<Reg, 2> MergeNanFlags();
 
   Vectors& vectors_;
   ir::Op reduction_;
@@ -59,7 +59,7 @@ class Accumulator {
   std::vector<Reg> chains_;  // kNoReg until first used
   // Max drops a NaN, so kMaxOf also adds squares to infinity in these. They are
   // NaN exactly if a term was, and use pipes that Max leaves idle.
-  std::vector<Reg> witnesses_;
+  std::vector<Reg> nan_flags_;
   std::optional<Memory> carried_;  // the sum of the blocks that have ended
   size_t next_ = 0;
 };

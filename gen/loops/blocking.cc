@@ -31,7 +31,7 @@ bool CanInterleaveRows(const ir::Program& program) {
   });
 }
 
-int MostAccumulators(const PassPlan& plan) {
+int MaxAccumulators(const PassPlan& plan) {
   int most = 0;
   for (const Pass& pass : plan.passes) most = std::max(most, pass.accumulators);
   return most;
@@ -45,8 +45,8 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                               const PassPlan& plan) {
   constexpr int kLongestUnrolledRow = 16;  // in vectors, like the next
   constexpr int kLargestUnrolledBlock = 64;
-  if (program.most_columns > kLargestDisplacement) return {};
-  const int64_t vectors = CeilDiv(program.most_columns, a.lanes());
+  if (program.max_columns > kLargestDisplacement) return {};
+  const int64_t vectors = CeilDiv(program.max_columns, a.lanes());
   const int cost = std::max(plan.cost, 1);
   const bool unrolled = program.columns.is_literal() &&
                         vectors <= kLongestUnrolledRow &&
@@ -54,10 +54,10 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
   if (program.rows == 1 || vectors == 0 || !CanInterleaveRows(program)) {
     return {1, unrolled};
   }
-  // A reduction leaves the pipes idle while its lanes are combined and the
-  // row's constants are worked out, unless other rows fill them. Long rows gain
-  // little from that, but in light passes they gain by sharing loads.
-  const int accumulators = MostAccumulators(plan);
+  // Interleaved rows hide the latency of each other's horizontal reductions.
+  // Long rows gain little from that, but in light passes they share the loads
+  // of per-column operands.
+  const int accumulators = MaxAccumulators(plan);
   int64_t rows = kChains / vectors;
   if (accumulators > 0 && unrolled) {
     rows = std::min<int64_t>(kChains, kLargestUnrolledBlock / vectors);
@@ -86,8 +86,8 @@ int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
   int in_flight = IsLight(pass) ? kChains
                                 : std::min(a.vector_registers() / 3,
                                            kBodyBudget / pass.cost);
-  // Rows left over from blocks deserve less code: a power of two seldom leaves
-  // a remainder.
+  // Remainder rows should take little code, and a power of two seldom leaves a
+  // tail of its own.
   if (rows < blocking.rows && !blocking.unrolled) {
     in_flight = static_cast<int>(std::bit_floor<unsigned>(in_flight));
   }
@@ -107,10 +107,10 @@ int ChainCount(const Pass& pass, int lines) {
 // all. A sum is left alone, so that its bits never depend on an address.
 std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
                                  const PassPlan& plan) {
-  constexpr int kLeastVectors = 32;
+  constexpr int kMinVectors = 32;
   if (program.rows != 1 || plan.passes.size() != 1 ||
-      program.least_columns < int64_t{kLeastVectors} * a.lanes() ||
-      program.least_columns > kLargestDisplacement) {
+      program.min_columns < int64_t{kMinVectors} * a.lanes() ||
+      program.min_columns > kLargestDisplacement) {
     return std::nullopt;
   }
   const Pass& pass = plan.passes[0];
@@ -130,32 +130,32 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
 
 int ColumnBlockSize(const Assembler& a, const ir::Program& program,
                     const PassPlan& plan) {
-  const int accumulators = std::max(MostAccumulators(plan), 1);
+  const int accumulators = std::max(MaxAccumulators(plan), 1);
   if (plan.cost > kPoolingCost || accumulators > 1 ||
       !program.columns.is_literal()) {
     return std::max(kChains / 2 / accumulators, 1);
   }
-  // A pool spends its registers on sums, to visit each row as seldom as it can,
-  // in blocks of equal size and of whole cache lines.
+  // A pool fills the registers with accumulators, to make few passes over the
+  // rows. Its blocks are of equal size, and whole cache lines.
   const int64_t vectors =
       std::max<int64_t>(CeilDiv(program.columns.literal, a.lanes()), 1);
   // Only a sum in blocks needs more than a load's worth of spare registers.
   const int spare =
-      program.most_rows > math::kLongestSum ? kWorkingRegisters : 2;
+      program.max_rows > math::kLongestSum ? kWorkingRegisters : 2;
   const int64_t blocks = CeilDiv(vectors, a.vector_registers() - spare);
   return static_cast<int>(RoundUp(CeilDiv(vectors, blocks), 2));
 }
 
-// The hardware does not foresee rows that are picked, or read only in part.
+// Hardware prefetchers miss rows that are gathered, or read only in part.
 std::optional<Prefetching> ChoosePrefetching(const Assembler& a,
                                              const ir::Program& program,
                                              const Pass& pass, int vectors) {
   constexpr int kBytesAhead = 1536;
-  constexpr int kLeastBlockBytes = 192;  // smaller ones overlap by themselves
+  constexpr int kMinBlockBytes = 192;  // smaller ones overlap by themselves
   constexpr int kWidestRowBytes = 8 << 10;
   const int64_t row_bytes = program.columns.literal * a.element_bytes();
   const int block_bytes = vectors * a.vector_bytes();
-  if (pass.cost > kPoolingCost || block_bytes < kLeastBlockBytes ||
+  if (pass.cost > kPoolingCost || block_bytes < kMinBlockBytes ||
       !program.columns.is_literal() || row_bytes > kWidestRowBytes) {
     return std::nullopt;
   }

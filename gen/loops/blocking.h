@@ -1,5 +1,5 @@
-// The rules that decide how much of a program is under way at once. They affect
-// speed and code size, and a result only through the order of its sums.
+// The rules for unrolling and interleaving IR programs. They affect speed and
+// code size, and a result only through the order of its sums.
 #ifndef JITKERN_GEN_LOOPS_BLOCKING_H_
 #define JITKERN_GEN_LOOPS_BLOCKING_H_
 
@@ -12,7 +12,7 @@
 
 namespace jitkern::gen {
 
-// Whether moving its data takes longer than its arithmetic.
+// Whether it is bound by loads and stores, and not by arithmetic.
 bool IsLight(const Pass& pass);
 
 struct RowBlocking {
@@ -27,7 +27,7 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
 int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
               RowBlocking blocking, int rows);
 
-// The chains of each accumulator, when a pass reduces `lines` lines at once.
+// The partial sums of each reduction, when a pass takes `lines` lines at once.
 int ChainCount(const Pass& pass, int lines);
 
 // The stream, if any, whose alignment a long single row should be walked by.

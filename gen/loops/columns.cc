@@ -55,9 +55,9 @@ class ColumnsNest : Nest {
   void EmitPass(const Pass& pass, std::span<const Slot> slots) {
     const int width = static_cast<int>(slots.size());
     // Narrow blocks take several rows a round, each into a chain of its own.
-    constexpr int kMostRowsInRound = 4;
+    constexpr int kMaxRowsInRound = 4;
     std::vector<Accumulator> accumulators =
-        MakeAccumulators(pass, width, kMostRowsInRound, Accumulator::kInLoop);
+        MakeAccumulators(pass, width, kMaxRowsInRound, Accumulator::kInLoop);
     const std::vector<int> moving =
         StreamsOf(program, Dependencies(program, pass.roots), pass.stores);
     const auto emit_row = [&] {
@@ -80,7 +80,7 @@ class ColumnsNest : Nest {
 
     streams.FirstRow(moving);
     std::vector<Accumulator*> sums;
-    if (program.most_rows > math::kLongestSum) sums = StartBlocks(accumulators);
+    if (program.max_rows > math::kLongestSum) sums = StartBlocks(accumulators);
     if (sums.empty()) {
       emit_rows(streams.CellOf(program.rows));
     } else {

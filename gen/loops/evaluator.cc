@@ -72,8 +72,8 @@ void Evaluator::Compute(const std::vector<int>& roots,
     return IsKnown(node, slots);
   };
   const std::vector<int> nodes = Dependencies(program_, roots, is_known);
-  // Each pair of slots is one node behind the pair before. That mixes the kinds
-  // of instruction, and keeps the slots from all peaking in registers at once.
+  // Software pipelining: each pair of vectors runs one node behind the pair
+  // before. That mixes execution ports, and lowers the peak register pressure.
   const int count = static_cast<int>(nodes.size());
   const int pairs = static_cast<int>(CeilDiv<size_t>(slots.size(), 2));
   for (int time = 0; time < count + pairs - 1; ++time) {

@@ -12,9 +12,9 @@
 
 namespace jitkern::gen {
 
-// Turns nodes into vector steps, for several slots in step with each other so
-// that their latencies overlap. It remembers each value, by node and by those
-// coordinates of the slot that the node varies with.
+// Turns IR nodes into vector instructions. It interleaves several vectors, each
+// at a Slot, to hide latency. A value is computed once for each place that it
+// varies with, so loop-invariant values can be hoisted.
 class Evaluator {
  public:
   // Forgets, when it ends, the values that were computed while it lived.
@@ -35,7 +35,8 @@ class Evaluator {
 
   // Makes `roots` known at `slots`. The reductions they need must be known.
   void Compute(const std::vector<int>& roots, std::span<const Slot> slots);
-  // Computes what `roots` need that is ready and varies only within `variance`.
+  // Computes the part of `roots` that is invariant, apart from `variance`, and
+  // waits for no reduction.
   void Hoist(const std::vector<int>& roots, ir::Variance variance,
              std::span<const Slot> slots);
   // Computes the stores' values at `slots`, and then stores them.

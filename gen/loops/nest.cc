@@ -26,11 +26,11 @@ Nest::Nest(Assembler& a, const ir::Program& program, PassPlan plan,
       evaluator(program, streams, vectors) {}
 
 std::vector<Accumulator> Nest::MakeAccumulators(const Pass& pass, int lines,
-                                                int most_chains, int terms) {
+                                                int max_chains, int terms) {
   std::vector<Accumulator> accumulators;
   accumulators.reserve(pass.reductions.size() * lines);
   for (const int reduction : pass.reductions) {
-    const int chains = std::min(ChainCount(pass, lines), most_chains);
+    const int chains = std::min(ChainCount(pass, lines), max_chains);
     for (int line = 0; line < lines; ++line) {
       accumulators.emplace_back(vectors, program.nodes[reduction].op, chains,
                                 terms);

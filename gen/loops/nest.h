@@ -14,15 +14,14 @@
 
 namespace jitkern::gen {
 
-// What the skeletons have in common: the parts that a function is recorded
-// with, and the work of a pass at a group of slots.
+// What the two loop nests, by rows and by columns, have in common.
 struct Nest {
   Nest(Assembler& a, const ir::Program& program, PassPlan plan,
        Streams::Loops loops);
 
   // One for each reduction and each of `lines` lines, in that order.
   std::vector<Accumulator> MakeAccumulators(const Pass& pass, int lines,
-                                            int most_chains, int terms);
+                                            int max_chains, int terms);
   // Makes the sums among them go in blocks, and returns those.
   static std::vector<Accumulator*> StartBlocks(
       std::vector<Accumulator>& accumulators);

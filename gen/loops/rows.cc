@@ -95,7 +95,7 @@ class RowsNest : Nest {
         in_variables
             ? Accumulator::kInLoop
             : CeilDiv(static_cast<int>(sweep.columns.value), a.lanes()));
-    if (in_variables && program.most_columns > math::kLongestSum) {
+    if (in_variables && program.max_columns > math::kLongestSum) {
       SumInBlocks(accumulators, sweep);
     }
 

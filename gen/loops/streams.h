@@ -10,8 +10,8 @@
 
 namespace jitkern::gen {
 
-// The integer side of a program: its words, the loop counters, and a pointer to
-// the current row of each stream.
+// The address arithmetic of a program: its integers, the loop counters, and a
+// pointer to the current row of each stream.
 class Streams {
  public:
   // The loops that the skeleton has.

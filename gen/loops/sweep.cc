@@ -81,7 +81,7 @@ int64_t Covered(const Sweep& sweep, int lanes) {
   return sweep.aligned_with ? (columns - lanes) / lanes * lanes : columns;
 }
 
-// A tail is never left alone, since a lone vector runs at its latency.
+// A tail stays with a whole vector, since a lone vector is bound by latency.
 int64_t Rounds(const Sweep& sweep, int lanes) {
   const int64_t columns = Covered(sweep, lanes);
   const int step = sweep.group_size * lanes;

@@ -34,7 +34,7 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   int vector_bytes() const { return avx512() ? 64 : 32; }
   int lanes() const { return vector_bytes() / element_bytes(); }
   int vector_registers() const {
-    return std::min(avx512() ? 32 : 16, target_.most_vector_registers);
+    return std::min(avx512() ? 32 : 16, target_.max_vector_registers);
   }
 
   // Vector register `index`, at full width or as its low 16, 32 or 64 bytes.

@@ -307,19 +307,19 @@ void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
   a_.avx512() ? a_.kortestw(k3, k3)
               : a_.vtestps(a_.Vector(comparison.getIdx()), comparison);
   if (result != value) a_.vmovaps(result, value);
-  Detour& detour = detours_.emplace_back();
-  detour.reg = result.getIdx();
-  a_.jnz(detour.entry);
-  a_.L(detour.back);
+  ColdPath& path = cold_paths_.emplace_back();
+  path.reg = result.getIdx();
+  a_.jnz(path.entry);
+  a_.L(path.back);
 }
 
-void Lowering::EmitDetours() {
-  for (Detour& detour : detours_) {
-    const Xmm nan = a_.Vector(detour.reg);  // all ones
-    a_.L(detour.entry);
+void Lowering::EmitColdPaths() {
+  for (ColdPath& path : cold_paths_) {
+    const Xmm nan = a_.Vector(path.reg);  // all ones
+    a_.L(path.entry);
     a_.avx512() ? a_.vpternlogd(nan, nan, nan, 0xff)
                 : a_.vpcmpeqd(nan, nan, nan);
-    a_.jmp(detour.back);
+    a_.jmp(path.back);
   }
 }
 

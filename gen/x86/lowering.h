@@ -24,11 +24,11 @@ class Lowering {
 
   void Emit(const Step& step);
   // Writes what the steps jump to in rare cases. Call it after the return.
-  void EmitDetours();
+  void EmitColdPaths();
 
  private:
   // Sets a register to NaN.
-  struct Detour {
+  struct ColdPath {
     Xbyak::Label entry;
     Xbyak::Label back;
     int reg = 0;
@@ -61,7 +61,7 @@ class Lowering {
   Xbyak::Reg64 constants_;
   int spill_offset_;
   std::optional<int> word_mask_;  // what the register of WordMask() holds
-  std::list<Detour> detours_;
+  std::list<ColdPath> cold_paths_;
 };
 
 }  // namespace jitkern::gen

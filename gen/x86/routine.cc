@@ -14,7 +14,7 @@ using Xbyak::Operand;
 
 constexpr int kLoopAlignment = 32;
 // Of the 64 KiB that a call may use.
-constexpr int kMostSpillBytes = 48 << 10;
+constexpr int kMaxSpillBytes = 48 << 10;
 
 bool FitsImmediate(int64_t value) { return std::in_range<int32_t>(value); }
 
@@ -229,9 +229,9 @@ bool Routine::UsesConstants() const {
 void Routine::Emit() {
   const Allocation allocation =
       Allocate(listing_, a_.vector_registers(), a_.vector_bytes());
-  if (allocation.spill_bytes > kMostSpillBytes) {
+  if (allocation.spill_bytes > kMaxSpillBytes) {
     Fail("the formula keeps too many values at once: ", allocation.spill_bytes,
-         " bytes of stack, where the limit is ", kMostSpillBytes);
+         " bytes of stack, where the limit is ", kMaxSpillBytes);
   }
   const int spill_offset =
       allocation.spill_bytes == 0
@@ -252,7 +252,7 @@ void Routine::Emit() {
   }
   a_.L(exit_);
   frame_.Return();
-  lowering.EmitDetours();
+  lowering.EmitColdPaths();
 }
 
 }  // namespace jitkern::gen

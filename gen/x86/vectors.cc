@@ -11,7 +11,7 @@ namespace {
 using ir::Op;
 using Kind = Step::Kind;
 
-constexpr int kMostVectorBytes = 64;
+constexpr int kMaxVectorBytes = 64;
 constexpr int kWordBytes = 4;
 
 }  // namespace
@@ -52,7 +52,7 @@ Reg Vectors::Pooled(std::span<const uint8_t> bytes) {
 // The constant whose i-th element is element(i).
 template <class Element>
 Reg Vectors::FromLanes(const Element& element) {
-  uint8_t bytes[kMostVectorBytes];
+  uint8_t bytes[kMaxVectorBytes];
   constexpr int kSize = sizeof(element(0));
   for (int at = 0; at < a_.vector_bytes(); at += kSize) {
     const auto value = element(at / kSize);

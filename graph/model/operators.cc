@@ -101,19 +101,19 @@ class Use {
   std::vector<int> Apply() {
     if (const Primitive* primitive = FindPrimitive(name_)) {
       Expect(primitive->inputs);
-      ReadSettings({});
+      ReadAttributes({});
       if (primitive->swaps) std::swap(inputs_[0], inputs_[1]);
       return {AddMatchingPatterns(model_, {primitive->op, std::move(inputs_)})};
     }
     const catalog::Kernel kernel = FindKernel(name_);
     if (kernel.type == jitkern::kMatMul) return {MatMul()};
     if (kernel.built_in != nullptr) {
-      ReadSettings(kernel.built_in->settings);
+      ReadAttributes(kernel.built_in->attributes);
       if (const int node = Fused(*kernel.built_in); node != kNowhere) {
         return {node};
       }
     } else if (const auto* graph = kernel.user->compute.target<Subgraph>()) {
-      ReadSettings({});
+      ReadAttributes({});
       return Inline(*graph->model);
     }
     return Call(kernel);
@@ -129,9 +129,9 @@ class Use {
          inputs_.size());
   }
 
-  void ReadSettings(std::span<const catalog::Setting> settings) {
+  void ReadAttributes(std::span<const catalog::AttributeSpec> attributes) {
     try {
-      catalog::ReadSettings(settings, attributes_, settings_);
+      catalog::ReadAttributes(attributes, attributes_, values_);
     } catch (const Error& error) {
       Fail(name_, ": ", error.what());
     }
@@ -168,12 +168,12 @@ class Use {
         return plain(kRowMax, 1);
       case kSoftmax:
         // Its attribute is a layout, and only rows have a formula.
-        if (settings_[0] != 1) return kNowhere;
+        if (values_[0] != 1) return kNowhere;
         Expect(1);
         return model_.Add(RowFormulaNode(type, {inputs_[0]}));
       case kMaskedSoftmax:
         Expect(1, 1);
-        return model_.Add(RowFormulaNode(type, {MaskedScores(settings_[0])}));
+        return model_.Add(RowFormulaNode(type, {MaskedScores(values_[0])}));
       default:
         return gen::RowFormulaOf(type) != nullptr ? RowFormula(entry)
                                                   : kNowhere;
@@ -183,7 +183,7 @@ class Use {
   int RowFormula(const catalog::Entry& entry) {
     Expect(1, entry.signature.inputs - 1);
     std::vector<int> inputs = {inputs_[0]};
-    if (!entry.settings.empty()) inputs.push_back(model_.Number(settings_[0]));
+    if (!entry.attributes.empty()) inputs.push_back(model_.Number(values_[0]));
     return ScaleAndShift(
         model_.Add(RowFormulaNode(entry.type, std::move(inputs))));
   }
@@ -220,11 +220,12 @@ class Use {
       }
     }
     attributes_ = flags;
-    static constexpr catalog::Setting kSettings[] = {
-        {"transpose_b", catalog::Setting::kFlag, 0},
-        {"weights", catalog::Setting::kFlag, 0}};  // only for messages to list
-    ReadSettings(kSettings);
-    node.transpose_b = settings_[0] != 0;
+    static constexpr catalog::AttributeSpec kAttributes[] = {
+        {"transpose_b", catalog::AttributeSpec::kFlag, 0},
+        {"weights", catalog::AttributeSpec::kFlag,
+         0}};  // only for messages to list
+    ReadAttributes(kAttributes);
+    node.transpose_b = values_[0] != 0;
     return model_.Add(std::move(node));
   }
 
@@ -328,7 +329,7 @@ class Use {
   const std::string_view name_;
   std::vector<int> inputs_;
   Span<Attribute> attributes_;
-  double settings_[catalog::kMostSettings] = {};
+  double values_[catalog::kMaxAttributes] = {};
 };
 
 }  // namespace

@@ -39,8 +39,8 @@ class Binder {
   // Those that depend on a dynamic size are checked by each call.
   void CheckAttributes(Span<Attribute> attributes) const {
     catalog::Arguments arguments{};
-    catalog::ReadSettings(kernel_.built_in->settings, attributes,
-                          arguments.settings);
+    catalog::ReadAttributes(kernel_.built_in->attributes, attributes,
+                            arguments.attributes);
     for (int i = 0; i < signature_.size_count; ++i) {
       const int64_t size = equalities_.Resolve(sizes_[i]);
       if (IsSymbol(size)) return;

@@ -63,8 +63,8 @@ class RowSplit {
                                            : Span<int64_t>(leading, 2),
                            arguments_.sizes));
     };
-    ConstTensor inputs[catalog::kMostOperands];
-    Tensor outputs[catalog::kMostOperands];
+    ConstTensor inputs[catalog::kMaxOperands];
+    Tensor outputs[catalog::kMaxOperands];
     for (size_t i = 0; i < inputs_.size(); ++i)
       inputs[i] = slice(i, inputs_[i]);
     for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -105,7 +105,7 @@ void SplitCausalSoftmax(const catalog::Arguments& arguments, int max_tasks,
       softmax(x + query * n, y + query * n, arguments.n,
               static_cast<int>(std::min(kRowsPerUnit, queries - query)),
               static_cast<int>(n - queries + query),
-              arguments.setting<float>(0));
+              arguments.attribute<float>(0));
     }
   };
   // A std::function holds one reference without allocating.

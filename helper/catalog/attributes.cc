@@ -9,8 +9,8 @@
 namespace jitkern {
 namespace {
 
+using catalog::AttributeSpec;
 using catalog::Name;
-using catalog::Setting;
 
 struct Choice {
   int value;
@@ -24,10 +24,10 @@ constexpr Choice kActivations[] = {{kVSigmoid, "sigmoid"},
 constexpr Choice kPools[] = {{kSum, "sum"}, {kAvg, "avg"}, {kSqrt, "sqrt"}};
 constexpr Choice kFlags[] = {{0, "false"}, {1, "true"}};
 
-std::span<const Choice> ChoicesOf(Setting::Kind kind) {
-  if (kind == Setting::kActivation) return kActivations;
-  if (kind == Setting::kPool) return kPools;
-  if (kind == Setting::kFlag) return kFlags;
+std::span<const Choice> ChoicesOf(AttributeSpec::Kind kind) {
+  if (kind == AttributeSpec::kActivation) return kActivations;
+  if (kind == AttributeSpec::kPool) return kPools;
+  if (kind == AttributeSpec::kFlag) return kFlags;
   return {};
 }
 
@@ -55,21 +55,21 @@ int ReadChoice(std::span<const Choice> choices, const Attribute& given) {
   FailValue(given, "one of " + names);
 }
 
-double ReadAttribute(const Setting& attribute, const Attribute& given) {
+double ReadAttribute(const AttributeSpec& attribute, const Attribute& given) {
   if (const auto choices = ChoicesOf(attribute.kind); !choices.empty()) {
     return ReadChoice(choices, given);
   }
-  if (attribute.kind == Setting::kCount) {
+  if (attribute.kind == AttributeSpec::kCount) {
     const int64_t count = given.integer();
     if (count < 1 || count > INT32_MAX) FailValue(given, "from 1 to 2^31 - 1");
     return static_cast<double>(count);
   }
   const double real = given.real();
   if (!(std::abs(real) <= FLT_MAX)) FailValue(given, "a finite float");
-  if (attribute.kind != Setting::kReal && real < 0) {
+  if (attribute.kind != AttributeSpec::kReal && real < 0) {
     FailValue(given, "0 or more");
   }
-  if (attribute.kind == Setting::kFraction && real >= 1) {
+  if (attribute.kind == AttributeSpec::kFraction && real >= 1) {
     FailValue(given, "below 1");
   }
   return real;
@@ -142,8 +142,8 @@ const Attribute& Context::attribute(std::string_view name) const {
   Fail("attribute ", Quoted(name), " was not declared");
 }
 
-void catalog::ReadSettings(std::span<const Setting> declared,
-                           Span<Attribute> given, double* values) {
+void catalog::ReadAttributes(std::span<const AttributeSpec> declared,
+                             Span<Attribute> given, double* values) {
   for (size_t i = 0; i < declared.size(); ++i) {
     values[i] = declared[i].default_value;
   }
@@ -163,8 +163,9 @@ void catalog::CheckAttributes(Span<Attribute> declared, Span<Attribute> given) {
   }
 }
 
-Attribute catalog::DefaultOf(const Setting& attribute) {
-  if (attribute.kind == Setting::kCount || attribute.kind == Setting::kFlag) {
+Attribute catalog::DefaultOf(const AttributeSpec& attribute) {
+  if (attribute.kind == AttributeSpec::kCount ||
+      attribute.kind == AttributeSpec::kFlag) {
     return {attribute.name, static_cast<int64_t>(attribute.default_value)};
   }
   for (const Choice& choice : ChoicesOf(attribute.kind)) {

@@ -10,14 +10,14 @@
 namespace jitkern::catalog {
 
 // Sets values[i] for each of `declared`, from `given` or else to its default.
-void ReadSettings(std::span<const Setting> declared, Span<Attribute> given,
-                  double* values);
+void ReadAttributes(std::span<const AttributeSpec> declared,
+                    Span<Attribute> given, double* values);
 
 // Throws unless each of `given` is declared, with a value of the same kind.
 void CheckAttributes(Span<Attribute> declared, Span<Attribute> given);
 
 // An activation or a pool is given by its name.
-Attribute DefaultOf(const Setting& attribute);
+Attribute DefaultOf(const AttributeSpec& attribute);
 
 }  // namespace jitkern::catalog
 

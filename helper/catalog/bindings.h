@@ -35,10 +35,11 @@ struct ChannelScale : Defaults {
 };
 
 struct Softmax : Defaults {
-  static constexpr AttributeList kAttributes = {{"remain", Setting::kCount, 1}};
+  static constexpr AttributeList kAttributes = {
+      {"remain", AttributeSpec::kCount, 1}};
   static int64_t Attr(const Arguments& a) {
-    if (a.n % a.setting(0) != 0) {
-      Fail("remain = ", a.setting(0), " does not divide n = ", a.n);
+    if (a.n % a.attribute(0) != 0) {
+      Fail("remain = ", a.attribute(0), " does not divide n = ", a.n);
     }
     return a.n;
   }
@@ -57,12 +58,13 @@ struct Rope : Defaults {
 
 // The queries are the last of the n positions.
 struct CausalSoftmax : Defaults {
-  static constexpr AttributeList kAttributes = {{"scale", Setting::kReal, 1}};
+  static constexpr AttributeList kAttributes = {
+      {"scale", AttributeSpec::kReal, 1}};
   static void Run(auto kernel, const Arguments& a) {
     const int queries = a.sizes[0];
     for (int r = 0; r < a.rows; ++r) {
       kernel(a.Row(0, r), a.Row(1, r), a.n, queries, a.n - queries,
-             a.setting<float>(0));
+             a.attribute<float>(0));
     }
   }
 };
@@ -70,34 +72,36 @@ struct CausalSoftmax : Defaults {
 template <bool kDecoupled>
 struct Adam : Defaults {
   static constexpr AttributeList kAttributes = {
-      {"step", Setting::kCount, 1},
-      {"lr", Setting::kNonNegative, 1e-3},
-      {"beta1", Setting::kFraction, 0.9},
-      {"beta2", Setting::kFraction, 0.999},
-      {"epsilon", Setting::kNonNegative, 1e-8},
-      {"weight_decay", Setting::kNonNegative, kDecoupled ? 0.01 : 0}};
+      {"step", AttributeSpec::kCount, 1},
+      {"lr", AttributeSpec::kNonNegative, 1e-3},
+      {"beta1", AttributeSpec::kFraction, 0.9},
+      {"beta2", AttributeSpec::kFraction, 0.999},
+      {"epsilon", AttributeSpec::kNonNegative, 1e-8},
+      {"weight_decay", AttributeSpec::kNonNegative, kDecoupled ? 0.01 : 0}};
   template <class T, class... Rest>
   static void Run(void (*kernel)(const adam_t<T>*, Rest...),
                   const Arguments& a) {
-    const auto& [step, lr, beta1, beta2, epsilon, decay] = a.settings;
+    const auto& [step, lr, beta1, beta2, epsilon, decay] = a.attributes;
     const adam_t<T> coefficients =
         adam_step<T>(static_cast<int>(step), lr, beta1, beta2, epsilon, decay);
     kernel(&coefficients, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a.n);
   }
 };
 
-constexpr Setting kGate = {"act_gate", Setting::kActivation, kVSigmoid};
-constexpr Setting kCandidate = {"act_cand", Setting::kActivation, kVTanh};
+constexpr AttributeSpec kGate = {"act_gate", AttributeSpec::kActivation,
+                                 kVSigmoid};
+constexpr AttributeSpec kCandidate = {"act_cand", AttributeSpec::kActivation,
+                                      kVTanh};
 
 // A first step has no previous state among its inputs.
 template <bool kHasPrevious>
 struct Lstm : Defaults {
   static constexpr AttributeList kAttributes = {
-      kGate, kCandidate, {"act_cell", Setting::kActivation, kVTanh}};
+      kGate, kCandidate, {"act_cell", AttributeSpec::kActivation, kVTanh}};
   static constexpr int kPeephole = kHasPrevious ? 2 : 1;
   static lstm_attr_t Attr(const Arguments& a) {
-    return {a.n, a.setting<KernelType>(0), a.setting<KernelType>(1),
-            a.setting<KernelType>(2), a.data[kPeephole] != nullptr};
+    return {a.n, a.attribute<KernelType>(0), a.attribute<KernelType>(1),
+            a.attribute<KernelType>(2), a.data[kPeephole] != nullptr};
   }
   static void Run(auto kernel, const Arguments& a) {
     for (int r = 0; r < a.rows; ++r) {
@@ -113,7 +117,7 @@ template <bool kHasPrevious>
 struct Gru : Defaults {
   static constexpr AttributeList kAttributes = {kGate, kCandidate};
   static gru_attr_t Attr(const Arguments& a) {
-    return {a.n, a.setting<KernelType>(0), a.setting<KernelType>(1)};
+    return {a.n, a.attribute<KernelType>(0), a.attribute<KernelType>(1)};
   }
   static void Run(auto kernel, const Arguments& a) {
     for (int r = 0; r < a.rows; ++r) {
@@ -125,9 +129,10 @@ struct Gru : Defaults {
 };
 
 struct SeqPool : Defaults {
-  static constexpr AttributeList kAttributes = {{"type", Setting::kPool, kSum}};
+  static constexpr AttributeList kAttributes = {
+      {"type", AttributeSpec::kPool, kSum}};
   static seq_pool_attr_t Attr(const Arguments& a) {
-    return {a.n, a.setting<SeqPoolType>(0), a.sizes[0]};
+    return {a.n, a.attribute<SeqPoolType>(0), a.sizes[0]};
   }
   static void Run(auto kernel, const Arguments& a) {
     for (int r = 0; r < a.rows; ++r) {
@@ -138,7 +143,7 @@ struct SeqPool : Defaults {
 
 struct EmbSeqPool : Defaults {
   static constexpr AttributeList kAttributes = {
-      {"pool_type", Setting::kPool, kSum}};
+      {"pool_type", AttributeSpec::kPool, kSum}};
   static emb_seq_pool_attr_t Attr(const Arguments& a) {
     const auto [height, width, h, slots] = a.sizes;
     return {height,
@@ -146,7 +151,7 @@ struct EmbSeqPool : Defaults {
             h,
             slots,
             int64_t{slots} * width,
-            a.setting<SeqPoolType>(0)};
+            a.attribute<SeqPoolType>(0)};
   }
   static void Run(auto kernel, const Arguments& a) {
     kernel(a[0], a[1], a[2], std::get_if<emb_seq_pool_attr_t>(&a.attr));

@@ -16,11 +16,11 @@
 
 namespace jitkern::catalog {
 
-constexpr int kMostSettings = 6;
+constexpr int kMaxAttributes = 6;
 
 // Declares an attribute of a built-in kernel. Values of every kind are stored
 // as doubles.
-struct Setting {
+struct AttributeSpec {
   enum Kind : uint8_t {
     kCount,        // an int, at least 1
     kFlag,         // 0 or 1
@@ -45,19 +45,22 @@ struct Setting {
 class AttributeList {
  public:
   constexpr AttributeList() = default;
-  constexpr AttributeList(std::initializer_list<Setting> attributes) {
-    for (const Setting& attribute : attributes) items_[size_++] = attribute;
+  constexpr AttributeList(std::initializer_list<AttributeSpec> attributes) {
+    for (const AttributeSpec& attribute : attributes)
+      items_[size_++] = attribute;
   }
 
   constexpr bool empty() const { return size_ == 0; }
   constexpr size_t size() const { return size_; }
-  constexpr const Setting& operator[](size_t i) const { return items_[i]; }
-  constexpr const Setting* begin() const { return items_; }
-  constexpr const Setting* end() const { return items_ + size_; }
+  constexpr const AttributeSpec& operator[](size_t i) const {
+    return items_[i];
+  }
+  constexpr const AttributeSpec* begin() const { return items_; }
+  constexpr const AttributeSpec* end() const { return items_ + size_; }
 
  private:
   size_t size_ = 0;
-  Setting items_[kMostSettings] = {};
+  AttributeSpec items_[kMaxAttributes] = {};
 };
 
 // The attr_type of any kernel: the argument of its lookup.
@@ -84,11 +87,11 @@ struct Arguments {
     return {static_cast<char*>(data[operand]) + row * row_bytes[operand]};
   }
   template <class T = int>
-  T setting(int index) const {
+  T attribute(int index) const {
     if constexpr (std::is_enum_v<T>) {
-      return static_cast<T>(setting<int>(index));
+      return static_cast<T>(attribute<int>(index));
     } else {
-      return static_cast<T>(settings[index]);
+      return static_cast<T>(attributes[index]);
     }
   }
 
@@ -98,9 +101,9 @@ struct Arguments {
   int period;     // the product of the axes that `*` stands for
   int n;          // the signature's last size, or `rows` if it has none
   std::array<int, kMaxSizes> sizes;
-  void* data[kMostOperands];
-  int64_t row_bytes[kMostOperands];
-  double settings[kMostSettings];
+  void* data[kMaxOperands];
+  int64_t row_bytes[kMaxOperands];
+  double attributes[kMaxAttributes];
   LookupAttr attr;
 };
 
@@ -129,7 +132,7 @@ struct Entry {
   LookupAttr (*make_attr)(const Arguments&);
   // Calls an implementation of the kernel; one for each Precision.
   std::array<void (*)(Function, const Arguments&), 2> run;
-  AttributeList settings;
+  AttributeList attributes;
   // Bit i is set if even the f64 kernel takes attribute i as a float.
   uint8_t float_attributes = 0;
 };

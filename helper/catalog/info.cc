@@ -47,7 +47,7 @@ KernelInfo Declare(const catalog::Kernel& kernel) {
     added.dtype = operand.dtype;
     added.optional = operand.optional;
   }
-  for (const catalog::Setting& attribute : kernel.built_in->settings) {
+  for (const catalog::AttributeSpec& attribute : kernel.built_in->attributes) {
     info.attributes.push_back(DefaultOf(attribute));
   }
   return info;

@@ -15,9 +15,9 @@ void Matcher::MatchAttributes(Span<Attribute> attributes) {
   const Entry& entry = *kernel_.built_in;
   const int sizes = entry.signature.size_count;
   arguments_.n = sizes > 0 ? arguments_.sizes[sizes - 1] : arguments_.rows;
-  ReadSettings(entry.settings, attributes, arguments_.settings);
-  for (size_t i = 0; !attributes.empty() && i < entry.settings.size(); ++i) {
-    const double magnitude = std::abs(arguments_.settings[i]);
+  ReadAttributes(entry.attributes, attributes, arguments_.attributes);
+  for (size_t i = 0; !attributes.empty() && i < entry.attributes.size(); ++i) {
+    const double magnitude = std::abs(arguments_.attributes[i]);
     if (magnitude < FLT_MIN && magnitude != 0) CheckTinyAttribute(i);
   }
   // In place, since copying what was just written stalls store forwarding.
@@ -28,7 +28,7 @@ void Matcher::MatchAttributes(Span<Attribute> attributes) {
 // short of becoming 0. An f64 call does not, so it must keep float's precision.
 void Matcher::CheckTinyAttribute(size_t index) const {
   const Entry& entry = *kernel_.built_in;
-  const double value = arguments_.settings[index];
+  const double value = arguments_.attributes[index];
   const double rounded = static_cast<float>(value);
   const bool is_lost =
       dtype_ == DType::kF32
@@ -36,7 +36,7 @@ void Matcher::CheckTinyAttribute(size_t index) const {
           : (entry.float_attributes >> index & 1) != 0 &&
                 std::abs(rounded - value) > std::abs(value) * FLT_EPSILON;
   if (!is_lost) return;
-  Fail("attribute ", entry.settings[index].name, " = ", value,
+  Fail("attribute ", entry.attributes[index].name, " = ", value,
        " is too small for the float in which the kernel takes it");
 }
 

@@ -178,7 +178,7 @@ class Matcher {
   int element_bytes_;
   bool has_repeated_operand_ = false;
   Span<int64_t> leading_;
-  Extent extents_[kMostOperands];
+  Extent extents_[kMaxOperands];
 };
 
 // For each entry, MatchList on the inputs and outputs and then CheckMemory,

@@ -58,7 +58,7 @@ struct ParameterMap {
 };
 
 constexpr Source FindSource(std::string_view name, const Signature& signature,
-                            std::span<const Setting> attributes) {
+                            std::span<const AttributeSpec> attributes) {
   for (uint8_t i = 0; i < signature.count; ++i) {
     if (name == signature[signature.operands[i].name]) {
       return {Source::kOperand, i};
@@ -88,9 +88,9 @@ constexpr Source FindSource(std::string_view name, const Signature& signature,
   return {};
 }
 
-constexpr ParameterMap MapParameters(std::span<const std::string_view> names,
-                                     const Signature& signature,
-                                     std::span<const Setting> attributes) {
+constexpr ParameterMap MapParameters(
+    std::span<const std::string_view> names, const Signature& signature,
+    std::span<const AttributeSpec> attributes) {
   ParameterMap map;
   for (const std::string_view name : names) {
     map.sources[map.count++] = FindSource(name, signature, attributes);
@@ -109,7 +109,7 @@ constexpr ParameterMap MapParameters(std::span<const std::string_view> names,
 // Whether the kernel is given every operand, size and attribute of a call.
 constexpr bool PassesEverything(const ParameterMap& map,
                                 const Signature& signature,
-                                std::span<const Setting> attributes) {
+                                std::span<const AttributeSpec> attributes) {
   bool passes = map.Has({Source::kLastSize});
   for (uint8_t i = 0; i < signature.count; ++i) {
     // Only the kernel can repeat an operand, and it needs both row counts.
@@ -168,7 +168,7 @@ Parameter ArgumentFrom(const Arguments& a, [[maybe_unused]] int row) {
   } else if constexpr (kSource.kind == Source::kOperandRow) {
     return a.Row(kSource.index, row);
   } else if constexpr (kSource.kind == Source::kAttribute) {
-    return a.setting<Parameter>(kSource.index);
+    return a.attribute<Parameter>(kSource.index);
   } else if constexpr (kSource.kind == Source::kSize) {
     return a.sizes[kSource.index];
   } else if constexpr (kSource.kind == Source::kRows) {

@@ -21,7 +21,7 @@
 
 namespace jitkern::catalog {
 
-constexpr int kMostOperands = 8;
+constexpr int kMaxOperands = 8;
 constexpr int kMaxSizes = 4;
 
 // A substring of a signature, as offsets: pointers would need relocations.
@@ -71,7 +71,7 @@ class Signature {
   }
 
   const char* text;
-  Operand operands[kMostOperands];  // the inputs, then the outputs
+  Operand operands[kMaxOperands];  // the inputs, then the outputs
   uint8_t inputs = 0;
   uint8_t count = 0;
   TextRange size_names[kMaxSizes];  // in the order of their first mention

@@ -45,7 +45,7 @@ constexpr Definition Define(
                  .in_place = Binding::kInPlace,
                  .make_attr = MakeAttr<Binding>,
                  .run = {},
-                 .settings = attributes};
+                 .attributes = attributes};
   if constexpr (kHasRun) entry.run = {Run<Binding, F32>, Run<Binding, F64>};
   return {entry, !kHasRun};
 }
@@ -72,8 +72,9 @@ constexpr Signature kAdamStep =
     "param[...], grad[...], m[...], v+[...] -> param_out[...], m_out[...], "
     "v_out[...]";
 
-constexpr Setting kEpsilon = {"epsilon", Setting::kNonNegative, 1e-5, "eps"};
-constexpr Setting kStride = {"stride", Setting::kCount, 1};
+constexpr AttributeSpec kEpsilon = {"epsilon", AttributeSpec::kNonNegative,
+                                    1e-5, "eps"};
+constexpr AttributeSpec kStride = {"stride", AttributeSpec::kCount, 1};
 
 // In the order of the ids.
 constexpr Definition kDefinitions[] = {
@@ -159,7 +160,7 @@ constexpr Definition kDefinitions[] = {
     Define<MaskedSoftmaxTuple>(
         "x[..., n], mask?[*, n] -> y[..., n]",
         "softmax(x * scale + mask); a row of -inf gives zeros",
-        "rows=128 n=128", {{"scale", Setting::kReal, 1}}),
+        "rows=128 n=128", {{"scale", AttributeSpec::kReal, 1}}),
     Define<CausalSoftmaxTuple, bind::CausalSoftmax>(
         "x[..., queries, n] -> y[..., queries, n]",
         "softmax(x * scale) over the columns up to row + n - queries",
@@ -186,14 +187,14 @@ constexpr Entry MakeEntry() {
   using F32 = typename TupleOf<kType, float>::func_type;
   using F64 = typename TupleOf<kType, double>::func_type;
   constexpr const Entry& kEntry = kDefinitions[kIndex].entry;
-  constexpr ParameterMap kMap =
-      MapParameters(ParameterNames<kType>(), kEntry.signature, kEntry.settings);
+  constexpr ParameterMap kMap = MapParameters(
+      ParameterNames<kType>(), kEntry.signature, kEntry.attributes);
   Entry entry = kEntry;
   entry.float_attributes = FloatAttributes(F64(), kMap);
   if constexpr (kDefinitions[kIndex].by_name) {
     static_assert(!kMap.Has({Source::kUnmatched}),
                   "a parameter's name matches no operand, size or attribute");
-    static_assert(PassesEverything(kMap, kEntry.signature, kEntry.settings),
+    static_assert(PassesEverything(kMap, kEntry.signature, kEntry.attributes),
                   "an operand, size or attribute has no parameter of its name");
     static_assert(PointersFit(F64(), kMap, kEntry.signature),
                   "a pointer's type does not fit the operand of its name");

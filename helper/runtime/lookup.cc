@@ -14,7 +14,7 @@ namespace jitkern::internal {
 namespace {
 
 // The budget bounds the entries that own generated code; this bounds the rest.
-constexpr int kMostCodelessEntries = 1 << 16;
+constexpr int kMaxCodelessEntries = 1 << 16;
 
 constinit KernelCache cache;
 constinit int codeless_entries = 0;
@@ -41,7 +41,7 @@ Function Remember(const Key& key, Function fallback) {
   const Function generated = Generated(serving);
   if (generated != nullptr && serving == key) return generated;
   const Function best = generated != nullptr ? generated : fallback;
-  if (codeless_entries < kMostCodelessEntries) {
+  if (codeless_entries < kMaxCodelessEntries) {
     cache.Insert(key, best);
     ++codeless_entries;
   }

@@ -30,9 +30,9 @@ std::string Lowercase(std::string_view text) {
 }
 
 std::string Quoted(std::string_view text) {
-  constexpr size_t kMostShown = 63;
-  return Concat("\"", text.substr(0, kMostShown),
-                text.size() > kMostShown ? "...\"" : "\"");
+  constexpr size_t kMaxShown = 63;
+  return Concat("\"", text.substr(0, kMaxShown),
+                text.size() > kMaxShown ? "...\"" : "\"");
 }
 
 std::string Digits(float number) { return ShortestDigits(number); }

@@ -28,7 +28,7 @@ enum class Prefetch {
 // ones that prefetch nothing.
 constexpr int kFewRows = 3;
 // The width of a micro-kernel of dot products.
-constexpr int kMostDotColumns = 4;
+constexpr int kMaxDotColumns = 4;
 // Addresses this far apart share a set of L1.
 constexpr int kCacheWayBytes = 4096;
 

@@ -12,7 +12,7 @@ namespace {
 // A multiple of nr on every instruction set.
 constexpr int64_t kWideStrip = 64;
 // Up to so many rows use each element of B too seldom to repay a copy of it.
-constexpr int kMostStreamingRows = 12;
+constexpr int kMaxStreamingRows = 12;
 
 // The size of the fewest equal blocks, of at most about `limit` and a multiple
 // of `step`, that cover `extent`.
@@ -49,14 +49,14 @@ class Planner {
       p_.b_layout == BLayout::kPanels ? PlanPackedB() : PlanUnpackedB();
     }
     // A strip of C touches a page in each row, and the TLB must hold them.
-    constexpr int64_t kMostRows = 192;
-    int64_t most_rows =
-        std::min(caches_.l2 / 2 / (plan_.kc * bytes_ + 1), kMostRows);
-    if (plan_.copy_a) most_rows = copied_rows_;
+    constexpr int64_t kMaxRows = 192;
+    int64_t max_rows =
+        std::min(caches_.l2 / 2 / (plan_.kc * bytes_ + 1), kMaxRows);
+    if (plan_.copy_a) max_rows = copied_rows_;
     if (p_.sums == Sums::kOnStack) {
-      most_rows = std::min(most_rows, kSumsBytes / bytes_ / kWideStrip);
+      max_rows = std::min(max_rows, kSumsBytes / bytes_ / kWideStrip);
     }
-    plan_.mc = EvenBlock(rows, most_rows, mr_);
+    plan_.mc = EvenBlock(rows, max_rows, mr_);
     plan_.nc = columns;
     if (p_.sums == Sums::kFinal) return plan_;
     // The epilogue must find its block in the cache.
@@ -72,7 +72,7 @@ class Planner {
   // steps of K would evict each other from the caches.
   void PlanA() {
     if (!p_.transpose_a) return;
-    const bool few = p_.m <= kMostStreamingRows;
+    const bool few = p_.m <= kMaxStreamingRows;
     plan_.kind.transpose_a = !few;
     plan_.copy_a =
         few ? p_.a_stride != bytes_ : ShareSets(p_.a_stride) && p_.n > 2 * nr_;
@@ -104,13 +104,13 @@ class Planner {
   // Each dot product ends in a sum across its vector, which only few rows or
   // few columns make up for.
   bool DotProductsBeatTransposing() const {
-    return p_.k >= 16 && (p_.m <= kFewRows || p_.n <= kMostDotColumns ||
-                          (p_.m <= kMostStreamingRows && p_.k / 32 >= p_.m));
+    return p_.k >= 16 && (p_.m <= kFewRows || p_.n <= kMaxDotColumns ||
+                          (p_.m <= kMaxStreamingRows && p_.k / 32 >= p_.m));
   }
 
   // Compares the cycles for a B so narrow that it leaves most lanes empty.
   bool DotProductsBeatEmptyLanes(bool needs_copy) const {
-    if (p_.n > kMostDotColumns || p_.n >= lanes_) return false;
+    if (p_.n > kMaxDotColumns || p_.n >= lanes_) return false;
     constexpr double kCyclesPerVector = 0.6;
     constexpr double kReductionCycles = 3;
     const auto m = static_cast<double>(p_.m);
@@ -153,7 +153,7 @@ class Planner {
   // A strip of a row-major B is worth copying where it is spread over many
   // pages, or crowds into few sets of L1.
   bool CopyPays(int64_t strip_bytes) const {
-    if (p_.m <= kMostStreamingRows || p_.b_stride <= strip_bytes) return false;
+    if (p_.m <= kMaxStreamingRows || p_.b_stride <= strip_bytes) return false;
     return p_.k * p_.b_stride > 4 * caches_.l1 ||
            p_.k * RoundUp(strip_bytes, kCacheLineBytes) >
                ReachableBytes(caches_.l1, p_.b_stride, strip_bytes) / 2;
@@ -171,7 +171,7 @@ class Planner {
       return SetDepth(p_.k, 4);
     }
     plan_.kind.layout = BLayout::kRows;
-    if (p_.m > kMostStreamingRows) return SetDeepBlocks();
+    if (p_.m > kMaxStreamingRows) return SetDeepBlocks();
     // A large B is read once: along few enough rows at a time for the hardware
     // to prefetch each of them.
     constexpr int kStreams = 8;

@@ -19,7 +19,8 @@ namespace jitkern::ir {
 // In place of an index into one of a Program's vectors.
 constexpr int kAbsent = -1;
 
-// A size, a stride or a pointer: a literal, or a Word that the call supplies.
+// A size, a stride or a pointer: a literal, or a Word, which is an integer that
+// the function computes from its arguments.
 struct Integer {
   // NOLINTNEXTLINE(google-explicit-constructor)
   Integer(int64_t literal = 0) : literal(literal) {}
@@ -124,7 +125,7 @@ constexpr bool IsReduction(Op op) {
   return op == Op::kSumOf || op == Op::kMaxOf || op == Op::kFastMaxOf;
 }
 
-// What a value depends on: a set of these bits.
+// The loops that a value is not invariant in: a set of these bits.
 enum Variance : uint8_t {
   kUniform = 0,
   kByRow = 1,
@@ -158,9 +159,9 @@ struct Program {
   Integer rows = 1;
   Integer columns = 1;
   // Bounds, which for a literal extent are its value.
-  int64_t most_rows = 1;
-  int64_t least_columns = 0;
-  int64_t most_columns = INT64_MAX;
+  int64_t max_rows = 1;
+  int64_t min_columns = 0;
+  int64_t max_columns = INT64_MAX;
   // What reductions remove: kByColumn along a row, or kByRow down a column.
   Variance reduced = kByColumn;
   Argument float_argument;  // a program reads one at most

@@ -10,8 +10,8 @@ namespace jitkern::math {
 constexpr double kLog2E = 0x1.71547652b82fep+0;
 constexpr double kLn2 = 0x1.62e42fefa39efp-1;
 
-// A product rounded to a multiple of 2^-fraction_bits, by adding a number so
-// large that the sum has no finer bits.
+// A product rounded to a multiple of 2^-fraction_bits, by adding a magic number
+// so large that the sum has no finer bits.
 template <class V>
 struct Rounded {
   JITKERN_INLINE Rounded(V a, V b, int offset, int fraction_bits = 0)

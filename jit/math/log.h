@@ -12,8 +12,8 @@ namespace jitkern::math {
 // s = f / (2 + f), log(1 + f) is odd in s, and its first term 2 s is f - s f.
 template <class V>
 JITKERN_INLINE V Log(V x) {
-  const double least_normal = ByPrecision(x, 0x1p-126, 0x1p-1022);
-  const V normal = IfLess(x, least_normal, x * 0x1p64, x);
+  const double min_normal = ByPrecision(x, 0x1p-126, 0x1p-1022);
+  const V normal = IfLess(x, min_normal, x * 0x1p64, x);
   // The exponent field of this is n, with its bias.
   const V rounded = AddBits(SubBits(normal, 0x1.6a09e6p-1), 1.0);
   const V f = AddBits(SubBits(normal, And(rounded, kInfinity)), 1.0) - 1.0;
@@ -21,7 +21,7 @@ JITKERN_INLINE V Log(V x) {
   const double carrier = ByPrecision(x, 0x1p23, 0x1p52);
   const double offset = carrier + ExponentBias(x);
   const V n = Or(ShiftRight(rounded, MantissaBits(x)), carrier) -
-              IfLess(x, least_normal, V(offset + 64), V(offset));
+              IfLess(x, min_normal, V(offset + 64), V(offset));
 
   const V s = f / (f + 2.0);
   const V z = s * s;

@@ -42,7 +42,7 @@ struct Target {
   Caches caches = {};
   Features features = {};
   Tuning tuning = kDefaultTuning;
-  int most_vector_registers = 32;  // tests lower it, to force spills
+  int max_vector_registers = 32;  // tests lower it, to force spills
 };
 
 }  // namespace jitkern

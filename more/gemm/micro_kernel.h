@@ -142,13 +142,13 @@ void MultiplyTile(const Strip& strip, const T* a, const void* b, T* c,
   each([](V sum, T* at) JITKERN_BODY { sum.Store(at); });
 }
 
-constexpr int kMostTileVectors = 8;
+constexpr int kMaxTileVectors = 8;
 
 // The most vectors in a tile of `rows`: what the registers hold, up to what
 // keeps the multipliers busy.
 constexpr int WidestTile(int rows) {
   const int fit = (kVectorRegisters - 4) / rows;
-  const int useful = rows == 1 ? kMostTileVectors : rows == 2 ? 5 : 4;
+  const int useful = rows == 1 ? kMaxTileVectors : rows == 2 ? 5 : 4;
   return fit < useful ? fit : useful;
 }
 
@@ -159,18 +159,18 @@ using Tile = void (*)(const Strip&, const T* a, const void* b, T* c, T* last);
 template <class T>
 struct Tiles {
   bool Has(int rows, int vectors) const {
-    return vectors <= kMostTileVectors &&
+    return vectors <= kMaxTileVectors &&
            by_shape[vectors - 1][rows - 1] != nullptr;
   }
 
   int weight_bytes;
   // By vectors and rows, each less one. Null where there is no such tile.
-  Tile<T> by_shape[kMostTileVectors][kTileRows];
+  Tile<T> by_shape[kMaxTileVectors][kTileRows];
 };
 
 // The tiles up to this shape.
 template <class T, class W, int kRows = kTileRows,
-          int kVectors = kMostTileVectors>
+          int kVectors = kMaxTileVectors>
 constexpr Tiles<T> ListTiles() {
   Tiles<T> tiles = {sizeof(W), {}};
   if constexpr (kVectors > 1) {

@@ -96,7 +96,7 @@ template <class T>
 [[gnu::noinline]] void MultiplyOuter(const Tiles<T>& tiles, const Block& block,
                                      bool panels, bool transpose_a) {
   const int few_rows = block.m < kFewRows ? block.m : kFewRows;
-  const int usual = block.m == 1          ? kMostTileVectors
+  const int usual = block.m == 1          ? kMaxTileVectors
                     : block.m <= kFewRows ? 4
                                           : kStripVectors<T>;
   const int64_t width = usual * kLanes<T>;

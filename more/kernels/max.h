@@ -18,7 +18,7 @@ template <class T, class Band>
 JITKERN_INLINE PerRow<T, Band> FindMax(Band band, const T* x, int64_t n,
                                        bool& nan) {
   Accumulator<T, FastMax, Band::kRows> max;
-  Vec<T> witness = 0;
+  Vec<T> nan_flag = 0;
   band.ForEach(0, n, [&](auto span) JITKERN_BODY {
     const auto values = span.Load(x).Pinned();
     max.Add(span, values);
@@ -30,10 +30,10 @@ JITKERN_INLINE PerRow<T, Band> FindMax(Band band, const T* x, int64_t n,
         const Vec<T> value = values.Part(chain * kLinks + i);
         sum = Fma(value, value, sum);
       }
-      witness = Or(witness, sum);
+      nan_flag = Or(nan_flag, sum);
     }
   });
-  nan |= HasNan(witness.part[0]);
+  nan |= HasNan(nan_flag.part[0]);
   return max.Total();
 }
 

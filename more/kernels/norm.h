@@ -54,7 +54,7 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
         MomentsAround(pivot, band, from, n, R::Repeat(reciprocal_n), R(eps));
     StorePerRow(mean, row, pivot + moments.drift);
     StorePerRow(var, row, moments.variance);
-    band.Once(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
+    band.WithoutOverlap(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       using V = VecOf<decltype(span)>;
       const V y = Fms(load(span) - V::Repeat(pivot), V::Repeat(moments.gain),
                       V::Repeat(moments.shift));
@@ -75,7 +75,7 @@ void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
       return values * values;
     });
     const R gain = math::RmsGain<R>(squares, n, eps);
-    band.Once(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
+    band.WithoutOverlap(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       const auto y = span.Load(from) * VecOf<decltype(span)>::Repeat(gain);
       span.Store(out + row * n,
                  scale != nullptr ? y * span.LoadShared(scale) : y);

@@ -30,7 +30,7 @@ JITKERN_INLINE void Pool(SeqPoolType type, int64_t height, int64_t width,
         JITKERN_FOR(i, kSums) {
           sums[i] = sums[i] + span.Load(row_at(at + i * step));
         }
-        if (kSums > 1) Forget(left);
+        if (kSums > 1) HideFromOptimizer(left);
       }
       V sum = sums[0];
       JITKERN_FOR(i, kSums - 1) sum = sum + sums[i + 1];

@@ -21,7 +21,7 @@ void RoPE(const T* x, const T* cos, const T* sin, T* y, int rows, int heads,
       const auto c = span.Load(cos);
       const auto s = span.Load(sin);
       for (int64_t head = 0; head < size; head += n) {
-        Forget(head);
+        HideFromOptimizer(head);
         const auto first = span.Load(x + head);
         const auto second = span.Load(x + half + head);
         span.Store(y + head, math::Rotate(first, Xor(second, -0.0), c, s));

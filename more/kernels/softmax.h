@@ -28,11 +28,12 @@ JITKERN_INLINE VecOf<Span> StoreWeights(Span span, const T* x, const Max& max,
 template <class T, class Band>
 [[gnu::noinline]] void SoftmaxBelow(const PerRow<T, Band>& max, Band band,
                                     const T* x, T* y, int64_t n) {
-  // Once() even out of place, which must not change the order of the sum.
+  // WithoutOverlap() even out of place, which must not change the order of the
+  // sum.
   const auto factor = math::Reciprocal(Reduce<T, Sum, kHeavy>(
-      band.Once(), n,
+      band.WithoutOverlap(), n,
       [&](auto span) JITKERN_BODY { return StoreWeights(span, x, max, y); }));
-  band.Once().ForEach(0, n, [&](auto span) JITKERN_BODY {
+  band.WithoutOverlap().ForEach(0, n, [&](auto span) JITKERN_BODY {
     span.Store(y, span.Load(y) * VecOf<decltype(span)>::Repeat(factor));
   });
 }
@@ -106,7 +107,8 @@ void MaskedSoftmax(const T* x, const T* mask, T* y, int n, int rows,
       return Fma(span.Load(x + row * n), scale,
                  mask != nullptr ? span.LoadRows(mask_at) : 0.0);
     };
-    SoftmaxOfScores(band.Once(y == x || y == mask), y + row * n, n, score);
+    SoftmaxOfScores(band.WithoutOverlap(y == x || y == mask), y + row * n, n,
+                    score);
   });
 }
 
@@ -130,7 +132,7 @@ void CausalSoftmax(const T* x, T* y, int n, int rows, int past, float scale) {
       });
       return IfLess(span.Columns(), ends, scores, -math::kInfinity);
     };
-    SoftmaxOfScores(band.Once(y == x), y + row * n, length, score);
+    SoftmaxOfScores(band.WithoutOverlap(y == x), y + row * n, length, score);
     band.ForEach(length, n,
                  [&](auto span) JITKERN_BODY { span.Store(y + row * n, 0.0); });
   });

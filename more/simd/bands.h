@@ -16,7 +16,9 @@ struct OneRow {
   static constexpr int kRows = 1;
 
   // Wide spans are safe in place as they are.
-  JITKERN_INLINE OneRow Once(bool /*needed*/ = true) const { return *this; }
+  JITKERN_INLINE OneRow WithoutOverlap(bool /*needed*/ = true) const {
+    return *this;
+  }
 
   template <class Body>
   JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
@@ -30,7 +32,7 @@ struct FourRows {
 
   // The last span is moved back to end with the row, over columns that are
   // done. A pass in place must forbid that, and gets a part of a register.
-  JITKERN_INLINE FourRows Once(bool needed = true) const {
+  JITKERN_INLINE FourRows WithoutOverlap(bool needed = true) const {
     return {stride, needed};
   }
 
@@ -38,7 +40,7 @@ struct FourRows {
   JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
     using Span = NarrowSpan<T, kRows>;
     const int rest = (end - start) & (kLanes<T> - 1);
-    const bool back = !once && end - start > kLanes<T>;
+    const bool back = !no_overlap && end - start > kLanes<T>;
     for (; start < end - rest; start += kLanes<T>) {
       body(Span{start, kLanes<T>, stride});
     }
@@ -48,7 +50,7 @@ struct FourRows {
   }
 
   int64_t stride;
-  bool once = false;
+  bool no_overlap = false;
 };
 
 // One value for each row of a band, in every lane of its register.

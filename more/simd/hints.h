@@ -14,10 +14,10 @@ namespace {
 #define JITKERN_FOR(i, count) \
   _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
 
-// Hides how an index or a pointer came about. GCC would else work out each
-// address that follows from it apart, and run out of registers.
+// Hides how an index or a pointer was computed. Otherwise GCC strength-reduces
+// each address that depends on it, and runs out of registers.
 template <class Place>
-JITKERN_INLINE void Forget(Place& place) {
+JITKERN_INLINE void HideFromOptimizer(Place& place) {
   asm("" : "+r"(place));
 }
 

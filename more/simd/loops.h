@@ -32,14 +32,14 @@ struct FastMax {
   }
 };
 
-// A light body is copied for the last span, so that its loop need not look for
-// the end of the row. A heavy one has time to spare for that.
+// The last iteration of a light body is peeled, so that its loop need not test
+// for the end of the row. In a heavy body that test costs nothing.
 enum Weight { kLight, kHeavy };
 
 // Calls `body` with the next kCount registers, and says whether more follow.
 template <class T, int kCount, class Body>
 JITKERN_INLINE bool TakeSpan(int64_t& start, int64_t end, Body& body) {
-  Forget(start);
+  HideFromOptimizer(start);
   const int64_t last = start + (kCount - 1) * kLanes<T>;
   const int64_t limit = end - kLanes<T>;
   body(WideSpan<T, kCount>{start, last < limit ? last : limit});
@@ -73,10 +73,10 @@ JITKERN_INLINE void ForEachSpan(int64_t start, int64_t end, Body body) {
   if constexpr (kWeight == kLight) {
     constexpr int kSize = kCount * kLanes<T>;
     for (; start < end - kSize; start += kSize) {
-      Forget(start);
+      HideFromOptimizer(start);
       body(WideSpan<T, kCount>{start});
     }
-    Forget(start);
+    HideFromOptimizer(start);
     body(WideSpan<T, kCount>{start, end - kLanes<T>});
   } else {
     while (TakeSpan<T, kCount>(start, end, body)) continue;
@@ -127,7 +127,7 @@ JITKERN_INLINE V SumInBlocks(int64_t n, int64_t size, BlockSum block_sum) {
   V total = 0;
   V partial = 0;
   for (int64_t start = 0;; start += size) {
-    Forget(start);
+    HideFromOptimizer(start);
     const bool is_last = n - start <= size;
     partial = partial + block_sum(start, is_last ? n : start + size);
     if (is_last) return total + partial;

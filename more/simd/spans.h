@@ -97,7 +97,7 @@ struct WideSpan {
   template <class Pointer>
   JITKERN_INLINE auto Places(Pointer array) const {
     Pointer first = array + start;
-    if (kCount > 2) Forget(first);
+    if (kCount > 2) HideFromOptimizer(first);
     return [first, moved = array + last](int i) JITKERN_BODY {
       return i < kCount - 1 ? first + i * kLanes<T> : moved;
     };

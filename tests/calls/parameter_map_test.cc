@@ -12,7 +12,8 @@ namespace {
 using Names = std::vector<std::string_view>;
 
 constexpr Signature kNorm = "x[..., n], scale?[n] -> y[..., n]";
-constexpr AttributeList kEpsilon = {{"epsilon", Setting::kReal, 1, "eps"}};
+constexpr AttributeList kEpsilon = {
+    {"epsilon", AttributeSpec::kReal, 1, "eps"}};
 
 bool IsComplete(const Names& names, const Signature& signature,
                 const AttributeList& attributes = {}) {
@@ -30,7 +31,7 @@ TEST(ParameterMap, PassesEachArgumentByName) {
   for (int i = 0; i < 3; ++i) arguments.data[i] = &operands[i];
   arguments.rows = 2;
   arguments.n = 3;
-  arguments.settings[0] = 0.5;
+  arguments.attributes[0] = 0.5;
   const auto kernel = +[](int n, float* y, float eps, const float* x,
                           const float* scale, int rows) {
     EXPECT_THAT((std::vector<float>{*x, *scale, eps}),

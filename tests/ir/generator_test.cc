@@ -105,10 +105,10 @@ void CompareOnce(uint64_t seed, const Target& target, bool reduces) {
   }
 }
 
-void CompareMany(int most_vector_registers, bool reduces) {
+void CompareMany(int max_vector_registers, bool reduces) {
   Target target = GetRuntime().target;
   if (target.isa == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
-  target.most_vector_registers = most_vector_registers;
+  target.max_vector_registers = max_vector_registers;
   target.caches.l1 = 1024;  // so that small matrices are prefetched too
   const uint64_t end = Seed() + CaseCount(Quick() ? 150 : 1000);
   for (uint64_t seed = Seed(); seed < end && !testing::Test::HasFailure();

@@ -20,8 +20,8 @@ RandomProgram::RandomProgram(uint64_t seed, Isa isa, Precision precision,
   columns_ = Below(4) == 0 ? Below(700) : Below(70);
   padded_columns_ = columns_ + Below(2) * 3;
   b_.Batches(Size(batches_)).Rows(Size(rows_));
-  const int64_t most_columns = Below(2) == 0 ? padded_columns_ : INT64_MAX;
-  b_.Columns(Size(columns_), columns_, most_columns);
+  const int64_t max_columns = Below(2) == 0 ? padded_columns_ : INT64_MAX;
+  b_.Columns(Size(columns_), columns_, max_columns);
   row_stride_ = Size(padded_columns_);
   column_stride_ = Size(rows_ + 1);
   all_plain_ = Below(2) == 0;

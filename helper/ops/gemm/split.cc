@@ -12,7 +12,7 @@ namespace {
 // Loading an element costs about as much as so many multiply-adds.
 constexpr double kLoadCost = 8;
 // Fewer multiply-adds than this take less time than waking a thread does.
-constexpr double kLeastTaskCost = 1 << 18;
+constexpr double kMinTaskCost = 1 << 18;
 
 // The cost of a part of C, for each step of k.
 double PartCost(int64_t rows, int64_t columns) {
@@ -30,8 +30,8 @@ GemmSplit SplitGemm(const Geometry& geometry, const GemmArgs& args,
   const double cost = PartCost(args.m, args.n) *
                       static_cast<double>(args.k + 1) *
                       static_cast<double>(args.batch);
-  const auto tasks = static_cast<int64_t>(
-      std::clamp<double>(cost / kLeastTaskCost, 1, threads));
+  const auto tasks =
+      static_cast<int64_t>(std::clamp<double>(cost / kMinTaskCost, 1, threads));
   // A long batch is shared out evenly enough in whole matrices.
   const int64_t parts =
       args.batch >= 8 * tasks ? 1 : tasks / std::gcd(tasks, args.batch);
