@@ -7,6 +7,7 @@
 #include "gen/formulas/row_formula.h"
 #include "jit/math/attention.h"
 #include "jit/math/exp.h"
+#include "jit/math/log.h"
 #include "jit/math/statistics.h"
 
 namespace jitkern::gen {
@@ -31,6 +32,12 @@ inline Value Softmax(Value score, const SoftmaxOptions& options) {
 template <>
 inline constexpr RowFormula kRowFormula<kSoftmax> =
     [](Value x, Value) { return Softmax(x, {}); };
+
+template <>
+inline constexpr RowFormula kRowFormula<kLogSoftmax> = [](Value x, Value) {
+  const Value shifted = x - FastRowMax(x);
+  return shifted - math::Log(RowSum(math::Exp(shifted)));
+};
 
 // Of the scores, once they are scaled and masked.
 template <>

@@ -171,6 +171,9 @@ constexpr Definition kDefinitions[] = {
     Define<AdamTuple, bind::Adam<false>>(kAdamStep, "a step of Adam", "n=3072"),
     Define<AdamWTuple, bind::Adam<true>>(
         kAdamStep, "a step of Adam with decoupled weight decay", "n=3072"),
+    Define<LogSoftmaxTuple>("x[..., n] -> y[..., n]",
+                            "the logarithm of each row's softmax",
+                            "rows=128 n=128"),
 };
 
 // TupleOf<kVAdd, float> is VAddTuple<float>.

@@ -6,6 +6,7 @@
 
 #include "jit/math/attention.h"
 #include "jit/math/exp.h"
+#include "jit/math/log.h"
 #include "jit/math/statistics.h"
 #include "more/simd/bands.h"
 #include "more/simd/loops.h"
@@ -76,6 +77,27 @@ void Softmax(const T* x, T* y, int n, int rows, int remain) {
   for (int64_t row = 0; row < rows && n > 0; ++row) {
     SoftmaxColumns(x + row * n, y + row * n, n, remain);
   }
+}
+
+template <class T>
+void LogSoftmax(const T* x, T* y, int n, int rows) {
+  if (n <= 0) return;
+  ForEachBand<T>(rows, n, [=](auto band, int64_t row) JITKERN_BODY {
+    const T* from = x + row * n;
+    const auto max = Reduce<T, FastMax>(
+        band, n, [from](auto span) JITKERN_BODY { return span.Load(from); });
+    const auto shifted = [&](auto span) JITKERN_BODY {
+      return span.Load(from) - VecOf<decltype(span)>::Repeat(max);
+    };
+    const auto log_sum =
+        math::Log(Reduce<T, Sum, kHeavy>(band, n, [&](auto span) JITKERN_BODY {
+          return math::Exp(shifted(span));
+        }));
+    band.WithoutOverlap(x == y).ForEach(0, n, [&](auto span) JITKERN_BODY {
+      span.Store(y + row * n,
+                 shifted(span) - VecOf<decltype(span)>::Repeat(log_sum));
+    });
+  });
 }
 
 // Sets y to the softmax of score(span) over a band's first n columns.

@@ -31,6 +31,18 @@ void Softmax(const T* x, T* y, int n, int rows, int remain) {
 }
 
 template <class T>
+void LogSoftmax(const T* x, T* y, int n, int rows) {
+  for (int row = 0; row < rows && n > 0; ++row, x += n, y += n) {
+    Wide<T> max = -std::numeric_limits<T>::infinity();
+    for (int i = 0; i < n; ++i) max = MaxOrNan(max, Wide<T>{x[i]});
+    Wide<T> sum = 0;
+    for (int i = 0; i < n; ++i) sum += std::exp(x[i] - max);
+    const Wide<T> log_sum = std::log(sum);
+    for (int i = 0; i < n; ++i) y[i] = x[i] - max - log_sum;
+  }
+}
+
+template <class T>
 void MaskedSoftmax(const T* x, const T* mask, T* y, int n, int rows,
                    int mask_rows, float scale) {
   for (int64_t row = 0; row < rows && n > 0; ++row, x += n, y += n) {

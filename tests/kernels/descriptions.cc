@@ -153,6 +153,28 @@ void Softmax(Trial& t) {
   t.Run(n, {x.data, y.data, n, rows, remain});
 }
 
+void LogSoftmax(Trial& t) {
+  const int n = t.spec.n;
+  const int rows = t.spec.rows;
+  const Input x = t.In(rows * n);
+  Output& y = t.Out(rows * n, {x.data});
+  for (int first = 0; first < rows * n; first += n) {
+    const auto row = std::span(x.values).subspan(first, n);
+    Real max = -kInf;
+    for (const Real value : row) max = MaxOrNan(max, value);
+    Real sum = 0;
+    for (const Real value : row) sum += std::exp(value - max);
+    for (int i = 0; i < n; ++i) {
+      const Real value = row[i] - max - std::log(sum);
+      // The sum's relative error becomes an absolute one.
+      y[first + i] = {value, std::isfinite(value)
+                                 ? (3 + n / 2.0 - 3 * value) * t.format.epsilon
+                                 : 0};
+    }
+  }
+  t.Run(n, {x.data, y.data, n, rows});
+}
+
 // A row's moments, and the error allowed in its normalised values.
 struct Moments {
   Moments(std::span<const Real> row, float epsilon, const Format& format) {
@@ -583,6 +605,7 @@ constexpr Description kDescriptions[] = {
     {kArgMax, ArgMax, kBitsFree, kRows},
     {kAdam, Adam, kVectorBits, !kRows, 5000},
     {kAdamW, Adam, kVectorBits, !kRows, 5000},
+    {kLogSoftmax, LogSoftmax, kBitsFree, kRows},
 };
 
 }  // namespace

@@ -74,7 +74,8 @@ namespace jitkern {
      const T* v, T* param_out, T* m_out, T* v_out, int n))                     \
   X(AdamW, int,                                                                \
     (const adam_t<T>* step, const T* param, const T* grad, const T* m,         \
-     const T* v, T* param_out, T* m_out, T* v_out, int n))
+     const T* v, T* param_out, T* m_out, T* v_out, int n))                     \
+  X(LogSoftmax, int, (const T* x, T* y, int n, int rows))
 // clang-format on
 
 // Users' kernels get ids from 1000.
