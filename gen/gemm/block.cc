@@ -80,7 +80,7 @@ MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
     return Stream{.base = base, .row_stride = ld, .column_stride = 1};
   };
   const Stream c = matrix(JITKERN_FIELD(c), JITKERN_FIELD(ldc));
-  Value x = b.Load(matrix(JITKERN_FIELD(accumulators), JITKERN_FIELD(ld_sums)));
+  Value x = b.Load(matrix(JITKERN_FIELD(sums), JITKERN_FIELD(ld_sums)));
   if (kind.beta != 0) x = x + b.Constant(kind.beta) * b.Load(c);
   x = math::Activate(kind.activation, x);
   if (kind.residual) {

@@ -27,9 +27,9 @@ double TileCycles(const Assembler& a, int rows, int vectors, int64_t depth) {
   const Tuning& tuning = a.target().tuning;
   // Hidden loads still cost a little, which favours square tiles. With no more
   // accumulators than FMAs in flight, the units never catch up after a stall.
-  const double step = std::max({sums, loads, tuning.fmas_in_flight}) / 2.0 +
-                      loads / 64.0 +
-                      (accumulators <= tuning.fmas_in_flight ? 1 / 32.0 : 0);
+  const double step =
+      std::max({accumulators, loads, tuning.fmas_in_flight}) / 2.0 +
+      loads / 64.0 + (accumulators <= tuning.fmas_in_flight ? 1 / 32.0 : 0);
   const int stalling = std::max(accumulators - tuning.max_tile_stores, 0);
   return step * static_cast<double>(depth) + 3.5 * stalling;
 }

@@ -62,7 +62,8 @@ class Planner {
     // The epilogue must find its block in the cache.
     const int64_t room =
         (p_.sums == Sums::kOnStack ? kSumsBytes : caches_.l2 / 8) / bytes_;
-    plan_.nc = EvenBlock(columns, room / plan_.mc, kWideStrip);
+    const int64_t strips = room / plan_.mc / kWideStrip;
+    plan_.nc = EvenBlock(columns, strips * kWideStrip, kWideStrip);
     return plan_;
   }
 
@@ -205,7 +206,10 @@ std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
     kinds.push_back({BLayout::kPanels, weights, transposed});
     kinds.push_back(
         {BLayout::kPanels, weights, transposed, Prefetch::kNextStripOfB});
-    if (weights != DType::kF32) {
+    // A gathered A has few rows, for which a row-major B is never copied.
+    const bool copies_b =
+        unpacked == BLayout::kColumns || transposed == transpose_a;
+    if (copies_b && weights != DType::kF32) {
       kinds.push_back({BLayout::kPanels, DType::kF32, transposed});
     }
     if (unpacked == BLayout::kRows) {
