@@ -27,7 +27,7 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
                      kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
   BlockSpec spec;
   spec.step = &step;
-  spec.lone_rows = GeometryOf(a, step, kind.layout).mr;
+  spec.lone_rows = GeometryOf(a, step, kind.layout).streaming.mr;
   spec.layout = kind.layout;
   spec.weights = kind.weights;
   spec.m = rows > 0 ? Quantity(rows) : JITKERN_FIELD(m);
@@ -52,14 +52,15 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   // Even without `reproducible`: how threads cut C into tiles must not show.
   spec.ordered = true;
 
-  const BlockRegisters registers =
-      TakeBlockRegisters(frame, spec, frame.TakeRegister(),
-                         frame.TakeRegister(), frame.TakeRegister());
+  const int strip_columns = StripColumns(a, spec);
+  const BlockRegisters registers = TakeBlockRegisters(
+      frame, spec, frame.TakeRegister(), frame.TakeRegister(),
+      frame.TakeRegister(), strip_columns);
   frame.Enter();
   Load(a, registers.a, JITKERN_FIELD(a));
   Load(a, registers.b, JITKERN_FIELD(b));
   Load(a, registers.c, JITKERN_FIELD(c));
-  EmitMacroKernel(a, spec, registers, StripColumns(a, spec));
+  EmitMacroKernel(a, spec, registers, strip_columns);
   frame.Return();
   return a.Finish();
 }

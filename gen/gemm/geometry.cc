@@ -9,8 +9,9 @@
 namespace jitkern::gen {
 namespace {
 
-// Each load of B should feed so many rows, where it may come from afar.
-constexpr int kTallRows = 6;
+constexpr int kUsualRows = 6;
+// As many as two bases of a Cursor reach.
+constexpr int kMaxPanels = 6;
 constexpr int kMaxRows = 12;
 constexpr int kMaxVectors = 12;
 // Stands in for an extent that is read at the call.
@@ -42,7 +43,7 @@ int MaxRows(const Assembler& a, const BlockSpec& spec, int columns) {
   const int ways = std::min(a.target().tuning.l1_ways, kMaxRows);
   int rows = dot ? ways : kMaxRows;
   if (!spec.m.known() || !spec.a.across.near()) {
-    rows = Cursor::kMaxFarLines;
+    rows = TallRows(a, spec);
   } else if (spec.a.across.value() % (kCacheWayBytes / 2) == 0) {
     rows = ways;
   }
@@ -81,6 +82,12 @@ Choice ChooseRows(const Assembler& a, const BlockSpec& spec, int columns) {
 
 }  // namespace
 
+int TallRows(const Assembler& a, const BlockSpec& spec) {
+  // AVX2 has no registers for a taller tile that is a panel wide.
+  const bool streams = a.avx512() && !spec.prefetch_rate.is_zero();
+  return streams ? a.target().tuning.streaming_rows : kUsualRows;
+}
+
 int FreeRegisters(const Assembler& a, const BlockSpec& spec) {
   return a.vector_registers() - spec.step->reserved_registers();
 }
@@ -104,12 +111,12 @@ int StripColumns(const Assembler& a, const BlockSpec& spec) {
   const bool tall = !spec.m.known() || !spec.prefetch_rate.is_zero() ||
                     spec.copy_offset.has_value();
   const int64_t min_rows =
-      tall ? std::min<int64_t>(Typical(spec.m), kTallRows) : 1;
+      tall ? std::min<int64_t>(Typical(spec.m), TallRows(a, spec)) : 1;
   Choice best;
   for (int vectors = 1; vectors <= kMaxVectors; ++vectors) {
     const int columns = vectors * a.lanes();
     if (panels && columns % kPanelWidth != 0 && columns < n) continue;
-    if (panels && columns > Cursor::kMaxFarLines * kPanelWidth) break;
+    if (panels && columns > kMaxPanels * kPanelWidth) break;
     if (best.size > 0 && MaxRows(a, spec, columns) < min_rows) break;
     const int64_t strips = n / columns;
     const auto rest = static_cast<int>(n % columns);
@@ -127,8 +134,14 @@ Geometry GeometryOf(const Assembler& a, const MicroStep& step, BLayout layout) {
   spec.step = &step;
   spec.layout = layout;
   spec.m = spec.n = spec.k = unknown;
-  const int nr = StripColumns(a, spec);
-  return {TileRows(a, spec, nr), nr};
+  const auto tile = [&] {
+    const int nr = StripColumns(a, spec);
+    return TileShape{TileRows(a, spec, nr), nr};
+  };
+  const TileShape cached = tile();
+  if (layout != BLayout::kPanels) return {cached};
+  spec.prefetch_rate = unknown;
+  return {cached, tile()};
 }
 
 }  // namespace jitkern::gen

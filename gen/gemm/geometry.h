@@ -15,6 +15,10 @@ constexpr int kShortK = 160;
 // The vector registers that the step leaves to the skeleton.
 int FreeRegisters(const Assembler& a, const BlockSpec& spec);
 
+// The height of a tile in a large block, and the most where A's rows are far
+// apart.
+int TallRows(const Assembler& a, const BlockSpec& spec);
+
 // The columns that one accumulator holds.
 int ColumnsPerAccumulator(const Assembler& a, const BlockSpec& spec);
 
@@ -24,7 +28,7 @@ int StripColumns(const Assembler& a, const BlockSpec& spec);
 // The most rows that a tile `columns` wide may have.
 int TileRows(const Assembler& a, const BlockSpec& spec, int columns);
 
-// The tile that `step` gets in a large block whose B has that layout.
+// The tiles that `step` gets in a large block whose B has that layout.
 Geometry GeometryOf(const Assembler& a, const MicroStep& step, BLayout layout);
 
 }  // namespace jitkern::gen

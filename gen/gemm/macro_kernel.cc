@@ -199,11 +199,13 @@ class MacroKernel {
   bool moved_down_ = false;  // whether the current strip has several tiles
 };
 
-Cursor::Registers TakeCursor(Frame& frame, Quantity across) {
+Cursor::Registers TakeCursor(Frame& frame, Quantity across, int64_t lines) {
   Cursor::Registers cursor;
   cursor.bases[0] = frame.TakeRegister();
   if (across.near()) return cursor;
-  cursor.bases[1] = frame.TakeRegister();
+  for (int i = 1; i < CeilDiv(lines, Cursor::kLinesPerBase); ++i) {
+    cursor.bases[i] = frame.TakeRegister();
+  }
   cursor.across = frame.TakeRegister();
   return cursor;
 }
@@ -212,7 +214,7 @@ Cursor::Registers TakeCursor(Frame& frame, Quantity across) {
 
 BlockRegisters TakeBlockRegisters(Frame& frame, const BlockSpec& spec,
                                   const Xbyak::Reg64& a, const Xbyak::Reg64& b,
-                                  const Xbyak::Reg64& c) {
+                                  const Xbyak::Reg64& c, int strip_columns) {
   BlockRegisters registers;
   registers.a = a;
   registers.b = b;
@@ -220,9 +222,14 @@ BlockRegisters TakeBlockRegisters(Frame& frame, const BlockSpec& spec,
   registers.rows = frame.TakeRegister();
   registers.columns = frame.TakeRegister();
   registers.depth = frame.TakeRegister();
-  registers.a_cursor = TakeCursor(frame, spec.a.across);
-  registers.b_cursor = TakeCursor(frame, BStrides(spec).across);
-  if (spec.copy_offset) registers.copy_cursor = TakeCursor(frame, 0);
+  int64_t rows = TallRows(frame.assembler(), spec);
+  if (spec.m.known()) rows = std::min(rows, spec.m.value());
+  const int lines_of_b = spec.layout == BLayout::kPanels
+                             ? CeilDiv(strip_columns, kPanelWidth)
+                             : strip_columns;
+  registers.a_cursor = TakeCursor(frame, spec.a.across, rows);
+  registers.b_cursor = TakeCursor(frame, BStrides(spec).across, lines_of_b);
+  if (spec.copy_offset) registers.copy_cursor = TakeCursor(frame, 0, 1);
   if (!spec.prefetch_rate.is_zero() || spec.prefetch_a) {
     registers.prefetch = frame.TakeRegister();
   }

@@ -12,7 +12,7 @@ namespace jitkern::gen {
 // Takes what `spec` needs beside the registers that point at A, B and C.
 BlockRegisters TakeBlockRegisters(Frame& frame, const BlockSpec& spec,
                                   const Xbyak::Reg64& a, const Xbyak::Reg64& b,
-                                  const Xbyak::Reg64& c);
+                                  const Xbyak::Reg64& c, int strip_columns);
 
 // Overwrites all of `registers`. Extents m and n must be positive.
 void EmitMacroKernel(Assembler& a, const BlockSpec& spec,

@@ -13,8 +13,6 @@ using Xbyak::RegExp;
 using Xbyak::Xmm;
 
 constexpr int kUnroll = 4;
-// So many steps of k take longer than a load from L2 does.
-constexpr int kStepsAhead = 4;
 // A tile of up to so many FMAs needs no loop.
 constexpr int kStraightFmas = 64;
 
@@ -289,7 +287,8 @@ class MicroKernel final : TileRegisters {
       step_.LoadB(to, from);
       // A deep strip of AVX-512's width is too large for L1, and comes from L2.
       if (a_.avx512() && !spec_.prefetch_rate.is_zero() && bytes >= 4) {
-        a_.prefetcht0(a_.ptr[from + kStepsAhead * kPanelWidth * bytes]);
+        const int steps = a_.target().tuning.l1_prefetch_steps;
+        a_.prefetcht0(a_.ptr[from + steps * kPanelWidth * bytes]);
       }
     } else {
       const RegExp from = b_cursor_.Line(0) + column * bytes;

@@ -78,11 +78,11 @@ class Cursor {
  public:
   // A base, plus once or twice an index register, reaches three lines.
   static constexpr int kLinesPerBase = 3;
-  static constexpr int kMaxFarLines = 2 * kLinesPerBase;
+  static constexpr int kMaxBases = 3;
 
   // All but the first base serve only a stride across that is not near.
   struct Registers {
-    std::array<Xbyak::Reg64, kMaxFarLines / kLinesPerBase> bases;
+    std::array<Xbyak::Reg64, kMaxBases> bases;
     Xbyak::Reg64 across;
   };
 

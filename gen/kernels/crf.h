@@ -4,11 +4,13 @@
 #ifndef JITKERN_GEN_KERNELS_CRF_H_
 #define JITKERN_GEN_KERNELS_CRF_H_
 
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
 
 #include "gen/kernels/emitter.h"
+#include "gen/loops/accumulator.h"
 #include "gen/loops/sweep.h"
 #include "gen/x86/routine.h"
 #include "gen/x86/vectors.h"
@@ -41,18 +43,22 @@ class Viterbi {
 
     routine_.ReturnUnlessPositive(steps_);
     // Each vector of a group holds a tag and two scores in registers.
-    const Sweep sweep = {tags_, a.vector_registers() / 4, column_};
+    const Sweep sweep = {.columns = tags_,
+                         .group_size = a.vector_registers() / 4,
+                         .counter = column_,
+                         .overlaps_tail = true};
+    // A load cannot take its value from a masked store that is still under way.
+    if (a.avx512() && tags_ < a.lanes()) alpha_copy_ = v_.ReserveSlot();
     Run(sweep, routine_, v_, [this](std::span<const Slot> slots) {
       for (const Slot& slot : slots) {
-        v_.Store(Element(alpha_, slot),
-                 v_.Compute(Op::kAdd, Load(w_, slot), Load(x_, slot)),
-                 slot.piece);
+        StoreAlpha(slot, Load(w_, slot));
       }
     });
     routine_.Add(w_, 2 * tags_, bytes_);
     routine_.Set(step_, 1);
     routine_.Loop({step_, steps_}, [&] {
-      routine_.Set(previous_, alpha_);
+      routine_.Set(previous_, alpha_copy_ ? a.rsp : alpha_);
+      if (alpha_copy_) routine_.Add(previous_, alpha_copy_->displacement);
       routine_.Add(alpha_, tags_, bytes_);
       routine_.Add(x_, tags_, bytes_);
       routine_.Add(track_, tags_, sizeof(int));
@@ -77,6 +83,12 @@ class Viterbi {
     return v_.Load(Element(row, slot, offset), slot.piece);
   }
 
+  void StoreAlpha(const Slot& slot, Reg score) {
+    const Reg alpha = v_.Compute(Op::kAdd, score, Load(x_, slot));
+    if (alpha_copy_) v_.Store(*alpha_copy_, alpha, v_.Whole());
+    v_.Store(Element(alpha_, slot), alpha, slot.piece);
+  }
+
   // Whether the transitions outgrow L1, with rows short enough for a
   // displacement to reach the ones ahead.
   bool OutgrowsCache() const {
@@ -98,10 +110,31 @@ class Viterbi {
     update(best.score, v_.Compute(Op::kMax, best.score, score));
   }
 
+  Reg PreviousAlpha(int from) {
+    return v_.Broadcast(At(previous_.reg(), from * bytes_));
+  }
+
+  // With one vector, latency is all. The next step waits for the best score
+  // alone, so that comes from a tree, and its tag is looked for afterwards.
+  Best SearchInTree(const Slot& slot) {
+    std::vector<Reg> scores(tags_);
+    for (int from = 0; from < tags_; ++from) {
+      scores[from] = Score(PreviousAlpha(from), Load(w_, slot, from * tags_));
+    }
+    int from = static_cast<int>(tags_) - 1;
+    Best best = {CombineAsTree(v_, Op::kMax, scores, 1)[0], v_.Constant(from)};
+    while (--from >= 0) {
+      best.tag = v_.If(Op::kIfEqual, best.score, scores[from],
+                       v_.Constant(from), best.tag);
+    }
+    return best;
+  }
+
   std::vector<Best> SearchUnrolled(std::span<const Slot> slots) {
+    if (tags_ <= v_.lanes()) return {SearchInTree(slots[0])};
     std::vector<Best> best(slots.size());
     for (int from = 0; from < tags_; ++from) {
-      const Reg start = v_.Broadcast(At(previous_.reg(), from * bytes_));
+      const Reg start = PreviousAlpha(from);
       for (size_t i = 0; i < slots.size(); ++i) {
         const Reg score = Score(start, Load(w_, slots[i], from * tags_));
         if (from == 0) {
@@ -160,8 +193,7 @@ class Viterbi {
         tags_ <= kMaxUnrolledTags ? SearchUnrolled(slots) : SearchInLoop(slots);
     for (size_t i = 0; i < slots.size(); ++i) {
       const Slot& slot = slots[i];
-      v_.Store(Element(alpha_, slot),
-               v_.Compute(Op::kAdd, best[i].score, Load(x_, slot)), slot.piece);
+      StoreAlpha(slot, best[i].score);
       v_.Store({At(track_, slot.column * int64_t{sizeof(int)}, slot.counter,
                    sizeof(int)),
                 slot.piece, DType::kI32},
@@ -183,6 +215,7 @@ class Viterbi {
   Cell from_;
   Cell transitions_;
   Cell previous_;
+  std::optional<Memory> alpha_copy_;  // of the latest step
 };
 
 void Emit(Emitter<kCRFDecoding> e, Int steps, Array x, Array w, Array alpha,

@@ -38,7 +38,7 @@ class MatMul {
     Plan();
     const auto pointers = frame_.TakeArguments(a, b, c);
     registers_ = TakeBlockRegisters(frame_, spec_, pointers[0], pointers[1],
-                                    pointers[2]);
+                                    pointers[2], strip_columns_);
     if (problem_.b_layout == BLayout::kPanels) {
       a_.mov(registers_.b, a_.ptr[Frame::Peek(a_, attr, Frame::Scratch()) +
                                   OffsetOf(&matmul_attr_t::packed_weight)]);
@@ -108,7 +108,7 @@ class MatMul {
     spec_.a = {problem_.a_stride, bytes()};
     spec_.b_stride = problem_.b_stride;
     spec_.c_stride = problem_.n * bytes();
-    spec_.lone_rows = geometry.mr;
+    spec_.lone_rows = plan_.tile.mr;
     if (spec_.layout == BLayout::kColumns) {
       spec_.b_stride = RoundUp(plan_.kc * bytes(), a_.vector_bytes());
       if (plan_.copy_columns > 0) {
@@ -120,12 +120,12 @@ class MatMul {
       spec_.copy_offset = ReserveCopy(plan_.kc * plan_.copy_columns * bytes());
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
-      spec_.prefetch_rate = PrefetchRate(geometry, plan_.mc, problem_.type);
+      spec_.prefetch_rate = PrefetchRate(plan_, plan_.mc);
       spec_.prefetch_end = ReserveSlot();
     }
     strip_columns_ = StripColumns(a_, spec_);
     if (spec_.copy_offset && strip_columns_ > plan_.copy_columns) {
-      strip_columns_ = geometry.nr;
+      strip_columns_ = plan_.tile.nr;
     }
   }
 

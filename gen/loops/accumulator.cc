@@ -16,17 +16,6 @@ constexpr int kCompared = 2;
 // A NaN flag costs two steps to start and to merge.
 constexpr int kTermsPerNanFlag = 4;
 
-// Combines the parts as a tree, until at most `most` are left.
-std::vector<Reg> Merge(Vectors& vectors, Op op, std::vector<Reg> parts,
-                       size_t most) {
-  std::erase(parts, kNoReg);
-  while (parts.size() > most) {
-    parts.push_back(vectors.Compute(op, parts[0], parts[1]));
-    parts.erase(parts.begin(), parts.begin() + 2);
-  }
-  return parts;
-}
-
 // As much of a formula's value type as math::Carry needs.
 struct Recorded {
   friend Recorded operator+(Recorded a, Recorded b) {
@@ -46,6 +35,16 @@ struct Recorded {
 };
 
 }  // namespace
+
+std::vector<Reg> CombineAsTree(Vectors& vectors, Op op, std::vector<Reg> parts,
+                               size_t most) {
+  std::erase(parts, kNoReg);
+  while (parts.size() > most) {
+    parts.push_back(vectors.Compute(op, parts[0], parts[1]));
+    parts.erase(parts.begin(), parts.begin() + 2);
+  }
+  return parts;
+}
 
 Accumulator::Accumulator(Vectors& vectors, Op reduction, int chains, int terms)
     : vectors_(vectors), reduction_(reduction), terms_(terms) {
@@ -115,7 +114,8 @@ bool Accumulator::StartBlocks() {
 }
 
 void Accumulator::EndBlock() {
-  Recorded partial = {&vectors_, Merge(vectors_, step(), chains_, 1)[0]};
+  Recorded partial = {&vectors_,
+                      CombineAsTree(vectors_, step(), chains_, 1)[0]};
   Recorded total = {&vectors_, vectors_.Load(*carried_, vectors_.Whole())};
   math::Carry(total, partial, {&vectors_, vectors_.Constant(0)});
   vectors_.Assign(chains_[0], partial.reg);
@@ -127,7 +127,7 @@ void Accumulator::EndBlock() {
 
 Reg Accumulator::MergeChains() {
   if (next_ == 0) return vectors_.Constant(identity());
-  const Reg total = Merge(vectors_, step(), chains_, 1)[0];
+  const Reg total = CombineAsTree(vectors_, step(), chains_, 1)[0];
   if (carried_) {
     return vectors_.Compute(Op::kAdd, total,
                             vectors_.Load(*carried_, vectors_.Whole()));
@@ -137,7 +137,8 @@ Reg Accumulator::MergeChains() {
 }
 
 std::array<Reg, 2> Accumulator::MergeNanFlags() {
-  const std::vector<Reg> left = Merge(vectors_, Op::kOr, nan_flags_, kCompared);
+  const std::vector<Reg> left =
+      CombineAsTree(vectors_, Op::kOr, nan_flags_, kCompared);
   return {left.front(), left.back()};
 }
 

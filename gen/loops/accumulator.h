@@ -12,6 +12,10 @@
 
 namespace jitkern::gen {
 
+// Combines the parts that are not kNoReg, until at most `most` are left.
+std::vector<Reg> CombineAsTree(Vectors& vectors, ir::Op op,
+                               std::vector<Reg> parts, size_t most);
+
 // One reduction of a series of vectors. It keeps several partial results, or
 // chains, so that no instruction waits for the one before.
 class Accumulator {

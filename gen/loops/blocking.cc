@@ -69,7 +69,9 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                : fit / 4;
     rows = std::min<int64_t>(rows, kChains / std::max(accumulators, 2));
   }
-  rows = std::min(rows, kBodyBudget / (cost * (unrolled ? vectors : 2)));
+  const int budget =
+      a.avx512() ? a.target().tuning.max_row_block_cost : kBodyBudget;
+  rows = std::min(rows, budget / (cost * (unrolled ? vectors : 2)));
   return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
           unrolled};
 }
@@ -159,8 +161,11 @@ std::optional<Prefetching> ChoosePrefetching(const Assembler& a,
       !program.columns.is_literal() || row_bytes > kWidestRowBytes) {
     return std::nullopt;
   }
-  return Prefetching{a.target().caches.l1 / row_bytes,
-                     CeilDiv(kBytesAhead, block_bytes)};
+  return Prefetching{
+      a.target().caches.l1 / row_bytes, CeilDiv(kBytesAhead, block_bytes),
+      std::min(block_bytes,
+               a.target().tuning.max_prefetched_lines * kCacheLineBytes) /
+          a.element_bytes()};
 }
 
 }  // namespace jitkern::gen

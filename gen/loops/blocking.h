@@ -41,6 +41,7 @@ int ColumnBlockSize(const Assembler& a, const ir::Program& program,
 struct Prefetching {
   int64_t above_rows;  // fewer rows are likely to be in the first cache
   int rows_ahead;
+  int columns;  // of each row
 };
 
 // For a block of `vectors` vectors that goes down the columns.

@@ -127,7 +127,7 @@ class ColumnsNest : Nest {
         for (const int stream : moving) {
           if (program.streams[stream].column_stride != 1) continue;
           streams.Prefetch(stream, rule->rows_ahead, slots[0].counter,
-                           slots[0].column, width * a.lanes());
+                           slots[0].column, rule->columns);
         }
         emit_row();
       });

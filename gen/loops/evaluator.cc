@@ -72,15 +72,22 @@ void Evaluator::Compute(const std::vector<int>& roots,
     return IsKnown(node, slots);
   };
   const std::vector<int> nodes = Dependencies(program_, roots, is_known);
-  // Software pipelining: each pair of vectors runs one node behind the pair
+  // Software pipelining: each set of vectors runs `lag` nodes behind the set
   // before. That mixes execution ports, and lowers the peak register pressure.
+  const bool spread = vectors_.tuning().spreads_divisions &&
+                      std::ranges::any_of(nodes, [this](int id) {
+                        return program_.nodes[id].op == Op::kDiv;
+                      });
+  const size_t set_size = spread ? 1 : 2;
+  const int lag = spread ? 2 : 1;
   const int count = static_cast<int>(nodes.size());
-  const int pairs = static_cast<int>(CeilDiv<size_t>(slots.size(), 2));
-  for (int time = 0; time < count + pairs - 1; ++time) {
-    for (int pair = std::max(time - count + 1, 0);
-         pair <= std::min(time, pairs - 1); ++pair) {
-      const std::span<const Slot> rest = slots.subspan(2 * pair);
-      Fill(nodes[time - pair], rest.first(std::min<size_t>(rest.size(), 2)));
+  const int sets = static_cast<int>(CeilDiv(slots.size(), set_size));
+  for (int time = 0; time < count + (sets - 1) * lag; ++time) {
+    for (int set = CeilDiv(std::max(time - count + 1, 0), lag);
+         set <= std::min(time / lag, sets - 1); ++set) {
+      const std::span<const Slot> rest = slots.subspan(set_size * set);
+      Fill(nodes[time - set * lag],
+           rest.first(std::min(rest.size(), set_size)));
     }
   }
 }

@@ -23,8 +23,8 @@ void RunUnrolled(const Sweep& sweep, int columns, const Assembler& a,
   std::vector<Slot> slots = WholeVectors(sweep.counter, columns / lanes, lanes);
   int group_size = sweep.group_size;
   // Without masks, a tail that no single move covers is cheaper to overlap.
-  if (!a.avx512() && std::popcount(static_cast<unsigned>(tail)) > 1 &&
-      !slots.empty()) {
+  if ((!a.avx512() || sweep.overlaps_tail) &&
+      std::popcount(static_cast<unsigned>(tail)) > 1 && !slots.empty()) {
     slots.push_back({0, sweep.counter, columns - lanes, {lanes, lanes - tail}});
     group_size = std::max(group_size, 2);
   } else if (tail > 0) {
@@ -126,8 +126,10 @@ void Run(const Sweep& sweep, Routine& routine, Vectors& vectors,
   };
   const bool loops = HasLoop(sweep, lanes);
   if (!loops && !sweep.aligned_with) {
-    return RunUnrolled({sweep.columns, sweep.group_size},
-                       static_cast<int>(sweep.columns.value), a, body);
+    Sweep straight = sweep;
+    straight.counter = 0;
+    return RunUnrolled(straight, static_cast<int>(sweep.columns.value), a,
+                       body);
   }
   Start(sweep, routine);
   if (!sweep.columns.is_literal()) {

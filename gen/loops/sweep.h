@@ -36,6 +36,9 @@ struct Sweep {
   std::optional<Cell> aligned_with = std::nullopt;
   // Whether a tail of run-time length is one masked vector, or goes in halves.
   bool masks_tail = false;
+  // Whether a tail of known length overlaps the vector before it even on
+  // AVX-512, where each masked load takes an arithmetic port.
+  bool overlaps_tail = false;
 };
 
 // Whole vectors at both ends, which overlap what an aligned sweep covers.

@@ -40,6 +40,8 @@ class Frame {
 
   explicit Frame(Assembler& a);
 
+  Assembler& assembler() const { return a_; }
+
   // Takes the register that `argument` arrives in, if it arrives in one. Do so
   // before any TakeRegister().
   std::optional<Xbyak::Reg64> TakeIncoming(ir::Argument argument);

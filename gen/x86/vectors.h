@@ -37,6 +37,7 @@ class Vectors {
         a_(routine.assembler()),
         listing_(routine.listing()) {}
 
+  const Tuning& tuning() const { return a_.target().tuning; }
   int lanes() const { return a_.lanes(); }
   int element_bytes() const { return a_.element_bytes(); }
   Piece Whole() const { return {lanes()}; }

@@ -32,10 +32,16 @@ constexpr int kMaxDotColumns = 4;
 // Addresses this far apart share a set of L1.
 constexpr int kCacheWayBytes = 4096;
 
-// The tile of C that the usual micro-kernel holds in registers.
-struct Geometry {
+// The part of C that a micro-kernel holds in registers.
+struct TileShape {
   int mr;  // rows
   int nr;  // columns
+};
+
+// The tiles of an implementation's usual micro-kernels.
+struct Geometry {
+  TileShape cached;
+  TileShape streaming = cached;  // with Prefetch::kNextStripOfB
 };
 
 // What a block kernel is specialised on.

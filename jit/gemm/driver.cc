@@ -67,8 +67,7 @@ class Driver {
           run_.b, PackedSize(p_.n, p_.k) * WeightBytes(p_.weights));
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
-      block.prefetch_rate =
-          PrefetchRate(run_.kernels.geometry, block.m, p_.weights);
+      block.prefetch_rate = PrefetchRate(plan_, block.m);
     }
     if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
     MultiplyCopies(block, columns.start);

@@ -9,7 +9,7 @@ namespace jitkern {
 
 namespace {
 
-// A multiple of nr on every instruction set.
+// At least any nr, and a multiple of most.
 constexpr int64_t kWideStrip = 64;
 // Up to so many rows use each element of B too seldom to repay a copy of it.
 constexpr int kMaxStreamingRows = 12;
@@ -37,11 +37,13 @@ class Planner {
   Planner(const Target& target, const Geometry& geometry,
           const GemmProblem& problem)
       : caches_(target.caches),
-        mr_(geometry.mr),
-        nr_(geometry.nr),
+        tuning_(target.tuning),
+        geometry_(geometry),
         p_(problem),
         bytes_(WeightBytes(problem.type)),
-        lanes_((target.isa == Isa::kAvx512 ? 64 : 32) / bytes_) {}
+        lanes_((target.isa == Isa::kAvx512 ? 64 : 32) / bytes_) {
+    plan_.tile = geometry.cached;
+  }
 
   GemmPlan Plan(int64_t rows, int64_t columns) {
     PlanA();
@@ -50,24 +52,28 @@ class Planner {
     }
     // A strip of C touches a page in each row, and the TLB must hold them.
     constexpr int64_t kMaxRows = 192;
-    int64_t max_rows =
-        std::min(caches_.l2 / 2 / (plan_.kc * bytes_ + 1), kMaxRows);
+    int64_t max_rows = std::min(
+        caches_.l2 / tuning_.l2_parts / std::max(plan_.kc * bytes_, bytes_),
+        kMaxRows);
     if (plan_.copy_a) max_rows = copied_rows_;
     if (p_.sums == Sums::kOnStack) {
       max_rows = std::min(max_rows, kSumsBytes / bytes_ / kWideStrip);
     }
-    plan_.mc = EvenBlock(rows, max_rows, mr_);
+    plan_.mc = EvenBlock(rows, max_rows, mr());
     plan_.nc = columns;
     if (p_.sums == Sums::kFinal) return plan_;
     // The epilogue must find its block in the cache.
     const int64_t room =
         (p_.sums == Sums::kOnStack ? kSumsBytes : caches_.l2 / 8) / bytes_;
-    const int64_t strips = room / plan_.mc / kWideStrip;
-    plan_.nc = EvenBlock(columns, strips * kWideStrip, kWideStrip);
+    const int64_t step = kWideStrip % nr() == 0 ? kWideStrip : nr();
+    plan_.nc = EvenBlock(columns, room / plan_.mc / step * step, step);
     return plan_;
   }
 
  private:
+  int64_t mr() const { return plan_.tile.mr; }
+  int64_t nr() const { return plan_.tile.nr; }
+
   // A is read where it lies, unless it is transposed. Then a few rows are
   // gathered, which opens the way to dot products. More are copied only if the
   // steps of K would evict each other from the caches.
@@ -76,8 +82,8 @@ class Planner {
     const bool few = p_.m <= kMaxStreamingRows;
     plan_.kind.transpose_a = !few;
     plan_.copy_a =
-        few ? p_.a_stride != bytes_ : ShareSets(p_.a_stride) && p_.n > 2 * nr_;
-    if (plan_.copy_a) copied_rows_ = std::min<int64_t>(p_.m, 8 * mr_);
+        few ? p_.a_stride != bytes_ : ShareSets(p_.a_stride) && p_.n > 2 * nr();
+    if (plan_.copy_a) copied_rows_ = std::min<int64_t>(p_.m, 8 * mr());
   }
 
   // Sets kc to at most `limit`, or less where the copies need it.
@@ -99,7 +105,7 @@ class Planner {
   // after it must fit in L2 beside A. A lone micro-kernel reads a strip only
   // once, and does best to read it without a break.
   void SetDeepBlocks() {
-    SetDepth(p_.m <= mr_ ? p_.k : caches_.l2 / 8 / (nr_ * bytes_), 16);
+    SetDepth(p_.m <= mr() ? p_.k : caches_.l2 / 8 / (nr() * bytes_), 16);
   }
 
   // Each dot product ends in a sum across its vector, which only few rows or
@@ -144,9 +150,15 @@ class Planner {
   // prefetches only what is well past L2.
   void PlanPackedB() {
     plan_.kind.weights = p_.weights;
-    const int64_t cached = mr_ > kFewRows ? caches_.l2 / 2 : 2 * caches_.l2;
-    if (p_.m > kFewRows && p_.n * p_.k * WeightBytes(p_.weights) > cached) {
+    const int64_t cached = mr() > kFewRows ? caches_.l2 / 2 : 2 * caches_.l2;
+    const int64_t column_bytes = p_.k * WeightBytes(p_.weights);
+    const bool needs_taller_tile = geometry_.streaming.mr > mr() &&
+                                   p_.m > mr() && p_.n > nr() &&
+                                   nr() * column_bytes > caches_.l1;
+    if (p_.m > kFewRows &&
+        (p_.n * column_bytes > cached || needs_taller_tile)) {
       plan_.kind.prefetch = Prefetch::kNextStripOfB;
+      plan_.tile = geometry_.streaming;
     }
     SetDeepBlocks();
   }
@@ -162,10 +174,10 @@ class Planner {
 
   void PlanUnpackedB() {
     plan_.kind.weights = p_.type;
-    const int64_t strip = p_.m <= kFewRows ? kWideStrip : nr_;
+    const int64_t strip = p_.m <= kFewRows ? kWideStrip : nr();
     if (p_.b_layout == BLayout::kColumns || CopyPays(strip * bytes_)) {
       plan_.copy_columns = RoundUp(strip, kPanelWidth);
-      if (p_.batched && p_.m > 4 * mr_ && !p_.transpose_a &&
+      if (p_.batched && p_.m > 4 * mr() && !p_.transpose_a &&
           !ShareSets(p_.a_stride)) {
         plan_.kind.prefetch = Prefetch::kNextRowsOfA;
       }
@@ -182,8 +194,8 @@ class Planner {
   }
 
   const Caches& caches_;
-  const int64_t mr_;
-  const int64_t nr_;
+  const Tuning& tuning_;
+  const Geometry& geometry_;
   const GemmProblem& p_;
   const int64_t bytes_;
   const int64_t lanes_;
@@ -221,9 +233,9 @@ std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
   return kinds;
 }
 
-int64_t PrefetchRate(const Geometry& geometry, int64_t rows, DType weights) {
-  return CeilDiv<int64_t>(kPanelWidth * WeightBytes(weights),
-                          CeilDiv(rows, geometry.mr));
+int64_t PrefetchRate(const GemmPlan& plan, int64_t rows) {
+  return CeilDiv<int64_t>(kPanelWidth * WeightBytes(plan.kind.weights),
+                          CeilDiv(rows, plan.tile.mr));
 }
 
 }  // namespace jitkern

@@ -51,6 +51,7 @@ struct GemmPlan {
   int64_t copy_columns = 0;
   // Whether each block of a transposed A is first copied, into dense memory.
   bool copy_a = false;
+  TileShape tile;
   // The extents of a block.
   int64_t mc = 0;
   int64_t nc = 0;
@@ -69,7 +70,7 @@ std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
 // The micro-kernels of a strip share the prefetching of the next one, so that
 // memory is busy all the time. This is how many bytes of each panel one step of
 // K takes, in a block of `rows`.
-int64_t PrefetchRate(const Geometry& geometry, int64_t rows, DType weights);
+int64_t PrefetchRate(const GemmPlan& plan, int64_t rows);
 
 }  // namespace jitkern
 

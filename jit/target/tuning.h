@@ -6,8 +6,8 @@
 
 namespace jitkern {
 
-// For a limit that a core does not have.
-constexpr int kUnlimited = 1 << 20;
+// In place of a limit that a core does not have.
+constexpr int kAny = 1 << 20;
 
 struct Tuning {
   const char* name;
@@ -19,18 +19,34 @@ struct Tuning {
   int l1_ways;
   // Whether the adders also run max and comparisons, and the FMA units do not.
   bool adders_compare;
+  // Whether a formula's divisions must be spread out among its other
+  // instructions, as several in a row would fill the scheduler.
+  bool spreads_divisions;
+  // The instructions that interleaved rows may take, so that their loop stays
+  // in the cache of decoded ones.
+  int max_row_block_cost;
+  // Of each row that a pool prefetches. Where a software prefetch holds one of
+  // few fill buffers, the hardware does better once it has been started.
+  int max_prefetched_lines;
+  // The rows that each load of B must feed when B comes from L2 or beyond.
+  int streaming_rows;
+  // How many steps of K ahead such a B is prefetched into L1, on AVX-512.
+  int l1_prefetch_steps;
+  // A block of A takes one part in so many of L2.
+  int l2_parts;
 };
 
-// Zen 3 and Intel's server row (on Skylake) were measured. The other rows
-// follow the makers' optimisation guides and their nearest measured row.
+// Zen 3, and Intel's server row on Skylake, were measured. The other rows
+// follow the nearest of those, and what is published of the core.
 // clang-format off
-constexpr Tuning kDefaultTuning = {"default",       8, kUnlimited,  8, false};
-constexpr Tuning kZen2          = {"zen2",         10,          8,  8, false};
-constexpr Tuning kZen3          = {"zen3",          8,          8,  8, true};
-constexpr Tuning kZen4          = {"zen4",          8, kUnlimited,  8, true};
-constexpr Tuning kZen5          = {"zen5",          8, kUnlimited, 12, true};
-constexpr Tuning kIntelClient   = {"intel_client",  8, kUnlimited,  8, false};
-constexpr Tuning kIntelServer   = {"intel_server",  8, kUnlimited,  8, false};
+constexpr Tuning
+  kDefaultTuning = {"default",       8, kAny,  8, false, false, 1000, kAny, 6,  4, 2},
+  kZen2          = {"zen2",         10,    8,  8, false, false, 1000, kAny, 6,  4, 2},
+  kZen3          = {"zen3",          8,    8,  8,  true, false, 1000, kAny, 6,  4, 2},
+  kZen4          = {"zen4",          8, kAny,  8,  true,  true, 1000, kAny, 6,  4, 2},
+  kZen5          = {"zen5",          8, kAny, 12,  true,  true, 1000, kAny, 6,  4, 2},
+  kIntelClient   = {"intel_client",  8, kAny,  8, false,  true,  500,    2, 6,  4, 2},
+  kIntelServer   = {"intel_server",  8, kAny,  8, false,  true,  500,    2, 8, 16, 4};
 // clang-format on
 
 constexpr Tuning kTunings[] = {kDefaultTuning, kZen2,        kZen3,       kZen4,

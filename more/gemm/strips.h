@@ -17,10 +17,8 @@ constexpr int kStripVectors = kVectorBytes == 64 ? 4 : kPanelWidth / kLanes<T>;
 
 template <class T>
 constexpr Geometry kGeometry = {
-    (kVectorRegisters - 4) / kStripVectors<T> < kTileRows
-        ? (kVectorRegisters - 4) / kStripVectors<T>
-        : kTileRows,
-    kStripVectors<T>* kLanes<T>};
+    {WidestTile(kTileRows) < kStripVectors<T> ? kTileRows / 2 : kTileRows,
+     kStripVectors<T>* kLanes<T>}};
 
 // A tile whose last vector has only `count` columns in C. That vector goes by
 // way of a spare one, whose lanes are shifted as B's are.

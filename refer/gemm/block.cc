@@ -72,6 +72,6 @@ void CopyToPanels(const void* from, int64_t stride, int64_t depth,
 
 // Plain loops have no tile, so any geometry serves.
 constinit const MicroKernels kMicroKernels = {
-    {4, kPanelWidth}, Multiply, CopyToPanels<false>, CopyToPanels<true>};
+    {{4, kPanelWidth}}, Multiply, CopyToPanels<false>, CopyToPanels<true>};
 
 }  // namespace jitkern::refer

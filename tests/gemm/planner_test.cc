@@ -56,7 +56,10 @@ void ForManyPlans(Check check) {
       p.weights = desc.weights;
       if (one_in(2)) p.n = 10000, p.k = 1000;
     }
-    check(Drawn{desc, p, PlanGemm(target, {6, wide ? 64 : 16}, p, p.m, p.n)});
+    check(Drawn{
+        desc, p,
+        PlanGemm(target, wide ? Geometry{{6, 64}, {8, 48}} : Geometry{{6, 16}},
+                 p, p.m, p.n)});
   }
 }
 
@@ -134,7 +137,7 @@ TEST(MicroKernel, LeavesAStepItsRegistersAndEndsItsGroups) {
   for (const int reserved : {1, 2, 7}) {
     gen::Assembler a(target, Precision::kFloat);
     const HalvingStep step(a, reserved);
-    const auto [mr, nr] = GeometryOf(a, step, BLayout::kPanels);
+    const auto [mr, nr] = GeometryOf(a, step, BLayout::kPanels).cached;
     EXPECT_LT(mr * nr / a.lanes() + reserved, a.vector_registers());
 
     gen::BlockSpec spec;
@@ -148,10 +151,11 @@ TEST(MicroKernel, LeavesAStepItsRegistersAndEndsItsGroups) {
     const auto [x, y, z] = gen::kArguments<Function>;
     gen::Frame frame(a);
     const auto pointers = frame.TakeArguments(x, y, z);
-    const gen::BlockRegisters registers =
-        TakeBlockRegisters(frame, spec, pointers[0], pointers[1], pointers[2]);
+    const int strip = StripColumns(a, spec);
+    const gen::BlockRegisters registers = TakeBlockRegisters(
+        frame, spec, pointers[0], pointers[1], pointers[2], strip);
     frame.Enter();
-    EmitMacroKernel(a, spec, registers, StripColumns(a, spec));
+    EmitMacroKernel(a, spec, registers, strip);
     frame.Return();
 
     const auto code = gen::LoadSeparately(a.Finish());

@@ -38,8 +38,8 @@ GemmSplit SplitGemm(const Geometry& geometry, const GemmArgs& args,
   double least = std::numeric_limits<double>::infinity();
   for (int64_t down = 1; down <= std::min(parts, args.m); ++down) {
     const int64_t rows = CeilDiv(args.m, down);
-    const int64_t columns =
-        std::min(args.n, RoundUp(CeilDiv(args.n, parts / down), geometry.nr));
+    const int64_t columns = std::min(
+        args.n, RoundUp(CeilDiv(args.n, parts / down), geometry.cached.nr));
     if (PartCost(rows, columns) < least) {
       least = PartCost(rows, columns);
       split = {1, rows, columns};
