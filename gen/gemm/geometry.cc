@@ -12,7 +12,7 @@ namespace {
 constexpr int kUsualRows = 6;
 // As many as two bases of a Cursor reach.
 constexpr int kMaxPanels = 6;
-constexpr int kMaxRows = 12;
+constexpr int kMaxRows = 16;
 constexpr int kMaxVectors = 12;
 // Stands in for an extent that is read at the call.
 constexpr int64_t kTypicalExtent = 960;

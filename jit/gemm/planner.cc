@@ -52,9 +52,12 @@ class Planner {
     }
     // A strip of C touches a page in each row, and the TLB must hold them.
     constexpr int64_t kMaxRows = 192;
-    int64_t max_rows = std::min(
-        caches_.l2 / tuning_.l2_parts / std::max(plan_.kc * bytes_, bytes_),
-        kMaxRows);
+    const int64_t row_bytes = std::max(plan_.kc * bytes_, bytes_);
+    int64_t room_for_a = caches_.l2 / tuning_.l2_parts;
+    if (!p_.transpose_a) {
+      room_for_a = ReachableBytes(room_for_a, p_.a_stride, row_bytes);
+    }
+    int64_t max_rows = std::min(room_for_a / row_bytes, kMaxRows);
     if (plan_.copy_a) max_rows = copied_rows_;
     if (p_.sums == Sums::kOnStack) {
       max_rows = std::min(max_rows, kSumsBytes / bytes_ / kWideStrip);

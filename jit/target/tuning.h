@@ -22,8 +22,8 @@ struct Tuning {
   // Whether a formula's divisions must be spread out among its other
   // instructions, as several in a row would fill the scheduler.
   bool spreads_divisions;
-  // The instructions that interleaved rows may take, so that their loop stays
-  // in the cache of decoded ones.
+  // The AVX-512 instructions that interleaved rows may take, so that their loop
+  // stays in the micro-op cache.
   int max_row_block_cost;
   // Of each row that a pool prefetches. Where a software prefetch holds one of
   // few fill buffers, the hardware does better once it has been started.
