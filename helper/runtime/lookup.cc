@@ -48,7 +48,7 @@ Function Remember(const Key& key, Function fallback) {
   return best;
 }
 
-[[gnu::noinline]] Function Choose(Key key) {
+Function Choose(const Key& key) {
   const Function fallback = Find(PrecompiledTier(GetRuntime().target).kernels,
                                  key.type, key.precision);
   try {
@@ -59,12 +59,18 @@ Function Remember(const Key& key, Function fallback) {
   }
 }
 
+// Makes the key again, so that a hit can keep its own in registers.
 template <class Attr>
-Function Lookup(KernelType type, Precision precision, const Attr& attr) {
-  const Key key = MakeKey(type, precision, attr);
-  const Function cached = cache.Find(key);
-  // Made again for a miss, so that a hit can keep its key in registers.
-  return cached != nullptr ? cached : Choose(MakeKey(type, precision, attr));
+[[gnu::noinline]] Function Miss(KernelType type, Precision precision,
+                                Attr attr) {
+  return Choose(MakeKey(type, precision, attr));
+}
+
+template <class Attr>
+[[gnu::flatten]] Function Lookup(KernelType type, Precision precision,
+                                 Attr attr) {
+  const Function cached = cache.Find(MakeKey(type, precision, attr));
+  return cached != nullptr ? cached : Miss<Attr>(type, precision, attr);
 }
 
 }  // namespace
@@ -73,24 +79,24 @@ Function Best(KernelType type, Precision precision, int64_t n) {
   return Lookup(type, precision, n);
 }
 Function Best(KernelType type, Precision precision, const lstm_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 Function Best(KernelType type, Precision precision, const gru_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 Function Best(KernelType type, Precision precision,
               const seq_pool_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 Function Best(KernelType type, Precision precision,
               const emb_seq_pool_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 Function Best(KernelType type, Precision precision, const sgd_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 Function Best(KernelType type, Precision precision, const matmul_attr_t& attr) {
-  return Lookup(type, precision, attr);
+  return Lookup<decltype(attr)>(type, precision, attr);
 }
 
 Function Intrinsic(KernelType type, Precision precision) {
