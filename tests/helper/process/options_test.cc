@@ -11,7 +11,7 @@
 #include "jit/base/error.h"
 #include "jitkern/gemm.h"
 #include "jitkern/graph.h"
-#include "tests/process/fixture.h"
+#include "tests/helper/process/fixture.h"
 #include "tests/support/child.h"
 #include "tests/support/errors.h"
 #include "tests/support/probe.h"

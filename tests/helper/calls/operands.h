@@ -1,6 +1,6 @@
 // Short ways to make operands and to read results.
-#ifndef JITKERN_TESTS_CALLS_OPERANDS_H_
-#define JITKERN_TESTS_CALLS_OPERANDS_H_
+#ifndef JITKERN_TESTS_HELPER_CALLS_OPERANDS_H_
+#define JITKERN_TESTS_HELPER_CALLS_OPERANDS_H_
 
 #include <gtest/gtest.h>
 
@@ -38,4 +38,4 @@ inline testing::AssertionResult Fails(
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_CALLS_OPERANDS_H_
+#endif  // JITKERN_TESTS_HELPER_CALLS_OPERANDS_H_

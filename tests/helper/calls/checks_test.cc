@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "jitkern/catalog.h"
-#include "tests/calls/operands.h"
+#include "tests/helper/calls/operands.h"
 
 namespace jitkern::test {
 namespace {

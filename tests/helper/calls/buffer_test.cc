@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tests/calls/operands.h"
+#include "tests/helper/calls/operands.h"
 #include "tests/support/errors.h"
 
 namespace jitkern::test {

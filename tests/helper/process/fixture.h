@@ -1,5 +1,5 @@
-#ifndef JITKERN_TESTS_PROCESS_FIXTURE_H_
-#define JITKERN_TESTS_PROCESS_FIXTURE_H_
+#ifndef JITKERN_TESTS_HELPER_PROCESS_FIXTURE_H_
+#define JITKERN_TESTS_HELPER_PROCESS_FIXTURE_H_
 
 #include <gtest/gtest.h>
 
@@ -40,4 +40,4 @@ class Process : public testing::Test {
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_PROCESS_FIXTURE_H_
+#endif  // JITKERN_TESTS_HELPER_PROCESS_FIXTURE_H_

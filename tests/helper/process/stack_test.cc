@@ -8,8 +8,8 @@
 #include "jitkern/gemm.h"
 #include "jitkern/graph.h"
 #include "jitkern/kernels.h"
-#include "tests/process/fixture.h"
-#include "tests/process/small_stack.h"
+#include "tests/helper/process/fixture.h"
+#include "tests/helper/process/small_stack.h"
 #include "tests/support/child.h"
 
 namespace jitkern::test {

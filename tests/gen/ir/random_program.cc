@@ -1,4 +1,4 @@
-#include "tests/ir/random_program.h"
+#include "tests/gen/ir/random_program.h"
 
 #include <algorithm>
 

@@ -15,7 +15,7 @@
 #include "helper/runtime/runtime.h"
 #include "jit/gemm/packed_layout.h"
 #include "jit/gemm/planner.h"
-#include "tests/gemm/trial.h"
+#include "tests/helper/gemm/trial.h"
 #include "tests/support/errors.h"
 #include "tests/support/flags.h"
 

@@ -8,7 +8,7 @@
 #include "jitkern/c_api.h"
 #include "jitkern/catalog.h"
 #include "jitkern/graph.h"
-#include "tests/calls/operands.h"
+#include "tests/helper/calls/operands.h"
 #include "tests/support/allocations.h"
 #include "tests/support/child.h"
 #include "tests/support/errors.h"

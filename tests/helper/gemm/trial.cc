@@ -1,4 +1,4 @@
-#include "tests/gemm/trial.h"
+#include "tests/helper/gemm/trial.h"
 
 #include <algorithm>
 #include <bit>

@@ -10,7 +10,7 @@
 #include "gen/x86/code_memory.h"
 #include "jitkern/kernels.h"
 #include "jitkern/runtime.h"
-#include "tests/gemm/trial.h"
+#include "tests/helper/gemm/trial.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {

@@ -1,5 +1,5 @@
-#ifndef JITKERN_TESTS_IR_RANDOM_PROGRAM_H_
-#define JITKERN_TESTS_IR_RANDOM_PROGRAM_H_
+#ifndef JITKERN_TESTS_GEN_IR_RANDOM_PROGRAM_H_
+#define JITKERN_TESTS_GEN_IR_RANDOM_PROGRAM_H_
 
 #include <cstdint>
 #include <random>
@@ -65,4 +65,4 @@ class RandomProgram {
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_IR_RANDOM_PROGRAM_H_
+#endif  // JITKERN_TESTS_GEN_IR_RANDOM_PROGRAM_H_

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "helper/runtime/runtime.h"
-#include "tests/process/fixture.h"
+#include "tests/helper/process/fixture.h"
 #include "tests/support/child.h"
 #include "tests/support/probe.h"
 

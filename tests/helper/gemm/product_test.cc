@@ -9,7 +9,7 @@
 #include "helper/ops/gemm/engine.h"
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
-#include "tests/gemm/trial.h"
+#include "tests/helper/gemm/trial.h"
 #include "tests/support/allocations.h"
 #include "tests/support/flags.h"
 

@@ -1,7 +1,7 @@
 // Runs code on a small stack, laid out as a thread's or a fiber's is: one guard
 // page below it, and someone else's memory below that.
-#ifndef JITKERN_TESTS_PROCESS_SMALL_STACK_H_
-#define JITKERN_TESTS_PROCESS_SMALL_STACK_H_
+#ifndef JITKERN_TESTS_HELPER_PROCESS_SMALL_STACK_H_
+#define JITKERN_TESTS_HELPER_PROCESS_SMALL_STACK_H_
 
 #include <cstddef>
 #include <functional>
@@ -17,4 +17,4 @@ size_t StackNeed(const std::function<void()>& call);
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_PROCESS_SMALL_STACK_H_
+#endif  // JITKERN_TESTS_HELPER_PROCESS_SMALL_STACK_H_

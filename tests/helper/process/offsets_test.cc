@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jitkern/kernels.h"
-#include "tests/process/fixture.h"
+#include "tests/helper/process/fixture.h"
 #include "tests/support/child.h"
 
 namespace jitkern::test {

@@ -7,7 +7,7 @@
 
 #include "jitkern/catalog.h"
 #include "jitkern/graph.h"
-#include "tests/calls/operands.h"
+#include "tests/helper/calls/operands.h"
 
 namespace jitkern::test {
 namespace {

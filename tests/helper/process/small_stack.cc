@@ -1,4 +1,4 @@
-#include "tests/process/small_stack.h"
+#include "tests/helper/process/small_stack.h"
 
 #include <gtest/gtest.h>
 #include <signal.h>

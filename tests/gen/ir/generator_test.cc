@@ -15,7 +15,7 @@
 #include "helper/runtime/runtime.h"
 #include "jit/base/narrow_float.h"
 #include "refer/ir/interpreter.h"
-#include "tests/ir/random_program.h"
+#include "tests/gen/ir/random_program.h"
 #include "tests/support/checked_call.h"
 #include "tests/support/flags.h"
 #include "tests/support/guarded.h"

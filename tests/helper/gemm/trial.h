@@ -1,6 +1,6 @@
 // One Gemm call on seeded data, with every buffer against a guard page.
-#ifndef JITKERN_TESTS_GEMM_TRIAL_H_
-#define JITKERN_TESTS_GEMM_TRIAL_H_
+#ifndef JITKERN_TESTS_HELPER_GEMM_TRIAL_H_
+#define JITKERN_TESTS_HELPER_GEMM_TRIAL_H_
 
 #include <cstdint>
 #include <random>
@@ -90,4 +90,4 @@ class GemmTrial {
 
 }  // namespace jitkern::test
 
-#endif  // JITKERN_TESTS_GEMM_TRIAL_H_
+#endif  // JITKERN_TESTS_HELPER_GEMM_TRIAL_H_
