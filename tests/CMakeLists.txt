@@ -51,6 +51,31 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+# Any machine can run the code of every tuning row.
+set(table ${PROJECT_SOURCE_DIR}/jit/target/tuning.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+file(READ ${table} rows)
+string(REGEX MATCHALL "= {\"[a-z0-9_]+" rows "${rows}")
+list(TRANSFORM rows REPLACE ".*\"" "")
+if(NOT rows)
+  message(FATAL_ERROR "Found no row in ${table}")
+endif()
+foreach(row IN LISTS rows)
+  foreach(isa avx2 avx512)
+    add_test(NAME tuning.${row}.${isa}.gemm
+             COMMAND gemm_test --isa=${isa} --cases=200 --gtest_brief=1
+                     --gtest_filter=Gemm.IsAccurate*:Gemm.Reproducible*)
+    add_test(NAME tuning.${row}.${isa}.kernels
+             COMMAND kernels_test --isa=${isa} --cases=1500 --gtest_brief=1
+                     --gtest_filter=Cases.Drawn)
+    set_tests_properties(tuning.${row}.${isa}.gemm tuning.${row}.${isa}.kernels
+      PROPERTIES ENVIRONMENT JITKERN_TUNING=${row} SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()
+
+add_test(NAME layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout.sh
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # A cap on a modern CPU cannot show an instruction that leaked past it. A CPU
 # that lacks the instruction can.
 find_program(QEMU qemu-x86_64)

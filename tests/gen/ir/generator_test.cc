@@ -113,6 +113,7 @@ void CompareMany(int max_vector_registers, bool reduces) {
   const uint64_t end = Seed() + CaseCount(Quick() ? 150 : 1000);
   for (uint64_t seed = Seed(); seed < end && !testing::Test::HasFailure();
        ++seed) {
+    target.tuning = kTunings[seed % std::size(kTunings)];
     seed % 2 == 0 ? CompareOnce<float>(seed, target, reduces)
                   : CompareOnce<double>(seed, target, reduces);
   }

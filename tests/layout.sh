@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Holds the source tree to docs/architecture.md. Run it from the root.
+set -euo pipefail
+
+status=0
+fail() { echo "$1" && status=1; }
+
+# may_include FOLDER OTHERS: the folder includes only itself and those.
+may_include() {
+  local found
+  found=$(grep -rn '^#include "' "$1" | grep -Ev "#include \"($1|jitkern|$2)/" || true)
+  [[ -z $found ]] || fail "Includes run the wrong way:"$'\n'"$found"
+}
+may_include jit jit
+may_include refer jit
+may_include more jit
+may_include gen jit
+may_include helper 'jit|refer|more|gen'
+may_include graph 'jit|refer|more|gen|helper'
+
+for family in refer/kernels/*.h; do
+  [[ $family != */table.h ]] || continue
+  for tier in more gen; do
+    [[ -f $tier/${family#refer/} ]] || fail "$family has no namesake in $tier"
+  done
+done
+
+exit $status
