@@ -112,8 +112,9 @@ TEST_F(Settings, TuningAndFeaturesCanBeOverridden) {
   }
   const Target both = {.isa = Isa::kAvx512, .features = {true, true}};
   EXPECT_EQ(ChooseTarget(both, {}).features, both.features);
-  EXPECT_EQ(ChooseTarget(both, {.max_isa = Isa::kAvx2}).features,
-            Features{.avx_vnni = true});
+  Options capped;
+  capped.max_isa = Isa::kAvx2;
+  EXPECT_EQ(ChooseTarget(both, capped).features, Features{.avx_vnni = true});
   With("JITKERN_DISABLE_FEATURES", "AVX_VNNI", [&] {
     EXPECT_EQ(ChooseTarget(both, {}).features, Features{.avx512_vnni = true});
   });
