@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 #include <string>
+#include <vector>
 
 #include "jit/base/status.h"
 
@@ -41,34 +42,39 @@ int EditDistance(const Name& from, const Name& to) {
   return row[b.size()];
 }
 
-std::string_view SuggestName(std::string_view spelling,
-                             std::span<const std::string_view> names) {
+std::string SuggestName(std::string_view spelling,
+                        std::span<const std::string_view> names) {
   constexpr int kLettersPerMistake = 4;
   const Name typed(spelling);
   if (typed.text().empty()) return {};
-  int least = static_cast<int>(typed.text().size()) / kLettersPerMistake + 1;
-  std::string_view nearest;
-  bool is_tie = false;
+  int least = static_cast<int>(typed.text().size()) / kLettersPerMistake;
+  std::vector<std::string_view> nearest;
   for (const std::string_view name : names) {
     const int distance = EditDistance(typed, Name(name));
-    if (distance < least) {
-      least = distance;
-      nearest = name;
-      is_tie = false;
-    } else if (distance == least && Name(name) != Name(nearest)) {
-      is_tie = true;
+    if (distance < least) nearest.clear();
+    least = std::min(least, distance);
+    const auto is_same = [name](auto other) {
+      return Name(other) == Name(name);
+    };
+    if (distance == least && std::ranges::none_of(nearest, is_same)) {
+      nearest.push_back(name);
     }
   }
-  // Another first letter or digit makes another function: atanh, relu6.
-  const Name guess(nearest);
-  const bool is_likely = !is_tie && guess.text().starts_with(typed.text()[0]) &&
-                         DigitsOf(guess) == DigitsOf(typed);
-  return is_likely ? nearest : std::string_view();
+  std::string guesses;
+  for (const std::string_view name : nearest) {
+    // Another first letter or digit makes another function: atanh, relu6.
+    const Name guess(name);
+    if (guess.text().starts_with(typed.text()[0]) &&
+        DigitsOf(guess) == DigitsOf(typed)) {
+      AddToList(guesses, name, " or ");
+    }
+  }
+  return guesses;
 }
 
 void FailUnknown(const char* what, std::string_view spelling,
                  std::span<const std::string_view> names) {
-  const std::string_view guess = SuggestName(spelling, names);
+  const std::string guess = SuggestName(spelling, names);
   throw CodedError(
       StatusCode::kNotFound,
       Concat("no ", what, " is named ", Quoted(spelling),

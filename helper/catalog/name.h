@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace jitkern::catalog {
@@ -75,10 +76,10 @@ class Name {
 // to turn `from` into `to`.
 int EditDistance(const Name& from, const Name& to);
 
-// The one of `names` that `spelling` is probably a typing mistake for, or empty
-// if there is doubt: a wrong guess is worse than none.
-std::string_view SuggestName(std::string_view spelling,
-                             std::span<const std::string_view> names);
+// Those of `names` that `spelling` is probably a typing mistake for, as "a or
+// b". Empty if none is near: a wrong guess is worse than none.
+std::string SuggestName(std::string_view spelling,
+                        std::span<const std::string_view> names);
 
 // Throws an Error of code kNotFound: no `what` is named so. It gives the guess
 // of SuggestName, if there is one.
