@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <algorithm>
-
 #include "gen/loops/blocking.h"
 
 namespace jitkern::gen {

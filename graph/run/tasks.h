@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "jit/base/arithmetic.h"
+
 namespace jitkern::graph {
 
 // Generated code works on blocks of rows, and a row's place in its block may
@@ -16,11 +18,6 @@ constexpr int64_t kRowsPerUnit = 8;
 inline int TaskCount(double cost, int threads) {
   constexpr double kMinTaskCost = 1 << 19;  // less is not worth a thread
   return static_cast<int>(std::clamp<double>(cost / kMinTaskCost, 1, threads));
-}
-
-// Where a part starts, if `count` items are split evenly into `parts`.
-constexpr int64_t PartStart(int64_t count, int64_t parts, int64_t part) {
-  return count / parts * part + std::min(part, count % parts);
 }
 
 }  // namespace jitkern::graph

@@ -142,6 +142,12 @@ class Driver {
     for (int64_t k = 0; k < block.k; ++k) {
       const T* from = Offset<T>(block.a, k * block.a_stride);
       if (plan_.kind.transpose_a) {
+        // The hardware prefetches nothing of so short a row.
+        constexpr int kRowsAhead = 8;
+        const int64_t ahead = std::min<int64_t>(kRowsAhead, block.k - 1 - k);
+        for (int64_t at = 0; at < block.m * kBytes; at += kCacheLineBytes) {
+          __builtin_prefetch(Offset<char>(from, ahead * block.a_stride + at));
+        }
         std::memcpy(copy + k * block.m, from, block.m * kBytes);
       } else {
         for (int64_t i = 0; i < block.m; ++i) copy[i * block.k + k] = from[i];

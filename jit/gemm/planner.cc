@@ -78,28 +78,24 @@ class Planner {
   int64_t nr() const { return plan_.tile.nr; }
 
   // A is read where it lies, unless it is transposed. Then a few rows are
-  // gathered, which opens the way to dot products. More are copied only if the
-  // steps of K would evict each other from the caches.
+  // gathered, which opens the way to dot products. More are copied if the steps
+  // of K are far apart: each would miss the TLB, and often evict the others.
   void PlanA() {
     if (!p_.transpose_a) return;
+    constexpr int kNearBytes = 512;
+    constexpr int64_t kCopiedRows = 96;
     const bool few = p_.m <= kMaxStreamingRows;
     plan_.kind.transpose_a = !few;
-    plan_.copy_a =
-        few ? p_.a_stride != bytes_ : ShareSets(p_.a_stride) && p_.n > 2 * nr();
-    if (plan_.copy_a) copied_rows_ = std::min<int64_t>(p_.m, 8 * mr());
+    plan_.copy_a = p_.a_stride > (few ? bytes_ : kNearBytes);
+    if (plan_.copy_a) copied_rows_ = std::min(p_.m, kCopiedRows);
   }
 
   // Sets kc to at most `limit`, or less where the copies need it.
   void SetDepth(int64_t limit, int64_t step) {
     const int64_t copied = copied_rows_ + plan_.copy_columns;
     if (copied > 0) {
-      // With room for dot products to pad each column to whole vectors.
       const int64_t room = std::min<int64_t>(caches_.l1, kCopyBytes);
       limit = std::min(limit, room / (copied * bytes_));
-      if (plan_.kind.layout == BLayout::kColumns) step = lanes_;
-    } else if (plan_.kind.transpose_a) {
-      // Each step of K may be on a page of its own.
-      limit = std::min(limit, caches_.l2 / 2048);
     }
     plan_.kc = EvenBlock(p_.k, limit, step);
   }

@@ -1,5 +1,5 @@
-// How a matrix product is cut into blocks for the caches. MatMul and Gemm share
-// these rules, in generated, intrinsic and reference code.
+// How a matrix product is cut into blocks for the caches. These rules serve
+// Gemm in every tier, and the generated and the intrinsic MatMul.
 //
 // A block of A stays in L2 while B passes by, one strip of nr columns at a
 // time, and each strip meets all of the block's rows, mr at a time.

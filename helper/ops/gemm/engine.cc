@@ -21,11 +21,14 @@ constexpr int64_t kFloatBytes = sizeof(float);
 
 GemmProblem ProblemOf(const GemmDesc& desc, const GemmArgs& args,
                       const BlockEpilogue& epilogue) {
+  // The strides of a matrix that is not read have passed no check.
+  const int64_t lda = args.k > 0 ? args.lda : 0;
+  const int64_t ldb = args.k > 0 && args.packed == nullptr ? args.ldb : 0;
   GemmProblem problem = {.m = args.m,
                          .n = args.n,
                          .k = args.k,
-                         .a_stride = args.lda * kFloatBytes,
-                         .b_stride = args.ldb * kFloatBytes,
+                         .a_stride = lda * kFloatBytes,
+                         .b_stride = ldb * kFloatBytes,
                          .b_layout = UnpackedLayout(desc),
                          .transpose_a = desc.transpose_a,
                          .reproducible = desc.reproducible,
@@ -73,10 +76,8 @@ class GemmEngine::Job {
     const int64_t down = CeilDiv(args_.m, split_.part_rows);
     const int64_t across = CeilDiv(args_.n, split_.part_columns);
     const int64_t parts = args_.batch * down * across;
-    const auto first_part = [&](int64_t i) {
-      return parts / split_.tasks * i + std::min(i, parts % split_.tasks);
-    };
-    for (int64_t i = first_part(task); i < first_part(task + 1); ++i) {
+    const int64_t end = PartStart(parts, split_.tasks, task + 1);
+    for (int64_t i = PartStart(parts, split_.tasks, task); i < end; ++i) {
       const int64_t row = i / across % down * split_.part_rows;
       const int64_t column = i % across * split_.part_columns;
       RunPart(i / across / down,

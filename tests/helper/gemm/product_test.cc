@@ -164,7 +164,13 @@ TEST(Gemm, EmptyProductsNeedNoPointers) {
   gemm.Run({.m = 3, .n = 3, .k = 3, .batch = 0});
   const float bias[] = {5, 6};
   float c[4];
-  gemm.Run({.m = 2, .n = 2, .k = 0, .bias = bias, .c = c});
+  gemm.Run({.m = 2,
+            .n = 2,
+            .k = 0,
+            .lda = INT64_MAX,
+            .ldb = INT64_MAX,
+            .bias = bias,
+            .c = c});
   EXPECT_THAT(c, ElementsAre(5, 6, 5, 6));
 }
 
