@@ -8,10 +8,10 @@
 
 namespace jitkern::gen {
 
-// `parameter` is the kernel's float parameter, such as eps, if it has one. Any
-// inputs after `x` are an optional scale and bias for each column, which the
-// caller applies to the result.
-using RowFormula = Value (*)(Value x, Value parameter);
+// `eps` is the kernel's parameter of that name, if it has one. Inputs named
+// scale and bias are optional, with one value for each column, and the caller
+// applies them to the result.
+using RowFormula = Value (*)(Value x, Value eps);
 
 // Specialised beside each formula.
 template <KernelType>

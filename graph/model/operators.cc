@@ -183,9 +183,12 @@ class Use {
   int RowFormula(const catalog::Entry& entry) {
     Expect(1, entry.signature.inputs - 1);
     std::vector<int> inputs = {inputs_[0]};
-    if (!entry.attributes.empty()) inputs.push_back(model_.Number(values_[0]));
-    return ScaleAndShift(
-        model_.Add(RowFormulaNode(entry.type, std::move(inputs))));
+    for (size_t i = 0; i < entry.attributes.size(); ++i) {
+      if (entry.attributes[i].ParameterName() != "eps") continue;
+      inputs.push_back(model_.Number(values_[i]));
+    }
+    return ScaleAndShift(entry.signature, model_.Add(RowFormulaNode(
+                                              entry.type, std::move(inputs))));
   }
 
   int MaskedScores(double scale) {
@@ -194,15 +197,18 @@ class Use {
     return inputs_.size() > 1 ? model_.Add(kAdd, {x, inputs_[1]}) : x;
   }
 
-  // Applies the second and third inputs, if they are given.
-  int ScaleAndShift(int value) {
-    for (size_t i = 1; i < inputs_.size(); ++i) {
-      // It is far more likely an epsilon than a scale.
-      if (model_[inputs_[i]].op == kNumber) {
-        Fail(name_, ": input ", i + 1, " is a number; write epsilon = ",
-             Label(model_[inputs_[i]], inputs_[i]), " if that is meant");
+  // Applies the inputs named scale and bias, if they are given.
+  int ScaleAndShift(const catalog::Signature& signature, int value) {
+    for (const auto& [name, op] : {std::pair("scale", kMul), {"bias", kAdd}}) {
+      for (size_t i = 1; i < inputs_.size(); ++i) {
+        if (signature[signature.operands[i].name] != name) continue;
+        // It is far more likely an epsilon than a scale.
+        if (model_[inputs_[i]].op == kNumber) {
+          Fail(name_, ": input ", i + 1, " is a number; write epsilon = ",
+               Label(model_[inputs_[i]], inputs_[i]), " if that is meant");
+        }
+        value = model_.Add(op, {value, inputs_[i]});
       }
-      value = model_.Add(i == 1 ? kMul : kAdd, {value, inputs_[i]});
     }
     return value;
   }
