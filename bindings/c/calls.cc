@@ -10,7 +10,7 @@ namespace jitkern::c_api {
 namespace {
 
 // `kernel` is a declaration, so its strings last until the process ends.
-jk_kernel_info InfoOf(const KernelInfo& kernel) {
+jk_kernel_info InfoOf(const KernelDeclaration& kernel) {
   return {.name = kernel.name.c_str(),
           .signature = kernel.signature.c_str(),
           .summary = kernel.summary.c_str(),
@@ -40,7 +40,7 @@ int ConstantFor(std::string_view text) {
   return 0;
 }
 
-jk_attribute DefaultOf(const KernelInfo& kernel, size_t index) {
+jk_attribute DefaultOf(const KernelDeclaration& kernel, size_t index) {
   const Attribute& attribute = kernel.attributes[index];
   const auto* text = std::get_if<std::string>(&attribute.value);
   if (text == nullptr)
@@ -100,7 +100,7 @@ JITKERN_API size_t jk_kernel_count() {
 
 JITKERN_API jk_status jk_kernel_at(size_t index, jk_kernel_info* info) {
   return Guard([&] {
-    const std::vector<const KernelInfo*> all = KernelDeclarations();
+    const std::vector<const KernelDeclaration*> all = KernelDeclarations();
     if (index >= all.size()) return BadIndex(index, all.size());
     *NotNull(info, "info") = InfoOf(*all[index]);
     return Status();
@@ -116,7 +116,7 @@ JITKERN_API jk_status jk_find_kernel(const char* name, jk_kernel_info* info) {
 JITKERN_API jk_status jk_kernel_attribute(const char* name, size_t index,
                                           jk_attribute* attribute) {
   return Guard([&] {
-    const KernelInfo& kernel = FindDeclaration(NotNull(name, "name"));
+    const KernelDeclaration& kernel = FindDeclaration(NotNull(name, "name"));
     const size_t count = kernel.attributes.size();
     if (index >= count) return BadIndex(index, count);
     *NotNull(attribute, "attribute") = DefaultOf(kernel, index);

@@ -16,8 +16,8 @@ std::string Join(const std::vector<std::string>& names) {
   return list;
 }
 
-KernelInfo Declare(const catalog::Kernel& kernel) {
-  KernelInfo info;
+KernelDeclaration Declare(const catalog::Kernel& kernel) {
+  KernelDeclaration info;
   info.name = kernel.name();
   info.type = kernel.type;
   info.version = kernel.version();
@@ -64,23 +64,23 @@ KernelInfo InfoOf(const catalog::Kernel& kernel) {
 }  // namespace
 
 // Takes no lock, which a fork could leave held. Of racing threads, one wins.
-const KernelInfo& catalog::Declaration(const Kernel& kernel) {
-  const KernelInfo* cached = kernel.info->load();
+const KernelDeclaration& catalog::Declaration(const Kernel& kernel) {
+  const KernelDeclaration* cached = kernel.info->load();
   if (cached != nullptr) return *cached;
-  auto made = std::make_unique<const KernelInfo>(Declare(kernel));
+  auto made = std::make_unique<const KernelDeclaration>(Declare(kernel));
   const bool won = kernel.info->compare_exchange_strong(cached, made.get());
   return won ? *made.release() : *cached;
 }
 
-std::vector<const KernelInfo*> KernelDeclarations() {
-  std::vector<const KernelInfo*> all;
+std::vector<const KernelDeclaration*> KernelDeclarations() {
+  std::vector<const KernelDeclaration*> all;
   for (const catalog::Kernel& kernel : catalog::AllKernels()) {
     all.push_back(&catalog::Declaration(kernel));
   }
   return all;
 }
 
-const KernelInfo& FindDeclaration(std::string_view name, int version) {
+const KernelDeclaration& FindDeclaration(std::string_view name, int version) {
   return catalog::Declaration(catalog::Find(name, version));
 }
 

@@ -8,7 +8,7 @@ namespace jitkern::catalog {
 
 // All but the implementations, so it does not start the runtime. It lasts until
 // the process ends.
-const KernelInfo& Declaration(const Kernel& kernel);
+const KernelDeclaration& Declaration(const Kernel& kernel);
 
 }  // namespace jitkern::catalog
 

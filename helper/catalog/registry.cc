@@ -38,7 +38,7 @@ struct Registered {
 
   Operator op;
   Name name;
-  mutable std::atomic<const KernelInfo*> info = nullptr;
+  mutable std::atomic<const KernelDeclaration*> info = nullptr;
   KernelType type = kNone;
   const Registered* next_by_name = nullptr;
   const Registered* next_by_id = nullptr;
@@ -49,7 +49,7 @@ constinit std::atomic<const Registered*> by_name[kBuckets] = {};
 constinit std::atomic<const Registered*> by_id[kBuckets] = {};
 constinit std::atomic<int> next_id = kFirstUserId;
 
-constinit std::atomic<const KernelInfo*>
+constinit std::atomic<const KernelDeclaration*>
     built_in_info[std::size(kBuiltInKernels)] = {};
 
 KernelType BuiltInIdOf(const Name& name) {

@@ -21,7 +21,8 @@ struct Kernel {
   KernelType type = kNone;
   const Entry* built_in = nullptr;  // exactly one of these two is set
   const Operator* user = nullptr;
-  std::atomic<const KernelInfo*>* info = nullptr;  // the cache of Declaration
+  std::atomic<const KernelDeclaration*>* info =
+      nullptr;  // the cache of Declaration
 };
 
 // Whether a user's kernel may take the name of this built-in one. Those that

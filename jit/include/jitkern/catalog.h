@@ -93,7 +93,6 @@ struct KernelInfo {
   // Best first: those of "JitCode", "Intrinsic" and "Refer" that this CPU and
   // the options allow, or "User".
   std::vector<std::string> implementations;
-  std::string signature = {};  // such as "x[..., n] -> y[..., n]"
 };
 
 // Every kernel that a name leads to, by id and then version. These three count
@@ -105,11 +104,15 @@ JITKERN_API KernelInfo FindKernel(std::string_view name,
 JITKERN_API KernelInfo FindKernel(KernelType type,
                                   int version = kNewestVersion);
 
-// Like Catalog and FindKernel, but `implementations` is empty. So they do not
-// count as first use, and each KernelInfo lasts until the process ends.
-JITKERN_API std::vector<const KernelInfo*> KernelDeclarations();
-JITKERN_API const KernelInfo& FindDeclaration(std::string_view name,
-                                              int version = kNewestVersion);
+// A KernelInfo with no `implementations`, which lasts until the process ends.
+struct KernelDeclaration : KernelInfo {
+  std::string signature;  // such as "x[..., n] -> y[..., n]"
+};
+
+// Like Catalog and FindKernel, but they do not count as first use.
+JITKERN_API std::vector<const KernelDeclaration*> KernelDeclarations();
+JITKERN_API const KernelDeclaration& FindDeclaration(
+    std::string_view name, int version = kNewestVersion);
 
 // What a user's kernel is called with.
 class JITKERN_API Context {

@@ -158,7 +158,7 @@ TEST(Register, LaterKernelsYieldTheirNames) {
 
 TEST(Catalog, DeclarationsStayWhereTheyAre) {
   ASSERT_TRUE(Succeeds(Register(Increment("declared"))));
-  const KernelInfo& first = FindDeclaration("declared");
+  const KernelDeclaration& first = FindDeclaration("declared");
   ASSERT_TRUE(Succeeds(Register(Increment("declared", 2))));
   EXPECT_EQ(&FindDeclaration("Declared", 1), &first);
   EXPECT_THAT(KernelDeclarations(), testing::Contains(&first));

@@ -6,6 +6,8 @@
 
 #include "jitkern/c_api.h"
 #include "jitkern/catalog.h"
+#include "jitkern/gemm.h"
+#include "jitkern/graph.h"
 
 namespace jitkern {
 namespace {
@@ -137,6 +139,18 @@ FUNCTION(jk_program_infer_outputs, int(const jk_program*, const jk_tensor*,
 FUNCTION(jk_program_explain, int(const jk_program*, char*, size_t, size_t*))
 FUNCTION(jk_program_destroy, void(jk_program*))
 // clang-format on
+
+// A field at the end of one of these keeps sources compiling, but breaks built
+// programs. So it needs a new minor version, which gives a new SOVERSION.
+#if JITKERN_VERSION_MAJOR == 0 && JITKERN_VERSION_MINOR == 1 && \
+    _GLIBCXX_USE_CXX11_ABI && !defined(_GLIBCXX_DEBUG)
+static_assert(sizeof(Options) == 64 && sizeof(Statistics) == 40);
+static_assert(sizeof(KernelInfo) == 200 && sizeof(OperandInfo) == 80);
+static_assert(sizeof(Operator) == 240 && sizeof(Attribute) == 72);
+static_assert(sizeof(GemmDesc) == 48 && sizeof(GemmArgs) == 144);
+static_assert(sizeof(Executor) == 40 && sizeof(Tensor) == 88);
+static_assert(sizeof(Port) == 112);
+#endif
 
 }  // namespace
 }  // namespace jitkern
