@@ -1,4 +1,5 @@
 // Picks the best implementation for a key, and remembers it.
+#include <cstdio>
 #include <mutex>
 #include <new>
 
@@ -40,6 +41,10 @@ Function Remember(const Key& key, Function fallback) {
   const Key serving = widths.Admit(key);
   const Function generated = Generated(serving);
   if (generated != nullptr && serving == key) return generated;
+  if (generated != nullptr && GetRuntime().options.verbose) {
+    std::fprintf(stderr, "jitkern: %s: JitCode, shared with %s\n",
+                 Describe(key).c_str(), Describe(serving).c_str());
+  }
   const Function best = generated != nullptr ? generated : fallback;
   if (codeless_entries < kMaxCodelessEntries) {
     cache.Insert(key, best);

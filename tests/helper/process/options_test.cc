@@ -181,6 +181,14 @@ TEST_F(Settings, VerbosePrintsALineForEachNewKey) {
             "jitkern: SeqPool_f32_57_Sum: Intrinsic (code budget spent)\n");
 }
 
+TEST_F(Settings, VerboseSaysWhichKeysShareAKernel) {
+  const auto look_up = [] {
+    for (int n = 70; n < 80; ++n) GetDefaultBestFunc<VAddTuple<float>>(n);
+  };
+  EXPECT_THAT(With("JITKERN_VERBOSE", "1", look_up),
+              HasSubstr("VAdd_f32_79: JitCode, shared with VAdd_f32_short\n"));
+}
+
 TEST_F(Settings, ObjdumpReadsADump) {
   const std::string dump = folder_ + "/new/folder";
   With("JITKERN_DUMP", dump, [] { GetDefaultBestFunc<VExpTuple<float>>(57); });
