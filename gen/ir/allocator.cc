@@ -262,7 +262,9 @@ class Allocator {
 
 }  // namespace
 
-Allocation Allocate(const Listing& listing, int registers, int vector_bytes) {
+// Flattened, since it visits every instruction that is generated.
+[[gnu::flatten]] Allocation Allocate(const Listing& listing, int registers,
+                                     int vector_bytes) {
   return Allocator(listing, registers, vector_bytes).Run();
 }
 

@@ -6,7 +6,7 @@
 
 namespace jitkern::gen {
 
-Liveness::Liveness(const Listing& listing)
+[[gnu::flatten]] Liveness::Liveness(const Listing& listing)
     : listing_(listing),
       following_use_(listing.steps.size()),
       region_end_(listing.steps.size()),
@@ -40,7 +40,7 @@ Liveness::Liveness(const Listing& listing)
   }
 }
 
-Liveness::Region Liveness::RegionHere() {
+[[gnu::flatten]] Liveness::Region Liveness::RegionHere() {
   Region region;
   const int begin = at_;
   const int end = region_end_[begin];

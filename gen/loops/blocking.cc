@@ -69,8 +69,9 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                : fit / 4;
     rows = std::min<int64_t>(rows, kChains / std::max(accumulators, 2));
   }
-  const int budget =
-      a.avx512() ? a.target().tuning.max_row_block_cost : kBodyBudget;
+  const int budget = a.avx512() && unrolled
+                         ? a.target().tuning.max_row_block_cost
+                         : kBodyBudget;
   rows = std::min(rows, budget / (cost * (unrolled ? vectors : 2)));
   return {std::max(static_cast<int>(std::bit_floor<uint64_t>(rows)), 1),
           unrolled};

@@ -35,7 +35,7 @@ Evaluator::Point Evaluator::PointOf(int node, const Slot& slot) const {
          Point{static_cast<uint32_t>(slot.column)} << 32;
 }
 
-Reg Evaluator::Get(int node, const Slot& slot) const {
+[[gnu::flatten]] Reg Evaluator::Get(int node, const Slot& slot) const {
   const Point point = PointOf(node, slot);
   for (int at = latest_[node]; at != kAbsent; at = entries_[at].earlier) {
     if (entries_[at].point == point) return entries_[at].value;
@@ -59,7 +59,7 @@ bool Evaluator::IsKnown(int node, std::span<const Slot> slots) const {
       slots, [&](const Slot& slot) { return Get(node, slot) != kNoReg; });
 }
 
-void Evaluator::Fill(int node, std::span<const Slot> slots) {
+[[gnu::flatten]] void Evaluator::Fill(int node, std::span<const Slot> slots) {
   for (const Slot& slot : slots) {
     if (Get(node, slot) == kNoReg) Set(node, slot, Emit(node, slot));
   }

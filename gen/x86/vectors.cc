@@ -23,7 +23,7 @@ Memory At(const Xbyak::Reg64& base, int64_t displacement, Cell index,
           static_cast<int8_t>(scale), static_cast<int32_t>(displacement)};
 }
 
-Reg Vectors::Define(const Step& step) {
+[[gnu::flatten]] Reg Vectors::Define(const Step& step) {
   const Reg result = AtHome({});
   return (listing_.steps.emplace_back() = step).result = result;
 }

@@ -22,7 +22,7 @@ struct Tuning {
   // Whether a formula's divisions must be spread out among its other
   // instructions, as several in a row would fill the scheduler.
   bool spreads_divisions;
-  // The AVX-512 instructions that interleaved rows may take, so that their loop
+  // The AVX-512 instructions that unrolled rows may take, so that their loop
   // stays in the micro-op cache.
   int max_row_block_cost;
   // Of each row that a pool prefetches. Where a software prefetch holds one of
