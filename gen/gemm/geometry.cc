@@ -118,6 +118,11 @@ int StripColumns(const Assembler& a, const BlockSpec& spec) {
     if (panels && columns % kPanelWidth != 0 && columns < n) continue;
     if (panels && columns > kMaxPanels * kPanelWidth) break;
     if (best.size > 0 && MaxRows(a, spec, columns) < min_rows) break;
+    // For any number of rows, the widest strip whose tiles are tall is best.
+    if (!spec.m.known()) {
+      best.size = columns;
+      continue;
+    }
     const int64_t strips = n / columns;
     const auto rest = static_cast<int>(n % columns);
     best.Consider(columns, static_cast<double>(strips) *
