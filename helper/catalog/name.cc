@@ -62,12 +62,13 @@ std::string SuggestName(std::string_view spelling,
   }
   std::string guesses;
   for (const std::string_view name : nearest) {
-    // Another first letter or digit makes another function: atanh, relu6.
+    // Another first letter or digit makes another function: atanh, relu6, selu.
     const Name guess(name);
-    if (guess.text().starts_with(typed.text()[0]) &&
-        DigitsOf(guess) == DigitsOf(typed)) {
-      AddToList(guesses, name, " or ");
+    if (!guess.text().starts_with(typed.text()[0]) ||
+        DigitsOf(guess) != DigitsOf(typed)) {
+      return {};
     }
+    AddToList(guesses, name, " or ");
   }
   return guesses;
 }

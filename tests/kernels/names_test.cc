@@ -51,7 +51,7 @@ TEST(Names, SuggestionsComeFromAnyList) {
   const std::string_view names[] = {"row_max", "row_min", "min", "sqrt",
                                     "sqrt"};
   EXPECT_EQ(catalog::SuggestName("Sqr_tt", names), "sqrt");
-  EXPECT_EQ(catalog::SuggestName("row_man", names), "row_mean or row_max");
+  EXPECT_EQ(catalog::SuggestName("row_man", names), "row_max or row_min");
   EXPECT_EQ(catalog::SuggestName("sin", names), "");
   EXPECT_EQ(catalog::SuggestName("sqrt", {}), "");
 }
