@@ -1,4 +1,4 @@
-// Dense layers in float:
+// Dense layers, with float or quantized weights:
 //
 //   C = activation(alpha * A * B + beta * C + bias) + residual
 //
@@ -15,6 +15,7 @@
 #include "jitkern/kernel_types.h"
 #include "jitkern/tensor.h"
 #include "jitkern/version.h"
+#include "jitkern/weight_format.h"
 
 namespace jitkern {
 
@@ -23,6 +24,12 @@ namespace internal {
 struct Panels;
 class GemmEngine;
 }  // namespace internal
+
+// What the products of A and B are computed in.
+enum class Compute {
+  kF32,  // the weights are widened
+  kI8,   // each row of A is quantized, at the call
+};
 
 // What stays the same from call to call.
 struct GemmDesc {
@@ -38,11 +45,22 @@ struct GemmDesc {
   // A row's bits depend neither on m nor on whether B is packed, and before the
   // activation not on the instruction set.
   bool reproducible = false;
-  bool transpose_a = false;  // A is stored k x m
+  bool transpose_a = false;                    // A is stored k x m
+  WeightFormat format = WeightFormat::kPlain;  // any other overrides `weights`
+  Compute compute = Compute::kF32;  // kI8 needs a format, or weights of kI8
+  // For kGroups4 and kGroups8: the weights that share a scale, a power of two
+  // from 16 to 256, and whether each group has a zero point.
+  int64_t group_size = 0;
+  bool zero_points = false;
+  // The activation applies to a second product instead, as in SwiGLU:
+  //   C = activation(A * gate + gate_bias) * (alpha * A * B + beta * C + bias)
+  //       + residual
+  bool gated = false;
 };
 
 // B, laid out for speed by Gemm::Pack. It is immutable, its copies share their
-// memory, and it serves any Gemm with the same n, k and weights.
+// memory, and it serves any Gemm with the same n, k, and weights or format.
+// Only plain int8 weights are packed for one `compute`.
 class JITKERN_API PackedWeights {
  public:
   // Holds nothing, and Run refuses it.
@@ -50,8 +68,13 @@ class JITKERN_API PackedWeights {
 
   int64_t n() const;
   int64_t k() const;
-  DType dtype() const;
+  DType dtype() const;  // kU8 where there is a format
+  WeightFormat format() const;
   size_t bytes() const;  // the memory that it holds
+
+  // Writes the k weights of one output: a row of the n x k matrix that a
+  // checkpoint holds. Throws Error unless 0 <= row < n.
+  void ReadRow(int64_t row, float* to) const;
 
  private:
   friend class internal::GemmEngine;
@@ -82,6 +105,13 @@ struct GemmArgs {
   int64_t stride_b = 0;
   int64_t stride_c = 0;
   int64_t stride_r = 0;
+  // Gemm::workspace_size() bytes, at any address. Without them, Run allocates
+  // what it needs.
+  void* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  // Where the description is gated. B must then be packed too.
+  const PackedWeights* gate = nullptr;
+  const float* gate_bias = nullptr;  // optional
 };
 
 // Immutable, cheap to copy, and usable on many threads at once. Whatever is
@@ -96,18 +126,85 @@ class JITKERN_API Gemm {
 
   const GemmDesc& desc() const;
 
-  // Copies B, stored as transpose_b says, and converts it to desc().weights.
-  // A bare pointer needs n and k in the description.
+  // Copies B, stored as transpose_b says, and converts it to desc().weights, or
+  // rounds it to kQ8_0 or kQ4_0. A bare pointer needs n and k in the
+  // description.
   PackedWeights Pack(const float* b, int64_t ldb = 0) const;
+  PackedWeights Pack(const float* b, int64_t ldb,
+                     const Executor& executor) const;
   // From a matrix of f32, f64, f16 or bf16.
   PackedWeights Pack(const ConstTensor& b) const;
+  PackedWeights Pack(const ConstTensor& b, const Executor& executor) const;
   // From a matrix of int8, whose column j stands for itself times scales[j].
   PackedWeights Pack(const ConstTensor& b, const ConstTensor& scales) const;
   PackedWeights Pack(const ConstTensor& b, const float* scales) const;
+  PackedWeights Pack(const ConstTensor& b, const ConstTensor& scales,
+                     const Executor& executor) const;
 
-  // Takes no lock and allocates nothing. The thread count changes no result.
+  // From n rows of k weights in desc().format, as a GGUF file holds them, at
+  // any address. It needs n and k in the description, and ignores transpose_b.
+  PackedWeights PackBlocks(const void* data, size_t bytes,
+                           const Executor& executor = Executor()) const;
+  // Likewise from the inputs of MatMulNBits, which may be flattened. With
+  // groups = ceil(k / group_size):
+  //   codes        u8 [n, groups, group_size * bits / 8], low nibble first
+  //   scales       floating point [n, groups]
+  //   zero_points  u8 [n, ceil(groups * bits / 8)], packed like the codes;
+  //   empty
+  //                unless the description has them, and 2^(bits - 1) then
+  PackedWeights PackGroups(const ConstTensor& codes, const ConstTensor& scales,
+                           const ConstTensor& zero_points = ConstTensor(),
+                           const Executor& executor = Executor()) const;
+
+  // Only the sizes in `args` count, and the result serves fewer rows too. It is
+  // 0 with Compute::kF32.
+  size_t workspace_size(const GemmArgs& args,
+                        const Executor& executor = Executor()) const;
+
+  // Takes no lock, and allocates nothing but a workspace that it needs and was
+  // not given. The thread count changes no result.
   void Run(const GemmArgs& args) const;
   void Run(const GemmArgs& args, const Executor& executor) const;
+
+ private:
+  std::shared_ptr<const internal::GemmEngine> engine_;
+};
+
+// A is `codes`, in place of `a`. Its row i stands for (codes - zero point) *
+// scale. The rows of a batch are counted on from one matrix to the next.
+struct IntegerGemmArgs : GemmArgs {
+  const void* codes = nullptr;
+  DType code_type = DType::kU8;       // or kI8
+  const void* zero_points = nullptr;  // of that type; null stands for 0
+  int64_t zero_point_stride = 0;      // 0 for one in all, 1 for one a row
+  const float* scales = nullptr;      // null stands for 1
+  int64_t scale_stride = 0;
+  // In place of `c`: takes the exact sums, with no scale applied. The
+  // description must then be a plain product.
+  int32_t* sums = nullptr;
+};
+
+// The exact product of 8-bit matrices with zero points: ONNX's MatMulInteger.
+class JITKERN_API IntegerGemm {
+ public:
+  // `weights`, `format` and `compute` do not count.
+  explicit IntegerGemm(const GemmDesc& desc);
+  IntegerGemm(const IntegerGemm&) = default;
+  IntegerGemm& operator=(const IntegerGemm&) = default;
+
+  const GemmDesc& desc() const;
+
+  // From a matrix of u8 or i8. The zero points, of the same type, and the
+  // scales each hold nothing, one value, or one for each column.
+  PackedWeights Pack(const ConstTensor& b,
+                     const ConstTensor& zero_points = ConstTensor(),
+                     const ConstTensor& scales = ConstTensor(),
+                     const Executor& executor = Executor()) const;
+
+  size_t workspace_size(const GemmArgs& args,
+                        const Executor& executor = Executor()) const;
+  void Run(const IntegerGemmArgs& args,
+           const Executor& executor = Executor()) const;
 
  private:
   std::shared_ptr<const internal::GemmEngine> engine_;
