@@ -165,6 +165,20 @@ class JITKERN_API Graph {
   std::unique_ptr<graph::Model> model_;
 };
 
+// An operator of graphs, beside the kernels of the catalog. The lists are
+// separated by ", ", and last until the process ends.
+struct GraphOperator {
+  const char* name;
+  // Such as "q, k, v, mask?". A last item "..." stands for any number more.
+  const char* inputs;
+  // Such as "start, stop, step = 1". Each is given as an attribute, or else as
+  // a further input, in this order.
+  const char* parameters;
+  const char* summary;
+};
+
+JITKERN_API std::vector<GraphOperator> GraphOperators();
+
 // Adds a copy of `graph` to the catalog, as Register(Operator) does. Call runs
 // it, and other graphs fuse it with the operators around it.
 JITKERN_API Status Register(std::string_view name, const Graph& graph,
