@@ -165,19 +165,17 @@ class JITKERN_API Graph {
   std::unique_ptr<graph::Model> model_;
 };
 
-// An operator of graphs, beside the kernels of the catalog. The lists are
-// separated by ", ", and last until the process ends.
-struct GraphOperator {
-  const char* name;
-  // Such as "q, k, v, mask?". A last item "..." stands for any number more.
-  const char* inputs;
-  // Such as "start, stop, step = 1". Each is given as an attribute, or else as
-  // a further input, in this order.
-  const char* parameters;
-  const char* summary;
+// An operator that graphs have beside the kernels of the catalog.
+struct OperatorInfo {
+  std::string name;
+  std::string summary;
+  std::vector<OperandInfo> inputs;  // only `name` and `optional` are set
+  bool variadic = false;            // the last input repeats
+  // Each may also be given as a further input, in this order.
+  std::vector<std::string> attributes;
 };
 
-JITKERN_API std::vector<GraphOperator> GraphOperators();
+JITKERN_API std::vector<OperatorInfo> GraphOperators();
 
 // Adds a copy of `graph` to the catalog, as Register(Operator) does. Call runs
 // it, and other graphs fuse it with the operators around it.
