@@ -261,4 +261,6 @@ JITKERN_API void jk_program_destroy(jk_program* program); /* or null */
 }
 #endif
 
+#include "jitkern/c_attention.h"
+
 #endif /* JITKERN_C_API_H_ */

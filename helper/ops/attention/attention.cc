@@ -1,0 +1,127 @@
+#include "jitkern/attention.h"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "helper/ops/attention/checks.h"
+#include "helper/ops/attention/driver.h"
+#include "helper/runtime/tier.h"
+#include "jit/base/error.h"
+#include "refer/attention/attention.h"
+
+namespace jitkern {
+namespace internal {
+namespace {
+
+// Calls work(item, task) for each item. A task takes the next one that is left,
+// so a slow thread holds up no more than its own item.
+template <class Work>
+void ShareOut(const Executor& executor, int tasks, int64_t items, Work work) {
+  std::atomic<int64_t> next = 0;
+  const auto run = [&](int task) {
+    for (int64_t item = next++; item < items; item = next++) work(item, task);
+  };
+  executor.Run(static_cast<int>(std::min<int64_t>(tasks, items)),
+               std::cref(run));
+}
+
+// With room to align it.
+size_t WorkspaceBytes(const attention::Scratch& scratch, int tasks) {
+  return (scratch.partials + tasks * scratch.task()) * sizeof(float) +
+         kCacheLineBytes;
+}
+
+}  // namespace
+
+class AttentionEngine {
+ public:
+  explicit AttentionEngine(const AttentionDesc& desc) : desc_(Checked(desc)) {
+    if (HasVectorTiers(GetRuntime().target)) kernels_.emplace(desc_);
+  }
+
+  const AttentionDesc& desc() const { return desc_; }
+
+  size_t WorkspaceSize(const AttentionArgs& args, int threads) const {
+    CheckSizes(desc_, args);
+    if (!kernels_ || args.batch == 0 || args.queries == 0) return 0;
+    return WorkspaceBytes({kernels_->shape(), desc_, args},
+                          attention::UsefulTasks(desc_, args, threads));
+  }
+
+  void Run(const AttentionArgs& given, const Executor& executor) const {
+    const AttentionArgs args = Checked(desc_, given);
+    if (args.batch == 0 || args.queries == 0) return;
+    const int tasks = attention::UsefulTasks(desc_, args, executor.threads());
+    kernels_ ? RunTiles(args, executor, tasks)
+             : RunReference(args, executor, tasks);
+  }
+
+ private:
+  void RunReference(const AttentionArgs& args, const Executor& executor,
+                    int tasks) const {
+    const int64_t rows = args.queries * desc_.heads;
+    ShareOut(executor, tasks, args.batch * rows, [&](int64_t row, int) {
+      refer::Attend(desc_, args, row / rows, row % rows / desc_.heads,
+                    row % desc_.heads);
+    });
+  }
+
+  void RunTiles(const AttentionArgs& args, const Executor& executor,
+                int tasks) const {
+    const attention::Scratch scratch(kernels_->shape(), desc_, args);
+    void* workspace = args.workspace;
+    size_t bytes = args.workspace_bytes;
+    std::unique_ptr<std::byte[]> owned;
+    if (workspace == nullptr) {
+      bytes = WorkspaceBytes(scratch, tasks);
+      owned.reset(new std::byte[bytes]);
+      workspace = owned.get();
+    } else if (bytes < WorkspaceBytes(scratch, 1)) {
+      Fail("Attention: workspace_bytes = ", bytes, " is less than the ",
+           WorkspaceBytes(scratch, 1), " that this call needs");
+    }
+    while (bytes < WorkspaceBytes(scratch, tasks)) --tasks;
+    auto* floats =
+        static_cast<float*>(std::align(kCacheLineBytes, 0, workspace, bytes));
+
+    const attention::Plan plan(kernels_->shape(), desc_, args, scratch, tasks);
+    const attention::Call call = {*kernels_, desc_, args,
+                                  scratch,   plan,  floats};
+    ShareOut(executor, tasks, plan.panels(), [&](int64_t panel, int task) {
+      attention::RunPanel(call, panel,
+                          floats + scratch.partials + task * scratch.task());
+    });
+    if (plan.splits > 1) attention::MergeSplits(call);
+  }
+
+  AttentionDesc desc_;
+  std::optional<AttentionKernels> kernels_;  // none on the reference tier
+};
+
+}  // namespace internal
+
+Attention::Attention(const AttentionDesc& desc)
+    : engine_(std::make_shared<internal::AttentionEngine>(desc)) {}
+
+const AttentionDesc& Attention::desc() const { return engine_->desc(); }
+
+size_t Attention::workspace_size(const AttentionArgs& args) const {
+  return engine_->WorkspaceSize(args, 1);
+}
+
+size_t Attention::workspace_size(const AttentionArgs& args,
+                                 const Executor& executor) const {
+  return engine_->WorkspaceSize(args, executor.threads());
+}
+
+void Attention::Run(const AttentionArgs& args) const {
+  engine_->Run(args, Executor());
+}
+
+void Attention::Run(const AttentionArgs& args, const Executor& executor) const {
+  engine_->Run(args, executor);
+}
+
+}  // namespace jitkern

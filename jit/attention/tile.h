@@ -1,0 +1,76 @@
+// What attention's driver and its micro-kernels agree on.
+//
+// The rows of a key head are the queries of all the heads that share it. A tile
+// is a few of those rows, and a step takes a tile through one block of keys.
+//
+//                 wide tile                narrow tile
+//   lanes are     rows                     the elements of a row
+//   q             [head_size][rows]        [rows][key_pitch]
+//   scores        [keys][rows]             [rows][kBlockKeys]
+//   sums          [value_size][rows]       [rows][value_pitch]
+//
+// So a wide tile has no sum across lanes and no tail, whatever the head size,
+// and a narrow one wastes no lane on rows that are not there.
+#ifndef JITKERN_JIT_ATTENTION_TILE_H_
+#define JITKERN_JIT_ATTENTION_TILE_H_
+
+#include <cstdint>
+
+#include "jitkern/tensor.h"
+
+namespace jitkern::attention {
+
+constexpr int kBlockKeys = 128;
+constexpr int kMaxNarrowRows = 4;
+constexpr int kMaxWideVectors = 3;
+constexpr int kMaxTileRows = kMaxWideVectors * 16;
+// A wide tile's products go on to a multiple of so many keys, or value columns.
+constexpr int kWideGroup = 8;
+
+struct Shape {
+  int lanes;
+  int head_size;
+  int value_size;
+  // Between the rows of a widened block, which is a copy of K or V in float,
+  // with zeros up to a whole vector.
+  int key_pitch;
+  int value_pitch;
+  DType kv;
+  // Whether narrow tiles read K and V where they lie. Wide ones never do.
+  bool in_place;
+};
+
+// K or V, from the first key of a step on.
+struct Block {
+  const void* data;
+  int64_t stride;  // in bytes
+  int64_t ahead;   // in bytes, from what is read to what is worth prefetching
+};
+
+struct Step {
+  const Shape* shape;
+  int64_t rows;  // whole vectors, in a wide tile
+  int64_t keys;  // from 1 to kBlockKeys
+  Block k;
+  Block v;
+  float* q;  // times the scale
+  float* scores;
+  float* sums;  // of the weighted values
+  // One for each row.
+  float* peak;
+  float* total;
+  float* rescale;  // what this step's peak makes of the earlier weights
+};
+
+using Kernel = void (*)(const Step*);
+
+// The three parts of a step, in order.
+struct TileKernels {
+  Kernel score;       // scores = q * k^T
+  Kernel weigh;       // scores become weights; updates peak, total and rescale
+  Kernel accumulate;  // sums = rescale * sums + scores * v
+};
+
+}  // namespace jitkern::attention
+
+#endif  // JITKERN_JIT_ATTENTION_TILE_H_

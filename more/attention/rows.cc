@@ -1,0 +1,151 @@
+// Rows of heads on their way into the cache, and out of it.
+#include "jit/math/attention.h"
+#include "more/attention/kernels.h"
+#include "more/simd/vec.h"
+
+namespace jitkern::more {
+namespace {
+
+using V = Vec<float>;
+constexpr int kWidth = kLanes<float>;
+
+using Halves [[gnu::vector_size(kVectorBytes / 2)]] = uint16_t;
+using Doubles [[gnu::vector_size(kVectorBytes * 2)]] = double;
+// Those, as the intrinsics for f16 take them.
+using RawHalves = decltype(JITKERN_INTRINSIC(cvtps_ph)(V::Register(), 0));
+
+JITKERN_INLINE int BytesOf(DType type) {
+  return type == DType::kF64 ? 8 : type == DType::kF32 ? 4 : 2;
+}
+
+JITKERN_INLINE V Widen(const char* from, DType type) {
+  V x;
+  if (type == DType::kF32) return V::Load(reinterpret_cast<const float*>(from));
+  if (type == DType::kF64) {
+    Doubles doubles;
+    __builtin_memcpy(&doubles, from, sizeof(doubles));
+    x.part[0] = __builtin_convertvector(doubles, V::Register);
+    return x;
+  }
+  RawHalves halves;
+  __builtin_memcpy(&halves, from, sizeof(halves));
+  if (type == DType::kF16) {
+    x.part[0] = JITKERN_INTRINSIC(cvtph_ps)(halves);
+    return x;
+  }
+  x.part[0] = (V::Register)JITKERN_INTRINSIC(cvtepu16_epi32)(halves);
+  return ShiftLeft(x, 16);
+}
+
+JITKERN_INLINE Halves RoundToBF16(V x) {
+  const auto bits = (V::Bits)IfUnordered(x, x, __builtin_nan(""), x).part[0];
+  return __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16,
+                                 Halves);
+}
+
+JITKERN_INLINE void Narrow(V x, char* to, DType type) {
+  if (type == DType::kF32) return x.Store(reinterpret_cast<float*>(to));
+  if (type == DType::kF64) {
+    const auto doubles = __builtin_convertvector(x.part[0], Doubles);
+    __builtin_memcpy(to, &doubles, sizeof(doubles));
+    return;
+  }
+  const Halves halves = type == DType::kBF16
+                            ? RoundToBF16(x)
+                            : (Halves)JITKERN_INTRINSIC(cvtps_ph)(
+                                  x.part[0], _MM_FROUND_TO_NEAREST_INT);
+  __builtin_memcpy(to, &halves, sizeof(halves));
+}
+
+[[gnu::noinline]] V LoadFew(const char* from, DType type, int64_t count) {
+  alignas(V) char bytes[sizeof(Doubles)] = {};
+  __builtin_memcpy(bytes, from, count * BytesOf(type));
+  return Widen(bytes, type);
+}
+
+[[gnu::noinline]] void StoreFew(V x, char* to, DType type, int64_t count) {
+  alignas(V) char bytes[sizeof(Doubles)];
+  Narrow(x, bytes, type);
+  __builtin_memcpy(to, bytes, count * BytesOf(type));
+}
+
+// The vector at element `at` of an array, of which `left` elements are there.
+JITKERN_INLINE V Load(const void* array, DType type, int64_t at, int64_t left) {
+  const char* from = static_cast<const char*>(array) + at * BytesOf(type);
+  return left < kWidth ? LoadFew(from, type, left) : Widen(from, type);
+}
+
+JITKERN_INLINE void Store(V x, void* array, DType type, int64_t at,
+                          int64_t left) {
+  char* to = static_cast<char*>(array) + at * BytesOf(type);
+  left < kWidth ? StoreFew(x, to, type, left) : Narrow(x, to, type);
+}
+
+void WidenBlock(const attention::Block& from, DType type, int64_t keys,
+                int size, float* to, int pitch) {
+  const auto widen = [&, stride = from.stride](DType known) JITKERN_BODY {
+    const auto* row = static_cast<const char*>(from.data);
+    for (int64_t key = 0; key < keys; ++key, row += stride, to += pitch) {
+      for (int64_t at = 0; at < size; at += kWidth) {
+        Load(row, known, at, size - at).Store(to + at);
+      }
+    }
+  };
+  if (type == DType::kF16) return widen(DType::kF16);
+  type == DType::kBF16 ? widen(DType::kBF16) : widen(DType::kF32);
+}
+
+// Calls body(token, x, y) with where each head starts.
+template <class Args, class Body>
+JITKERN_INLINE void ForEachHead(const Args& args, Body body) {
+  for (int64_t token = 0; token < args.tokens; ++token) {
+    for (int64_t head = 0; head < args.heads; ++head) {
+      body(token, token * args.x_strides.token + head * args.x_strides.head,
+           token * args.y_strides.token + head * args.y_strides.head);
+    }
+  }
+}
+
+void RotateHeads(const RopeDesc& desc, const RopeArgs& args) {
+  const int64_t half = desc.rotary_size / 2;
+  const auto load = [](const float* array, int64_t at, int64_t left) {
+    return Load(array, DType::kF32, at, left);
+  };
+  const auto store = [&](V x, int64_t at, int64_t left) {
+    Store(x, args.y, desc.out, at, left);
+  };
+  ForEachHead(args, [&](int64_t token, int64_t x, int64_t y) {
+    const int step = desc.interleaved ? kWidth / 2 : kWidth;
+    for (int64_t pair = 0; pair < half; pair += step) {
+      const int64_t left = half - pair;
+      const V c = load(args.cos, token * args.angle_stride + pair, left);
+      const V s = load(args.sin, token * args.angle_stride + pair, left);
+      if (desc.interleaved) {
+        const V both = load(args.x, x + 2 * pair, 2 * left);
+        store(math::Rotate(both, TurnPairs(both), c.Doubled(), s.Doubled()),
+              y + 2 * pair, 2 * left);
+        continue;
+      }
+      const V first = load(args.x, x + pair, left);
+      const V second = load(args.x, x + half + pair, left);
+      store(math::Rotate(first, Xor(second, -0.0), c, s), y + pair, left);
+      store(math::Rotate(second, first, c, s), y + half + pair, left);
+    }
+  });
+}
+
+void ConvertHeads(DType from, DType to, const ConvertArgs& args) {
+  ForEachHead(args, [&](int64_t /*token*/, int64_t x, int64_t y) {
+    for (int64_t at = 0; at < args.size; at += kWidth) {
+      const int64_t left = args.size - at;
+      Store(Load(args.x, from, x + at, left), args.y, to, y + at, left);
+    }
+  });
+}
+
+}  // namespace
+
+constinit const AttentionRows JITKERN_ISA::kAttentionRows = {
+    WidenBlock, RotateHeads, ConvertHeads};
+
+}  // namespace jitkern::more
