@@ -16,6 +16,7 @@ void ListAsMarkdown();
 void Describe(const std::string& kernel);
 
 void Bench(const Request& request, bool as_json);
+void BenchGemm(const Request& request, bool as_json);
 void Demo();
 
 // Of every kernel, if `kernel` is empty.

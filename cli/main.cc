@@ -152,14 +152,17 @@ int Main(int argc, char** argv) {
       AddCommand(app, "bench", "Time a kernel's implementations side by side",
                  {"jitkern bench softmax 128x384",
                   "jitkern bench matmul 16x1152x384 --json",
+                  "jitkern bench gemm 1x4096x4096 -a format=q4_k",
                   "jitkern bench seq_pool h=20 w=16 -a type=avg",
                   "jitkern bench 'y = gelu(x + b)' x=128x384 b=384"});
-  request.AddTo(bench, "A name from `jitkern list`, or a formula");
+  request.AddTo(bench, "A name from `jitkern list`, gemm, or a formula");
   request.AddConstantsTo(bench);
   bench.add_flag("--json", as_json, "Print JSON in place of a table");
   bench.callback([&] {
-    request.is_formula() ? Bench(request.GetFormula(), as_json)
-                         : Bench(request.Get(), as_json);
+    if (request.is_formula()) return Bench(request.GetFormula(), as_json);
+    const Request asked = request.Get();
+    Lowercase(asked.kernel) == "gemm" ? BenchGemm(asked, as_json)
+                                      : Bench(asked, as_json);
   });
 
   CLI::App& explain = AddCommand(

@@ -46,16 +46,6 @@ AttentionArgs ToArgs(const jk_attention_args& c) {
           .mask_strides = ToStrides(c.mask_strides)};
 }
 
-// Each struct has had one size so far.
-template <class Struct>
-const Struct& Sized(const Struct* given, const char* name) {
-  if (NotNull(given, name)->struct_size != sizeof(Struct)) {
-    Fail(name, ": struct_size = ", given->struct_size, " is not ",
-         sizeof(Struct), "; start from the struct's macro");
-  }
-  return *given;
-}
-
 }  // namespace
 
 extern "C" {

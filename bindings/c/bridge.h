@@ -52,6 +52,16 @@ T* NotNull(T* pointer, const char* name) {
   return pointer;
 }
 
+// Each struct has had one size so far.
+template <class Struct>
+const Struct& Sized(const Struct* given, const char* name) {
+  if (NotNull(given, name)->struct_size != sizeof(Struct)) {
+    Fail(name, ": struct_size = ", given->struct_size, " is not ",
+         sizeof(Struct), "; start from the struct's macro");
+  }
+  return *given;
+}
+
 // `name` is for messages. Throws Error for a bad rank or dtype.
 Tensor ToTensor(const jk_tensor& tensor, const char* name);
 

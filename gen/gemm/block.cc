@@ -1,11 +1,13 @@
 #include "gen/gemm/block.h"
 
 #include <cstddef>
+#include <optional>
 
 #include "gen/gemm/geometry.h"
 #include "gen/gemm/macro_kernel.h"
 #include "gen/generate.h"
 #include "gen/ir/builder.h"
+#include "gen/quant/integer_step.h"
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/gemm/packed_layout.h"
@@ -23,18 +25,26 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   const Xbyak::Reg64 block =
       frame.TakeArguments(kOnlyArgument<const Block*>)[0];
   const Quantity element = sizeof(float);
-  const FmaStep step(a, kind.weights,
-                     kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
+  const FmaStep fma_step(a, kind.weights,
+                         kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
+  std::optional<IntegerStep> integer_step;
   BlockSpec spec;
-  spec.step = &step;
-  spec.lone_rows = GeometryOf(a, step, kind.layout).streaming.mr;
+  spec.step = &fma_step;
+  spec.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
+                            : Strides{JITKERN_FIELD(a_stride), element};
+  if (kind.quant != nullptr) {
+    spec.step = &integer_step.emplace(
+        a, *kind.quant,
+        frame.ReserveStack(IntegerStep::kStackBytes, a.vector_bytes()),
+        JITKERN_FIELD(integer_c));
+    spec.a.along = integer_step->record_bytes();
+  }
+  spec.lone_rows = GeometryOf(a, *spec.step, kind.layout).streaming.mr;
   spec.layout = kind.layout;
   spec.weights = kind.weights;
   spec.m = rows > 0 ? Quantity(rows) : JITKERN_FIELD(m);
   spec.n = JITKERN_FIELD(n);
   spec.k = JITKERN_FIELD(k);
-  spec.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
-                            : Strides{JITKERN_FIELD(a_stride), element};
   spec.b_stride = JITKERN_FIELD(b_stride);
   spec.c_stride = JITKERN_FIELD(c_stride);
   spec.resume = JITKERN_FIELD(resume);
@@ -44,7 +54,8 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   } else if (rows > 0 && kind.weights == DType::kI8) {
     // These panels are too short for the hardware to get up to speed on.
-    spec.prefetch_rate = kPanelWidth;
+    spec.prefetch_rate =
+        kind.quant != nullptr ? MeanStepBytes(*kind.quant) : kPanelWidth;
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
   spec.alpha = JITKERN_FIELD(alpha);
@@ -66,9 +77,12 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
 }
 
 #undef JITKERN_FIELD
-Geometry BlockGeometry(const Target& target, DType weights) {
+
+Geometry BlockGeometry(const Target& target, const BlockKind& kind) {
   Assembler a(target, Precision::kFloat);
-  return GeometryOf(a, FmaStep(a, weights), BLayout::kPanels);
+  return kind.quant != nullptr
+             ? GeometryOf(a, IntegerStep(a, *kind.quant), kind.layout)
+             : GeometryOf(a, FmaStep(a, kind.weights), kind.layout);
 }
 
 #define JITKERN_FIELD(name) \
@@ -83,7 +97,12 @@ MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
   const Stream c = matrix(JITKERN_FIELD(c), JITKERN_FIELD(ldc));
   Value x = b.Load(matrix(JITKERN_FIELD(sums), JITKERN_FIELD(ld_sums)));
   if (kind.beta != 0) x = x + b.Constant(kind.beta) * b.Load(c);
-  x = math::Activate(kind.activation, x);
+  if (kind.gated) {
+    const Stream gate = matrix(JITKERN_FIELD(gate), JITKERN_FIELD(ld_sums));
+    x = math::Activate(kind.activation, b.Load(gate)) * x;
+  } else {
+    x = math::Activate(kind.activation, x);
+  }
   if (kind.residual) {
     x = x + b.Load(matrix(JITKERN_FIELD(residual), JITKERN_FIELD(ldr)));
   }

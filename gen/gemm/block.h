@@ -13,8 +13,8 @@ namespace jitkern::gen {
 MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
                           int rows);
 
-// The usual tile of those that read panels of `weights`.
-Geometry BlockGeometry(const Target& target, DType weights);
+// The usual tiles of those.
+Geometry BlockGeometry(const Target& target, const BlockKind& kind);
 
 // A function of a `const EpilogueArgs*`.
 MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind);

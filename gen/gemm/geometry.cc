@@ -89,7 +89,7 @@ int TallRows(const Assembler& a, const BlockSpec& spec) {
 }
 
 int FreeRegisters(const Assembler& a, const BlockSpec& spec) {
-  return a.vector_registers() - spec.step->reserved_registers();
+  return a.vector_registers() - spec.step->shape().reserved_registers;
 }
 
 int ColumnsPerAccumulator(const Assembler& a, const BlockSpec& spec) {

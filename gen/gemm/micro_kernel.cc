@@ -23,6 +23,7 @@ class MicroKernel final : TileRegisters {
       : a_(a),
         spec_(spec),
         step_(*spec.step),
+        shape_(step_.shape()),
         registers_(registers),
         tile_(tile),
         vectors_(CeilDiv(tile.columns, a.lanes())),
@@ -41,7 +42,7 @@ class MicroKernel final : TileRegisters {
     if (uses_copy() || !spec_.prefetch_rate.is_zero()) PrefetchC();
     Accumulate();
     JoinChains();
-    if (step_.group_steps() == 0) step_.EndGroup(*this);
+    step_.End(*this);
     Finish();
     WalkC([&](int row, int vector, const RegExp& at) {
       if (is_last(vector))
@@ -57,9 +58,8 @@ class MicroKernel final : TileRegisters {
   }
   bool is_last(int vector) const { return vector == vectors_ - 1; }
   int accumulators() const { return tile_.rows * vectors_; }
-  int unroll() const {
-    return step_.group_steps() > 0 ? step_.group_steps() : kUnroll;
-  }
+  // The steps in one round of the loop over K.
+  int unroll() const { return shape_.depth == 1 ? kUnroll : 1; }
   int spare() const { return accumulators() * chains_; }
   // Free before and after the loop over k.
   const Xbyak::Reg64& walker() const { return registers_.depth; }
@@ -82,9 +82,7 @@ class MicroKernel final : TileRegisters {
   // A small tile gives alternate steps of K their own accumulators, to have
   // enough FMAs in flight.
   int Chains() const {
-    if (spec_.ordered || step_.group_steps() > 0 ||
-        spec_.k.value() < 4 * kUnroll)
-      return 1;
+    if (spec_.ordered || spec_.k.value() < 4 * kUnroll) return 1;
     int chains = 1;
     while (chains < kUnroll &&
            accumulators() * chains < a_.target().tuning.fmas_in_flight &&
@@ -169,17 +167,22 @@ class MicroKernel final : TileRegisters {
       copy_cursor_.Commit();
     };
     const Quantity k = spec_.k;
-    const int group = step_.group_steps();
-    if (group == 0 && k.known() &&
-        k.value() * accumulators() <= kStraightFmas) {
+    if (k.known() && k.value() * accumulators() <= kStraightFmas) {
       return steps(static_cast<int>(k.value()), false);
     }
     const auto unrolled = [&](bool in_loop) {
       spec_.prefetch_a ? PrefetchA() : PrefetchB();
       steps(unroll(), in_loop);
-      if (group > 0) step_.EndGroup(*this);
     };
-    EmitKLoop(a_, registers_.depth, k, unroll(), unrolled, steps);
+    if (shape_.depth == 1) {
+      return EmitKLoop(a_, registers_.depth, k, kUnroll, unrolled, steps);
+    }
+    Xbyak::Label top;
+    Load(a_, registers_.depth, k);
+    a_.L(top);
+    unrolled(true);
+    a_.sub(registers_.depth, shape_.depth);
+    a_.jg(top);
   }
 
   bool reads_b() const { return tile_.source != Tile::Source::kCopy; }
@@ -215,7 +218,7 @@ class MicroKernel final : TileRegisters {
       return Advance(a_, registers_.prefetch, rate, unroll());
     }
     // Under four tiles to a strip, one line of each panel is not enough.
-    const int most = unroll() * kPanelWidth * WeightBytes(spec_.weights);
+    const int most = unroll() * shape_.panel_bytes;
     Xbyak::Label enough;
     PrefetchPanels(0, kCacheLineBytes);
     a_.cmp(rate.address(), kCacheLineBytes / unroll());
@@ -245,7 +248,13 @@ class MicroKernel final : TileRegisters {
   }
 
   void Step(int chain) {
-    a_.avx512() && vectors_ == 1 ? MultiplyOneVector(chain) : Multiply(chain);
+    step_.BeginStep(*this);
+    if (a_.avx512() && vectors_ == 1 && shape_.products == 1) {
+      MultiplyOneVector(chain);
+    } else {
+      for (int i = 0; i < shape_.products; ++i) Multiply(chain, i);
+    }
+    step_.EndStep(*this);
     a_cursor_.Step();
     if (reads_b()) b_cursor_.Step();
     if (uses_copy()) copy_cursor_.Step();
@@ -253,45 +262,43 @@ class MicroKernel final : TileRegisters {
 
   // Each element of A is used once, so the FMA itself broadcasts it.
   void MultiplyOneVector(int chain) {
-    LoadB(0, spare());
+    LoadB(0, spare(), 0);
     for (int row = 0; row < tile_.rows; ++row) {
       step_.Multiply(AccumulatorAt(row, 0, chain),
                      a_.ptr_b[a_cursor_.Line(row)], Like(0, spare()));
     }
   }
 
-  void Multiply(int chain) {
+  void Multiply(int chain, int product) {
     EmitOuterProduct(
         tile_.rows, vectors_, spare(), FreeRegisters(a_, spec_),
         [&](int row, int index) {
-          step_.LoadA(Like(0, index), a_cursor_.Line(row));
+          step_.LoadA(Like(0, index), a_cursor_.Line(row), product);
         },
-        [&](int vector, int index) { LoadB(vector, index); },
+        [&](int vector, int index) { LoadB(vector, index, product); },
         [&](int row, int vector, int from_a, int from_b) {
           step_.Multiply(AccumulatorAt(row, vector, chain),
                          Like(vector, from_a), Like(vector, from_b));
         });
   }
 
-  void LoadB(int vector, int index) {
+  void LoadB(int vector, int index, int product) {
     const Xmm to = Like(vector, index);
     const auto in_copy = [&] {
       return a_.ptr[copy_cursor_.Line(0) + vector * a_.vector_bytes()];
     };
     if (!reads_b()) return a_.vmovups(to, in_copy());
-    const int column = Column(vector);
     const int bytes = WeightBytes(spec_.weights);
     if (packed()) {
-      const RegExp from =
-          b_cursor_.Line(column / kPanelWidth) + column % kPanelWidth * bytes;
-      step_.LoadB(to, from);
+      const PanelColumns from = VectorOfB(vector);
+      step_.LoadB(to, from, product);
       // A deep strip of AVX-512's width is too large for L1, and comes from L2.
       if (a_.avx512() && !spec_.prefetch_rate.is_zero() && bytes >= 4) {
         const int steps = a_.target().tuning.l1_prefetch_steps;
-        a_.prefetcht0(a_.ptr[from + steps * kPanelWidth * bytes]);
+        a_.prefetcht0(a_.ptr[from.panel + (from.first + steps * kPanelWidth) * bytes]);
       }
     } else {
-      const RegExp from = b_cursor_.Line(0) + column * bytes;
+      const RegExp from = b_cursor_.Line(0) + Column(vector) * bytes;
       LoadVector(vector, index, from);
       if (uses_copy() && StartsLine(vector))
         a_.prefetcht1(a_.ptr[from + ToNextStrip()]);
@@ -318,14 +325,26 @@ class MicroKernel final : TileRegisters {
     }
   }
 
-  Xmm Reserved(int index) const override {
-    return a_.Vector(FreeRegisters(a_, spec_) + index);
+  int rows() const override { return tile_.rows; }
+  int vectors() const override { return vectors_; }
+  Xmm Accumulator(int row, int vector) const override {
+    return AccumulatorAt(row, vector);
+  }
+  Xmm Spare(int index) const override { return a_.Vector(spare() + index); }
+  RegExp RowOfA(int row) const override { return a_cursor_.Line(row); }
+  PanelColumns VectorOfB(int vector) const override {
+    const int column = Column(vector);
+    return {b_cursor_.Line(column / kPanelWidth), column % kPanelWidth};
   }
 
-  void ForEachAccumulator(int index, const Visit& visit) override {
-    ForEachPlace([&](int row, int vector) {
-      visit(AccumulatorAt(row, vector), Like(vector, index));
-    });
+  void OncePer(int depth, int bytes,
+               const std::function<void()>& body) override {
+    Xbyak::Label skip;
+    a_.test(registers_.depth.cvt32(), depth - 1);
+    a_.jnz(skip);
+    body();
+    b_cursor_.Skip(bytes);
+    a_.L(skip);
   }
 
   void ApplyByColumn(Quantity per_column, const Visit& apply) override {
@@ -344,8 +363,9 @@ class MicroKernel final : TileRegisters {
     IfNonzero(a_, spec_.alpha, [&] {
       Load(a_, walker(), spec_.alpha);
       a_.vbroadcastss(Like(0, spare()), a_.ptr[walker()]);
-      ForEachAccumulator(spare(), [&](const Xmm& sum, const Xmm& alpha) {
-        a_.vmulps(sum, sum, alpha);
+      ForEachPlace([&](int row, int vector) {
+        const Xmm sum = AccumulatorAt(row, vector);
+        a_.vmulps(sum, sum, Like(vector, spare()));
       });
     });
     ApplyByColumn(spec_.bias, [&](const Xmm& sum, const Xmm& bias) {
@@ -356,6 +376,7 @@ class MicroKernel final : TileRegisters {
   Assembler& a_;
   const BlockSpec& spec_;
   const MicroStep& step_;
+  const StepShape shape_;
   const BlockRegisters& registers_;
   const Tile tile_;
   const int vectors_;
@@ -370,10 +391,10 @@ class MicroKernel final : TileRegisters {
 }  // namespace
 
 Strides BStrides(const BlockSpec& spec) {
-  const int64_t bytes = WeightBytes(spec.weights);
   if (spec.layout == BLayout::kRows) return {0, spec.b_stride};
-  const bool panels = spec.layout == BLayout::kPanels;
-  return {spec.b_stride, panels ? kPanelWidth * bytes : bytes};
+  return {spec.b_stride, spec.layout == BLayout::kPanels
+                             ? spec.step->shape().panel_bytes
+                             : WeightBytes(spec.weights)};
 }
 
 void EmitMicroKernel(Assembler& a, const BlockSpec& spec,

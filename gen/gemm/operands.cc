@@ -73,10 +73,12 @@ void Cursor::Step(int steps) {
   }
 }
 
+void Cursor::Skip(int64_t bytes) {
+  for (int i = 0; i < bases(); ++i) Advance(a_, registers_.bases[i], bytes);
+}
+
 void Cursor::Commit() {
-  for (int i = 0; i < bases(); ++i) {
-    Advance(a_, registers_.bases[i], pending_bytes_);
-  }
+  Skip(pending_bytes_);
   pending_bytes_ = 0;
 }
 

@@ -93,6 +93,8 @@ class Cursor {
   Xbyak::RegExp Line(int line) const;
   // Moves on by `steps` of k: in the displacements where that is possible.
   void Step(int steps = 1);
+  // Moves the registers on at once.
+  void Skip(int64_t bytes);
   // Brings the registers up to date, as the end of a loop's body must.
   void Commit();
 

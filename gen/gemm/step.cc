@@ -1,20 +1,29 @@
 #include "gen/gemm/step.h"
 
 #include "gen/x86/conversions.h"
+#include "jit/gemm/block.h"
+#include "jit/gemm/packed_layout.h"
 
 namespace jitkern::gen {
 
 using Xbyak::Xmm;
 
-void FmaStep::LoadA(const Xmm& to, const Xbyak::RegExp& from) const {
-  if (!a_.is_double()) return a_.vbroadcastss(to, a_.ptr[from]);
-  a_.vbroadcastsd(
-      to.isZMM() ? Xbyak::Zmm(to.getIdx()) : Xbyak::Ymm(to.getIdx()),
-      a_.ptr[from]);
+StepShape FmaStep::shape() const {
+  return {.depth = 1,
+          .products = 1,
+          .panel_bytes = kPanelWidth * WeightBytes(weights_),
+          .reserved_registers = 0};
 }
 
-void FmaStep::LoadB(const Xmm& to, const Xbyak::RegExp& from) const {
-  EmitWiden(a_, to, a_.ptr[from], weights_);
+void FmaStep::LoadA(const Xmm& to, const Xbyak::RegExp& row, int /*product*/) const {
+  if (!a_.is_double()) return a_.vbroadcastss(to, a_.ptr[row]);
+  a_.vbroadcastsd(
+      to.isZMM() ? Xbyak::Zmm(to.getIdx()) : Xbyak::Ymm(to.getIdx()),
+      a_.ptr[row]);
+}
+
+void FmaStep::LoadB(const Xmm& to, const PanelColumns& from, int /*product*/) const {
+  EmitWiden(a_, to, a_.ptr[from.panel + from.first * WeightBytes(weights_)], weights_);
 }
 
 void FmaStep::Multiply(const Xmm& accumulator, const Xbyak::Operand& of_a,
@@ -25,7 +34,7 @@ void FmaStep::Multiply(const Xmm& accumulator, const Xbyak::Operand& of_a,
   JITKERN_TYPED(a_, vfmadd231p, accumulator, of_b, of_a);
 }
 
-void FmaStep::EndGroup(TileRegisters& tile) const {
+void FmaStep::End(TileRegisters& tile) const {
   tile.ApplyByColumn(scales_, [this](const Xmm& accumulator, const Xmm& scale) {
     a_.vmulps(accumulator, accumulator, scale);
   });

@@ -11,41 +11,68 @@
 
 namespace jitkern::gen {
 
-// What a step may do with the tile between groups.
+// Some columns of B, at the current step.
+struct PanelColumns {
+  Xbyak::RegExp panel;
+  int first;  // among the panel's own
+};
+
+// What a step may do with the tile.
 class TileRegisters {
  public:
   using Visit = std::function<void(const Xbyak::Xmm& accumulator,
                                    const Xbyak::Xmm& operand)>;
 
-  // Register number `index` of those that the step reserved.
-  virtual Xbyak::Xmm Reserved(int index) const = 0;
-  // Visits each accumulator, with vector register `index` at the same width.
-  virtual void ForEachAccumulator(int index, const Visit& visit) = 0;
-  // Visits each with its part of `per_column`, an array of floats, unless that
-  // is null. Needs an n that is read at the call, and a group of all of K.
+  virtual int rows() const = 0;
+  virtual int vectors() const = 0;
+  virtual Xbyak::Xmm Accumulator(int row, int vector) const = 0;
+  // At least two registers, which hold operands while products are taken.
+  virtual Xbyak::Xmm Spare(int index) const = 0;
+  virtual Xbyak::RegExp RowOfA(int row) const = 0;
+  virtual PanelColumns VectorOfB(int vector) const = 0;
+
+  // Emits `body`, to be run where a multiple of `depth`, a power of two, is left
+  // of K. It reads `bytes` of each panel, which are then skipped. Needs a K that
+  // is read at the call.
+  virtual void OncePer(int depth, int bytes,
+                       const std::function<void()>& body) = 0;
+  // Visits each accumulator with its part of `per_column`, an array of floats,
+  // unless that is null. Needs an n that is read at the call, and the end of K.
   virtual void ApplyByColumn(Quantity per_column, const Visit& visit) = 0;
 
  protected:
   ~TileRegisters() = default;
 };
 
+struct StepShape {
+  int depth;        // of K; if more than 1, it divides K
+  int products;     // the outer products that take that depth
+  int panel_bytes;  // by which each panel of B moves on
+  // The last vector registers, which the skeleton leaves to the step.
+  int reserved_registers;
+};
+
+// The skeleton calls these in order, and those from BeginStep() to EndStep() in
+// its loop. The accumulators hold C's sums so far at Begin(), and must hold the
+// new sums after End().
 class MicroStep {
  public:
-  // Vector registers that the skeleton leaves alone, for scales and constants.
-  virtual int reserved_registers() const { return 0; }
-  // The steps between calls of EndGroup(), which divide K; 0 for all of K.
-  virtual int group_steps() const { return 0; }
+  virtual StepShape shape() const = 0;
 
   virtual void Begin(TileRegisters& /*tile*/) const {}
-  // One element of A, into every lane.
-  virtual void LoadA(const Xbyak::Xmm& to, const Xbyak::RegExp& from) const = 0;
-  // One vector of a panel.
-  virtual void LoadB(const Xbyak::Xmm& to, const Xbyak::RegExp& from) const = 0;
-  // On AVX-512, `of_a` may be a broadcast from memory.
+  virtual void BeginStep(TileRegisters& /*tile*/) const {}
+  // A row's operand of one product, into every lane.
+  virtual void LoadA(const Xbyak::Xmm& to, const Xbyak::RegExp& row,
+                     int product) const = 0;
+  virtual void LoadB(const Xbyak::Xmm& to, const PanelColumns& from,
+                     int product) const = 0;
+  // With AVX-512 and one product to a step, `of_a` may be a broadcast from
+  // memory.
   virtual void Multiply(const Xbyak::Xmm& accumulator,
                         const Xbyak::Operand& of_a,
                         const Xbyak::Xmm& of_b) const = 0;
-  virtual void EndGroup(TileRegisters& /*tile*/) const {}
+  virtual void EndStep(TileRegisters& /*tile*/) const {}
+  virtual void End(TileRegisters& /*tile*/) const {}
 
  protected:
   ~MicroStep() = default;
@@ -58,11 +85,14 @@ class FmaStep : public MicroStep {
   FmaStep(Assembler& a, DType weights, Quantity scales = 0)
       : a_(a), weights_(weights), scales_(scales) {}
 
-  void LoadA(const Xbyak::Xmm& to, const Xbyak::RegExp& from) const override;
-  void LoadB(const Xbyak::Xmm& to, const Xbyak::RegExp& from) const override;
+  StepShape shape() const override;
+  void LoadA(const Xbyak::Xmm& to, const Xbyak::RegExp& row,
+             int product) const override;
+  void LoadB(const Xbyak::Xmm& to, const PanelColumns& from,
+             int product) const override;
   void Multiply(const Xbyak::Xmm& accumulator, const Xbyak::Operand& of_a,
                 const Xbyak::Xmm& of_b) const override;
-  void EndGroup(TileRegisters& tile) const override;
+  void End(TileRegisters& tile) const override;
 
  private:
   Assembler& a_;

@@ -7,7 +7,8 @@
 #include "graph/compile/fusion.h"
 #include "graph/compile/memory.h"
 #include "graph/compile/recorder.h"
-#include "helper/ops/gemm/checks.h"
+#include "helper/ops/gemm/pack.h"
+#include "helper/ops/gemm/pack_checks.h"
 #include "jit/base/error.h"
 
 namespace jitkern::graph {
@@ -104,9 +105,10 @@ class Compiler {
         return packing.weights;
       }
     }
-    packings_.push_back(
-        {&b, desc.transpose_b,
-         engine.Pack(internal::CheckedSource(desc, b, nullptr))});
+    packings_.push_back({&b, desc.transpose_b,
+                         internal::GemmEngine::Share(PackMatrix(
+                             internal::CheckedSource(desc, b, nullptr),
+                             engine.storage(), Executor()))});
     return packings_.back().weights;
   }
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdint>
 
+#include "jit/quant/activations.h"
+#include "jit/quant/layout.h"
 #include "jitkern/tensor.h"
 
 namespace jitkern {
@@ -52,11 +54,22 @@ struct BlockKind {
   DType weights = DType::kF32;          // narrower than C only in panels
   bool transpose_a = false;             // never with kColumns
   Prefetch prefetch = Prefetch::kNone;  // needs panels
+  // If set, B's panels have this layout, and A's rows are records.
+  const QuantLayout* quant = nullptr;
 };
 
 // C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
 // kColumns, a sum is one chain of FMAs in the order of k, which starts from
 // zero or from C. Extents m and n are positive, and strides are in bytes.
+//
+// In an integer product that chain has a link for each group, and k is whole
+// blocks, or one long group:
+//
+//   term = float(integer sum) * B's scale
+//   term = fma(B's offset from its centre, A's sum, term)   if it has one
+//   sum  = fma(term, A's scale, sum)
+//
+// The zero points of a long group are part of its integer sum.
 struct Block {
   const void* a = nullptr;
   const void* b = nullptr;
@@ -74,6 +87,8 @@ struct Block {
   const float* scales = nullptr;  // one a column
   const float* alpha = nullptr;
   const float* bias = nullptr;  // one a column
+  // With kZeroPointLayout: nonzero if C takes the integer sums as they are.
+  int64_t integer_c = 0;
   bool reproducible = false;  // binds only the reference, which else sums wider
 };
 
@@ -83,7 +98,20 @@ using BlockKernel = void (*)(const Block*);
 // element 0 any number.
 using GeneratedBlocks = std::array<BlockKernel, kFewRows + 1>;
 
-// What an implementation that is compiled ahead of time offers, for one type.
+// What an implementation that is compiled ahead of time offers for quantized
+// weights.
+struct QuantKernels {
+  // Writes one row's records, for any method.
+  void (*quantize)(const QuantProblem&, const SourceRow&, char* to);
+  // Takes records for DotMethod::kWords.
+  void (*multiply)(const QuantLayout&, const Block&);
+  // Writes a panel of floats, from `depth` of this one's K. `first` is the start
+  // of a step.
+  void (*widen)(const QuantProblem&, const char* panel, int64_t first,
+                int64_t depth, float* to);
+};
+
+// The same for floats of one type.
 struct MicroKernels {
   // Copies `depth` by `columns` of a B in rows or in columns into panels.
   using Copy = void (*)(const void* from, int64_t stride, int64_t depth,
@@ -93,6 +121,7 @@ struct MicroKernels {
   void (*multiply)(const BlockKind&, const Block&);
   Copy copy_rows;
   Copy copy_columns;
+  const QuantKernels* quant = nullptr;  // for float
 };
 
 static constexpr int WeightBytes(DType type) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <iterator>
 
 #include "jit/base/arithmetic.h"
 #include "jit/base/narrow_float.h"
@@ -35,8 +36,11 @@ class Driver {
 
   template <class Body>
   void Sum(IndexRange rows, IndexRange columns, Body body) {
-    if (p_.sums == Sums::kOnStack) return SumOnStack(rows, columns, body);
-    SumInto(C(rows, columns), run_.c_stride, rows, columns, body);
+    if (p_.sums == Sums::kOnStack || p_.sums == Sums::kGated) {
+      return SumOnStack(rows, columns, body);
+    }
+    SumInto(C(rows, columns), run_.c_stride, run_.b, body);
+    Finish(rows, columns, nullptr);
   }
 
   void Multiply(IndexRange rows, IndexRange columns, IndexRange depth) const {
@@ -51,44 +55,58 @@ class Driver {
                    .b_stride = p_.b_stride,
                    .c_stride = sums_stride_,
                    .resume = depth.start,
+                   .integer_c = run_.integer_c,
                    .reproducible = p_.reproducible};
     if (depth.start + depth.size == p_.k) {
-      block.alpha = run_.alpha;
-      if (run_.bias != nullptr) block.bias = run_.bias + columns.start;
-      if (plan_.kind.weights == DType::kI8) {
-        block.scales = run_.scales + columns.start;
+      block.alpha = b_->alpha;
+      if (b_->bias != nullptr) block.bias = b_->bias + columns.start;
+      if (b_->scales != nullptr && plan_.kind.weights == DType::kI8) {
+        block.scales = b_->scales + columns.start;
       }
     }
     if (block.k == 0) return Call(block);
     block.a = A(rows.start, depth.start);
     block.b = B(depth.start, columns.start);
     if (p_.b_layout == BLayout::kPanels) {
-      block.prefetch_end = Offset<char>(
-          run_.b, PackedSize(p_.n, p_.k) * WeightBytes(p_.weights));
+      block.prefetch_end =
+          Offset<char>(b_->data, CeilDiv(p_.n, kPanelWidth) * p_.b_stride);
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(plan_, block.m);
     }
     if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
-    MultiplyCopies(block, columns.start);
+    MultiplyCopies(block, depth.start, columns.start);
   }
 
  private:
   static constexpr int64_t kBytes = sizeof(T);
 
-  const T* A(int64_t row, int64_t k) const {
+  const void* A(int64_t row, int64_t k) const {
+    if (plan_.kind.quant != nullptr) {
+      const int64_t group = p_.quant->shape.group;
+      return Offset<char>(
+          run_.a,
+          row * p_.a_stride + k / group * RecordBytes(p_.quant->method, group));
+    }
     return p_.transpose_a ? Offset<T>(run_.a, k * p_.a_stride) + row
                           : Offset<T>(run_.a, row * p_.a_stride) + k;
   }
 
   const void* B(int64_t k, int64_t column) const {
-    if (p_.b_layout == BLayout::kPanels) {
-      return Offset<char>(
-          run_.b, PackedIndex(k, column, p_.k) * WeightBytes(p_.weights));
+    if (p_.b_layout == BLayout::kRows) {
+      return Offset<T>(b_->data, k * p_.b_stride) + column;
     }
-    return p_.b_layout == BLayout::kRows
-               ? Offset<T>(run_.b, k * p_.b_stride) + column
-               : Offset<T>(run_.b, column * p_.b_stride) + k;
+    if (p_.b_layout == BLayout::kColumns) {
+      return Offset<T>(b_->data, column * p_.b_stride) + k;
+    }
+    const char* panel =
+        Offset<char>(b_->data, column / kPanelWidth * p_.b_stride);
+    if (p_.quant == nullptr) {
+      return panel + k * kPanelWidth * WeightBytes(p_.weights);
+    }
+    // Widening finds its own way down a panel.
+    const QuantShape& shape = p_.quant->shape;
+    return panel + (p_.quant->integer ? k / shape.block * shape.block_bytes : 0);
   }
 
   T* C(IndexRange rows, IndexRange columns) const {
@@ -97,17 +115,20 @@ class Driver {
   }
 
   template <class Body>
-  void SumInto(T* sums, int64_t stride, IndexRange rows, IndexRange columns,
-               Body& body) {
+  void SumInto(T* sums, int64_t stride, const GemmWeights& b, Body& body) {
     sums_ = sums;
     sums_stride_ = stride;
+    b_ = &b;
     body();
+  }
+
+  void Finish(IndexRange rows, IndexRange columns, T* gate) const {
     if constexpr (std::is_same_v<T, float>) {
       if (run_.epilogue.run == nullptr) return;
       run_.epilogue.run(
           run_.epilogue.context,
-          {run_.batch, rows.start, columns.start, rows.size, columns.size, sums,
-           stride / kBytes, C(rows, columns)});
+          {run_.batch, rows.start, columns.start, rows.size, columns.size, sums_,
+           sums_stride_ / kBytes, C(rows, columns), gate});
     }
   }
 
@@ -115,23 +136,29 @@ class Driver {
   [[gnu::noinline]] void SumOnStack(IndexRange rows, IndexRange columns,
                                     Body& body) {
     alignas(kCacheLineBytes) T sums[kSumsBytes / kBytes];
-    SumInto(sums, RoundUp(columns.size, kPanelWidth) * kBytes, rows, columns,
-            body);
+    const int64_t stride = RoundUp(columns.size, kPanelWidth) * kBytes;
+    T* gate = p_.sums == Sums::kGated ? sums + std::size(sums) / 2 : nullptr;
+    if (gate != nullptr) SumInto(gate, stride, run_.gate, body);
+    SumInto(sums, stride, run_.b, body);
+    Finish(rows, columns, gate);
   }
 
   void Call(const Block& block) const {
     if (run_.generated == nullptr) {
-      return run_.kernels.multiply(plan_.kind, block);
+      return plan_.kind.quant != nullptr
+                 ? run_.kernels.quant->multiply(*plan_.kind.quant, block)
+                 : run_.kernels.multiply(plan_.kind, block);
     }
     (*run_.generated)[block.m <= kFewRows ? block.m : 0](&block);
   }
 
-  [[gnu::noinline]] void MultiplyCopies(Block block, int64_t column) const {
+  // The block starts at `k` and `column`.
+  [[gnu::noinline]] void MultiplyCopies(Block block, int64_t k, int64_t column) const {
     alignas(kCacheLineBytes) T copies[kCopyBytes / kBytes];
     if (plan_.copy_a) CopyA(block, copies + plan_.copy_columns * block.k);
     if (plan_.copy_columns == 0) return Call(block);
     if (plan_.kind.layout == BLayout::kPanels) {
-      return MultiplyCopiedStrips(block, copies);
+      return MultiplyCopiedStrips(block, k, copies);
     }
     GatherColumns(block, column, copies);
     Call(block);
@@ -157,10 +184,28 @@ class Driver {
     block.a_stride = (plan_.kind.transpose_a ? block.m : block.k) * kBytes;
   }
 
-  void MultiplyCopiedStrips(const Block& block, T* copy) const {
-    const bool in_rows = p_.b_layout == BLayout::kRows;
-    const MicroKernels::Copy copy_strip =
-        in_rows ? run_.kernels.copy_rows : run_.kernels.copy_columns;
+  // Copies `columns` of the block's B, from `column` on, into panels.
+  void CopyStrip(const Block& block, int64_t k, int64_t column, int64_t columns,
+                 T* copy) const {
+    if (p_.b_layout == BLayout::kRows) {
+      return run_.kernels.copy_rows(Offset<T>(block.b, column * kBytes),
+                                    p_.b_stride, block.k, columns, copy);
+    }
+    if (p_.b_layout == BLayout::kColumns) {
+      return run_.kernels.copy_columns(Offset<T>(block.b, column * p_.b_stride),
+                                       p_.b_stride, block.k, columns, copy);
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      for (int64_t done = 0; done < columns; done += kPanelWidth) {
+        run_.kernels.quant->widen(
+            *p_.quant,
+            Offset<char>(block.b, (column + done) / kPanelWidth * p_.b_stride),
+            k, block.k, copy + done * block.k);
+      }
+    }
+  }
+
+  void MultiplyCopiedStrips(const Block& block, int64_t k, T* copy) const {
     Block strip = block;
     strip.b = copy;
     strip.b_stride = kPanelWidth * block.k * kBytes;
@@ -168,8 +213,7 @@ class Driver {
       strip.n = std::min(plan_.copy_columns, block.n - column);
       strip.c = static_cast<T*>(block.c) + column;
       if (block.bias != nullptr) strip.bias = block.bias + column;
-      copy_strip(Offset<T>(block.b, column * (in_rows ? kBytes : p_.b_stride)),
-                 p_.b_stride, block.k, strip.n, copy);
+      CopyStrip(block, k, column, strip.n, copy);
       Call(strip);
     }
   }
@@ -186,7 +230,7 @@ class Driver {
         for (int64_t k = 0; k < block.k; ++k) to[k] = from[k * step];
         continue;
       }
-      const T scale = run_.scales != nullptr ? run_.scales[first + j] : 1;
+      const T scale = b_->scales != nullptr ? b_->scales[first + j] : 1;
       for (int64_t k = 0; k < block.k; ++k) {
         to[k] = scale *
                 static_cast<T>(ElementAt(block.b, p_.weights, k * step + j));
@@ -201,6 +245,7 @@ class Driver {
   const GemmPlan& plan_;
   T* sums_ = nullptr;  // of the current block of C
   int64_t sums_stride_ = 0;
+  const GemmWeights* b_ = nullptr;  // what they are the sums of
 };
 
 template <class T>

@@ -15,19 +15,26 @@ struct IndexRange {
   int64_t size;
 };
 
+// B, and what goes with its columns. The last three are as in Block. They and
+// the epilogue are for floats.
+struct GemmWeights {
+  const void* data = nullptr;
+  const float* scales = nullptr;
+  const float* alpha = nullptr;
+  const float* bias = nullptr;
+};
+
 // One product of a batch, and the code that computes it.
 struct GemmRun {
   const GemmProblem& problem;
   const GemmPlan& plan;
   const MicroKernels& kernels;
   const void* a;
-  const void* b;
+  GemmWeights b;
   void* c;
   int64_t c_stride;
-  // As in Block. These and the epilogue are for floats.
-  const float* scales = nullptr;
-  const float* alpha = nullptr;
-  const float* bias = nullptr;
+  GemmWeights gate = {};  // for Sums::kGated
+  bool integer_c = false;
   const GeneratedBlocks* generated = nullptr;  // in place of kernels.multiply
   BlockEpilogue epilogue = {};
   int64_t batch = 0;  // for the epilogue to know

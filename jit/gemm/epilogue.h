@@ -7,11 +7,13 @@
 
 namespace jitkern {
 
-// C = activation(sums + beta * C) + residual, rounded after each operation.
+// C = activation(sums + beta * C) + residual, rounded after each operation. If it
+// is gated, C = activation(gate) * (sums + beta * C) + residual.
 struct EpilogueKind {
   float beta = 0;
   KernelType activation = kVIdentity;
   bool residual = false;
+  bool gated = false;
 };
 
 // Leading dimensions are in elements. The sums may be overwritten. They may be
@@ -25,6 +27,7 @@ struct EpilogueArgs {
   int64_t ldr;
   float* c;
   int64_t ldc;
+  float* gate;  // laid out like the sums, and may be overwritten too
 };
 
 // A block of C that has just been summed, and is still in the cache.
@@ -38,6 +41,7 @@ struct SummedBlock {
   float* sums;
   int64_t ld_sums;
   float* c;  // the block's first element, which `sums` may be too
+  float* gate;  // if gated: A * gate + gate_bias, laid out like the sums
 };
 
 // Work on each block of C in place of the description's beta, activation and

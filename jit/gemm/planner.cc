@@ -47,29 +47,38 @@ class Planner {
 
   GemmPlan Plan(int64_t rows, int64_t columns) {
     PlanA();
-    if (!PlanDotProducts()) {
+    if (p_.quant != nullptr) {
+      p_.quant->integer ? PlanIntegers() : PlanWidening();
+    } else if (!PlanDotProducts()) {
       p_.b_layout == BLayout::kPanels ? PlanPackedB() : PlanUnpackedB();
     }
     // A strip of C touches a page in each row, and the TLB must hold them.
     constexpr int64_t kMaxRows = 192;
-    const int64_t row_bytes = std::max(plan_.kc * bytes_, bytes_);
+    const int64_t row_bytes = plan_.kind.quant != nullptr
+                                  ? p_.a_stride / CeilDiv(p_.k, plan_.kc)
+                                  : std::max(plan_.kc * bytes_, bytes_);
     int64_t room_for_a = caches_.l2 / tuning_.l2_parts;
     if (!p_.transpose_a) {
       room_for_a = ReachableBytes(room_for_a, p_.a_stride, row_bytes);
     }
     int64_t max_rows = std::min(room_for_a / row_bytes, kMaxRows);
     if (plan_.copy_a) max_rows = copied_rows_;
-    if (p_.sums == Sums::kOnStack) {
-      max_rows = std::min(max_rows, kSumsBytes / bytes_ / kWideStrip);
-    }
+    const int64_t stack = p_.sums == Sums::kOnStack ? kSumsBytes
+                          : p_.sums == Sums::kGated ? kSumsBytes / 2
+                                                    : 0;
+    if (stack > 0) max_rows = std::min(max_rows, stack / bytes_ / kWideStrip);
     plan_.mc = EvenBlock(rows, max_rows, mr());
     plan_.nc = columns;
+    // Widening reads each panel from end to end, if A can wait in L2 meanwhile.
+    if (p_.quant != nullptr && !p_.quant->integer &&
+        plan_.mc * p_.k * bytes_ <= room_for_a && !plan_.copy_a) {
+      plan_.nc = std::min(columns, plan_.copy_columns);
+    }
     if (p_.sums == Sums::kFinal) return plan_;
     // The epilogue must find its block in the cache.
-    const int64_t room =
-        (p_.sums == Sums::kOnStack ? kSumsBytes : caches_.l2 / 8) / bytes_;
+    const int64_t room = (stack > 0 ? stack : caches_.l2 / 8) / bytes_;
     const int64_t step = kWideStrip % nr() == 0 ? kWideStrip : nr();
-    plan_.nc = EvenBlock(columns, room / plan_.mc / step * step, step);
+    plan_.nc = EvenBlock(plan_.nc, room / plan_.mc / step * step, step);
     return plan_;
   }
 
@@ -162,6 +171,28 @@ class Planner {
     SetDeepBlocks();
   }
 
+  // Quantized weights are mostly too large for the caches, or were last used
+  // long ago. Blocks of K change no result here.
+  void PlanIntegers() {
+    const QuantShape& shape = p_.quant->shape;
+    plan_.kind = {.weights = DType::kI8,
+                  .prefetch = Prefetch::kNextStripOfB,
+                  .quant = p_.quant->layout};
+    plan_.tile = geometry_.streaming;
+    const int64_t strip_bytes = shape.block_bytes * nr() / kPanelWidth;
+    const int64_t fitting = caches_.l2 / 6 / strip_bytes * shape.block;
+    SetDepth(IsLong(*plan_.kind.quant) ? shape.group
+             : p_.m <= mr()            ? p_.k
+                                       : fitting,
+             shape.block);
+  }
+
+  // The copy of each strip is where the weights become floats.
+  void PlanWidening() {
+    plan_.copy_columns = p_.m <= kFewRows ? kWideStrip : nr();
+    SetDepth(p_.k, kMaxGroup);
+  }
+
   // A strip of a row-major B is worth copying where it is spread over many
   // pages, or crowds into few sets of L1.
   bool CopyPays(int64_t strip_bytes) const {
@@ -232,9 +263,23 @@ std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
   return kinds;
 }
 
+std::vector<BlockKind> PossibleKinds(const QuantLayout& layout, bool integer,
+                                     bool transpose_a) {
+  if (integer) {
+    return {{.weights = DType::kI8,
+             .prefetch = Prefetch::kNextStripOfB,
+             .quant = &layout}};
+  }
+  if (transpose_a) return {{}, {.transpose_a = true}};
+  return {BlockKind()};
+}
+
 int64_t PrefetchRate(const GemmPlan& plan, int64_t rows) {
-  return CeilDiv<int64_t>(kPanelWidth * WeightBytes(plan.kind.weights),
-                          CeilDiv(rows, plan.tile.mr));
+  const BlockKind& kind = plan.kind;
+  const int64_t bytes = kind.quant != nullptr
+                            ? MeanStepBytes(*kind.quant)
+                            : kPanelWidth * WeightBytes(kind.weights);
+  return CeilDiv(bytes, CeilDiv(rows, plan.tile.mr));
 }
 
 }  // namespace jitkern

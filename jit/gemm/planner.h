@@ -24,6 +24,7 @@ enum class Sums {
   kFinal,    // to C, and that is all
   kInC,      // to C, for an epilogue to work on in place
   kOnStack,  // aside, for an epilogue that reads C
+  kGated,    // aside, with those of a second product
 };
 
 // A product as the caller holds it. C is not empty, and strides are in bytes.
@@ -40,6 +41,8 @@ struct GemmProblem {
   bool reproducible = false;
   bool batched = false;  // one of many, whose operands come from far away
   Sums sums = Sums::kFinal;
+  // For quantized panels. In an integer product, k is padded as they are.
+  const QuantProblem* quant = nullptr;
 };
 
 // Nothing here changes a result, except the kind's layout and `kc`. So those
@@ -67,9 +70,13 @@ GemmPlan PlanGemm(const Target& target, const Geometry& geometry,
 std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
                                      bool transpose_a, bool reproducible);
 
+// The same for a B that is packed in `layout`.
+std::vector<BlockKind> PossibleKinds(const QuantLayout& layout, bool integer,
+                                     bool transpose_a);
+
 // The micro-kernels of a strip share the prefetching of the next one, so that
 // memory is busy all the time. This is how many bytes of each panel one step of
-// K takes, in a block of `rows`.
+// a micro-kernel takes, in a block of `rows`.
 int64_t PrefetchRate(const GemmPlan& plan, int64_t rows);
 
 }  // namespace jitkern

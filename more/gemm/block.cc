@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "more/gemm/strips.h"
+#include "more/quant/block.h"
 
 namespace jitkern::more {
 namespace {
@@ -117,7 +118,7 @@ void CopyColumnsToPanels(const void* lines, int64_t stride, int64_t depth,
 
 constinit const MicroKernels JITKERN_ISA::kFloatMicroKernels = {
     kGeometry<float>, MultiplyFloats, CopyRowsToPanels<float>,
-    CopyColumnsToPanels};
+    CopyColumnsToPanels, &kQuantKernels};
 
 // Only MatMul has doubles, and its B is never in columns.
 constinit const MicroKernels JITKERN_ISA::kDoubleMicroKernels = {

@@ -36,7 +36,7 @@ void MatMul(const T* a, const T* b, T* c, const matmul_attr_t* attr) {
                                                         : Isa::kAvx2};
   const GemmPlan plan =
       PlanGemm(kTarget, kernels.geometry, problem, problem.m, problem.n);
-  RunGemm({problem, plan, kernels, a, b, c, c_stride}, {0, problem.m},
+  RunGemm({problem, plan, kernels, a, {b}, c, c_stride}, {0, problem.m},
           {0, problem.n});
 }
 

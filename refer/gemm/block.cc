@@ -6,6 +6,7 @@
 
 #include "jit/base/narrow_float.h"
 #include "jit/gemm/packed_layout.h"
+#include "refer/quant/block.h"
 
 namespace jitkern::refer {
 namespace {
@@ -72,6 +73,6 @@ void CopyToPanels(const void* from, int64_t stride, int64_t depth,
 
 // Plain loops have no tile, so any geometry serves.
 constinit const MicroKernels kMicroKernels = {
-    {{4, kPanelWidth}}, Multiply, CopyToPanels<false>, CopyToPanels<true>};
+    {{4, kPanelWidth}}, Multiply, CopyToPanels<false>, CopyToPanels<true>, &kQuantKernels};
 
 }  // namespace jitkern::refer

@@ -39,6 +39,8 @@ prints 'reference' check
 prints 'rows=6 n=10' bench softmax '[2, 3, 10]' --dtype F64
 prints 'rows=1 h=20 w=16' bench seq_pool 'H = 20' w=16 -a 'type = avg'
 prints '"shape": {"m": 2, "n": 3, "k": 4}' bench matmul 2X3×4 --json
+prints 'MXFP4' bench gemm 2x20x32
+prints '"format": "Q4_K", "compute": "i8"' bench Gemm n=9 -a format=q4_k -a Compute=I8 --json
 prints 'vaddps' dump add 57 --isa avx2
 prints '200000x200000x200000' dump matmul 200000x200000x200000 --isa avx2
 prints 'peephole' dump lstm_ct_ht 8 --isa avx2
@@ -56,6 +58,9 @@ prints 'AdamW' dump adam-w 8 --isa avx2 -a weight-decay=0.1
 prints 'rows=2 n=384' bench softmax 2,384
 prints 'VAdd_f32_768' dump add '[2,384]' --isa avx2 -o /dev/null
 
+refuses 'Q4_0, Q4_1' bench gemm -a format=q3_k
+refuses 'k = 100' bench gemm 1x1x100 -a format=q8_0
+refuses 'three positive sizes' bench gemm 4x4
 refuses 'did you mean LayerNorm?' bench layer-nrom
 refuses "a kernel's name" explain layer-norm
 for shape in 1,024 1,536 '1 024' n=1,536 '[1,024]' 1,000,000; do

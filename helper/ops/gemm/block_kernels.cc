@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gen/gemm/block.h"
+#include "helper/ops/gemm/panels.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
@@ -24,7 +25,14 @@ struct Loaded {
 constinit const Loaded* loaded = nullptr;  // under LibraryMutex()
 
 std::string Name(const BlockKind& kind, int rows) {
-  return Concat("Gemm_", to_string(kind.weights),
+  const QuantLayout* quant = kind.quant;
+  std::string weights = to_string(kind.weights);
+  if (quant != nullptr) {
+    weights = Concat(
+        "dot_", quant->name, IsLong(*quant) ? "" : Concat("_", quant->block),
+        quant->offset == OffsetKind::kZeroPoint ? "_zero_points" : "");
+  }
+  return Concat("Gemm_", weights,
                 kind.layout == BLayout::kPanels ? "_panels"
                 : kind.layout == BLayout::kRows ? "_rows"
                                                 : "_columns",
@@ -57,9 +65,13 @@ BlockKernel Generate(BlockKind kind, int rows) {
 
 BlockKernels::BlockKernels(const GemmDesc& desc)
     : precompiled_(PrecompiledTier(GetRuntime().target).gemm) {
-  for (const BlockKind& kind :
-       PossibleKinds(desc.weights, UnpackedLayout(desc), desc.transpose_a,
-                     desc.reproducible)) {
+  const QuantLayout* layout = StorageOf(desc).layout;
+  const std::vector<BlockKind> kinds =
+      layout != nullptr ? PossibleKinds(*layout, desc.compute == Compute::kI8,
+                                        desc.transpose_a)
+                        : PossibleKinds(desc.weights, UnpackedLayout(desc),
+                                        desc.transpose_a, desc.reproducible);
+  for (const BlockKind& kind : kinds) {
     GeneratedBlocks& blocks =
         generated_.emplace_back(kind, GeneratedBlocks()).second;
     for (int rows = 0; rows <= kFewRows; ++rows) {
@@ -69,7 +81,9 @@ BlockKernels::BlockKernels(const GemmDesc& desc)
       return;
     }
   }
-  precompiled_.geometry = gen::BlockGeometry(GetRuntime().target, desc.weights);
+  const Target& target = GetRuntime().target;
+  precompiled_.geometry = gen::BlockGeometry(target, kinds.front());
+  if (layout != nullptr) dot_method_ = BestDotMethod(target, *layout);
 }
 
 const GeneratedBlocks* BlockKernels::Generated(const BlockKind& kind) const {

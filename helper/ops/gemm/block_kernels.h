@@ -20,11 +20,14 @@ class BlockKernels {
 
   // With the geometry of the generated code, if there is any.
   const MicroKernels& precompiled() const { return precompiled_; }
+  // What they take A's records in.
+  DotMethod dot_method() const { return dot_method_; }
   // Null if the precompiled kernels serve.
   const GeneratedBlocks* Generated(const BlockKind& kind) const;
 
  private:
   MicroKernels precompiled_;
+  DotMethod dot_method_ = DotMethod::kWords;
   std::vector<std::pair<BlockKind, GeneratedBlocks>> generated_;
 };
 

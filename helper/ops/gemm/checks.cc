@@ -1,13 +1,11 @@
 #include "helper/ops/gemm/checks.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "helper/ops/gemm/engine.h"
 #include "jit/base/error.h"
 #include "jit/base/kernel_list.h"
 #include "jit/base/narrow_float.h"
 #include "jit/math/activations.h"
+#include "jit/quant/formats.h"
 
 namespace jitkern::internal {
 namespace {
@@ -59,16 +57,17 @@ int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
   return ld;
 }
 
-void CheckPacked(const GemmDesc& desc, const GemmArgs& args) {
-  const Panels* panels = GemmEngine::PanelsOf(*args.packed);
-  if (panels == nullptr) Fail("Gemm: packed holds no weights; call Pack");
+void CheckPacked(const char* field, const PackedWeights& packed,
+                 const Storage& storage, const GemmArgs& args) {
+  const Panels* panels = GemmEngine::PanelsOf(packed);
+  if (panels == nullptr) Fail("Gemm: ", field, " holds no weights; call Pack");
   if (panels->n != args.n || panels->k != args.k) {
-    Fail("Gemm: packed has n = ", panels->n, " and k = ", panels->k,
+    Fail("Gemm: ", field, " has n = ", panels->n, " and k = ", panels->k,
          ", but the product has n = ", args.n, " and k = ", args.k);
   }
-  if (panels->type != desc.weights) {
-    Fail("Gemm: packed holds ", to_string(panels->type),
-         ", but the description's weights are ", to_string(desc.weights));
+  if (panels->storage != storage) {
+    Fail("Gemm: ", field, " holds ", to_string(panels->storage),
+         ", but the description's weights are ", to_string(storage));
   }
   if (args.batch > 1 && args.stride_b != 0) {
     Fail("Gemm: stride_b = ", args.stride_b,
@@ -104,6 +103,7 @@ void CheckAliases(const GemmArgs& args) {
     Fail("Gemm: c is also b");
   }
   if (args.c == args.bias) Fail("Gemm: c is also bias");
+  if (args.c == args.gate_bias) Fail("Gemm: c is also gate_bias");
   if (args.c == args.residual &&
       ((args.m > 1 && args.ldr != args.ldc) ||
        (args.batch > 1 && args.stride_r != args.stride_c))) {
@@ -112,28 +112,61 @@ void CheckAliases(const GemmArgs& args) {
   }
 }
 
-WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
-                      int64_t n, int64_t k, int64_t ldb) {
-  ldb = CheckedMatrix(kB, data, desc.transpose_b ? n : k,
-                      desc.transpose_b ? k : n, ldb, 1, 0);
-  return {
-      data, type, n, k, desc.transpose_b ? 1 : ldb, desc.transpose_b ? ldb : 1};
+void CheckFormat(const GemmDesc& desc) {
+  const WeightFormat format = desc.format;
+  if (!IsKnown(format)) {
+    Fail("Gemm: format = ", static_cast<int>(format), " is not a WeightFormat");
+  }
+  if (desc.compute != Compute::kF32 && desc.compute != Compute::kI8) {
+    Fail("Gemm: compute = ", static_cast<int>(desc.compute),
+         " is not a Compute");
+  }
+  if (IsGrouped(format)) {
+    if (StorageOf(desc).layout != nullptr) return;
+    Fail("Gemm: group_size = ", desc.group_size,
+         " is not a power of two from 16 to 256");
+  }
+  if (desc.group_size != 0 || desc.zero_points) {
+    Fail(
+        "Gemm: group_size and zero_points go with Groups4 and Groups8, not "
+        "with "
+        "format = ",
+        to_string(format));
+  }
+  if (format != WeightFormat::kPlain) {
+    if (desc.k != kDynamic) CheckWholeBlocks("Gemm", format, desc.k);
+    return;
+  }
+  if (desc.weights == DType::kF64 ||
+      (!IsFloating(desc.weights) && desc.weights != DType::kI8)) {
+    Fail("Gemm: weights = ", to_string(desc.weights),
+         " is not one of f32, f16, bf16 and i8");
+  }
+  if (desc.compute == Compute::kI8 && desc.weights != DType::kI8) {
+    Fail("Gemm: compute = kI8 needs a format, or weights of i8, not ",
+         to_string(desc.weights));
+  }
 }
 
-std::vector<float> CheckedScales(const ConstTensor& scales, int64_t n) {
-  if (!IsFloating(scales.dtype()) || scales.size() != n) {
-    Fail("Gemm::Pack: scales is ", to_string(scales.dtype()), " ",
-         to_string(scales.shape()), ", not n = ", n, " floating-point numbers");
+void CheckWeights(const GemmDesc& desc, const Storage& storage, GemmArgs& args,
+                  bool empty) {
+  CheckOptional("gate", desc.gated, args.gate, empty);
+  if (!desc.gated) CheckOptional("gate_bias", false, args.gate_bias, empty);
+  if (args.gate != nullptr) CheckPacked("gate", *args.gate, storage, args);
+  if (args.packed != nullptr) {
+    return CheckPacked("packed", *args.packed, storage, args);
   }
-  if (n > 0 && scales.data() == nullptr) Fail("Gemm::Pack: scales is null");
-  std::vector<float> values(n);
-  for (int64_t i = 0; i < n; ++i) {
-    values[i] = static_cast<float>(ElementAt(scales.data(), scales.dtype(), i));
-    if (!std::isfinite(values[i])) {
-      Fail("Gemm::Pack: scales[", i, "] is ", values[i]);
-    }
+  if (!empty && (storage.layout != nullptr || desc.gated)) {
+    Fail("Gemm: packed is null, but ",
+         desc.gated ? "a gated product" : to_string(storage),
+         " needs packed weights");
   }
-  return values;
+  if (args.b == nullptr && !empty && args.k > 0) {
+    Fail("Gemm: b and packed are both null");
+  }
+  args.ldb = CheckedMatrix(kB, args.b, desc.transpose_b ? args.n : args.k,
+                           desc.transpose_b ? args.k : args.n, args.ldb,
+                           empty ? 0 : args.batch, args.stride_b);
 }
 
 }  // namespace
@@ -144,11 +177,7 @@ GemmDesc CheckedDesc(GemmDesc desc) {
   if (desc.n != kDynamic && desc.k != kDynamic) {
     CheckBytes("Gemm", "k x n", {desc.k, desc.n}, sizeof(float));
   }
-  if (desc.weights == DType::kF64 ||
-      (!IsFloating(desc.weights) && desc.weights != DType::kI8)) {
-    Fail("Gemm: weights = ", to_string(desc.weights),
-         " is not one of f32, f16, bf16 and i8");
-  }
+  CheckFormat(desc);
   if (desc.activation == kNone) desc.activation = kVIdentity;
   if (!math::IsActivation(desc.activation)) {
     const char* name = BuiltInName(desc.activation);
@@ -159,28 +188,35 @@ GemmDesc CheckedDesc(GemmDesc desc) {
   return desc;
 }
 
-void CheckAndComplete(const GemmDesc& desc, GemmArgs& args) {
+GemmDesc CheckedIntegerDesc(GemmDesc desc) {
+  desc.weights = DType::kI8;
+  desc.format = WeightFormat::kPlain;
+  desc.compute = Compute::kI8;
+  desc = CheckedDesc(desc);
+  desc.weights = DType::kU8;
+  return desc;
+}
+
+void CheckSizes(const GemmDesc& desc, GemmArgs& args) {
   CheckNotNegative("m", args.m);
   CheckNotNegative("batch", args.batch);
+  args.n = CheckedExtent("n", desc.n, args.n);
+  args.k = CheckedExtent("k", desc.k, args.k);
+}
+
+void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
+                      GemmArgs& args) {
+  CheckSizes(desc, args);
   const int64_t m = args.m;
-  const int64_t n = args.n = CheckedExtent("n", desc.n, args.n);
-  const int64_t k = args.k = CheckedExtent("k", desc.k, args.k);
+  const int64_t n = args.n;
+  const int64_t k = args.k;
   const bool empty = m == 0 || n == 0 || args.batch == 0;
   const int64_t batch = empty ? 0 : args.batch;
 
   args.lda =
       CheckedMatrix(kA, args.a, desc.transpose_a ? k : m,
                     desc.transpose_a ? m : k, args.lda, batch, args.stride_a);
-  if (args.packed != nullptr) {
-    CheckPacked(desc, args);
-  } else {
-    if (args.b == nullptr && !empty && k > 0) {
-      Fail("Gemm: b and packed are both null");
-    }
-    args.ldb =
-        CheckedMatrix(kB, args.b, desc.transpose_b ? n : k,
-                      desc.transpose_b ? k : n, args.ldb, batch, args.stride_b);
-  }
+  CheckWeights(desc, storage, args, empty);
   args.ldc = CheckedMatrix(kC, args.c, m, n, args.ldc, batch, args.stride_c);
   CheckOptional("bias", desc.bias, args.bias, empty);
   CheckOptional("residual", desc.residual, args.residual, empty);
@@ -194,34 +230,40 @@ void CheckAndComplete(const GemmDesc& desc, GemmArgs& args) {
   }
 }
 
-WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb) {
-  if (desc.n == kDynamic || desc.k == kDynamic) {
-    Fail("Gemm::Pack: n or k is kDynamic, so b must be a Tensor");
+GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
+                 const IntegerGemmArgs& args) {
+  if (args.a != nullptr) Fail("IntegerGemm: a is given, but A goes in codes");
+  if (args.code_type != DType::kU8 && args.code_type != DType::kI8) {
+    Fail("IntegerGemm: code_type = ", to_string(args.code_type),
+         " is not u8 or i8");
   }
-  return SourceOf(desc, b, DType::kF32, desc.n, desc.k, ldb);
+  CheckNotNegative("zero_point_stride", args.zero_point_stride);
+  CheckNotNegative("scale_stride", args.scale_stride);
+  GemmArgs checked = args;
+  CheckSizes(desc, checked);
+  if (args.codes == nullptr && checked.m > 0 && checked.n > 0 &&
+      checked.k > 0 && checked.batch > 0) {
+    Fail("IntegerGemm: codes is null");
+  }
+  checked.a = static_cast<const float*>(args.codes);
+  if (args.sums != nullptr) {
+    if (args.c != nullptr) Fail("IntegerGemm: c and sums are both given");
+    if (desc.alpha != 1 || desc.beta != 0 || desc.bias || desc.residual ||
+        desc.gated || desc.activation != kVIdentity) {
+      Fail(
+          "IntegerGemm: sums is given, but the description is not a plain "
+          "product");
+    }
+    checked.c = reinterpret_cast<float*>(args.sums);
+  }
+  CheckAndComplete(desc, storage, checked);
+  return checked;
 }
 
-WeightSource CheckedSource(const GemmDesc& desc, const ConstTensor& b,
-                           const ConstTensor* scales) {
-  const Shape wanted =
-      desc.transpose_b ? Shape{desc.n, desc.k} : Shape{desc.k, desc.n};
-  const auto fits = [](int64_t given, int64_t described) {
-    return given >= 0 && (described == kDynamic || given == described);
-  };
-  if (!std::ranges::equal(b.shape(), wanted, fits)) {
-    Fail("Gemm::Pack: b has shape ", to_string(b.shape()), ", not ",
-         to_string(wanted), desc.transpose_b ? " (n x k)" : " (k x n)");
-  }
-  if (scales != nullptr ? b.dtype() != DType::kI8 : !IsFloating(b.dtype())) {
-    Fail("Gemm::Pack: b is ", to_string(b.dtype()),
-         scales != nullptr ? " with scales" : " without scales",
-         ", not floating point alone or i8 with scales");
-  }
-  const int n_axis = desc.transpose_b ? 0 : 1;
-  WeightSource source = SourceOf(desc, b.data(), b.dtype(), b.shape()[n_axis],
-                                 b.shape()[1 - n_axis], 0);
-  if (scales != nullptr) source.scales = CheckedScales(*scales, source.n);
-  return source;
+int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,
+                 int64_t ldb) {
+  return CheckedMatrix(kB, b, desc.transpose_b ? n : k,
+                       desc.transpose_b ? k : n, ldb, 1, 0);
 }
 
 }  // namespace jitkern::internal

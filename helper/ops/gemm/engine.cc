@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "helper/ops/gemm/checks.h"
+#include "helper/ops/gemm/records.h"
 #include "helper/ops/gemm/split.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/arithmetic.h"
@@ -20,6 +23,7 @@ bool IsEmpty(const GemmArgs& args) {
 constexpr int64_t kFloatBytes = sizeof(float);
 
 GemmProblem ProblemOf(const GemmDesc& desc, const GemmArgs& args,
+                      const QuantProblem& quant,
                       const BlockEpilogue& epilogue) {
   // The strides of a matrix that is not read have passed no check.
   const int64_t lda = args.k > 0 ? args.lda : 0;
@@ -33,15 +37,29 @@ GemmProblem ProblemOf(const GemmDesc& desc, const GemmArgs& args,
                          .transpose_a = desc.transpose_a,
                          .reproducible = desc.reproducible,
                          .batched = args.batch > 1,
-                         .sums = epilogue.run == nullptr ? Sums::kFinal
-                                 : epilogue.reads_c      ? Sums::kOnStack
-                                                         : Sums::kInC};
-  if (args.packed != nullptr) {
-    problem.b_layout = BLayout::kPanels;
-    problem.b_stride = kPanelWidth * args.k * WeightBytes(desc.weights);
-    problem.weights = desc.weights;
+                         .sums = desc.gated                ? Sums::kGated
+                                 : epilogue.run == nullptr ? Sums::kFinal
+                                 : epilogue.reads_c        ? Sums::kOnStack
+                                                           : Sums::kInC};
+  if (args.packed == nullptr) return problem;
+  const Panels& panels = *GemmEngine::PanelsOf(*args.packed);
+  problem.b_layout = BLayout::kPanels;
+  problem.b_stride = panels.panel_bytes;
+  problem.weights = panels.storage.type;
+  if (quant.layout != nullptr) problem.quant = &quant;
+  if (quant.integer) {
+    problem.k = quant.shape.depth;
+    problem.a_stride = Records::Stride(quant);
+    problem.transpose_a = false;
   }
   return problem;
+}
+
+GemmWeights WeightsOf(const PackedWeights& packed, const float* bias) {
+  const Panels& panels = *GemmEngine::PanelsOf(packed);
+  return {.data = panels.data.get(),
+          .scales = panels.scales.empty() ? nullptr : panels.scales.data(),
+          .bias = bias};
 }
 
 }  // namespace
@@ -49,19 +67,26 @@ GemmProblem ProblemOf(const GemmDesc& desc, const GemmArgs& args,
 // One call, with checked arguments and a C that is not empty.
 class GemmEngine::Job {
  public:
-  Job(const GemmEngine& engine, const GemmArgs& args, int threads,
+  Job(const GemmEngine& engine, const GemmArgs& args,
+      const IntegerGemmArgs* integers, int threads,
       const BlockEpilogue& epilogue)
       : desc_(engine.desc_),
         kernels_(engine.kernels_.precompiled()),
         args_(args),
+        integers_(integers),
         epilogue_(epilogue),
-        problem_(ProblemOf(desc_, args, epilogue)),
+        quant_(engine.QuantProblemOf(args.k)),
+        problem_(ProblemOf(desc_, args, quant_, epilogue)),
         split_(SplitGemm(kernels_.geometry, args, threads)),
         plan_(PlanGemm(engine.target_, kernels_.geometry, problem_,
                        split_.part_rows, split_.part_columns)),
         generated_(engine.kernels_.Generated(plan_.kind)) {}
 
-  void Run(const Executor& executor) const {
+  void Run(const Executor& executor) {
+    if (quant_.integer) {
+      records_.emplace(quant_, args_)
+          .Write(*kernels_.quant, desc_.transpose_a, integers_, executor);
+    }
     if (split_.tasks > 1) {
       // One captured pointer fits inside a std::function.
       return executor.Run(split_.tasks, [this](int task) { RunTask(task); });
@@ -87,71 +112,104 @@ class GemmEngine::Job {
   }
 
   void RunPart(int64_t batch, IndexRange rows, IndexRange columns) const {
-    GemmRun run = {.problem = problem_,
-                   .plan = plan_,
-                   .kernels = kernels_,
-                   .a = nullptr,
-                   .b = nullptr,
-                   .c = args_.c + batch * args_.stride_c,
-                   .c_stride = args_.ldc * kFloatBytes,
-                   .alpha = desc_.alpha != 1 ? &desc_.alpha : nullptr,
-                   .bias = args_.bias,
-                   .generated = generated_,
-                   .epilogue = epilogue_,
-                   .batch = batch};
-    if (args_.k > 0) run.a = args_.a + batch * args_.stride_a;
-    if (args_.packed != nullptr) {
-      const Panels& panels = *PanelsOf(*args_.packed);
-      run.b = panels.data.get();
-      if (!panels.scales.empty()) run.scales = panels.scales.data();
+    GemmRun run = {
+        .problem = problem_,
+        .plan = plan_,
+        .kernels = kernels_,
+        .a = nullptr,
+        .b = {.bias = args_.bias},
+        .c = args_.c + batch * args_.stride_c,
+        .c_stride = args_.ldc * kFloatBytes,
+        .integer_c = integers_ != nullptr && integers_->sums != nullptr,
+        .generated = generated_,
+        .epilogue = epilogue_,
+        .batch = batch};
+    if (records_) {
+      run.a = records_->Matrix(batch);
     } else if (args_.k > 0) {
-      run.b = args_.b + batch * args_.stride_b;
+      run.a = args_.a + batch * args_.stride_a;
     }
+    if (args_.packed != nullptr) {
+      run.b = WeightsOf(*args_.packed, args_.bias);
+    } else if (args_.k > 0) {
+      run.b.data = args_.b + batch * args_.stride_b;
+    }
+    if (desc_.alpha != 1) run.b.alpha = &desc_.alpha;
+    if (desc_.gated) run.gate = WeightsOf(*args_.gate, args_.gate_bias);
     RunGemm(run, rows, columns);
   }
 
   const GemmDesc& desc_;
   const MicroKernels& kernels_;
   const GemmArgs& args_;
+  const IntegerGemmArgs* const integers_;
   const BlockEpilogue& epilogue_;
+  const QuantProblem quant_;
   const GemmProblem problem_;
   const GemmSplit split_;
   const GemmPlan plan_;
   const GeneratedBlocks* const generated_;
+  std::optional<Records> records_;
 };
 
 GemmEngine::GemmEngine(const GemmDesc& desc)
     : GemmEngine(desc, GetRuntime().target.caches) {}
 
 GemmEngine::GemmEngine(const GemmDesc& desc, const Caches& caches)
-    : desc_(CheckedDesc(desc)),
+    : desc_(desc),
+      storage_(StorageOf(desc)),
       target_(GetRuntime().target),
       kernels_(desc_),
       epilogue_(desc_) {
   target_.caches = caches;
 }
 
-PackedWeights GemmEngine::Pack(const WeightSource& source) const {
+PackedWeights GemmEngine::Share(Panels panels) {
   PackedWeights weights;
-  weights.panels_ = std::make_shared<Panels>(PackPanels(source, desc_.weights));
+  weights.panels_ = std::make_shared<Panels>(std::move(panels));
   return weights;
+}
+
+QuantProblem GemmEngine::QuantProblemOf(int64_t k) const {
+  if (storage_.layout == nullptr) return {};
+  return {storage_.layout, ShapeOf(*storage_.layout, k),
+          desc_.compute == Compute::kI8, kernels_.dot_method()};
+}
+
+size_t GemmEngine::WorkspaceSize(const GemmArgs& args) const {
+  GemmArgs sizes = args;
+  CheckSizes(desc_, sizes);
+  if (desc_.compute == Compute::kF32) return 0;
+  return Records::WorkspaceSize(QuantProblemOf(sizes.k), sizes.batch, sizes.m);
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor,
                      const BlockEpilogue& epilogue) const {
   GemmArgs checked = args;
-  CheckAndComplete(desc_, checked);
+  CheckAndComplete(desc_, storage_, checked);
   if (IsEmpty(checked)) return;
-  Job(*this, checked, executor.threads(), epilogue).Run(executor);
+  Job(*this, checked, nullptr, executor.threads(), epilogue).Run(executor);
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor) const {
-  struct Context {
+  GemmArgs checked = args;
+  CheckAndComplete(desc_, storage_, checked);
+  RunChecked(checked, nullptr, executor);
+}
+
+void GemmEngine::Run(const IntegerGemmArgs& args,
+                     const Executor& executor) const {
+  RunChecked(Checked(desc_, storage_, args), &args, executor);
+}
+
+void GemmEngine::RunChecked(const GemmArgs& args,
+                            const IntegerGemmArgs* integers,
+                            const Executor& executor) const {
+  if (IsEmpty(args)) return;
+  const struct Context {
     const Epilogue& epilogue;
-    GemmArgs args;
+    const GemmArgs& args;
   } context = {epilogue_, args};
-  CheckAndComplete(desc_, context.args);
-  if (IsEmpty(context.args)) return;
   const auto finish = [](const void* pointer, const SummedBlock& block) {
     const auto& [epilogue, call] = *static_cast<const Context*>(pointer);
     const float* residual = call.residual;
@@ -160,13 +218,13 @@ void GemmEngine::Run(const GemmArgs& args, const Executor& executor) const {
           block.batch * call.stride_r + block.row * call.ldr + block.column;
     }
     epilogue.Run({block.rows, block.columns, block.sums, block.ld_sums,
-                  residual, call.ldr, block.c, call.ldc});
+                  residual, call.ldr, block.c, call.ldc, block.gate});
   };
   BlockEpilogue epilogue;
   if (epilogue_.has_work()) {
     epilogue = {finish, &context, desc_.beta != 0 || args.residual == args.c};
   }
-  Job(*this, context.args, executor.threads(), epilogue).Run(executor);
+  Job(*this, args, integers, executor.threads(), epilogue).Run(executor);
 }
 
 }  // namespace jitkern::internal

@@ -1,12 +1,14 @@
-// What a Gemm is made of. A graph uses it directly, to bring its own epilogue.
+// What a Gemm or an IntegerGemm is made of. A graph uses it directly, to bring
+// its own epilogue.
 #ifndef JITKERN_HELPER_OPS_GEMM_ENGINE_H_
 #define JITKERN_HELPER_OPS_GEMM_ENGINE_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "helper/ops/gemm/block_kernels.h"
 #include "helper/ops/gemm/epilogue.h"
-#include "helper/ops/gemm/pack.h"
+#include "helper/ops/gemm/panels.h"
 #include "jit/target/target.h"
 #include "jitkern/executor.h"
 #include "jitkern/gemm.h"
@@ -15,26 +17,37 @@ namespace jitkern::internal {
 
 class GemmEngine {
  public:
+  // These take a checked description. Tests block for smaller caches than the
+  // CPU's, so that they need only small sizes.
   explicit GemmEngine(const GemmDesc& desc);
-  // Blocks for other caches than the CPU's, so that tests need only small
-  // sizes.
   GemmEngine(const GemmDesc& desc, const Caches& caches);
 
   const GemmDesc& desc() const { return desc_; }
+  const Storage& storage() const { return storage_; }
 
-  PackedWeights Pack(const WeightSource& source) const;
+  static PackedWeights Share(Panels panels);
   static const Panels* PanelsOf(const PackedWeights& weights) {
     return weights.panels_.get();
   }
 
+  size_t WorkspaceSize(const GemmArgs& args) const;
+
   void Run(const GemmArgs& args, const Executor& executor) const;
+  void Run(const IntegerGemmArgs& args, const Executor& executor) const;
   void Run(const GemmArgs& args, const Executor& executor,
            const BlockEpilogue& epilogue) const;
 
  private:
   class Job;
 
+  // For quantized weights.
+  QuantProblem QuantProblemOf(int64_t k) const;
+  // `integers` is null unless the caller has quantized A.
+  void RunChecked(const GemmArgs& args, const IntegerGemmArgs* integers,
+                  const Executor& executor) const;
+
   GemmDesc desc_;
+  Storage storage_;
   Target target_;
   BlockKernels kernels_;
   Epilogue epilogue_;

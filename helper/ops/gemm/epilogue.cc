@@ -9,11 +9,11 @@
 namespace jitkern::internal {
 
 Epilogue::Epilogue(const GemmDesc& desc)
-    : kind_{desc.beta, desc.activation, desc.residual} {
+    : kind_{desc.beta, desc.activation, desc.residual, desc.gated} {
   if (!has_work()) return;
-  const std::string name =
-      Concat("Gemm_", KernelName(kind_.activation),
-             kind_.beta != 0 ? "_beta" : "", kind_.residual ? "_residual" : "");
+  const std::string name = Concat(
+      "Gemm_", KernelName(kind_.activation), kind_.beta != 0 ? "_beta" : "",
+      kind_.residual ? "_residual" : "", kind_.gated ? "_gated" : "");
   code_ = LoadOwned(name, [this](const Target& target) {
     return gen::GenerateEpilogue(target, kind_);
   });
@@ -23,7 +23,8 @@ Epilogue::Epilogue(const GemmDesc& desc)
 }
 
 bool Epilogue::has_work() const {
-  return kind_.beta != 0 || kind_.activation != kVIdentity || kind_.residual;
+  return kind_.beta != 0 || kind_.activation != kVIdentity || kind_.residual ||
+         kind_.gated;
 }
 
 void Epilogue::Run(const EpilogueArgs& args) const {
@@ -41,7 +42,14 @@ void Epilogue::RunPrecompiled(const EpilogueArgs& args) const {
     if (beta != 0) {
       for (int i = 0; i < columns; ++i) sums[i] += beta * c[i];
     }
-    activate_(sums, kind_.residual ? sums : c, columns);
+    float* result = kind_.residual ? sums : c;
+    if (kind_.gated) {
+      float* gate = args.gate + row * args.ld_sums;
+      activate_(gate, gate, columns);
+      for (int i = 0; i < columns; ++i) result[i] = gate[i] * sums[i];
+    } else {
+      activate_(sums, result, columns);
+    }
     if (!kind_.residual) continue;
     const float* residual = args.residual + row * args.ldr;
     for (int i = 0; i < columns; ++i) c[i] = sums[i] + residual[i];

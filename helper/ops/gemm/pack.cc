@@ -1,146 +1,331 @@
+// Packs a matrix of numbers, a tile at a time. The loops over a panel's columns
+// are plain enough for the compiler to vectorize.
 #include "helper/ops/gemm/pack.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cfloat>
 #include <cmath>
-#include <new>
+#include <cstring>
 
+#include "helper/ops/attention/kernels.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
-#include "jit/gemm/block.h"
-#include "jit/gemm/packed_layout.h"
-#include "jit/target/target.h"
+#include "jit/quant/formats.h"
 
 namespace jitkern::internal {
 namespace {
 
-constexpr double kLargestI8 = 127;
+template <class T>
+using PerColumn = std::array<T, kPanelWidth>;
+using Line = float[kPanelWidth];
 
-// Weights are streamed from memory, where huge pages save most TLB misses. The
-// last one is taken if they fill three quarters of it.
-void* Allocate(size_t bytes) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  const size_t huge_bytes =
-      (bytes + kHugePageBytes / 4) / kHugePageBytes * kHugePageBytes;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge_bytes > 0 ? kHugePageBytes : kCacheLineBytes,
-                     std::max(bytes, huge_bytes))) {
-    throw std::bad_alloc();
+// A row-major matrix is read so many panels abreast, along its cache lines.
+constexpr int kMaxStripPanels = 16;
+
+// Magnitudes are compared as integers, which puts NaN above all.
+int32_t Magnitude(float value) {
+  return std::bit_cast<int32_t>(value) & INT32_MAX;
+}
+
+bool Reaches(const Line* lines, int64_t depth, float limit) {
+  PerColumn<int32_t> below = {};
+  below.fill(-1);
+  for (int64_t row = 0; row < depth; ++row) {
+    for (int i = 0; i < kPanelWidth; ++i) {
+      below[i] &= Magnitude(lines[row][i]) - Magnitude(limit);
+    }
   }
-  if (huge_bytes > 0) madvise(memory, huge_bytes, MADV_HUGEPAGE);
-  return memory;
+  return std::ranges::max(below) >= 0;
 }
 
-double StoredAt(const WeightSource& b, int64_t row, int64_t column) {
-  return ElementAt(b.data, b.type,
-                   row * b.row_stride + column * b.column_stride);
+// The least magnitude that rounds to infinity.
+float OverflowLimit(DType type) {
+  return type == DType::kF16    ? 65520
+         : type == DType::kBF16 ? 0x1.ffp127F
+                                : INFINITY;
 }
 
-double WeightAt(const WeightSource& b, int64_t row, int64_t column) {
-  const double stored = StoredAt(b, row, column);
-  return b.type == DType::kI8 ? stored * b.scales[column] : stored;
+// Of finite lines: in each column, the first value of the largest magnitude, or
+// its negative if that comes too.
+PerColumn<float> Extremes(const Line* lines, int64_t depth) {
+  PerColumn<float> high = {};
+  PerColumn<float> low = {};
+  for (int64_t row = 0; row < depth; ++row) {
+    for (int i = 0; i < kPanelWidth; ++i) {
+      high[i] = high[i] > lines[row][i] ? high[i] : lines[row][i];
+      low[i] = low[i] < lines[row][i] ? low[i] : lines[row][i];
+    }
+  }
+  for (int i = 0; i < kPanelWidth; ++i) {
+    if (-low[i] >= high[i]) high[i] = low[i];
+  }
+  return high;
 }
 
-[[noreturn]] void FailRange(const WeightSource& b, int64_t row, int64_t column,
-                            DType type) {
-  Fail("Gemm::Pack: the weight at k = ", row, ", n = ", column, " is ",
-       WeightAt(b, row, column), ", which is outside the range of ",
-       to_string(type));
+// The scale that maps `largest` to 127.
+float Int8Scale(float largest) {
+  const double exact = double{largest} / kLargestCode;
+  auto scale = static_cast<float>(exact);
+  // A subnormal scale is coarse, and rounding it down would overflow int8.
+  if (scale < FLT_MIN && scale < exact) scale = std::nextafter(scale, 1.0F);
+  // Rounding it up could carry the largest weight past float's range.
+  if (double{scale} * kLargestCode > FLT_MAX)
+    scale = std::nextafter(scale, 0.0F);
+  return scale;
 }
 
-// Calls visit(row, column) over the panels, their padding included, in order.
-template <class Visit>
-void ForEachPlace(const WeightSource& b, Visit visit) {
-  for (int64_t first = 0; b.k > 0 && first < b.n; first += kPanelWidth) {
-    for (int64_t row = 0; row < b.k; ++row) {
-      for (int i = 0; i < kPanelWidth; ++i) visit(row, first + i);
+// Makes each weight the nearest multiple of its column's scale, counted in
+// scales, from `low` to `high`.
+void Round(Line* lines, int64_t depth, PerColumn<float> scales, float low,
+           float high) {
+  for (float& scale : scales) scale = scale == 0 ? INFINITY : scale;
+  for (int64_t row = 0; row < depth; ++row) {
+    for (int i = 0; i < kPanelWidth; ++i) {
+      float code = lines[row][i] / scales[i];
+      code = code > low ? code : low;
+      code = code < high ? code : high;
+      lines[row][i] = code + std::copysign(0.5F, code);  // for truncation
     }
   }
 }
 
-template <class Stored, class Convert>
-void Fill(const WeightSource& b, Panels& panels, Convert convert) {
-  auto* next = static_cast<Stored*>(panels.data.get());
-  ForEachPlace(b, [&](int64_t row, int64_t column) {
-    *next++ = column < b.n ? static_cast<Stored>(convert(row, column)) : 0;
-  });
-}
-
-// The scales that map each column's largest magnitude to 127.
-std::vector<float> ChooseScales(const WeightSource& b) {
-  std::vector<float> scales(b.n);
-  ForEachPlace(b, [&](int64_t row, int64_t column) {
-    if (column >= b.n) return;
-    const double magnitude = std::abs(WeightAt(b, row, column));
-    if (!(magnitude <= FLT_MAX)) FailRange(b, row, column, DType::kI8);
-    scales[column] = std::max(scales[column], static_cast<float>(magnitude));
-  });
-  for (float& scale : scales) {
-    const double exact = scale / kLargestI8;
-    scale = static_cast<float>(exact);
-    // A subnormal scale is coarse, and rounding it down would overflow int8.
-    if (scale < FLT_MIN && scale < exact) scale = std::nextafter(scale, 1.0F);
-    // Rounding it up could carry the largest weight past float's range.
-    if (scale * kLargestI8 > FLT_MAX) scale = std::nextafter(scale, 0.0F);
+// Truncates the lines, and interleaves each four as codes.
+void StoreQuads(const Line* __restrict lines, int64_t depth, int centre,
+                uint32_t (*__restrict quads)[kPanelWidth]) {
+  for (int64_t quad = 0; quad < depth / kQuad; ++quad, lines += kQuad) {
+    for (int i = 0; i < kPanelWidth; ++i) {
+      const auto code = [&](int j) {
+        return static_cast<uint32_t>(static_cast<int>(lines[j][i]) + centre)
+               << 8 * j;
+      };
+      quads[quad][i] = code(0) | code(1) | code(2) | code(3);
+    }
   }
-  return scales;
 }
 
-void FillWithI8(const WeightSource& b, Panels& panels) {
-  const bool as_is = b.type == DType::kI8;
-  panels.scales = as_is ? b.scales : ChooseScales(b);
-  Fill<int8_t>(b, panels, [&](int64_t row, int64_t column) {
-    const double stored = StoredAt(b, row, column);
-    if (as_is && std::abs(WeightAt(b, row, column)) > FLT_MAX) {
-      FailRange(b, row, column, DType::kF32);
-    }
-    if (as_is) return stored;
-    const double scale = panels.scales[column];
-    return scale == 0 ? 0
-                      : std::trunc(stored / scale + std::copysign(0.5, stored));
-  });
-}
+// Packs the panels of one strip.
+class StripPacker {
+ public:
+  StripPacker(const WeightSource& source, Panels& panels, IndexRange columns)
+      : b_(source),
+        panels_(panels),
+        storage_(panels.storage),
+        columns_(columns) {}
 
-void FillWithFloats(const WeightSource& b, Panels& panels) {
-  const DType type = panels.type;
-  const auto check = [&](int64_t row, int64_t column, float rounded) {
-    if (std::isinf(rounded) && std::isfinite(WeightAt(b, row, column))) {
-      FailRange(b, row, column, type);
+  void Pack() {
+    if (storage_.format != WeightFormat::kPlain) return PackBlocks();
+    if (IsFloating(storage_.type)) return PackFloats();
+    has_codes() ? TakeScales() : ChooseScales();
+    storage_.layout != nullptr ? PackLongGroups() : PackInt8();
+  }
+
+ private:
+  bool has_codes() const { return !IsFloating(b_.type); }
+  int64_t end() const { return columns_.start + columns_.size; }
+  int64_t Width(int64_t column) const {
+    return std::min<int64_t>(kPanelWidth, end() - column);
+  }
+  int64_t PanelIndex(int64_t column) const {
+    return (column - columns_.start) / kPanelWidth;
+  }
+  PerColumn<float>& Scales(int64_t column) {
+    return scales_[PanelIndex(column)];
+  }
+
+  // Calls visit(rows, column) for each tile among these rows.
+  template <class Visit>
+  void ForEachTile(IndexRange all, Visit visit) const {
+    for (int64_t done = 0; done < all.size; done += WeightTile::kMaxDepth) {
+      const IndexRange rows = {
+          all.start + done,
+          std::min<int64_t>(WeightTile::kMaxDepth, all.size - done)};
+      for (int64_t column = columns_.start; column < end();
+           column += kPanelWidth) {
+        visit(rows, column);
+      }
     }
-  };
-  if (type == DType::kF32) {
-    return Fill<float>(b, panels, [&](int64_t row, int64_t column) {
-      const auto weight = static_cast<float>(WeightAt(b, row, column));
-      check(row, column, weight);
-      return weight;
+  }
+
+  // Fails for a weight that reaches `limit`, unless it is not finite and floats
+  // are to hold it.
+  void CheckRange(const Line* lines, IndexRange rows, int64_t column,
+                  float limit, const char* range) const {
+    if (!Reaches(lines, rows.size, limit)) return;
+    for (int64_t row = 0; row < rows.size; ++row) {
+      for (int i = 0; i < kPanelWidth; ++i) {
+        if (Magnitude(lines[row][i]) < Magnitude(limit)) continue;
+        const double weight = WeightAt(b_, rows.start + row, column + i);
+        if (IsFloating(storage_.type) && !std::isfinite(weight)) continue;
+        Fail("Gemm::Pack: the weight at k = ", rows.start + row,
+             ", n = ", column + i, " is ", weight,
+             ", which is outside the range of ", range);
+      }
+    }
+  }
+
+  void PackFloats() {
+    const DType type = storage_.type;
+    ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
+      char* to = panels_.PanelOf(column) +
+                 rows.start * kPanelWidth * WeightBytes(type);
+      const bool narrow = type != DType::kF32;
+      Line* lines = narrow ? tile_.at : reinterpret_cast<Line*>(to);
+      ReadTile(b_, narrow ? Reading::kForNarrowing : Reading::kNearest, rows,
+               column, lines);
+      if (b_.type != type) {
+        CheckRange(lines, rows, column, OverflowLimit(type), to_string(type));
+      }
+      if (!narrow) return;
+      PrecompiledRows().convert(
+          DType::kF32, type,
+          {1, 1, rows.size * kPanelWidth, lines, to, {0, 0, 0}, {0, 0, 0}});
     });
   }
-  Fill<uint16_t>(b, panels, [&](int64_t row, int64_t column) {
-    const uint16_t weight = Narrow(WeightAt(b, row, column), type);
-    check(row, column, Widen(weight, type));
-    return weight;
-  });
-}
+
+  void TakeScales() {
+    for (int64_t column = columns_.start; column < end();
+         column += kPanelWidth) {
+      std::copy_n(&b_.scales[column], Width(column), Scales(column).begin());
+    }
+    const auto is_huge = [](float scale) {
+      return std::abs(scale) > FLT_MAX / 128;
+    };
+    if (storage_.layout == &kZeroPointLayout ||
+        std::none_of(&b_.scales[columns_.start], b_.scales.data() + end(),
+                     is_huge)) {
+      return;
+    }
+    ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
+      ReadTile(b_, Reading::kNearest, rows, column, tile_.at);
+      CheckRange(tile_.at, rows, column, INFINITY, "f32");
+    });
+  }
+
+  void ChooseScales() {
+    ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
+      ReadTile(b_, Reading::kNearest, rows, column, tile_.at);
+      CheckRange(tile_.at, rows, column, INFINITY, "i8");
+      const PerColumn<float> extremes = Extremes(tile_.at, rows.size);
+      for (int i = 0; i < kPanelWidth; ++i) {
+        Scales(column)[i] = std::max(Scales(column)[i], std::abs(extremes[i]));
+      }
+    });
+    for (int64_t column = columns_.start; column < end();
+         column += kPanelWidth) {
+      for (float& scale : Scales(column)) scale = Int8Scale(scale);
+    }
+  }
+
+  // Leaves in the tile what truncates to the 8-bit integers.
+  void ReadIntegers(IndexRange rows, int64_t column) {
+    ReadTile(b_, Reading::kCodes, rows, column, tile_.at);
+    if (has_codes()) return;
+    Round(tile_.at, rows.size, Scales(column), -kLargestCode, kLargestCode);
+  }
+
+  void PackInt8() {
+    ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
+      ReadIntegers(rows, column);
+      char* __restrict to = panels_.PanelOf(column) + rows.start * kPanelWidth;
+      for (int64_t row = 0; row < rows.size; ++row, to += kPanelWidth) {
+        for (int i = 0; i < kPanelWidth; ++i) {
+          to[i] = static_cast<char>(static_cast<int>(tile_.at[row][i]));
+        }
+      }
+      std::copy_n(Scales(column).begin(), Width(column),
+                  &panels_.scales[column]);
+    });
+  }
+
+  void PackLongGroups() {
+    const QuantLayout& layout = *storage_.layout;
+    const QuantShape shape = ShapeOf(layout, b_.k);
+    const int centre = b_.type == DType::kU8 ? 0 : 128;
+    for (int64_t first = 0; first < shape.depth; first += shape.group) {
+      PerColumn<int32_t> sums[kMaxStripPanels] = {};
+      ForEachTile({first, shape.group}, [&](IndexRange rows, int64_t column) {
+        ReadIntegers(rows, column);
+        char* to =
+            panels_.PanelOf(column) + PlaceOf(layout, shape, rows.start).codes;
+        StoreQuads(tile_.at, rows.size, centre,
+                   reinterpret_cast<uint32_t(*)[kPanelWidth]>(to));
+        if (!HasIntegerZeroPoints(layout)) return;
+        PerColumn<int32_t>& sum = sums[PanelIndex(column)];
+        for (int64_t row = 0; row < std::min(rows.size, b_.k - rows.start);
+             ++row) {
+          for (int i = 0; i < kPanelWidth; ++i) {
+            sum[i] += static_cast<int>(tile_.at[row][i]) + centre;
+          }
+        }
+      });
+      for (int64_t column = columns_.start; column < end();
+           column += kPanelWidth) {
+        UnpackedFactors factors = {};
+        std::memcpy(factors.scale, Scales(column).data(),
+                    sizeof(factors.scale));
+        std::ranges::copy(sums[PanelIndex(column)], factors.code_sum);
+        for (int i = 0; !b_.zero_points.empty() && i < Width(column); ++i) {
+          factors.offset[i] =
+              static_cast<int>(b_.zero_points[column + i]) + centre;
+        }
+        StoreFactors(
+            layout.of_group, factors,
+            panels_.PanelOf(column) + PlaceOf(layout, shape, first).of_group);
+      }
+    }
+  }
+
+  // Q8_0 maps a block's largest magnitude to 127. Q4_0 maps that weight to -8,
+  // which uses the code that has no positive twin.
+  void PackBlocks() {
+    const QuantLayout& layout = *storage_.layout;
+    const QuantShape shape = ShapeOf(layout, b_.k);
+    const BlockWriter writer(layout);
+    const auto high = static_cast<float>(layout.centre - 1);
+    const float low = layout.bits == 8 ? -high : -high - 1;
+    UnpackedBlock block;
+    ForEachTile({0, shape.depth}, [&](IndexRange rows, int64_t column) {
+      ReadTile(b_, Reading::kNearest, rows, column, tile_.at);
+      CheckRange(tile_.at, rows, column, -low * 65504, layout.name);
+      char* to =
+          panels_.PanelOf(column) + PlaceOf(layout, shape, rows.start).of_block;
+      for (int64_t row = 0; row < rows.size; row += layout.block) {
+        Line* lines = tile_.at + row;
+        PerColumn<float> scales = Extremes(lines, layout.block);
+        for (int i = 0; i < kPanelWidth; ++i) {
+          const uint16_t scale = Narrow(
+              layout.bits == 8 ? std::abs(scales[i]) / high : scales[i] / low,
+              DType::kF16);
+          block.of_group[0].scale[i] = scale;
+          scales[i] = Widen(scale, DType::kF16);
+        }
+        Round(lines, layout.block, scales, low, high);
+        StoreQuads(lines, layout.block, layout.centre, block.quads);
+        to = writer.Store(block, to);
+      }
+    });
+  }
+
+  const WeightSource& b_;
+  Panels& panels_;
+  const Storage& storage_;
+  const IndexRange columns_;
+  PerColumn<float> scales_[kMaxStripPanels] = {};  // for int8
+  WeightTile tile_;
+};
 
 }  // namespace
 
-Panels PackPanels(const WeightSource& source, DType type) {
-  CheckBytes("Gemm::Pack", "k x n",
-             {source.k, CeilDiv(source.n, kPanelWidth), kPanelWidth},
-             WeightBytes(type));
-  Panels panels;
-  panels.n = source.n;
-  panels.k = source.k;
-  panels.type = type;
-  panels.bytes = PackedSize(source.n, source.k) * WeightBytes(type);
-  panels.data.reset(Allocate(panels.bytes));
-  if (type == DType::kI8) {
-    FillWithI8(source, panels);
-  } else {
-    FillWithFloats(source, panels);
-  }
+Panels PackMatrix(const WeightSource& source, const Storage& storage,
+                  const Executor& executor) {
+  Panels panels(storage, source.n, source.k);
+  if (storage == Storage{DType::kI8}) panels.scales.resize(source.n);
+  const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
+  FillPanels(panels, width, executor, [&](IndexRange columns) {
+    StripPacker(source, panels, columns).Pack();
+  });
   return panels;
 }
 

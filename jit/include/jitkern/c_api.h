@@ -262,5 +262,6 @@ JITKERN_API void jk_program_destroy(jk_program* program); /* or null */
 #endif
 
 #include "jitkern/c_attention.h"
+#include "jitkern/c_quantized.h"
 
 #endif /* JITKERN_C_API_H_ */

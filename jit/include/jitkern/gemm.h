@@ -149,9 +149,9 @@ class JITKERN_API Gemm {
   // groups = ceil(k / group_size):
   //   codes        u8 [n, groups, group_size * bits / 8], low nibble first
   //   scales       floating point [n, groups]
-  //   zero_points  u8 [n, ceil(groups * bits / 8)], packed like the codes;
-  //   empty
-  //                unless the description has them, and 2^(bits - 1) then
+  //   zero_points  u8 [n, ceil(groups * bits / 8)], packed like the codes
+  // Unless the description has zero points, they are empty and all 2^(bits -
+  // 1).
   PackedWeights PackGroups(const ConstTensor& codes, const ConstTensor& scales,
                            const ConstTensor& zero_points = ConstTensor(),
                            const Executor& executor = Executor()) const;

@@ -221,12 +221,85 @@ static void test_graph(void) {
   CHECK(program == NULL);
 }
 
+static void test_quantized(void) {
+  jk_gemm_desc desc = JK_GEMM_DESC;
+  desc.n = 1, desc.k = 32, desc.activation = "relu";
+  jk_gemm_mode mode = JK_GEMM_MODE;
+  mode.format = "q4_0", mode.compute = JK_I8, mode.gated = 1;
+  jk_gemm* gemm = NULL;
+  CHECK(jk_gemm_create_with(&desc, &mode, &gemm) == JK_OK);
+  unsigned char block[18] = {0, 0x38};
+  memset(block + 2, 0x9c, 16);
+  jk_packed_weights* packed = NULL;
+  REFUSES(jk_gemm_pack_blocks(gemm, block, 17, NULL, &packed),
+          JK_INVALID_ARGUMENT, "bytes = 17");
+  CHECK(jk_gemm_pack_blocks(gemm, block, 18, NULL, &packed) == JK_OK);
+  float a[32], c = 0;
+  CHECK(jk_packed_weights_read_row(packed, 0, a) == JK_OK && a[0] == 2 &&
+        a[31] == 0.5);
+  const jk_tensor row = {a, JK_F32, 2, {32, 1}};
+  jk_packed_weights* gate = NULL;
+  CHECK(jk_gemm_pack_with(gemm, &row, NULL, NULL, &gate) == JK_OK);
+
+  jk_gemm_args args = JK_GEMM_ARGS;
+  args.m = 1, args.a = a, args.packed = packed, args.c = &c;
+  jk_gemm_extras extras = JK_GEMM_EXTRAS;
+  CHECK(jk_gemm_workspace_size(gemm, &args, &extras.workspace_bytes) == JK_OK);
+  extras.workspace = malloc(extras.workspace_bytes), extras.gate = gate;
+  CHECK(jk_gemm_run_with(gemm, &args, &extras, NULL) == JK_OK);
+  CHECK(c > 67.9 * 67.9 && c < 68.1 * 68.1);
+  free(extras.workspace);
+  jk_packed_weights_destroy(gate);
+  jk_packed_weights_destroy(packed);
+  jk_gemm_destroy(gemm);
+
+  mode.format = "groups4", mode.group_size = 32;
+  CHECK(jk_gemm_create_with(&desc, &mode, &gemm) == JK_OK);
+  const jk_tensor codes = {block + 2, JK_U8, 1, {16}},
+                  scales = {a, JK_F32, 1, {1}};
+  CHECK(jk_gemm_pack_groups(gemm, &codes, &scales, NULL, NULL, &packed) ==
+        JK_OK);
+  CHECK(jk_packed_weights_read_row(packed, 0, a) == JK_OK && a[0] == 8 &&
+        a[1] == 2);
+  jk_packed_weights_destroy(packed);
+  jk_gemm_destroy(gemm);
+  mode.struct_size = 0;
+  REFUSES(jk_gemm_create_with(&desc, &mode, &gemm), JK_INVALID_ARGUMENT,
+          "struct_size");
+}
+
+static void test_integer_gemm(void) {
+  jk_gemm_desc desc = JK_GEMM_DESC;
+  desc.n = 1, desc.k = 2;
+  jk_integer_gemm* gemm = NULL;
+  CHECK(jk_integer_gemm_create(&desc, &gemm) == JK_OK);
+  int8_t weights[] = {127, 127};
+  const jk_tensor b = {weights, JK_I8, 2, {2, 1}};
+  jk_packed_weights* packed = NULL;
+  CHECK(jk_integer_gemm_pack(gemm, &b, NULL, NULL, NULL, &packed) == JK_OK);
+  const uint8_t a[] = {255, 255};
+  int32_t sum = 0;
+  size_t bytes = 0;
+  jk_gemm_args args = JK_GEMM_ARGS;
+  args.m = 1, args.packed = packed;
+  jk_integer_args integers = JK_INTEGER_ARGS;
+  integers.codes = a, integers.sums = &sum;
+  CHECK(jk_integer_gemm_workspace_size(gemm, &args, &bytes) == JK_OK &&
+        bytes > 0);
+  CHECK(jk_integer_gemm_run(gemm, &args, &integers, NULL, NULL) == JK_OK &&
+        sum == 64770);
+  jk_packed_weights_destroy(packed);
+  jk_integer_gemm_destroy(gemm);
+}
+
 int main(void) {
   test_catalog();
   test_calls();
   test_functions();
   test_packed_product();
   test_gemm();
+  test_quantized();
+  test_integer_gemm();
   test_graph();
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

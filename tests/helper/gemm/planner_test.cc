@@ -1,16 +1,10 @@
-// The planner, and the skeleton of a micro-kernel.
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <random>
 #include <vector>
 
-#include "gen/gemm/geometry.h"
-#include "gen/gemm/macro_kernel.h"
-#include "gen/ir/arguments.h"
-#include "gen/x86/code_memory.h"
 #include "helper/ops/gemm/block_kernels.h"
 #include "helper/runtime/runtime.h"
 #include "jit/gemm/packed_layout.h"
@@ -96,75 +90,6 @@ TEST(Planner, AKindThatWasNotGeneratedIsAnError) {
   EXPECT_NE(kernels.Generated({BLayout::kRows}), nullptr);
   EXPECT_TRUE(Refuses([&] { kernels.Generated({BLayout::kColumns}); },
                       {"Gemm_f32_columns", "not generated"}));
-}
-
-// Halves the accumulators after every three steps, by a factor that it keeps in
-// the last of its registers.
-class HalvingStep final : public gen::FmaStep {
- public:
-  static constexpr int kGroup = 3;
-
-  HalvingStep(gen::Assembler& a, int reserved)
-      : FmaStep(a, DType::kF32), a_(a), reserved_(reserved) {}
-
-  int reserved_registers() const override { return reserved_; }
-  int group_steps() const override { return kGroup; }
-
-  void Begin(gen::TileRegisters& tile) const override {
-    const Xbyak::Xmm half = tile.Reserved(0);
-    a_.mov(gen::Frame::Scratch(), std::bit_cast<uint32_t>(0.5F));
-    a_.vmovq(Xbyak::Xmm(half.getIdx()), gen::Frame::Scratch());
-    a_.vbroadcastss(half, Xbyak::Xmm(half.getIdx()));
-  }
-
-  void EndGroup(gen::TileRegisters& tile) const override {
-    tile.ForEachAccumulator(
-        tile.Reserved(0).getIdx(),
-        [this](const Xbyak::Xmm& accumulator, const Xbyak::Xmm& half) {
-          a_.vmulps(accumulator, accumulator, half);
-        });
-  }
-
- private:
-  gen::Assembler& a_;
-  int reserved_;
-};
-
-TEST(MicroKernel, LeavesAStepItsRegistersAndEndsItsGroups) {
-  const Target target = GetRuntime().target;
-  if (target.isa == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
-  constexpr int64_t kM = 25, kN = 150, kK = 4 * HalvingStep::kGroup;
-  for (const int reserved : {1, 2, 7}) {
-    gen::Assembler a(target, Precision::kFloat);
-    const HalvingStep step(a, reserved);
-    const auto [mr, nr] = GeometryOf(a, step, BLayout::kPanels).cached;
-    EXPECT_LT(mr * nr / a.lanes() + reserved, a.vector_registers());
-
-    gen::BlockSpec spec;
-    spec.step = &step;
-    spec.layout = BLayout::kPanels;
-    spec.m = kM, spec.n = kN, spec.k = kK;
-    spec.a = {kK * 4, 4};
-    spec.b_stride = kPanelWidth * kK * 4;
-    spec.c_stride = kN * 4;
-    using Function = void (*)(const float*, const float*, float*);
-    const auto [x, y, z] = gen::kArguments<Function>;
-    gen::Frame frame(a);
-    const auto pointers = frame.TakeArguments(x, y, z);
-    const int strip = StripColumns(a, spec);
-    const gen::BlockRegisters registers = TakeBlockRegisters(
-        frame, spec, pointers[0], pointers[1], pointers[2], strip);
-    frame.Enter();
-    EmitMacroKernel(a, spec, registers, strip);
-    frame.Return();
-
-    const auto code = gen::LoadSeparately(a.Finish());
-    const std::vector<float> ones(PackedSize(kN, kK), 1);
-    std::vector<float> c(kM * kN);
-    reinterpret_cast<Function>(const_cast<void*>(code.get()))(
-        ones.data(), ones.data(), c.data());
-    EXPECT_THAT(c, testing::Each(3.0 / 2 + 3.0 / 4 + 3.0 / 8 + 3.0 / 16));
-  }
 }
 
 }  // namespace

@@ -5,8 +5,9 @@
 #include <cfloat>
 #include <cmath>
 
-#include "helper/ops/gemm/checks.h"
 #include "helper/ops/gemm/engine.h"
+#include "helper/ops/gemm/pack.h"
+#include "helper/ops/gemm/pack_checks.h"
 #include "jit/base/error.h"
 #include "refer/scalar.h"
 #include "tests/support/flags.h"
@@ -142,7 +143,9 @@ std::vector<uint32_t> GemmTrial::Run(const Executor& executor) {
   PackedWeights packed;
   if (case_.packed) {
     const GemmDesc fixed = {case_.n, case_.k, desc.transpose_b};
-    packed = engine.Pack(internal::CheckedSource(fixed, b_.data(), b_.ld()));
+    packed = internal::GemmEngine::Share(
+        PackMatrix(internal::CheckedSource(fixed, b_.data(), b_.ld()),
+                   engine.storage(), executor));
     args.packed = &packed;
   } else {
     args.b = b_.data();

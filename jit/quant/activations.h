@@ -1,0 +1,78 @@
+// A for an integer product. Each row is a run of records, one for each group of
+// the weights: the group's signed 8-bit codes, and then its RecordFactors.
+#ifndef JITKERN_JIT_QUANT_ACTIVATIONS_H_
+#define JITKERN_JIT_QUANT_ACTIVATIONS_H_
+
+#include <cstdint>
+
+#include "jit/quant/layout.h"
+#include "jit/target/target.h"
+
+namespace jitkern {
+
+constexpr int kLargestCode = 127;
+// A group of smaller magnitudes is scaled as if it had this one, so that its
+// scale is a normal float.
+constexpr float kLeastMagnitude = 0x1p-119F;
+
+// How a quad is multiplied. All three are exact, so they give the same bits.
+enum class DotMethod {
+  kQuads,  // vpdpbusd
+  // vpmaddubsw, with two 16-bit sums a column. Those may wrap on the way, but
+  // their totals over a group fit.
+  kPairs,
+  kWords,  // vpmaddwd. A's codes are 16 bits wide, in the order 0, 2, 1, 3
+};
+
+static constexpr DotMethod BestDotMethod(const Target& target,
+                                         const QuantLayout& layout) {
+  if (target.features.avx512_vnni ||
+      (target.features.avx_vnni && target.isa == Isa::kAvx2)) {
+    return DotMethod::kQuads;
+  }
+  const bool fits =
+      !IsLong(layout) &&
+      layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;
+  return fits ? DotMethod::kPairs : DotMethod::kWords;
+}
+
+// An element of A stands for scale * (code - zero_point).
+struct RecordFactors {
+  float scale;
+  // -centre * the sum of the codes: what an integer sum starts from. With
+  // kPairs it has 16 bits for the first pair of each quad, and 16 for the
+  // other.
+  int32_t start;
+  float sum;           // of code - zero_point, which is exact
+  int32_t zero_point;  // 0 unless the caller quantized A
+};
+
+static constexpr int64_t RecordCodeBytes(DotMethod method, int64_t depth) {
+  return method == DotMethod::kWords ? 2 * depth : depth;
+}
+
+static constexpr int64_t RecordBytes(DotMethod method, int64_t group) {
+  return RecordCodeBytes(method, group) + int64_t{sizeof(RecordFactors)};
+}
+
+// A quantized product's sizes.
+struct QuantProblem {
+  const QuantLayout* layout;
+  QuantShape shape;
+  bool integer = false;  // whether A is records, and not floats
+  DotMethod method = DotMethod::kWords;
+};
+
+// One row of the caller's A.
+struct SourceRow {
+  const void* data;
+  DType type;  // kF32, which is quantized; or kI8 or kU8, with long groups
+  int64_t size;
+  int64_t stride;   // in elements
+  float scale = 1;  // these two describe integers
+  int32_t zero_point = 0;
+};
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_QUANT_ACTIVATIONS_H_
