@@ -54,14 +54,18 @@ if(HAVE_AVX512)
   list(APPEND isas avx512)
 endif()
 
-# Builds `source` as a module for each instruction set, if HEADER and LIBRARY are
-# there: in JITKERN_PEERS with CONDA, and otherwise on the system. The library is
-# in `lib`, or in LIBRARY_FOLDER.
+# Builds `source` as a module for each instruction set, or for ISA alone, if the
+# HEADER and each LIBRARY are there: under PREFIX, or else on the system. The
+# libraries are in `lib`, or in LIBRARY_FOLDER.
 function(add_peer source)
-  cmake_parse_arguments(PARSE_ARGV 1 peer CONDA "HEADER;LIBRARY;LIBRARY_FOLDER" OPTIONS)
+  cmake_parse_arguments(PARSE_ARGV 1 peer "" "PREFIX;ISA;HEADER;LIBRARY_FOLDER"
+    "LIBRARY;OPTIONS")
   cmake_path(GET source STEM name)
-  if(peer_CONDA)
-    set(where PATHS ${JITKERN_PEERS} NO_DEFAULT_PATH)
+  if(DEFINED peer_PREFIX)
+    set(where PATHS ${peer_PREFIX} NO_DEFAULT_PATH)
+  endif()
+  if(peer_ISA)
+    set(isas ${peer_ISA})
   endif()
   if(NOT peer_LIBRARY_FOLDER)
     set(peer_LIBRARY_FOLDER lib)
@@ -69,19 +73,23 @@ function(add_peer source)
   if(peer_HEADER)
     find_path(headers ${peer_HEADER} ${where} NO_CACHE
       PATH_SUFFIXES include eigen3 include/onnxruntime/core/session)
+    if(NOT headers)
+      return()
+    endif()
   endif()
-  if(peer_LIBRARY)
-    find_library(library ${peer_LIBRARY} ${where} NO_CACHE
-      PATH_SUFFIXES ${peer_LIBRARY_FOLDER})
-  endif()
-  if((peer_HEADER AND NOT headers) OR (peer_LIBRARY AND NOT library))
-    return()
-  endif()
+  foreach(wanted IN LISTS peer_LIBRARY)
+    unset(library)
+    find_library(library ${wanted} ${where} NO_CACHE PATH_SUFFIXES ${peer_LIBRARY_FOLDER})
+    if(NOT library)
+      return()
+    endif()
+    list(APPEND libraries ${library})
+  endforeach()
   foreach(isa IN LISTS isas)
     add_library(${name}_${isa} MODULE ${source})
     target_compile_options(${name}_${isa} PRIVATE -O3 ${${isa}_flags} ${peer_OPTIONS})
     target_include_directories(${name}_${isa} SYSTEM PRIVATE ${headers})
-    target_link_libraries(${name}_${isa} PRIVATE ${library})
+    target_link_libraries(${name}_${isa} PRIVATE ${libraries})
     set_target_properties(${name}_${isa} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name} SUFFIX .peer LIBRARY_OUTPUT_DIRECTORY peers/${isa})
   endforeach()
@@ -94,10 +102,20 @@ add_peer(peers/loops.cc OPTIONS -ffast-math
 add_peer(peers/eigen.cc HEADER Eigen/Core OPTIONS -fno-math-errno
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_peer(peers/xnnpack.cc HEADER xnnpack.h LIBRARY XNNPACK)
-add_peer(peers/libxsmm.cc CONDA HEADER libxsmm.h LIBRARY xsmm)
-add_peer(peers/mkl.cc CONDA HEADER mkl_cblas.h LIBRARY mkl_rt)
-add_peer(peers/onednn.cc CONDA HEADER dnnl.hpp LIBRARY dnnl)
-add_peer(peers/onnxruntime.cc CONDA HEADER onnxruntime_cxx_api.h
+set(conda PREFIX ${JITKERN_PEERS})
+add_peer(peers/libxsmm.cc ${conda} HEADER libxsmm.h LIBRARY xsmm)
+add_peer(peers/mkl.cc ${conda} HEADER mkl_cblas.h LIBRARY mkl_rt)
+add_peer(peers/onednn.cc ${conda} HEADER dnnl.hpp LIBRARY dnnl)
+add_peer(peers/onnxruntime.cc ${conda} HEADER onnxruntime_cxx_api.h
   LIBRARY libonnxruntime.so.1 LIBRARY_FOLDER pypi/onnxruntime/capi)
-add_peer(peers/openblas.cc CONDA HEADER cblas.h LIBRARY openblas)
-add_peer(peers/sleef.cc CONDA HEADER sleef.h LIBRARY sleef)
+add_peer(peers/openblas.cc ${conda} HEADER cblas.h LIBRARY openblas)
+add_peer(peers/sleef.cc ${conda} HEADER sleef.h LIBRARY sleef)
+add_peer(peers/pytorch.cc ${conda} HEADER ATen/ATen.h LIBRARY torch_cpu c10)
+
+# ggml fixes its instruction set when it is built.
+set(ggml peers/ggml.cc HEADER ggml-cpu.h LIBRARY ggml-cpu ggml-base)
+list(GET isas -1 widest)
+add_peer(${ggml} PREFIX ${JITKERN_PEERS}/native ISA ${widest})
+if(HAVE_AVX512)
+  add_peer(${ggml} PREFIX ${JITKERN_PEERS}/avx2 ISA avx2)
+endif()

@@ -7,21 +7,23 @@
 #include <random>
 #include <regex>
 
+#include "jitkern/weight_format.h"
+
 namespace compare {
 namespace {
 
 constexpr double kWithinATenth = 1 / 1.1;
 constexpr std::nullopt_t kAtTheLimit = std::nullopt;
 
-const std::vector<Family>& Families() {
-  static const Kernel matmul = {"MatMul", Op::kMatMul};
-  static const Kernel gemm = {"Gemm", Op::kMatMul};
-  static const std::vector<Shape> rows = {{128, 384}, {32, 4096}};
-  static const Shape vocabulary = {1, 49152, 576};
-  static const std::vector<Shape> layers = {
-      {16, 1152, 384}, {128, 1536, 384}, {128, 384, 1536},
-      {128, 512, 367}, {80, 6625, 96},   {1024, 1024, 1024}};
-  static const std::vector<Family> families = {
+std::vector<Family> FloatFamilies() {
+  const Kernel matmul = {"MatMul", Op::kMatMul};
+  const Kernel gemm = {"Gemm", Op::kMatMul};
+  const std::vector<Shape> rows = {{128, 384}, {32, 4096}};
+  const Shape vocabulary = {1, 49152, 576};
+  const std::vector<Shape> layers = {{16, 1152, 384},  {128, 1536, 384},
+                                     {128, 384, 1536}, {128, 512, 367},
+                                     {80, 6625, 96},   {1024, 1024, 1024}};
+  return {
       {"vector",
        "Add, scale, reduce",
        1.4,
@@ -148,6 +150,160 @@ const std::vector<Family>& Families() {
        {{}},
        Match::kBudget},
   };
+}
+
+Kernel Blocks(const char* format, Op op = Op::kBlocks) {
+  const jitkern::BlockSize block =
+      BlockSizeOf(jitkern::ParseWeightFormat(format));
+  return {format,
+          op,
+          {},
+          {.format = format, .group = static_cast<int>(block.weights)}};
+}
+
+Kernel Groups(int bits, int group) {
+  return {std::to_string(bits) + "bit_" + std::to_string(group),
+          Op::kGroups,
+          {},
+          {.bits = bits, .group = group}};
+}
+
+// A layer of a small language model, and one of a large model.
+std::vector<Shape> Layers(std::initializer_list<int> row_counts) {
+  std::vector<Shape> shapes;
+  for (const int m : row_counts)
+    shapes.insert(shapes.end(), {{m, 1536, 576}, {m, 4096, 4096}});
+  return shapes;
+}
+
+// The small layer's rows are no multiple of a K format's block.
+std::vector<Kernel> CommonFormats(int m) {
+  std::vector<Kernel> kernels;
+  for (const char* format : {"Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q6_K"}) {
+    Kernel& kernel = kernels.emplace_back(Blocks(format));
+    kernel.shapes = Layers({m});
+    std::erase_if(kernel.shapes, [&](const Shape& shape) {
+      return shape[2] % kernel.traits.group != 0;
+    });
+  }
+  return kernels;
+}
+
+std::vector<Family> QuantizedFamilies() {
+  constexpr bool kFromMemory = true;
+  std::vector<Shape> every_row_count;
+  for (int m = 1; m <= 70; ++m) every_row_count.push_back({m, 1536, 768});
+  std::vector<Kernel> packers;
+  for (const char* format : {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K",
+                             "Q5_K", "Q6_K", "IQ4_NL", "MXFP4"})
+    packers.push_back(Blocks(format, Op::kPack));
+  return {
+      {"q-one",
+       "GGUF weights, one row",
+       1.7,
+       CommonFormats(1),
+       {},
+       Match::kPeers,
+       kFromMemory},
+      {"q-four",
+       "GGUF weights, four rows",
+       2.3,
+       CommonFormats(4),
+       {},
+       Match::kPeers,
+       kFromMemory},
+      {"q-many", "GGUF weights, 128 rows", 2, CommonFormats(128), {}},
+      {"q-rare",
+       "Other GGUF formats",
+       1,
+       {Blocks("Q4_1"), Blocks("Q5_1"), Blocks("Q5_K"), Blocks("IQ4_NL"),
+        Blocks("MXFP4")},
+       {{1, 1536, 768}, {128, 1536, 768}}},
+      {"q-rows",
+       "GGUF weights, 1 to 70 rows",
+       1,
+       {Blocks("Q4_0"), Blocks("Q8_0"), Blocks("Q4_K")},
+       every_row_count,
+       Match::kEveryRowCount},
+      {"q-nbits",
+       "MatMulNBits",
+       1,
+       {Groups(4, 32), Groups(4, 128), Groups(8, 32)},
+       {{1, 1536, 768}, {4, 1536, 768}, {128, 1536, 768}}},
+      {"q-int8",
+       "int8 weights and rows",
+       1,
+       {{"Gemm", Op::kInt8}},
+       Layers({1, 16, 128})},
+      {"q-integer",
+       "Exact integer product",
+       1,
+       {{"IntegerGemm", Op::kInteger}},
+       Layers({1, 16, 128})},
+      {"q-threads",
+       "GGUF weights, two threads over one",
+       1.8,
+       CommonFormats(128),
+       {},
+       Match::kTwoThreads},
+      {"q-pack",
+       "Packing GGUF weights",
+       1,
+       packers,
+       {{1, 4096, 4096}},
+       Match::kBudget},
+  };
+}
+
+std::vector<Family> AttentionFamilies() {
+  const auto decoder = [](int heads, int kv_heads, std::vector<Shape> shapes) {
+    return Kernel{std::to_string(heads) + ":" + std::to_string(kv_heads),
+                  Op::kAttention,
+                  std::move(shapes),
+                  {.heads = heads,
+                   .kv_heads = kv_heads,
+                   .causal = true,
+                   .f16_cache = true}};
+  };
+  const auto encoder = [](int heads, std::vector<Shape> shapes) {
+    return Kernel{std::to_string(heads),
+                  Op::kAttention,
+                  std::move(shapes),
+                  {.heads = heads, .kv_heads = heads}};
+  };
+  return {
+      {"sdpa-one",
+       "Attention, one query",
+       2.5,
+       {decoder(9, 3, {{1, 2048, 64}}), decoder(32, 8, {{1, 4096, 128}})},
+       {}},
+      {"sdpa-prompt",
+       "Attention, causal prompt",
+       2,
+       {decoder(9, 3, {{512, 512, 64}}), decoder(32, 8, {{128, 2048, 128}})},
+       {}},
+      {"sdpa-encoder",
+       "Attention, float encoder",
+       2.2,
+       {encoder(12, {{128, 128, 32}, {197, 197, 64}}),
+        encoder(6, {{1500, 1500, 64}})},
+       {}},
+      {"sdpa-long",
+       "Attention, long context",
+       1,
+       {decoder(9, 3, {})},
+       {{1, 3200, 64}, {1, 32000, 64}, {64, 3200, 64}, {64, 32000, 64}}},
+  };
+}
+
+const std::vector<Family>& Families() {
+  static const std::vector<Family> families = [] {
+    std::vector<Family> all;
+    for (const auto part :
+         {FloatFamilies, QuantizedFamilies, AttentionFamilies})
+      std::ranges::move(part(), std::back_inserter(all));
+    return all;
+  }();
   return families;
 }
 
@@ -184,11 +340,19 @@ std::vector<Shape> Vary(std::vector<Shape> shapes, const Selection& selection,
   return selection.tenfold ? Tenfold(shapes) : shapes;
 }
 
+// Rows hold whole blocks, and every causal query sees a key.
+Shape Fit(Shape shape, const Traits& traits) {
+  if (traits.group > 1)
+    shape[2] = (shape[2] + traits.group - 1) / traits.group * traits.group;
+  if (traits.causal) shape[1] = std::max(shape[0], shape[1]);
+  return shape;
+}
+
 }  // namespace
 
 double Family::TargetRatio(double rival_seconds, double limit_seconds) const {
   const bool peer_is_at_limit =
-      match == Match::kPeers && limit_seconds >= 0.9 * rival_seconds;
+      has_peers() && limit_seconds >= 0.9 * rival_seconds;
   if (target && !peer_is_at_limit) return *target;
   // A rival that beats the limit shows that the true limit is lower.
   return 0.95 * rival_seconds / std::min(limit_seconds, rival_seconds);
@@ -217,7 +381,7 @@ std::vector<Row> SelectRows(const Selection& selection) {
     for (const Kernel& kernel : family.kernels) {
       const auto& usual = kernel.shapes.empty() ? family.shapes : kernel.shapes;
       for (const Shape& shape : Vary(usual, selection, random)) {
-        const Row row = {&family, &kernel, shape};
+        const Row row = {&family, &kernel, Fit(shape, kernel.traits)};
         if (std::regex_search(row.name(), wanted)) rows.push_back(row);
       }
     }

@@ -11,8 +11,8 @@
 
 namespace compare {
 
-// Whom jitkern races: its peers, a fixed time in kBudget, and in the others its
-// own plain form.
+// Whom jitkern races: its peers, a fixed time in kBudget, and in most others
+// its own plain form.
 enum class Match {
   kPeers,
   kBF16,
@@ -22,6 +22,7 @@ enum class Match {
   kReproducible,
   kFormula,
   kBudget,
+  kEveryRowCount,  // its peers, and itself with one row fewer
 };
 
 using Shape = std::vector<int>;  // {n}, {m, n} or {m, n, k}
@@ -30,6 +31,7 @@ struct Kernel {
   std::string name;
   Op op;
   std::vector<Shape> shapes = {};  // if not those of the family
+  Traits traits = {};
 };
 
 struct Family {
@@ -40,6 +42,15 @@ struct Family {
   std::vector<Kernel> kernels;
   std::vector<Shape> shapes;
   Match match = Match::kPeers;
+  bool from_memory = false;  // as in Traits
+
+  bool has_peers() const {
+    return match == Match::kPeers || match == Match::kEveryRowCount;
+  }
+  // Which part of docs/performance.md holds it.
+  const char* section() const {
+    return kernels[0].op >= Op::kBlocks ? "quantized" : "float";
+  }
 
   // The ratio that one row aims at. No kernel can gain much on a peer that is
   // within 10% of the hardware's limit, so that row aims at 95% of the limit.

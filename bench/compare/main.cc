@@ -1,4 +1,5 @@
 // Checks and times jitkern and its peers; docs/performance.md has the method.
+#include <algorithm>
 #include <iostream>
 #include <stdexcept>
 
@@ -13,6 +14,8 @@ namespace compare {
 namespace {
 
 std::vector<Contender> Ours(const Problem& problem, Match match) {
+  if (problem.op == Op::kAttention) return AttentionContenders(problem);
+  if (problem.codes != nullptr) return QuantizedContenders(problem, match);
   if (match == Match::kFormula) return FormulaContenders(problem, match);
   if (match == Match::kPeers) {
     std::vector<Contender> kernels = KernelContenders(problem);
@@ -26,8 +29,10 @@ void Invite(const Module& module, const Problem& problem,
             std::vector<Contender>& all) {
   Entries entries;
   module.enter(problem, entries);
-  for (const Entry& entry : entries)
+  for (const Entry& entry : entries) {
     all.push_back({module.role, module.name, entry.variant, entry.run});
+    all.back().collect = entry.collect;
+  }
 }
 
 // Narrow weights leave less to read.
@@ -37,21 +42,22 @@ Problem WithWeightsOf(Match match, Problem p) {
   return p;
 }
 
-// Each thread runs the FMAs of half the columns.
+// Each thread does the arithmetic of half the columns.
 void InviteOnTwoCores(const Module& limits, Problem half,
                       std::vector<Contender>& all) {
   half.n = (half.n + 1) / 2;
   half.floats_written = 0;  // asks for no bandwidth
   Entries entries;
   limits.enter(half, entries);
-  all.push_back({Role::kLimit, limits.name, "two cores' FMA",
+  all.push_back({Role::kLimit, limits.name, "two cores' " + entries[0].variant,
                  [run = entries[0].run](int64_t calls) {
                    OnTwoThreads(2, [&](int) { run(calls); });
                  }});
 }
 
-std::vector<Contender> Gather(Match match, const Problem& problem,
+std::vector<Contender> Gather(const Family& family, const Problem& problem,
                               const std::vector<Module>& modules) {
+  const Match match = family.match;
   std::vector<Contender> all = Ours(problem, match);
   for (const Module& module : modules) {
     if (module.enter == nullptr) continue;
@@ -60,7 +66,7 @@ std::vector<Contender> Gather(Match match, const Problem& problem,
       InviteOnTwoCores(module, problem, all);
     } else if (is_limit) {
       Invite(module, WithWeightsOf(match, problem), all);
-    } else if (match == Match::kPeers) {
+    } else if (family.has_peers()) {
       Invite(module, problem, all);
     }
   }
@@ -72,14 +78,22 @@ bool Check(const Row& row, Workload& workload,
            std::vector<Contender>& contenders) {
   bool right = true;
   for (Contender& c : contenders) {
-    if (c.role == Role::kLimit || !c.run) continue;
-    c.error = workload.ErrorOf(c.run);
-    if (c.is_right() || !c.name.starts_with("jitkern")) continue;
+    if (c.role == Role::kLimit || c.role == Role::kOneRowFewer || !c.run)
+      continue;
+    const bool is_ours = c.name.starts_with("jitkern");
+    c.tolerance = Tolerance(workload.problem(), is_ours);
+    c.error = workload.ErrorOf(c);
+    if (c.is_right() || !is_ours) continue;
     std::cerr << row.name() << ": " << c.label() << " is WRONG, by " << c.error
               << "\n";
     right = false;
   }
   return right;
+}
+
+Quantizer FindQuantizer(const std::vector<Module>& modules) {
+  const auto ggml = std::ranges::find(modules, "ggml", &Module::name);
+  return ggml->quantize;
 }
 
 int Run(const Options& options) {
@@ -96,20 +110,27 @@ int Run(const Options& options) {
   const std::vector<Module> modules = LoadModules(jitkern::ActiveIsa());
   Report report(modules, options.arguments, rows.size(),
                 options.every_contender);
+  const Quantizer quantize = FindQuantizer(modules);
   int status = 0;
   for (const Row& row : rows) {
     if (row.family->match == Match::kTwoThreads && !two_cores) {
       std::cout << "Skipping " << row.name() << ": only one core\n";
       continue;
     }
-    Workload workload(row.kernel->op, row.shape, options.misaligned);
+    if (!row.kernel->traits.format.empty() && quantize == nullptr) {
+      std::cout << "Skipping " << row.name() << ": ggml makes its weights\n";
+      continue;
+    }
+    Workload workload(row, options.misaligned, quantize);
     std::vector<Contender> contenders =
-        Gather(row.family->match, workload.problem(), modules);
+        Gather(*row.family, workload.problem(), modules);
     if (!Check(row, workload, contenders)) {
       status = 1;
       continue;
     }
-    Race(row.kernel->op, options.seconds, contenders);
+    const bool is_one_of_many = row.family->match == Match::kEveryRowCount;
+    Race(row.kernel->op, options.seconds / (is_one_of_many ? 10 : 1),
+         contenders);
     report.Add(row, workload.problem(), contenders);
   }
   report.Finish(options.json_path);

@@ -23,6 +23,7 @@ void SetUpEnvironment(bool capped) {
   setenv("LIBXSMM_TARGET", "hsw", 1);
   setenv("OPENBLAS_CORETYPE", "Haswell", 1);
   setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2", 1);
+  setenv("ATEN_CPU_CAPABILITY", "avx2", 1);
 }
 
 Module Load(const std::filesystem::path& file, const char* name, Role role) {
@@ -36,6 +37,7 @@ Module Load(const std::filesystem::path& file, const char* name, Role role) {
   module.enter = reinterpret_cast<decltype(&Enter)>(dlsym(handle, "Enter"));
   reinterpret_cast<decltype(&GetVersion)>(dlsym(handle, "GetVersion"))(
       module.version);
+  module.quantize = reinterpret_cast<Quantizer>(dlsym(handle, "Quantize"));
   return module;
 }
 
@@ -70,6 +72,8 @@ std::vector<Module> LoadModules(jitkern::Isa isa) {
       peer("openblas.peer", "OpenBLAS"),
       // After OpenBLAS, since it makes its own BLAS symbols global.
       peer("mkl.peer", "MKL"),
+      peer("ggml.peer", "ggml"),
+      peer("pytorch.peer", "PyTorch"),
   };
   // Compiled loops end in scalar code, so on short rows narrower vectors win.
   if (isa == jitkern::Isa::kAvx512) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/compare/race.h"
+#include "bench/compare/weights.h"
 #include "jitkern/runtime.h"
 
 namespace compare {
@@ -15,6 +16,7 @@ struct Module {
   Role role;
   decltype(&Enter) enter;  // null if the module is missing
   std::string version;     // or why it is missing
+  Quantizer quantize = nullptr;
 };
 
 // Also holds the peers to one thread and to `isa`.

@@ -144,30 +144,72 @@ Exact ProductEntry(const Problem& p, int64_t head, int64_t row,
           p.op == Op::kDenseGelu ? Gelu(sum) : sum, size};
 }
 
+// Distinct numbers below `count`, from the last one on.
+std::vector<int64_t> Sample(int64_t count, int64_t most) {
+  constexpr int64_t kPrime = 2654435761;
+  std::vector<int64_t> sample;
+  for (int64_t i = 0; i < std::min(count, most); ++i)
+    sample.push_back(count - 1 - i * kPrime % count);
+  return sample;
+}
+
 void Product(const Problem& p, Answer& answer) {
-  constexpr int64_t kSamples = 4096;
-  constexpr int64_t kPrime = 2654435761;  // steps through distinct entries
-  const int64_t count = int64_t{p.strides.batch} * p.m * p.n;
-  for (int64_t i = 0; i < std::min(count, kSamples); ++i) {
-    const int64_t at = count - 1 - i * kPrime % count;
+  for (const int64_t at : Sample(int64_t{p.strides.batch} * p.m * p.n, 4096)) {
     answer.outputs.push_back(
         ProductEntry(p, at / p.n / p.m, at / p.n % p.m, at % p.n));
   }
 }
 
+void AttentionRow(const Problem& p, int query, int head, Answer& answer) {
+  const Traits& t = p.traits;
+  const int64_t row = int64_t{query} * t.heads + head;
+  const auto cached = [&](const float* cache, int64_t key) {
+    return RowOf(cache, key * t.kv_heads + head / (t.heads / t.kv_heads), p.k);
+  };
+  const Values q = RowOf(p.a, row, p.k) / std::sqrt(p.k);
+  Values scores(p.keys_seen_by(query));
+  for (int key = 0; key < std::ssize(scores); ++key)
+    scores[key] = (q * cached(p.b, key)).sum();
+  const Values weights = Softmax(scores);
+  Values sum(p.k);
+  for (int key = 0; key < std::ssize(scores); ++key)
+    sum += weights[key] * cached(p.c, key);
+  for (int i = 0; i < p.k; ++i)
+    answer.outputs.push_back({row * p.k + i, sum[i], 1});
+}
+
+void Attention(const Problem& p, Answer& answer) {
+  const int heads = p.traits.heads;
+  for (const int64_t row : Sample(int64_t{p.m} * heads, 64)) {
+    AttentionRow(p, static_cast<int>(row / heads),
+                 static_cast<int>(row % heads), answer);
+  }
+}
+
 }  // namespace
+
+double Tolerance(const Problem& p, bool is_ours) {
+  constexpr double kRounded = 2e-2;
+  if (p.op == Op::kInteger) return 0;
+  if (p.is_quantized()) return kRounded;
+  if (p.op != Op::kAttention) return 5e-6;
+  // With an f16 cache, the peers round queries and sums to f16 too.
+  return p.traits.f16_cache && !is_ours ? kRounded : 1e-5;
+}
 
 Answer Solve(const Problem& p) {
   Answer answer;
-  if (p.is_product()) {
+  if (p.is_product() || p.is_quantized()) {
     Product(p, answer);
+  } else if (p.op == Op::kAttention) {
+    Attention(p, answer);
   } else if (p.op == Op::kSeqPool || p.op == Op::kEmbSeqPool) {
     Pool(p, answer);
   } else if (p.op == Op::kSgd) {
     Sgd(p, answer);
   } else if (p.op == Op::kCrf) {
     Crf(p, answer);
-  } else {
+  } else if (p.op != Op::kPack) {
     for (int row = 0; row < p.m; ++row) AppendRow(p, row, answer);
   }
   return answer;

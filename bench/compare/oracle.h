@@ -9,8 +9,14 @@
 
 namespace compare {
 
-// A contender that is off by more than this, times the scale, does not count.
-inline constexpr double kTolerance = 5e-6;
+// Of a float kernel, the largest error in units of Exact::scale counts. Of the
+// others, the root mean square of the errors over that of the values.
+inline bool IsJudgedByRms(const Problem& p) {
+  return p.is_quantized() || p.op == Op::kAttention;
+}
+
+// A contender that is off by more does not count.
+double Tolerance(const Problem& p, bool is_ours);
 
 struct Exact {
   int64_t at;  // in Problem::out

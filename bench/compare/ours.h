@@ -16,6 +16,13 @@ std::vector<Contender> KernelContenders(const Problem& p);
 // Gemm in the form that `match` names, and its plain form if that is the rival.
 std::vector<Contender> GemmContenders(const Problem& p, Match match);
 
+// A product with quantized weights, or their packing; and the rival, if `match`
+// names no peers.
+std::vector<Contender> QuantizedContenders(const Problem& p, Match match);
+
+// Attention, on each layout of the cache.
+std::vector<Contender> AttentionContenders(const Problem& p);
+
 // A compiled formula, and the built-in kernel or the budget if that is the
 // rival.
 std::vector<Contender> FormulaContenders(const Problem& p, Match match);

@@ -22,6 +22,8 @@ using Runner = std::function<void(int64_t calls)>;
 struct Entry {
   std::string variant;
   Runner run;
+  // Not timed: moves the result to Problem::out, if `run` leaves it elsewhere.
+  std::function<void()> collect = {};
 };
 using Entries = std::vector<Entry>;
 
@@ -30,6 +32,17 @@ Runner Repeat(Body body) {
   return [body](int64_t calls) mutable {
     for (; calls > 0; --calls) body();
   };
+}
+
+// Each call goes to the next of p.copies() bodies, which `make` returns.
+template <class Make>
+Runner RepeatOverCopies(const Problem& p, Make make) {
+  const auto bodies = std::make_shared<std::vector<decltype(make())>>();
+  while (bodies->size() < p.copies()) bodies->push_back(make());
+  return Repeat([bodies, next = size_t{0}]() mutable {
+    (*bodies)[next]();
+    if (++next == bodies->size()) next = 0;
+  });
 }
 
 // Calls through a pointer that the compiler cannot see through, so that no
@@ -83,6 +96,11 @@ extern "C" {
                                           compare::Entries& entries);
 // Empty where the peer does not tell.
 [[gnu::visibility("default")]] void GetVersion(std::string& version);
+// ggml alone has this. Gives the blocks of one row of weights, and replaces
+// the weights by what the blocks stand for.
+[[gnu::visibility("default")]] void Quantize(const std::string& format,
+                                             std::vector<float>& row,
+                                             std::vector<uint8_t>& blocks);
 }
 
 #endif  // JITKERN_BENCH_COMPARE_PEER_H_

@@ -2,7 +2,9 @@
 #ifndef JITKERN_BENCH_COMPARE_PROBLEM_H_
 #define JITKERN_BENCH_COMPARE_PROBLEM_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace compare {
 
@@ -35,12 +37,32 @@ enum class Op {
   kCachedLookup,   // of the next of eight MatMul kernels
   kFirstLookup,    // of the next MatMul kernel, never seen before
   kCompile,        // a formula of 20 nodes
+  // Products with quantized weights, whose values are b[n][k].
+  kBlocks,   // a times GGUF's blocks
+  kGroups,   // a times MatMulNBits' groups, with the default zero point
+  kInt8,     // a times int8 [k][n], with a scale for each column
+  kInteger,  // a_codes - kZeroPoint times int8 [k][n]; out holds int32
+  kPack,     // lays out GGUF's blocks for speed
+  // Of queries a[m][heads][k], over keys b and values c, each [n][kv_heads][k].
+  kAttention,
 };
 
 inline constexpr float kFactor = 0.01F;
 inline constexpr float kEpsilon = 1e-5F;
 inline constexpr int kTableRows = 1000;
 inline constexpr int kHeads = 12;
+inline constexpr int kZeroPoint = 120;
+
+// What the shape does not say of a quantized product, or of attention.
+struct Traits {
+  std::string format = {};   // GGUF's name
+  int bits = 8;              // of a code in a group
+  int group = 1;             // the weights in a block or group
+  bool from_memory = false;  // calls take turns over copies of the weights
+  int heads = 1, kv_heads = 1;
+  bool causal = false;
+  bool f16_cache = false;  // keys and values are held in f16
+};
 
 // Where a product's matrices are, in elements.
 struct Strides {
@@ -54,17 +76,38 @@ struct Problem {
   Op op = Op::kAdd;
   int m = 1, n = 1, k = 0;
   Strides strides;
+  Traits traits;
   float* a = nullptr;
   float* b = nullptr;
   float* c = nullptr;
   float* out = nullptr;
   const int64_t* index = nullptr;
   int* track = nullptr;
+  const uint8_t* a_codes = nullptr;
+  const uint8_t* codes = nullptr;  // the weights, as a file holds them
+  size_t code_bytes = 0;
+  const float* scales = nullptr;
   int64_t floats_read = 0, floats_written = 0;  // the least that one call must
 
-  bool is_product() const { return k > 0; }
+  // In float.
+  bool is_product() const { return op >= Op::kMatMul && op <= Op::kContext; }
+  bool is_quantized() const { return op >= Op::kBlocks && op <= Op::kInteger; }
+
+  // Of the weights, for each contender: enough to outgrow the caches, or one.
+  size_t copies() const {
+    return traits.from_memory ? (size_t{128} << 20) / code_bytes + 1 : 1;
+  }
+
+  int keys_seen_by(int query) const {
+    return traits.causal ? query + 1 + n - m : n;
+  }
+
   // Counts multiplications and additions of products only.
-  double flops() const { return 2.0 * strides.batch * m * n * k; }
+  double flops() const {
+    if (op != Op::kAttention)
+      return op == Op::kPack ? 0 : 2.0 * strides.batch * m * n * k;
+    return 2.0 * traits.heads * k * m * (keys_seen_by(0) + keys_seen_by(m - 1));
+  }
 };
 
 }  // namespace compare

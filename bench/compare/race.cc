@@ -4,8 +4,6 @@
 #include <chrono>
 #include <random>
 
-#include "bench/compare/oracle.h"
-
 namespace compare {
 namespace {
 
@@ -55,8 +53,6 @@ struct Lane {
 };
 
 }  // namespace
-
-bool Contender::is_right() const { return error <= kTolerance; }
 
 std::string Contender::label() const {
   return variant.empty() ? name : name + " (" + variant + ")";

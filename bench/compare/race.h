@@ -11,8 +11,9 @@
 namespace compare {
 
 enum class Role {
-  kOurs,   // what a lookup gives
-  kAside,  // shown, but in no ratio: our intrinsic code, for one
+  kOurs,         // what a lookup gives
+  kAside,        // shown, but in no ratio: our intrinsic code, for one
+  kOneRowFewer,  // ours on a smaller problem, which shows a cliff
   kRival,
   kLimit,
 };
@@ -24,8 +25,11 @@ struct Contender {
   Runner run;  // null for a fixed time
   double error = 0;
   double seconds = std::numeric_limits<double>::infinity();  // a call, at best
+  double tolerance = 0;
+  std::function<void()> collect = {};  // as in Entry
+  size_t workspace_bytes = 0;
 
-  bool is_right() const;
+  bool is_right() const { return error <= tolerance; }
   std::string label() const;  // the name, then the variant
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -15,6 +16,10 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr double kFloor = 0.95;  // that no shape's ratio should fall below
+// The most that our error may be, over the rival's.
+constexpr double kMostError = 1.25;
+// The most that one more row may add to the time of each.
+constexpr double kCliff = 1.25;
 
 std::string Format(const char* format, double value) {
   char text[32];
@@ -33,13 +38,18 @@ std::string Cell(const Json& row, const char* key, const char* format) {
   return row.contains(key) ? Format(format, row[key]) : "-";
 }
 
-// The limit that binds is the slower one.
+// The limit that binds is the slower one. One that is timed in several ways is
+// the fastest of them.
 const Contender* Limit(const std::vector<Contender>& contenders) {
-  const Contender* limit = nullptr;
+  std::map<std::string, const Contender*> limits;
   for (const Contender& c : contenders) {
-    if (c.role == Role::kLimit &&
-        (limit == nullptr || c.seconds > limit->seconds))
-      limit = &c;
+    if (c.role != Role::kLimit) continue;
+    const Contender*& best = limits[c.variant];
+    if (best == nullptr || c.seconds < best->seconds) best = &c;
+  }
+  const Contender* limit = nullptr;
+  for (const auto& [name, c] : limits) {
+    if (limit == nullptr || c->seconds > limit->seconds) limit = c;
   }
   return limit;
 }
@@ -51,12 +61,19 @@ Json Describe(const Row& row, const Problem& p,
                {"shape", row.shape_text()},
                {"implementation", ours.variant},
                {"seconds", ours.seconds}};
-  if (p.is_product()) json["gflops"] = p.flops() / ours.seconds / 1e9;
+  if (p.flops() > 0) json["gflops"] = p.flops() / ours.seconds / 1e9;
+  if (p.op == Op::kPack) json["ns_a_weight"] = ours.seconds * 1e9 / p.n / p.k;
+  if (p.op == Op::kAttention)
+    json["workspace_kib"] = static_cast<double>(ours.workspace_bytes) / 1024;
+  if (const Contender* fewer = Fastest(Role::kOneRowFewer, contenders))
+    json["step"] = (ours.seconds / p.m) / (fewer->seconds / (p.m - 1));
   const Contender* limit = Limit(contenders);
   if (const Contender* rival = Fastest(Role::kRival, contenders)) {
     json["rival"] = rival->name;
     json["rival_seconds"] = rival->seconds;
     json["ratio"] = rival->seconds / ours.seconds;
+    if (p.is_quantized() && row.family->has_peers() && rival->error > 0)
+      json["error_ratio"] = ours.error / rival->error;
     json["target"] = row.family->TargetRatio(
         rival->seconds, limit != nullptr ? limit->seconds : 0);
   }
@@ -73,10 +90,23 @@ Json Describe(const Row& row, const Problem& p,
   return json;
 }
 
+// The figures that few rows have.
+std::string Notes(const Json& row) {
+  std::string notes;
+  for (const auto& [key, format] :
+       {std::pair{"error_ratio", "; error x%.2f"},
+        std::pair{"step", "; time a row x%.2f"},
+        std::pair{"ns_a_weight", "%.2f ns a weight"},
+        std::pair{"workspace_kib", "; workspace %.0f KiB"}}) {
+    if (row.contains(key)) notes += Format(format, row[key]);
+  }
+  return notes;
+}
+
 void PrintContenders(std::vector<Contender> contenders) {
   std::ranges::stable_sort(contenders, {}, &Contender::seconds);
   for (const Contender& c : contenders) {
-    std::printf("%10s%-33s %10s", "", c.label().c_str(),
+    std::printf("%10s%-36s %10s", "", c.label().c_str(),
                 c.is_right() ? Duration(c.seconds).c_str() : "wrong");
     if (c.error > 0) std::printf("  error %.1e", c.error);
     std::printf("\n");
@@ -93,10 +123,14 @@ double GeometricMean(const std::vector<double>& values) {
 void Summarise(Json& family) {
   std::vector<double> ratios;
   std::vector<double> targets;
+  Json worst = Json::object();
   for (const Json& row : family["rows"]) {
     if (!row.contains("ratio")) continue;
     ratios.push_back(row["ratio"]);
     targets.push_back(row["target"]);
+    for (const char* key : {"error_ratio", "step"}) {
+      if (row.contains(key)) worst[key] = std::max(worst[key], row[key]);
+    }
   }
   if (ratios.empty()) return;
   const double mean = GeometricMean(ratios);
@@ -108,14 +142,18 @@ void Summarise(Json& family) {
   family["mean"] = mean;
   family["target"] = target;
   family["lowest"] = lowest;
-  family["verdict"] = mean < target    ? "below target"
-                      : lowest < floor ? "a shape loses"
-                                       : "met";
+  family["worst"] = worst;
+  family["verdict"] = worst.value("error_ratio", 0.0) > kMostError
+                          ? "less accurate"
+                      : mean < target                     ? "below target"
+                      : lowest < floor                    ? "a shape loses"
+                      : worst.value("step", 0.0) > kCliff ? "has a cliff"
+                                                          : "met";
 }
 
-const char* Against(Match match) {
-  if (match == Match::kPeers) return "peers";
-  return match == Match::kBudget ? "budget" : "itself";
+const char* Against(const Family& family) {
+  if (family.has_peers()) return "peers";
+  return family.match == Match::kBudget ? "budget" : "itself";
 }
 
 constexpr const char* kRowFormat =
@@ -142,7 +180,7 @@ Report::Report(const std::vector<Module>& modules, const std::string& arguments,
                   module.version.c_str());
   }
   std::printf(kRowFormat, "", "", "jitkern", "fastest rival", "", "ratio",
-              "target", "intrinsic", "GFLOP/s", "share", "of limit");
+              "target", "intrinsic", "GOP/s", "share", "of limit");
 }
 
 Report::~Report() = default;
@@ -152,7 +190,8 @@ void Report::Add(const Row& row, const Problem& problem,
   const Json json = Describe(row, problem, contenders);
   Json& family = (*json_)["families"][row.family->id];
   family["title"] = row.family->title;
-  family["against"] = Against(row.family->match);
+  family["against"] = Against(*row.family);
+  family["section"] = row.family->section();
   family["rows"].push_back(json);
 
   const std::string progress =
@@ -165,7 +204,7 @@ void Report::Add(const Row& row, const Problem& problem,
       Cell(json, "intrinsic_ratio", "%.2f").c_str(),
       Cell(json, "gflops", "%.1f").c_str(),
       Cell(json, "percent_of_limit", "%.0f%%").c_str(),
-      json.value("limit", "").c_str());
+      (json.value("limit", "") + Notes(json)).c_str());
   if (every_contender_) PrintContenders(contenders);
   std::fflush(stdout);
 }

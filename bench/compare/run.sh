@@ -5,44 +5,8 @@ set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
 build=$root/build/compare
-peers=$(realpath -m "${JITKERN_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitkern/peers}")
-
-from_conda_forge() {
-  local conda action=create
-  conda=$(type -P micromamba || type -P mamba || type -P conda) || {
-    echo "There is no micromamba, mamba or conda on the PATH."
-    return 1
-  }
-  [[ ! -d $peers/conda-meta ]] || action=install
-  "$conda" "$action" -q -y -p "$peers" --override-channels -c conda-forge "$@"
-}
-
-# ONNX Runtime's wheel has no headers, but its library is newer than
-# conda-forge's, with faster norms, GELU and SiLU. The wheel lacks the link that
-# the library's SONAME needs.
-onnxruntime_from_pypi() {
-  local folder=$peers/pypi/onnxruntime/capi
-  python3 -m venv "$peers/venv" &&
-    "$peers/venv/bin/pip" install --quiet --disable-pip-version-check --no-deps \
-      --upgrade --target "$peers/pypi" "$@" &&
-    ln -s "$folder"/libonnxruntime.so.1.* "$folder/libonnxruntime.so.1"
-}
-
-# install_once INSTALLER PACKAGE...: does nothing until the list changes.
-install_once() {
-  local record=$peers/$1.txt
-  [[ ! -f $record || $(<"$record") != "${*:2}" ]] || return 0
-  echo "Installing ${*:2} in $peers"
-  rm -f "$record"
-  "$@" || return
-  echo "${*:2}" >"$record"
-}
-
-if ! install_once from_conda_forge 'onednn>=3.13=omp*' 'libxsmm>=2' openblas sleef \
-  mkl mkl-include 'onnxruntime-cpp>=1.24=*cpu' 'sysroot_linux-64>=2.38' ||
-  ! install_once onnxruntime_from_pypi 'onnxruntime>=1.32'; then
+peers=$("$root/bench/compare/install.sh" conda ggml) ||
   echo "That failed, so the peers that are missing are skipped."
-fi
 
 # CMake looks for the peers again after an installation, which touches $peers.
 if [[ ! -f $build/build.ninja || $peers -nt $build/build.ninja ]] ||

@@ -1,5 +1,7 @@
 // oneDNN's primitives, with weights in the layout that it asks for. They run
 // through the C interface, which spares each call a map of its arguments.
+#include <algorithm>
+#include <bit>
 #include <dnnl.hpp>
 #include <utility>
 
@@ -166,6 +168,84 @@ Runner InTurn(const Step& first, const Step& second) {
   });
 }
 
+// A's codes times the int8 weights: as they are if `scale` is null, and
+// otherwise scaled to float.
+Step IntegerProduct(const Problem& p, void* codes, memory::data_type type,
+                    int zero_point, float* scale) {
+  using Type = memory::data_type;
+  const memory x({{p.m, p.k}, type, Tag::ab}, Engine(), codes);
+  const memory y({{p.m, p.n}, scale ? kF32 : Type::s32, Tag::ab}, Engine(),
+                 p.out);
+  std::vector<std::pair<int, memory>> args = {{DNNL_ARG_SRC, x},
+                                              {DNNL_ARG_DST, y}};
+  dnnl::primitive_attr attributes = Attributes();
+  if (zero_point != 0) {
+    const memory point({{1}, Type::s32, Tag::a}, Engine());
+    *static_cast<int32_t*>(point.get_data_handle()) = zero_point;
+    attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+    args.emplace_back(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, point);
+  }
+  if (scale != nullptr) {
+    attributes.set_scales_mask(DNNL_ARG_SRC, 0);
+    attributes.set_scales_mask(DNNL_ARG_WEIGHTS, 1 << 1);
+    args.emplace_back(DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC, Vector(scale, 1));
+    args.emplace_back(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS,
+                      Vector(const_cast<float*>(p.scales), p.n));
+  }
+  const dnnl::matmul::primitive_desc desc(Engine(), x.get_desc(),
+                                          {{p.k, p.n}, Type::s8, Tag::any},
+                                          y.get_desc(), attributes);
+  const memory weights({{p.k, p.n}, Type::s8, Tag::ab}, Engine(),
+                       const_cast<uint8_t*>(p.codes));
+  args.emplace_back(DNNL_ARG_WEIGHTS, Reordered(weights, desc.weights_desc()));
+  return {desc, args};
+}
+
+// oneDNN leaves the scale of A to its caller. Sizes order as their bits do, and
+// compilers vectorize a maximum of integers.
+float LargestSize(const float* a, int64_t count) {
+  int32_t bits = 0;
+  for (int64_t i = 0; i < count; ++i)
+    bits = std::max(bits, std::bit_cast<int32_t>(a[i]) & INT32_MAX);
+  return std::bit_cast<float>(bits);
+}
+
+// Adding 1.5 * 2^23 leaves a rounded integer in the low bits.
+void Round(const float* a, int64_t count, float factor, int zero_point,
+           uint8_t* __restrict codes) {
+  const float shift = 0x1.8p23F + static_cast<float>(zero_point);
+  for (int64_t i = 0; i < count; ++i)
+    codes[i] =
+        static_cast<uint8_t>(std::bit_cast<int32_t>(a[i] * factor + shift));
+}
+
+Runner DynamicProduct(const Problem& p, memory::data_type type,
+                      int zero_point) {
+  const int64_t count = int64_t{p.m} * p.k;
+  const auto storage = AllocateFloats(count / 4 + 1);
+  const auto scale = std::make_shared<float>();
+  const Step product =
+      IntegerProduct(p, storage.get(), type, zero_point, scale.get());
+  return Repeat([=, a = p.a] {
+    *scale = LargestSize(a, count) / 127;
+    Round(a, count, 1 / *scale, zero_point,
+          reinterpret_cast<uint8_t*>(storage.get()));
+    product();
+  });
+}
+
+void EnterQuantized(const Problem& p, Entries& entries) {
+  using Type = memory::data_type;
+  if (p.op == Op::kInt8) {
+    entries.push_back({"s8", DynamicProduct(p, Type::s8, 0)});
+    entries.push_back({"u8", DynamicProduct(p, Type::u8, 128)});
+  } else if (p.op == Op::kInteger) {
+    entries.push_back(
+        {"", Repeat(IntegerProduct(p, const_cast<uint8_t*>(p.a_codes), Type::u8,
+                                   kZeroPoint, nullptr))});
+  }
+}
+
 void EnterRows(const Problem& p, Entries& entries) {
   const auto enter = [&](const Runner& run, const char* variant = "") {
     entries.push_back({variant, run});
@@ -208,7 +288,13 @@ void EnterRows(const Problem& p, Entries& entries) {
 }  // namespace compare
 
 void Enter(const compare::Problem& p, compare::Entries& entries) {
-  (p.is_product() ? compare::EnterProduct : compare::EnterRows)(p, entries);
+  if (p.is_product()) {
+    compare::EnterProduct(p, entries);
+  } else if (p.is_quantized()) {
+    compare::EnterQuantized(p, entries);
+  } else {
+    compare::EnterRows(p, entries);
+  }
 }
 
 void GetVersion(std::string& version) {

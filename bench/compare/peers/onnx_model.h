@@ -67,7 +67,8 @@ class OnnxModel {
     return name;
   }
 
-  void Output(const std::string& name, float* data, const Dims& dims) {
+  template <class T>
+  void Output(const std::string& name, T* data, const Dims& dims) {
     outputs_.push_back({name, View(data, dims)});
   }
 

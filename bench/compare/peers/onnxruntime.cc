@@ -68,6 +68,42 @@ std::string Product(const Problem& p, OnnxModel& model) {
                                model.Constant(p.b, {p.k, p.n})});
 }
 
+std::string NBits(const Problem& p, OnnxModel& model) {
+  constexpr int64_t kInt8Activations = 4;
+  const int64_t bits = p.traits.bits, group = p.traits.group;
+  return model.Node(
+      "MatMulNBits",
+      {model.Input(p.a, {p.m, p.k}),
+       model.Constant(p.codes, {p.n, p.k / group, group * bits / 8}),
+       model.Constant(p.scales, {p.n, p.k / group})},
+      {{"K", int64_t{p.k}},
+       {"N", int64_t{p.n}},
+       {"bits", bits},
+       {"block_size", group},
+       {"accuracy_level", kInt8Activations}},
+      kContrib);
+}
+
+// With the weights as `Code`. Without VNNI, products with int8_t saturate.
+template <class Code>
+std::string IntegerProduct(const Problem& p, OnnxModel& model) {
+  const Code zero = std::is_signed_v<Code> ? 0 : 128;
+  std::vector<Code> codes(p.codes, p.codes + p.code_bytes);
+  for (Code& code : codes) code += zero;
+  const std::string b = model.Constant(codes.data(), {p.k, p.n});
+  if (p.op == Op::kInt8) {
+    return model.Node(
+        "DynamicQuantizeMatMul",
+        {model.Input(p.a, {p.m, p.k}), b, model.Constant(p.scales, {p.n}),
+         model.Constant(&zero, {})},
+        {}, kContrib);
+  }
+  const uint8_t a_zero = kZeroPoint;
+  return model.Node("MatMulInteger",
+                    {model.Input(p.a_codes, {p.m, p.k}), b,
+                     model.Constant(&a_zero, {}), model.Constant(&zero, {})});
+}
+
 // The standard operators. Empty where there are none for the problem.
 std::string Standard(const Problem& p, OnnxModel& model) {
   const auto a = [&] { return Matrix(p, model, p.a); };
@@ -139,6 +175,11 @@ std::string Standard(const Problem& p, OnnxModel& model) {
                         {{"epsilon", kEpsilon}});
     case Op::kMaskedSoftmax:
       return model.Node("Softmax", {model.Node("Add", {a(), row(p.b)})});
+    case Op::kGroups:
+      return NBits(p, model);
+    case Op::kInt8:
+    case Op::kInteger:
+      return IntegerProduct<int8_t>(p, model);
     default:
       return {};
   }
@@ -163,6 +204,9 @@ std::string Alternative(const Problem& p, OnnxModel& model) {
                         {Matrix(p, model, p.a), Matrix(p, model, p.b),
                          model.Constant(p.c, {p.n})},
                         {{"epsilon", kEpsilon}}, kContrib);
+    case Op::kInt8:
+    case Op::kInteger:
+      return IntegerProduct<uint8_t>(p, model);
     default:
       return {};
   }
@@ -196,7 +240,11 @@ void Enter(const compare::Problem& p, compare::Entries& entries) {
     OnnxModel model;
     const std::string result = form(p, model);
     if (result.empty()) return;
-    model.Output(result, p.out, ResultDims(p));
+    if (p.op == Op::kInteger) {
+      model.Output(result, reinterpret_cast<int32_t*>(p.out), ResultDims(p));
+    } else {
+      model.Output(result, p.out, ResultDims(p));
+    }
     entries.push_back({variant, std::move(model).Finish()});
   };
   enter("", Standard);
