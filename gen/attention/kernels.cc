@@ -36,9 +36,10 @@ void EmitWeigh(Assembler& a, bool wide, int rows) {
   const Value score = b.Load(scores);
   const Value earlier = b.Load(peaks);
   const Value peak = Max(earlier, b.Reduce(ir::Op::kFastMaxOf, score));
-  const Value weight = math::WeightUnder(peak, score);
+  // The stash writes the weights in the pass that sums them. A store would take
+  // a pass of its own.
+  const Value weight = b.Stash(scores, math::WeightUnder(peak, score));
   const Value rescale = math::WeightUnder(peak, earlier);
-  b.Store(scores, weight);
   b.Store(totals,
           Fma(b.Load(totals), rescale, b.Reduce(ir::Op::kSumOf, weight)));
   b.Store(by_row(JITKERN_FIELD(rescale)), rescale);

@@ -1,19 +1,33 @@
 #include "gen/gemm/block.h"
 
+#include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <memory>
 
 #include "gen/gemm/geometry.h"
 #include "gen/gemm/macro_kernel.h"
 #include "gen/generate.h"
 #include "gen/ir/builder.h"
 #include "gen/quant/integer_step.h"
+#include "gen/quant/widening_step.h"
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/gemm/packed_layout.h"
 #include "jit/math/activations.h"
 
 namespace jitkern::gen {
+namespace {
+
+std::unique_ptr<QuantStep> MakeQuantStep(Assembler& a, const BlockKind& kind,
+                                         int rows = 0, int stack = 0,
+                                         Quantity integer_c = 0) {
+  if (kind.weights == DType::kF32)
+    return std::make_unique<WideningStep>(a, *kind.quant, stack);
+  return std::make_unique<IntegerStep>(a, *kind.quant, stack, rows > 0,
+                                       integer_c);
+}
+
+}  // namespace
 
 // Where the fields of a Block are, given a register that points at one.
 #define JITKERN_FIELD(name) Quantity::At(block, offsetof(Block, name))
@@ -25,21 +39,24 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   const Xbyak::Reg64 block =
       frame.TakeArguments(kOnlyArgument<const Block*>)[0];
   const Quantity element = sizeof(float);
-  const FmaStep fma_step(a, kind.weights,
-                         kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
-  std::optional<IntegerStep> integer_step;
+  const FmaStep fma_step(
+      a, kind.weights, kind.weights == DType::kI8 ? JITKERN_FIELD(scales) : 0);
+  std::unique_ptr<QuantStep> quant_step;
   BlockSpec spec;
   spec.step = &fma_step;
   spec.a = kind.transpose_a ? Strides{element, JITKERN_FIELD(a_stride)}
                             : Strides{JITKERN_FIELD(a_stride), element};
   if (kind.quant != nullptr) {
-    spec.step = &integer_step.emplace(
-        a, *kind.quant,
-        frame.ReserveStack(IntegerStep::kStackBytes, a.vector_bytes()),
+    quant_step = MakeQuantStep(
+        a, kind, rows,
+        frame.ReserveStack(QuantStep::kStackBytes, a.vector_bytes()),
         JITKERN_FIELD(integer_c));
-    spec.a.along = integer_step->record_bytes();
+    spec.step = quant_step.get();
+    spec.a.along = quant_step->row_bytes();
   }
-  spec.lone_rows = GeometryOf(a, *spec.step, kind.layout).streaming.mr;
+  if (kind.quant == nullptr) {
+    spec.lone_rows = GeometryOf(a, *spec.step, kind.layout).streaming.mr;
+  }
   spec.layout = kind.layout;
   spec.weights = kind.weights;
   spec.m = rows > 0 ? Quantity(rows) : JITKERN_FIELD(m);
@@ -52,10 +69,11 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   if (kind.prefetch == Prefetch::kNextStripOfB) {
     spec.prefetch_rate = JITKERN_FIELD(prefetch_rate);
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
-  } else if (rows > 0 && kind.weights == DType::kI8) {
+    spec.prefetch_gap = JITKERN_FIELD(prefetch_gap);
+    spec.prefetch_advance = JITKERN_FIELD(prefetch_advance);
+  } else if (rows > 0 && kind.weights == DType::kI8 && kind.quant == nullptr) {
     // These panels are too short for the hardware to get up to speed on.
-    spec.prefetch_rate =
-        kind.quant != nullptr ? MeanStepBytes(*kind.quant) : kPanelWidth;
+    spec.prefetch_rate = kPanelWidth;
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
   spec.alpha = JITKERN_FIELD(alpha);
@@ -63,7 +81,15 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   // Even without `reproducible`: how threads cut C into tiles must not show.
   spec.ordered = true;
 
-  const int strip_columns = StripColumns(a, spec);
+  int strip_columns = StripColumns(a, spec);
+  if (rows > 0 && kind.quant != nullptr) {
+    // Memory is fastest as one stream, read far ahead. Widening is slower than
+    // memory, and needs more sums in flight.
+    constexpr int kLeadBytes = 6 << 10;
+    const int panels = kind.weights == DType::kF32 ? 4 : 1;
+    strip_columns = std::min(strip_columns, panels * kPanelWidth);
+    spec.prefetch_lead = kLeadBytes / panels;
+  }
   const BlockRegisters registers = TakeBlockRegisters(
       frame, spec, frame.TakeRegister(), frame.TakeRegister(),
       frame.TakeRegister(), strip_columns);
@@ -81,7 +107,7 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
 Geometry BlockGeometry(const Target& target, const BlockKind& kind) {
   Assembler a(target, Precision::kFloat);
   return kind.quant != nullptr
-             ? GeometryOf(a, IntegerStep(a, *kind.quant), kind.layout)
+             ? GeometryOf(a, *MakeQuantStep(a, kind), kind.layout)
              : GeometryOf(a, FmaStep(a, kind.weights), kind.layout);
 }
 

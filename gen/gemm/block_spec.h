@@ -24,6 +24,9 @@ struct BlockSpec {
   Quantity resume;
   Quantity prefetch_rate;
   Quantity prefetch_end;  // read at the call, if there is a rate
+  // These two serve steps that are deeper than 1.
+  Quantity prefetch_gap;
+  Quantity prefetch_advance;
   // Up to so many rows are one micro-kernel, which prefetches its own strip.
   int lone_rows = 0;
   // These two need an n that is read at the call.
@@ -33,6 +36,9 @@ struct BlockSpec {
   // In place of a prefetch rate: whether a tile prefetches the next one's rows
   // of A. Needs an m and a stride of A that are read at the call.
   bool prefetch_a = false;
+  // In place of a prefetch rate: how many bytes ahead a tile prefetches its own
+  // panels.
+  int prefetch_lead = 0;
   // Whether a sum must be one chain in the order of k.
   bool ordered = false;
   // Where on the stack the first tile of a strip leaves a dense copy of it for

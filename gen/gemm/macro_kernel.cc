@@ -103,7 +103,9 @@ class MacroKernel {
     // Prefetching what is not mapped would walk the page tables every time.
     a_.cmp(next, spec_.prefetch_end.address());
     a_.cmovae(next, registers_.b);
-    if (spec_.m.known() && spec_.m.value() <= kFewRows) return;
+    if (spec_.lone_rows == 0 ||
+        (spec_.m.known() && spec_.m.value() <= kFewRows))
+      return;
     Load(a_, scratch, spec_.m);
     a_.cmp(scratch, spec_.lone_rows);
     a_.lea(scratch, a_.ptr[registers_.b + kLoneTileLeadBytes]);

@@ -1,6 +1,7 @@
 #include "gen/gemm/micro_kernel.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "gen/gemm/geometry.h"
 #include "jit/base/arithmetic.h"
@@ -15,6 +16,8 @@ using Xbyak::Xmm;
 constexpr int kUnroll = 4;
 // A tile of up to so many FMAs needs no loop.
 constexpr int kStraightFmas = 64;
+// The shorter side of a tile that fits in 32 registers.
+constexpr int kMaxHeld = 5;
 
 class MicroKernel final : TileRegisters {
  public:
@@ -211,6 +214,11 @@ class MicroKernel final : TileRegisters {
 
   // This tile's share of the next strip, for one round of the loop over K.
   void PrefetchB() {
+    for (int i = 0; spec_.prefetch_lead > 0 && i < panels(); ++i) {
+      for (int at = 0; at < shape_.panel_bytes; at += kCacheLineBytes) {
+        a_.prefetcht0(a_.ptr[b_cursor_.Line(i) + spec_.prefetch_lead + at]);
+      }
+    }
     const Quantity rate = spec_.prefetch_rate;
     if (rate.is_zero() || tile_.ragged) return;
     if (rate.known()) {
@@ -226,7 +234,7 @@ class MicroKernel final : TileRegisters {
     PrefetchPanels(kCacheLineBytes, most);
     a_.L(enough);
     if (unroll() != kUnroll) {
-      return Advance(a_, registers_.prefetch, rate, unroll());
+      return Advance(a_, registers_.prefetch, spec_.prefetch_advance);
     }
     Load(a_, Frame::Scratch(), rate);
     a_.lea(registers_.prefetch,
@@ -239,7 +247,10 @@ class MicroKernel final : TileRegisters {
     const Xbyak::Reg64 panel = walks ? Frame::Scratch() : registers_.prefetch;
     if (walks) a_.mov(panel, registers_.prefetch);
     for (int i = 0; i < panels(); ++i) {
-      if (walks && i > 0) a_.add(panel, registers_.b_cursor.across);
+      if (walks && i > 0) {
+        shape_.depth > 1 ? a_.add(panel, spec_.prefetch_gap.address())
+                         : a_.add(panel, registers_.b_cursor.across);
+      }
       const int64_t start = stride.near() ? i * stride.value() : 0;
       for (int64_t line = begin; line < end; line += kCacheLineBytes) {
         a_.prefetcht1(a_.ptr[panel + start + line]);
@@ -260,16 +271,19 @@ class MicroKernel final : TileRegisters {
     if (uses_copy()) copy_cursor_.Step();
   }
 
-  // Each element of A is used once, so the FMA itself broadcasts it.
+  // A step of one product is an FMA. Here it uses each element of A once, and
+  // so broadcasts that itself.
   void MultiplyOneVector(int chain) {
     LoadB(0, spare(), 0);
     for (int row = 0; row < tile_.rows; ++row) {
-      step_.Multiply(AccumulatorAt(row, 0, chain),
-                     a_.ptr_b[a_cursor_.Line(row)], Like(0, spare()));
+      JITKERN_TYPED(a_, vfmadd231p, AccumulatorAt(row, 0, chain),
+                    Like(0, spare()), a_.ptr_b[a_cursor_.Line(row)]);
     }
   }
 
   void Multiply(int chain, int product) {
+    Product line[kMaxHeld];
+    int count = 0;
     EmitOuterProduct(
         tile_.rows, vectors_, spare(), FreeRegisters(a_, spec_),
         [&](int row, int index) {
@@ -277,8 +291,11 @@ class MicroKernel final : TileRegisters {
         },
         [&](int vector, int index) { LoadB(vector, index, product); },
         [&](int row, int vector, int from_a, int from_b) {
-          step_.Multiply(AccumulatorAt(row, vector, chain),
-                         Like(vector, from_a), Like(vector, from_b));
+          line[count++] = {AccumulatorAt(row, vector, chain),
+                           Like(vector, from_a), Like(vector, from_b)};
+          if (count < std::min(tile_.rows, vectors_)) return;
+          step_.Multiply(std::span(line, std::exchange(count, 0)),
+                         a_.Vector(std::max(from_a, from_b)));
         });
   }
 
@@ -295,7 +312,8 @@ class MicroKernel final : TileRegisters {
       // A deep strip of AVX-512's width is too large for L1, and comes from L2.
       if (a_.avx512() && !spec_.prefetch_rate.is_zero() && bytes >= 4) {
         const int steps = a_.target().tuning.l1_prefetch_steps;
-        a_.prefetcht0(a_.ptr[from.panel + (from.first + steps * kPanelWidth) * bytes]);
+        a_.prefetcht0(
+            a_.ptr[from.panel + (from.first + steps * kPanelWidth) * bytes]);
       }
     } else {
       const RegExp from = b_cursor_.Line(0) + Column(vector) * bytes;
@@ -334,7 +352,7 @@ class MicroKernel final : TileRegisters {
   RegExp RowOfA(int row) const override { return a_cursor_.Line(row); }
   PanelColumns VectorOfB(int vector) const override {
     const int column = Column(vector);
-    return {b_cursor_.Line(column / kPanelWidth), column % kPanelWidth};
+    return {b_cursor_.Line(column / kPanelWidth), column % kPanelWidth, vector};
   }
 
   void OncePer(int depth, int bytes,

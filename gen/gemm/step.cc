@@ -15,23 +15,25 @@ StepShape FmaStep::shape() const {
           .reserved_registers = 0};
 }
 
-void FmaStep::LoadA(const Xmm& to, const Xbyak::RegExp& row, int /*product*/) const {
+void FmaStep::LoadA(const Xmm& to, const Xbyak::RegExp& row,
+                    int /*product*/) const {
   if (!a_.is_double()) return a_.vbroadcastss(to, a_.ptr[row]);
   a_.vbroadcastsd(
       to.isZMM() ? Xbyak::Zmm(to.getIdx()) : Xbyak::Ymm(to.getIdx()),
       a_.ptr[row]);
 }
 
-void FmaStep::LoadB(const Xmm& to, const PanelColumns& from, int /*product*/) const {
-  EmitWiden(a_, to, a_.ptr[from.panel + from.first * WeightBytes(weights_)], weights_);
+void FmaStep::LoadB(const Xmm& to, const PanelColumns& from,
+                    int /*product*/) const {
+  EmitWiden(a_, to, a_.ptr[from.panel + from.first * WeightBytes(weights_)],
+            weights_);
 }
 
-void FmaStep::Multiply(const Xmm& accumulator, const Xbyak::Operand& of_a,
-                       const Xmm& of_b) const {
-  if (!of_a.isMEM())
-    return JITKERN_TYPED(a_, vfmadd231p, accumulator,
-                         static_cast<const Xmm&>(of_a), of_b);
-  JITKERN_TYPED(a_, vfmadd231p, accumulator, of_b, of_a);
+void FmaStep::Multiply(std::span<const Product> products,
+                       const Xmm& /*shared*/) const {
+  for (const auto& [accumulator, of_a, of_b] : products) {
+    JITKERN_TYPED(a_, vfmadd231p, accumulator, of_a, of_b);
+  }
 }
 
 void FmaStep::End(TileRegisters& tile) const {

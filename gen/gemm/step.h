@@ -5,6 +5,7 @@
 #define JITKERN_GEN_GEMM_STEP_H_
 
 #include <functional>
+#include <span>
 
 #include "gen/gemm/operands.h"
 #include "gen/x86/assembler.h"
@@ -14,7 +15,8 @@ namespace jitkern::gen {
 // Some columns of B, at the current step.
 struct PanelColumns {
   Xbyak::RegExp panel;
-  int first;  // among the panel's own
+  int first;   // among the panel's own
+  int vector;  // of the tile
 };
 
 // What a step may do with the tile.
@@ -31,9 +33,9 @@ class TileRegisters {
   virtual Xbyak::RegExp RowOfA(int row) const = 0;
   virtual PanelColumns VectorOfB(int vector) const = 0;
 
-  // Emits `body`, to be run where a multiple of `depth`, a power of two, is left
-  // of K. It reads `bytes` of each panel, which are then skipped. Needs a K that
-  // is read at the call.
+  // Emits `body`, to be run where a multiple of `depth`, a power of two, is
+  // left of K. It reads `bytes` of each panel, which are then skipped. Needs a
+  // K that is read at the call.
   virtual void OncePer(int depth, int bytes,
                        const std::function<void()>& body) = 0;
   // Visits each accumulator with its part of `per_column`, an array of floats,
@@ -42,6 +44,12 @@ class TileRegisters {
 
  protected:
   ~TileRegisters() = default;
+};
+
+struct Product {
+  Xbyak::Xmm accumulator;
+  Xbyak::Xmm of_a;
+  Xbyak::Xmm of_b;
 };
 
 struct StepShape {
@@ -66,11 +74,10 @@ class MicroStep {
                      int product) const = 0;
   virtual void LoadB(const Xbyak::Xmm& to, const PanelColumns& from,
                      int product) const = 0;
-  // With AVX-512 and one product to a step, `of_a` may be a broadcast from
-  // memory.
-  virtual void Multiply(const Xbyak::Xmm& accumulator,
-                        const Xbyak::Operand& of_a,
-                        const Xbyak::Xmm& of_b) const = 0;
+  // One row or column of an outer product. Nothing reads the operand that they
+  // share afterwards.
+  virtual void Multiply(std::span<const Product> products,
+                        const Xbyak::Xmm& shared) const = 0;
   virtual void EndStep(TileRegisters& /*tile*/) const {}
   virtual void End(TileRegisters& /*tile*/) const {}
 
@@ -79,7 +86,7 @@ class MicroStep {
 };
 
 // Multiplies in the assembler's type, to which it widens the weights.
-class FmaStep : public MicroStep {
+class FmaStep final : public MicroStep {
  public:
   // `scales` is as Block's.
   FmaStep(Assembler& a, DType weights, Quantity scales = 0)
@@ -90,8 +97,8 @@ class FmaStep : public MicroStep {
              int product) const override;
   void LoadB(const Xbyak::Xmm& to, const PanelColumns& from,
              int product) const override;
-  void Multiply(const Xbyak::Xmm& accumulator, const Xbyak::Operand& of_a,
-                const Xbyak::Xmm& of_b) const override;
+  void Multiply(std::span<const Product> products,
+                const Xbyak::Xmm& shared) const override;
   void End(TileRegisters& tile) const override;
 
  private:

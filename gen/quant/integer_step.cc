@@ -1,10 +1,7 @@
 #include "gen/quant/integer_step.h"
 
-#include <array>
-#include <bit>
+#include <algorithm>
 #include <cstddef>
-
-#include "gen/x86/conversions.h"
 
 namespace jitkern::gen {
 namespace {
@@ -12,8 +9,6 @@ namespace {
 using Xbyak::Address;
 using Xbyak::RegExp;
 using Xbyak::Xmm;
-
-constexpr int kTableBytes = 16;
 
 template <class Visit>
 void ForEachPlace(const TileRegisters& tile, Visit visit) {
@@ -27,14 +22,12 @@ void ForEachPlace(const TileRegisters& tile, Visit visit) {
 }  // namespace
 
 IntegerStep::IntegerStep(Assembler& a, const QuantLayout& layout, int stack,
-                         Quantity integer_c)
-    : a_(a),
-      layout_(layout),
+                         bool few_rows, Quantity integer_c)
+    : QuantStep(a, layout, stack, a.avx512() || few_rows),
       method_(BestDotMethod(a.target(), layout)),
-      stack_(stack),
       integer_c_(integer_c) {}
 
-int64_t IntegerStep::record_bytes() const {
+int64_t IntegerStep::row_bytes() const {
   return IsLong(layout_) ? RecordCodeBytes(method_, StepDepth(layout_))
                          : RecordBytes(method_, layout_.group);
 }
@@ -44,53 +37,24 @@ StepShape IntegerStep::shape() const {
   return {.depth = depth,
           .products = static_cast<int>(RecordCodeBytes(method_, depth) / 4),
           .panel_bytes = StepBytes(layout_),
-          .reserved_registers = holds_constants() ? 3 : 1};
+          .reserved_registers = unpacking_registers()};
 }
 
-Xmm IntegerStep::Reserved(int index) const {
-  return a_.Vector(a_.vector_registers() - 1 - index);
-}
-
-Address IntegerStep::Repeated(std::span<const uint8_t> bytes) const {
-  std::array<uint8_t, kLineBytes> all;
-  for (size_t i = 0; i < all.size(); ++i) all[i] = bytes[i % bytes.size()];
-  return a_.ptr[a_.rip + a_.constants() +
-                a_.AddConstant(std::span(all).first(a_.vector_bytes()))];
-}
-
-template <class T>
-Address IntegerStep::Constant(T element) const {
-  return Repeated(std::bit_cast<std::array<uint8_t, sizeof(T)>>(element));
+uint16_t IntegerStep::HeldMask() const {
+  const uint16_t both = QuantStep::HeldMask();
+  return method_ == DotMethod::kWords ? both & UINT8_MAX : both;
 }
 
 Address IntegerStep::Sum(const TileRegisters& tile, int row, int vector) const {
-  return a_.ptr[a_.rsp + stack_ +
-                tile.Accumulator(row, vector).getIdx() * a_.vector_bytes()];
+  return Slot(tile.Accumulator(row, vector).getIdx());
 }
 
-Address IntegerStep::BlockFactor(Factor factor, int vector) const {
-  const int slot = a_.vector_registers() + 2 * vector + static_cast<int>(factor);
-  return a_.ptr[a_.rsp + stack_ + slot * a_.vector_bytes()];
-}
-
-// A long group ends after the loop, when the operands have moved past its codes.
+// A long group ends after the loop, when the operands have moved past its
+// codes.
 Address IntegerStep::RecordField(const TileRegisters& tile, int row,
                                  size_t offset) const {
-  return a_.ptr[tile.RowOfA(row) + RecordCodeBytes(method_, layout_.group) +
-                offset];
-}
-
-int64_t IntegerStep::group_factors() const {
-  return CodeBytes(layout_, layout_.group);
-}
-
-Address IntegerStep::FieldAt(const Factors& factors, Factor factor,
-                             const PanelColumns& columns, int64_t start) const {
-  const Field fields[] = {factors.scale, factors.offset, factors.code_sum};
-  const auto index = static_cast<int>(factor);
-  for (int i = 0; i < index; ++i) start += Bytes(fields[i]);
-  return a_.ptr[columns.panel + start +
-                columns.first * fields[index].element_bytes];
+  return a_
+      .ptr[tile.RowOfA(row) + RecordCodeBytes(method_, layout_.group) + offset];
 }
 
 void IntegerStep::Begin(TileRegisters& tile) const {
@@ -98,34 +62,12 @@ void IntegerStep::Begin(TileRegisters& tile) const {
     a_.vmovups(Sum(tile, row, vector), accumulator);
     if (IsLong(layout_)) a_.vxorps(accumulator, accumulator, accumulator);
   });
-  if (!holds_constants()) return;
-  if (layout_.bits < 8) {
-    a_.vmovups(low_bits(), Constant(PiecesOf(layout_, 0).at[0].mask));
-  }
-  if (layout_.table != nullptr) {
-    a_.vmovups(table(), Repeated({layout_.table, kTableBytes}));
-  }
-}
-
-void IntegerStep::ReadBlockFactors(const TileRegisters& tile) const {
-  const Factors& factors = layout_.of_block;
-  for (int vector = 0; vector < tile.vectors(); ++vector) {
-    const auto read = [&](Factor factor, Field field) {
-      if (field.element_bytes == 0) return;
-      EmitWiden(a_, temporary(),
-                FieldAt(factors, factor, tile.VectorOfB(vector), 0), field.type);
-      a_.vmovups(BlockFactor(factor, vector), temporary());
-    };
-    read(Factor::kScale, factors.scale);
-    read(Factor::kOffset, factors.offset);
-  }
+  LoadConstants();
 }
 
 void IntegerStep::BeginStep(TileRegisters& tile) const {
   if (IsLong(layout_)) return;
-  if (const int bytes = Bytes(layout_.of_block); bytes > 0) {
-    tile.OncePer(layout_.block, bytes, [&] { ReadBlockFactors(tile); });
-  }
+  StartBlock(tile);
   ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
     if (vector > 0) return a_.vmovaps(accumulator, tile.Accumulator(row, 0));
     a_.vpbroadcastd(accumulator,
@@ -137,117 +79,101 @@ void IntegerStep::LoadA(const Xmm& to, const RegExp& row, int product) const {
   a_.vpbroadcastd(to, a_.ptr[row + product * 4]);
 }
 
-void IntegerStep::LoadPiece(const Xmm& to, const RegExp& lines,
-                            CodePiece piece) const {
-  const Address line = a_.ptr[lines + piece.line * kLineBytes];
-  const bool held =
-      holds_constants() && piece.mask == PiecesOf(layout_, 0).at[0].mask;
-  if (piece.mask == UINT8_MAX) return a_.vmovups(to, line);
-  if (held && piece.shift == 0) return a_.vandps(to, low_bits(), line);
-  a_.vmovups(to, line);
-  if (piece.shift > 0) a_.vpsrlw(to, to, piece.shift);
-  held ? a_.vandps(to, to, low_bits()) : a_.vandps(to, to, Constant(piece.mask));
-}
-
-void IntegerStep::Unpack(const Xmm& to, const RegExp& lines, int quad) const {
-  const CodePieces pieces = PiecesOf(layout_, quad);
-  LoadPiece(to, lines, pieces.at[0]);
-  for (const CodePiece piece : std::span(pieces.at + 1, pieces.count - 1)) {
-    if (a_.avx512()) {
-      constexpr uint8_t kFirstOrBothOthers = 0xf8;
-      a_.vpsrlw(temporary(), a_.ptr[lines + piece.line * kLineBytes],
-                piece.shift);
-      a_.vpternlogd(to, temporary(), Constant(piece.mask), kFirstOrBothOthers);
-    } else {
-      LoadPiece(temporary(), lines, piece);
-      a_.vorps(to, to, temporary());
-    }
-  }
-  if (layout_.table == nullptr) return;
-  if (holds_constants()) return a_.vpshufb(to, table(), to);
-  a_.vmovups(temporary(), Repeated({layout_.table, kTableBytes}));
-  a_.vpshufb(to, temporary(), to);
-}
-
+// Words are for codes too large for kPairs: whole bytes, or a table's. Its
+// first code is 0, which is what the upper byte of each word looks up.
 void IntegerStep::LoadB(const Xmm& to, const PanelColumns& from,
                         int product) const {
-  const RegExp lines = from.panel + from.first * kQuad;
-  if (method_ != DotMethod::kWords) return Unpack(to, lines, product);
-  Unpack(to, lines, product / 2);
-  if (product % 2 == 1) return a_.vpsrlw(to, to, 8);
-  a_.vandps(to, to, Constant(uint16_t{UINT8_MAX}));
+  if (method_ != DotMethod::kWords) return Unpack(to, from, product);
+  const auto [line, shift, mask] = PiecesOf(layout_, product / 2).at[0];
+  LoadBits(to, from, line, shift + product % 2 * 8, mask);
+  LookUp(to);
 }
 
-void IntegerStep::Multiply(const Xmm& accumulator, const Xbyak::Operand& of_a,
-                           const Xmm& of_b) const {
-  switch (method_) {
-    case DotMethod::kQuads:
-      return a_.vpdpbusd(accumulator, of_b, of_a,
-                         a_.avx512() || !a_.target().features.avx_vnni
-                             ? Xbyak::EvexEncoding
-                             : Xbyak::VexEncoding);
-    case DotMethod::kPairs:
-      a_.vpmaddubsw(temporary(), of_b, of_a);
-      return a_.vpaddw(accumulator, accumulator, temporary());
-    case DotMethod::kWords:
-      a_.vpmaddwd(temporary(), of_b, of_a);
-      return a_.vpaddd(accumulator, accumulator, temporary());
+void IntegerStep::Multiply(std::span<const Product> products,
+                           const Xmm& shared) const {
+  if (method_ == DotMethod::kQuads) {
+    const bool vex = !a_.avx512() && a_.target().features.avx_vnni;
+    for (const auto& [accumulator, of_a, of_b] : products) {
+      a_.vpdpbusd(accumulator, of_b, of_a,
+                  vex ? Xbyak::VexEncoding : Xbyak::EvexEncoding);
+    }
+    return;
   }
-}
-
-void IntegerStep::LoadFactor(const Xmm& to, const TileRegisters& tile,
-                             int vector, Factor factor) const {
-  const auto field = [&](const Factors& factors) {
-    return factor == Factor::kScale ? factors.scale : factors.offset;
+  // Two multiplications in a row, and then their additions, spread best over
+  // the ports. The last may overwrite the operand that they share.
+  const bool pairs = method_ == DotMethod::kPairs;
+  const auto multiply = [&](const Xmm& to, const Product& product) {
+    pairs ? a_.vpmaddubsw(to, product.of_b, product.of_a)
+          : a_.vpmaddwd(to, product.of_b, product.of_a);
   };
-  if (field(layout_.of_group).element_bytes == 0) {
-    return a_.vmovups(to, BlockFactor(factor, vector));
-  }
-  EmitWiden(a_, to,
-            FieldAt(layout_.of_group, factor, tile.VectorOfB(vector),
-                    group_factors()),
-            field(layout_.of_group).type);
-  if (field(layout_.of_block).element_bytes > 0) {
-    a_.vmulps(to, to, BlockFactor(factor, vector));
+  const auto add = [&](const Product& product, const Xmm& term) {
+    const Xmm& sum = product.accumulator;
+    pairs ? a_.vpaddw(sum, sum, term) : a_.vpaddd(sum, sum, term);
+  };
+  for (size_t i = 0; i < products.size(); ++i) {
+    multiply(temporary(), products[i]);
+    if (i + 2 == products.size()) multiply(shared, products.back());
+    add(products[i], temporary());
+    if (i + 2 == products.size()) return add(products.back(), shared);
   }
 }
 
-// As the comment on Block says. The new sums stay in the accumulators.
-void IntegerStep::AddGroup(const TileRegisters& tile) const {
-  const Xmm scale = tile.Spare(0);
-  const Xmm offset = tile.Spare(1);
-  const bool has_offset =
-      layout_.offset != OffsetKind::kCentre && !HasIntegerZeroPoints(layout_);
-  for (int vector = 0; vector < tile.vectors(); ++vector) {
-    LoadFactor(scale, tile, vector, Factor::kScale);
-    if (has_offset) {
-      const auto centre = static_cast<float>(layout_.centre);
-      LoadFactor(offset, tile, vector, Factor::kOffset);
-      if (layout_.offset == OffsetKind::kMinimum) {
-        a_.vfmadd231ps(offset, scale, Constant(centre));
-      } else {
-        a_.vmovups(temporary(), Constant(centre));
-        a_.vsubps(offset, temporary(), offset);
-        a_.vmulps(offset, offset, scale);
-      }
-    }
-    for (int row = 0; row < tile.rows(); ++row) {
-      const Xmm term = tile.Accumulator(row, vector);
+bool IntegerStep::HasFloatOffset() const {
+  return layout_.offset != OffsetKind::kCentre &&
+         !HasIntegerZeroPoints(layout_);
+}
+
+// What B's weights are at the centre code.
+void IntegerStep::LoadOffset(const Xmm& to, const TileRegisters& tile,
+                             int vector, const Xmm& scale) const {
+  const auto centre = static_cast<float>(layout_.centre);
+  LoadFactor(to, tile, vector, Factor::kOffset);
+  if (layout_.offset == OffsetKind::kMinimum) {
+    return a_.vfmadd231ps(to, scale, Constant(centre));
+  }
+  a_.vmovups(temporary(), Constant(centre));
+  a_.vsubps(to, temporary(), to);
+  a_.vmulps(to, to, scale);
+}
+
+// As the comment on Block says, for the vectors whose factors of B fit in the
+// spare registers at once. The new sums stay in the accumulators.
+void IntegerStep::AddGroup(const TileRegisters& tile, int first,
+                           int count) const {
+  const auto scale = [&](int i) { return tile.Spare(i); };
+  const auto offset = [&](int i) { return tile.Spare(count + i); };
+  for (int i = 0; i < count; ++i) {
+    LoadFactor(scale(i), tile, first + i, Factor::kScale);
+    if (HasFloatOffset()) LoadOffset(offset(i), tile, first + i, scale(i));
+  }
+  for (int row = 0; row < tile.rows(); ++row) {
+    const auto term = [&](int i) { return tile.Accumulator(row, first + i); };
+    const auto load_of_a = [&](size_t field) {
+      a_.vbroadcastss(temporary(), RecordField(tile, row, field));
+    };
+    if (HasFloatOffset()) load_of_a(offsetof(RecordFactors, sum));
+    for (int i = 0; i < count; ++i) {
       if (method_ == DotMethod::kPairs) {
-        a_.vpmaddwd(term, term, Constant(uint16_t{1}));
+        a_.vpmaddwd(term(i), term(i), Constant(uint16_t{1}));
       }
-      a_.vcvtdq2ps(term, term);
-      a_.vmulps(term, term, scale);
-      if (has_offset) {
-        a_.vbroadcastss(temporary(),
-                        RecordField(tile, row, offsetof(RecordFactors, sum)));
-        a_.vfmadd231ps(term, offset, temporary());
-      }
-      a_.vbroadcastss(temporary(),
-                      RecordField(tile, row, offsetof(RecordFactors, scale)));
-      a_.vfmadd213ps(term, temporary(), Sum(tile, row, vector));
-      if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, vector), term);
+      a_.vcvtdq2ps(term(i), term(i));
+      a_.vmulps(term(i), term(i), scale(i));
+      if (HasFloatOffset()) a_.vfmadd231ps(term(i), offset(i), temporary());
     }
+    load_of_a(offsetof(RecordFactors, scale));
+    for (int i = 0; i < count; ++i) {
+      a_.vfmadd213ps(term(i), temporary(), Sum(tile, row, first + i));
+      if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, first + i), term(i));
+    }
+  }
+}
+
+void IntegerStep::AddGroup(const TileRegisters& tile) const {
+  const int spares =
+      a_.vector_registers() - unpacking_registers() - tile.Spare(0).getIdx();
+  const int most = HasFloatOffset() ? spares / 2 : spares;
+  for (int first = 0; first < tile.vectors(); first += most) {
+    AddGroup(tile, first, std::min(most, tile.vectors() - first));
   }
 }
 
@@ -260,10 +186,12 @@ void IntegerStep::SubtractZeroPoints(const TileRegisters& tile) const {
   const Xmm zero_point = tile.Spare(1);
   ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
     if (vector == 0) {
-      a_.vbroadcastss(sum, RecordField(tile, row, offsetof(RecordFactors, sum)));
+      a_.vbroadcastss(sum,
+                      RecordField(tile, row, offsetof(RecordFactors, sum)));
       a_.vcvtps2dq(sum, sum);
-      a_.vpbroadcastd(zero_point, RecordField(tile, row,
-                                              offsetof(RecordFactors, zero_point)));
+      a_.vpbroadcastd(
+          zero_point,
+          RecordField(tile, row, offsetof(RecordFactors, zero_point)));
     }
     const auto subtract = [&](const Xmm& of_a, Factor of_b) {
       a_.vpmulld(temporary(), of_a,

@@ -26,8 +26,8 @@ enum class Prefetch {
   kNextStripOfB,
 };
 
-// Up to this many rows are too few for the usual micro-kernel, and get wider
-// ones that prefetch nothing.
+// Up to this many rows are too few for the usual micro-kernel, and get
+// ones of their own.
 constexpr int kFewRows = 3;
 // The width of a micro-kernel of dot products.
 constexpr int kMaxDotColumns = 4;
@@ -54,7 +54,8 @@ struct BlockKind {
   DType weights = DType::kF32;          // narrower than C only in panels
   bool transpose_a = false;             // never with kColumns
   Prefetch prefetch = Prefetch::kNone;  // needs panels
-  // If set, B's panels have this layout, and A's rows are records.
+  // If set, B's panels have this layout. Then `weights` is what they are
+  // multiplied as: with kI8, A's rows are records.
   const QuantLayout* quant = nullptr;
 };
 
@@ -83,6 +84,10 @@ struct Block {
   int64_t resume = 0;         // nonzero if C holds the sums over earlier k
   int64_t prefetch_rate = 0;  // for kNextStripOfB: see planner.h
   const void* prefetch_end = nullptr;  // no strip from here on is prefetched
+  // In an integer product, each step prefetches a run of `prefetch_rate` bytes
+  // for each panel. The runs are a gap apart, and then all advance.
+  int64_t prefetch_gap = 0;
+  int64_t prefetch_advance = 0;
   // Each of these is skipped if null.
   const float* scales = nullptr;  // one a column
   const float* alpha = nullptr;
@@ -105,8 +110,8 @@ struct QuantKernels {
   void (*quantize)(const QuantProblem&, const SourceRow&, char* to);
   // Takes records for DotMethod::kWords.
   void (*multiply)(const QuantLayout&, const Block&);
-  // Writes a panel of floats, from `depth` of this one's K. `first` is the start
-  // of a step.
+  // Writes a panel of floats, from `depth` of this one's K. `first` is the
+  // start of a step.
   void (*widen)(const QuantProblem&, const char* panel, int64_t first,
                 int64_t depth, float* to);
 };

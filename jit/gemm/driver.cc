@@ -73,6 +73,11 @@ class Driver {
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(plan_, block.m);
+      // A strip of whole panels has no holes, and comes fastest in order.
+      const bool in_order = block.k == p_.k;
+      block.prefetch_gap = in_order ? block.prefetch_rate : p_.b_stride;
+      block.prefetch_advance =
+          block.prefetch_rate * (in_order ? plan_.tile.nr / kPanelWidth : 1);
     }
     if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
     MultiplyCopies(block, depth.start, columns.start);
@@ -82,7 +87,7 @@ class Driver {
   static constexpr int64_t kBytes = sizeof(T);
 
   const void* A(int64_t row, int64_t k) const {
-    if (plan_.kind.quant != nullptr) {
+    if (p_.quant != nullptr && p_.quant->integer) {
       const int64_t group = p_.quant->shape.group;
       return Offset<char>(
           run_.a,
@@ -106,7 +111,8 @@ class Driver {
     }
     // Widening finds its own way down a panel.
     const QuantShape& shape = p_.quant->shape;
-    return panel + (p_.quant->integer ? k / shape.block * shape.block_bytes : 0);
+    return panel +
+           (p_.quant->integer ? k / shape.block * shape.block_bytes : 0);
   }
 
   T* C(IndexRange rows, IndexRange columns) const {
@@ -127,8 +133,8 @@ class Driver {
       if (run_.epilogue.run == nullptr) return;
       run_.epilogue.run(
           run_.epilogue.context,
-          {run_.batch, rows.start, columns.start, rows.size, columns.size, sums_,
-           sums_stride_ / kBytes, C(rows, columns), gate});
+          {run_.batch, rows.start, columns.start, rows.size, columns.size,
+           sums_, sums_stride_ / kBytes, C(rows, columns), gate});
     }
   }
 
@@ -153,7 +159,8 @@ class Driver {
   }
 
   // The block starts at `k` and `column`.
-  [[gnu::noinline]] void MultiplyCopies(Block block, int64_t k, int64_t column) const {
+  [[gnu::noinline]] void MultiplyCopies(Block block, int64_t k,
+                                        int64_t column) const {
     alignas(kCacheLineBytes) T copies[kCopyBytes / kBytes];
     if (plan_.copy_a) CopyA(block, copies + plan_.copy_columns * block.k);
     if (plan_.copy_columns == 0) return Call(block);

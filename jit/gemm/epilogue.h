@@ -7,8 +7,8 @@
 
 namespace jitkern {
 
-// C = activation(sums + beta * C) + residual, rounded after each operation. If it
-// is gated, C = activation(gate) * (sums + beta * C) + residual.
+// C = activation(sums + beta * C) + residual, rounded after each operation. If
+// it is gated, C = activation(gate) * (sums + beta * C) + residual.
 struct EpilogueKind {
   float beta = 0;
   KernelType activation = kVIdentity;
@@ -40,7 +40,7 @@ struct SummedBlock {
   // alpha * A * B + bias, from the block's first element.
   float* sums;
   int64_t ld_sums;
-  float* c;  // the block's first element, which `sums` may be too
+  float* c;     // the block's first element, which `sums` may be too
   float* gate;  // if gated: A * gate + gate_bias, laid out like the sums
 };
 

@@ -54,7 +54,7 @@ class Planner {
     }
     // A strip of C touches a page in each row, and the TLB must hold them.
     constexpr int64_t kMaxRows = 192;
-    const int64_t row_bytes = plan_.kind.quant != nullptr
+    const int64_t row_bytes = p_.quant != nullptr && p_.quant->integer
                                   ? p_.a_stride / CeilDiv(p_.k, plan_.kc)
                                   : std::max(plan_.kc * bytes_, bytes_);
     int64_t room_for_a = caches_.l2 / tuning_.l2_parts;
@@ -70,7 +70,7 @@ class Planner {
     plan_.mc = EvenBlock(rows, max_rows, mr());
     plan_.nc = columns;
     // Widening reads each panel from end to end, if A can wait in L2 meanwhile.
-    if (p_.quant != nullptr && !p_.quant->integer &&
+    if (p_.quant != nullptr && plan_.copy_columns > 0 &&
         plan_.mc * p_.k * bytes_ <= room_for_a && !plan_.copy_a) {
       plan_.nc = std::min(columns, plan_.copy_columns);
     }
@@ -187,8 +187,15 @@ class Planner {
              shape.block);
   }
 
-  // The copy of each strip is where the weights become floats.
+  // A lone micro-kernel widens the weights in registers. Several share a copy
+  // of each strip, in float.
   void PlanWidening() {
+    if (p_.quant->generated && p_.m <= kFewRows && !p_.transpose_a &&
+        p_.k == p_.quant->shape.depth) {
+      plan_.kind.quant = p_.quant->layout;
+      plan_.kc = p_.k;
+      return;
+    }
     plan_.copy_columns = p_.m <= kFewRows ? kWideStrip : nr();
     SetDepth(p_.k, kMaxGroup);
   }
@@ -271,7 +278,7 @@ std::vector<BlockKind> PossibleKinds(const QuantLayout& layout, bool integer,
              .quant = &layout}};
   }
   if (transpose_a) return {{}, {.transpose_a = true}};
-  return {BlockKind()};
+  return {{}, {.quant = &layout}};
 }
 
 int64_t PrefetchRate(const GemmPlan& plan, int64_t rows) {

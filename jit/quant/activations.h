@@ -61,6 +61,7 @@ struct QuantProblem {
   QuantShape shape;
   bool integer = false;  // whether A is records, and not floats
   DotMethod method = DotMethod::kWords;
+  bool generated = false;  // only generated code widens in registers
 };
 
 // One row of the caller's A.

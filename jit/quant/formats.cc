@@ -124,10 +124,11 @@ constexpr std::array<uint8_t, 16> Codes(int centre,
   return codes;
 }
 
-constexpr int kIq4Centre = 128;
+constexpr int kIq4Centre = 127;
 constexpr auto kIq4Codes = Codes(
     kIq4Centre,
     {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113});
+static_assert(kIq4Codes[0] == 0, "DotMethod::kWords relies on it");
 constexpr int kFp4Centre = 12;
 constexpr auto kFp4Codes = Codes(
     kFp4Centre, {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12});

@@ -92,8 +92,8 @@ static constexpr int Bytes(const Factors& factors) {
   return Bytes(factors.scale) + Bytes(factors.offset) + Bytes(factors.code_sum);
 }
 
-// The bytes of a panel that one step moves on by, and the same with its share of
-// the block's factors.
+// The bytes of a panel that one step moves on by, and the same with its share
+// of the block's factors.
 static constexpr int StepBytes(const QuantLayout& layout) {
   return static_cast<int>(CodeBytes(layout, StepDepth(layout))) +
          (IsLong(layout) ? 0 : Bytes(layout.of_group));

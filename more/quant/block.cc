@@ -39,7 +39,8 @@ void WidenColumns(const QuantProblem& problem, const char* panel, int column,
     Words quads[kMaxQuads];
     reader.Unpack(quads);
     const auto write = [&](int quad, int i) JITKERN_BODY {
-      Fma(ToFloats(quads[quad] >> 8 * i & 255) - zero, scale, minimum).Store(to);
+      Fma(ToFloats(quads[quad] >> 8 * i & 255) - zero, scale, minimum)
+          .Store(to);
       to += kPanelWidth;
     };
     const int count = depth < step ? static_cast<int>(depth) : step;
@@ -63,24 +64,25 @@ class IntegerTile {
   static constexpr int kMaxRows = 64;
 
   IntegerTile(const QuantLayout& layout, const Block& block, int64_t row,
-       int64_t column)
+              int64_t column)
       : layout_(layout),
         block_(block),
         rows_(block.m - row < kMaxRows ? block.m - row : kMaxRows),
         column_(column),
         columns_(block.n - column < kColumns ? block.n - column : kColumns),
         a_(static_cast<const char*>(block.a) + row * block.a_stride),
-        c_(Offset(static_cast<float*>(block.c), row * block.c_stride) + column) {
-  }
+        c_(Offset(static_cast<float*>(block.c), row * block.c_stride) +
+           column) {}
 
   void Run(const QuantShape& shape) {
     for (int row = 0; row < rows_; ++row) {
-      sums_[row] = block_.resume != 0 ? Floats::LoadFirst(C(row), columns_) : 0.0;
+      sums_[row] =
+          block_.resume != 0 ? Floats::LoadFirst(C(row), columns_) : 0.0;
     }
-    PanelReader reader(
-        layout_, shape,
-        static_cast<const char*>(block_.b) + column_ / kPanelWidth * block_.b_stride,
-        static_cast<int>(column_ % kPanelWidth), 0);
+    PanelReader reader(layout_, shape,
+                       static_cast<const char*>(block_.b) +
+                           column_ / kPanelWidth * block_.b_stride,
+                       static_cast<int>(column_ % kPanelWidth), 0);
     for (int64_t k = 0; k < block_.k; k += shape.group, reader.Next()) {
       for (int row = 0; row < rows_; ++row) integers_[row] = Words{};
       AddStep(reader);
@@ -149,7 +151,8 @@ class IntegerTile {
                reader.Integers(2) * static_cast<uint32_t>(of_a.zero_point);
       }
       if (block_.integer_c != 0) {
-        sums_[row].part[0] = (Floats::Register)((Words)sums_[row].part[0] + sum);
+        sums_[row].part[0] =
+            (Floats::Register)((Words)sums_[row].part[0] + sum);
         continue;
       }
       Floats term = ToFloats(sum) * scale;

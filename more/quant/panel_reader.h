@@ -69,9 +69,10 @@ class PanelReader {
   }
 
   JITKERN_INLINE Floats offset() const {
-    return Product(
-        layout_.of_block.offset, place_.of_block + Bytes(layout_.of_block.scale),
-        layout_.of_group.offset, place_.of_group + Bytes(layout_.of_group.scale));
+    return Product(layout_.of_block.offset,
+                   place_.of_block + Bytes(layout_.of_block.scale),
+                   layout_.of_group.offset,
+                   place_.of_group + Bytes(layout_.of_group.scale));
   }
 
   // Of a long group that has zero points: those, or the sums of its codes.
@@ -84,8 +85,17 @@ class PanelReader {
   template <int kBits, int kGroup>
   JITKERN_INLINE void UnpackAs(Words* quads) const {
     const char* lines = codes() + column_ * kQuad;
+    constexpr auto kPieces = [] {
+      struct {
+        CodePieces of[kGroup / kQuad];
+      } all = {};
+      for (int quad = 0; quad < kGroup / kQuad; ++quad) {
+        all.of[quad] = PiecesOf({.bits = kBits, .group = kGroup}, quad);
+      }
+      return all;
+    }();
     JITKERN_FOR(quad, kGroup / kQuad) {
-      const CodePieces pieces = PiecesOf({.bits = kBits, .group = kGroup}, quad);
+      const CodePieces pieces = kPieces.of[quad];
       Words all = {};
       JITKERN_FOR(i, pieces.count) {
         const auto [line, shift, mask] = pieces.at[i];

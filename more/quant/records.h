@@ -49,9 +49,8 @@ class Runs {
 // Magnitudes are compared as integers, which puts NaN above all.
 JITKERN_INLINE __m256i LargerMagnitudes(__m256i largest, const float* run) {
   JITKERN_FOR(i, 2) {
-    largest = _mm256_max_epi32(
-        largest, (__m256i)_mm256_loadu_ps(run + 8 * i) &
-                     _mm256_set1_epi32(INT32_MAX));
+    largest = _mm256_max_epi32(largest, (__m256i)_mm256_loadu_ps(run + 8 * i) &
+                                            _mm256_set1_epi32(INT32_MAX));
   }
   return largest;
 }
@@ -60,7 +59,8 @@ JITKERN_INLINE __m256i LargerMagnitudes(__m256i largest, const float* run) {
 JITKERN_INLINE __m256 LargestMagnitude(Runs<float>& runs, int64_t first,
                                        int64_t end) {
   auto all = (__m256i)_mm256_set1_ps(kLeastMagnitude);
-  for (; first < end; first += kRun) all = LargerMagnitudes(all, runs.At(first));
+  for (; first < end; first += kRun)
+    all = LargerMagnitudes(all, runs.At(first));
   all = _mm256_max_epi32(all, _mm256_permute2x128_si256(all, all, 1));
   all = _mm256_max_epi32(all, _mm256_shuffle_epi32(all, 0x4e));
   return (__m256)_mm256_max_epi32(all, _mm256_shuffle_epi32(all, 0xb1));
@@ -76,21 +76,23 @@ JITKERN_INLINE __m128i RoundRun(const float* run, __m256 gain) {
 }
 
 // Writes one record of `group` codes, which codes_at(i) gives from i on.
-// `factors` lacks the start and the sum, and `count` of the codes are no padding.
+// `factors` lacks the start and the sum, and `count` of the codes are no
+// padding.
 template <bool kLong, class CodesAt>
 JITKERN_INLINE char* WriteRecord(DotMethod method, int centre, int64_t group,
                                  int64_t count, RecordFactors factors,
                                  CodesAt codes_at, char* to) {
   const __m128i ones = _mm_set1_epi16(1);
-  __m128i sums = _mm_setzero_si128();  // of pairs; of quads if the group is long
+  __m128i sums =
+      _mm_setzero_si128();  // of pairs; of quads if the group is long
   for (int64_t i = 0; i < group; i += kRun) {
     const __m128i codes = codes_at(i);
     const __m128i pairs = _mm_maddubs_epi16(_mm_set1_epi8(1), codes);
     sums = kLong ? _mm_add_epi32(sums, _mm_madd_epi16(pairs, ones))
                  : _mm_add_epi16(sums, pairs);
     if (method == DotMethod::kWords) {
-      const __m128i order = _mm_set_epi32(0x0f0d0e0c, 0x0b090a08, 0x07050604,
-                                          0x03010200);
+      const __m128i order =
+          _mm_set_epi32(0x0f0d0e0c, 0x0b090a08, 0x07050604, 0x03010200);
       _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
                           _mm256_cvtepi8_epi16(_mm_shuffle_epi8(codes, order)));
     } else {
@@ -103,13 +105,15 @@ JITKERN_INLINE char* WriteRecord(DotMethod method, int centre, int64_t group,
   };
   add(_mm_shuffle_epi32(sums, 0x4e));
   add(_mm_shuffle_epi32(sums, 0xb1));
-  const int32_t sum = _mm_cvtsi128_si32(kLong ? sums : _mm_madd_epi16(sums, ones));
-  factors.start = method == DotMethod::kPairs
-                      ? _mm_cvtsi128_si32(_mm_mullo_epi16(
-                            sums, _mm_set1_epi16(static_cast<int16_t>(-centre))))
-                      : -centre * sum;
-  factors.sum =
-      static_cast<float>(sum - static_cast<int32_t>(count) * factors.zero_point);
+  const int32_t sum =
+      _mm_cvtsi128_si32(kLong ? sums : _mm_madd_epi16(sums, ones));
+  factors.start =
+      method == DotMethod::kPairs
+          ? _mm_cvtsi128_si32(_mm_mullo_epi16(
+                sums, _mm_set1_epi16(static_cast<int16_t>(-centre))))
+          : -centre * sum;
+  factors.sum = static_cast<float>(sum - static_cast<int32_t>(count) *
+                                             factors.zero_point);
   *reinterpret_cast<RecordFactors*>(to) = factors;
   return to + sizeof(factors);
 }
@@ -129,7 +133,8 @@ void QuantizeFloats(const QuantProblem& problem, const SourceRow& row,
     const __m256 gain = _mm256_set1_ps(kLargestCode) / largest;
     to = WriteRecord<kLong>(
         method, centre, group, 0, {largest[0] * (1.0F / kLargestCode), 0, 0, 0},
-        [&](int64_t i) JITKERN_BODY { return RoundRun(runs.At(first + i), gain); },
+        [&](int64_t i)
+            JITKERN_BODY { return RoundRun(runs.At(first + i), gain); },
         to);
   }
 }

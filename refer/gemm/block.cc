@@ -72,7 +72,10 @@ void CopyToPanels(const void* from, int64_t stride, int64_t depth,
 }  // namespace
 
 // Plain loops have no tile, so any geometry serves.
-constinit const MicroKernels kMicroKernels = {
-    {{4, kPanelWidth}}, Multiply, CopyToPanels<false>, CopyToPanels<true>, &kQuantKernels};
+constinit const MicroKernels kMicroKernels = {{{4, kPanelWidth}},
+                                              Multiply,
+                                              CopyToPanels<false>,
+                                              CopyToPanels<true>,
+                                              &kQuantKernels};
 
 }  // namespace jitkern::refer

@@ -97,7 +97,8 @@ class Step {
           const auto [line, shift, mask] = pieces.at[j];
           code |= lines[line * kLineBytes + i] >> shift & mask;
         }
-        codes[first + i] = layout_.table != nullptr ? layout_.table[code] : code;
+        codes[first + i] =
+            layout_.table != nullptr ? layout_.table[code] : code;
       }
     }
   }

@@ -7,7 +7,9 @@
 namespace jitkern::refer {
 namespace {
 
-double Half(const uint8_t* at) { return Widen(at[0] | at[1] << 8, DType::kF16); }
+double Half(const uint8_t* at) {
+  return Widen(at[0] | at[1] << 8, DType::kF16);
+}
 
 // Byte i of `half` holds code i, and above it code i + half.
 int Nibble(const uint8_t* bytes, int half, int i) {
@@ -58,7 +60,8 @@ double WeightOf(WeightFormat format, const uint8_t* b, int i) {
     case WeightFormat::kQ5_0:
       return Half(b) * (Nibble(b + 6, 16, i) + 16 * Bit(b + 2, i) - 16);
     case WeightFormat::kQ5_1:
-      return Half(b) * (Nibble(b + 8, 16, i) + 16 * Bit(b + 4, i)) + Half(b + 2);
+      return Half(b) * (Nibble(b + 8, 16, i) + 16 * Bit(b + 4, i)) +
+             Half(b + 2);
     case WeightFormat::kQ8_0:
       return Half(b) * static_cast<int8_t>(b[2 + i]);
     case WeightFormat::kQ4_K:

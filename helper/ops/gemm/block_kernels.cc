@@ -28,9 +28,10 @@ std::string Name(const BlockKind& kind, int rows) {
   const QuantLayout* quant = kind.quant;
   std::string weights = to_string(kind.weights);
   if (quant != nullptr) {
-    weights = Concat(
-        "dot_", quant->name, IsLong(*quant) ? "" : Concat("_", quant->block),
-        quant->offset == OffsetKind::kZeroPoint ? "_zero_points" : "");
+    weights =
+        Concat(weights, "_from_", quant->name,
+               IsLong(*quant) ? "" : Concat("_", quant->block),
+               quant->offset == OffsetKind::kZeroPoint ? "_zero_points" : "");
   }
   return Concat("Gemm_", weights,
                 kind.layout == BLayout::kPanels ? "_panels"

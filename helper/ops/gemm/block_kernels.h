@@ -20,6 +20,7 @@ class BlockKernels {
 
   // With the geometry of the generated code, if there is any.
   const MicroKernels& precompiled() const { return precompiled_; }
+  bool generated() const { return !generated_.empty(); }
   // What they take A's records in.
   DotMethod dot_method() const { return dot_method_; }
   // Null if the precompiled kernels serve.

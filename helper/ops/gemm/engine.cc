@@ -173,7 +173,8 @@ PackedWeights GemmEngine::Share(Panels panels) {
 QuantProblem GemmEngine::QuantProblemOf(int64_t k) const {
   if (storage_.layout == nullptr) return {};
   return {storage_.layout, ShapeOf(*storage_.layout, k),
-          desc_.compute == Compute::kI8, kernels_.dot_method()};
+          desc_.compute == Compute::kI8, kernels_.dot_method(),
+          kernels_.generated()};
 }
 
 size_t GemmEngine::WorkspaceSize(const GemmArgs& args) const {

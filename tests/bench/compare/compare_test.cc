@@ -22,16 +22,21 @@ TEST(Check, PassesRightAnswersAndNoOthers) {
   for (const Shape& shape : {Shape{19}, Shape{5, 19}, Shape{5, 19, 7}}) {
     for (const Row& row : SelectRows({.shape = shape})) {
       SCOPED_TRACE(row.name());
-      Workload workload(row.kernel->op, shape, /*misaligned=*/true);
+      if (row.kernel->op >= Op::kBlocks) continue;  // no kernel's
+      Workload workload(row, /*misaligned=*/true, /*quantize=*/nullptr);
       const Problem& p = workload.problem();
       for (const Contender& c : KernelContenders(p)) {
         const auto slightly_off = [&](int64_t calls) {
           c.run(calls);
           p.out[0] += 1e-3F * (1 + std::abs(p.out[0]));
         };
-        EXPECT_LE(workload.ErrorOf(c.run), kTolerance);
-        EXPECT_GT(workload.ErrorOf(slightly_off), kTolerance);
-        EXPECT_GT(workload.ErrorOf([](int64_t) {}), kTolerance);
+        const double tolerance = Tolerance(p, /*is_ours=*/true);
+        const auto error_of = [&](const Runner& run) {
+          return workload.ErrorOf({Role::kOurs, "", "", run});
+        };
+        EXPECT_LE(error_of(c.run), tolerance);
+        EXPECT_GT(error_of(slightly_off), tolerance);
+        EXPECT_GT(error_of([](int64_t) {}), tolerance);
         ++checked;
       }
     }
@@ -41,7 +46,7 @@ TEST(Check, PassesRightAnswersAndNoOthers) {
 
 TEST(Race, LeavesOutAWrongRival) {
   std::vector<Contender> contenders = {
-      {Role::kRival, "wrong", "", [](int64_t) { FAIL(); }, 2 * kTolerance},
+      {Role::kRival, "wrong", "", [](int64_t) { FAIL(); }, /*error=*/1e-5},
       {Role::kRival, "right", "", [](int64_t) {}}};
   Race(Op::kAdd, 0, contenders);
   EXPECT_EQ(Fastest(Role::kRival, contenders)->name, "right");
