@@ -1,3 +1,4 @@
+add_subdirectory(llm)
 add_subdirectory(minilm)
 add_subdirectory(calls)
 add_subdirectory(gemm)

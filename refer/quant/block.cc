@@ -115,6 +115,14 @@ class Step {
                 place_.of_group + Bytes(layout_.of_group.scale));
   }
 
+  // Of a long group, without its padding.
+  int64_t code_sum() const {
+    const Factors& factors = layout_.of_group;
+    return static_cast<int64_t>(ElementAt(
+        panel_ + place_.of_group + Bytes(factors.scale) + Bytes(factors.offset),
+        factors.code_sum.type, column_));
+  }
+
  private:
   float Read(Field field, int64_t at) const {
     if (field.element_bytes == 0) return 1;
@@ -163,16 +171,15 @@ void AddGroup(const QuantLayout& layout, const QuantShape& shape,
   const int zero = exact ? static_cast<int>(first.offset()) : layout.centre;
   const auto* words = reinterpret_cast<const int16_t*>(record);
   int64_t sum = 0;
-  int64_t code_sum = 0;
   for (int64_t done = 0; done < shape.group; done += StepDepth(layout)) {
     int codes[kMaxGroup];
     Step(layout, panel, PlaceOf(layout, shape, k + done), column).Unpack(codes);
     for (int i = 0; i < StepDepth(layout); ++i) {
       sum += words[WordIndex(done + i)] * codes[i];
-      code_sum += codes[i];
     }
   }
-  sum -= zero * static_cast<int64_t>(of_a.sum) + of_a.zero_point * code_sum;
+  sum -= zero * static_cast<int64_t>(of_a.sum);
+  if (exact) sum -= of_a.zero_point * first.code_sum();
   if (block.integer_c != 0) {
     *reinterpret_cast<uint32_t*>(c) += static_cast<uint32_t>(sum);
     return;
