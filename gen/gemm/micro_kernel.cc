@@ -85,7 +85,9 @@ class MicroKernel final : TileRegisters {
   // A small tile gives alternate steps of K their own accumulators, to have
   // enough FMAs in flight.
   int Chains() const {
-    if (spec_.ordered || spec_.k.value() < 4 * kUnroll) return 1;
+    if (!shape_.exact && (spec_.ordered || spec_.k.value() < 4 * kUnroll)) {
+      return 1;
+    }
     int chains = 1;
     while (chains < kUnroll &&
            accumulators() * chains < a_.target().tuning.fmas_in_flight &&
@@ -263,7 +265,9 @@ class MicroKernel final : TileRegisters {
     if (a_.avx512() && vectors_ == 1 && shape_.products == 1) {
       MultiplyOneVector(chain);
     } else {
-      for (int i = 0; i < shape_.products; ++i) Multiply(chain, i);
+      for (int i = 0; i < shape_.products; ++i) {
+        Multiply((chain + i) % chains_, i);
+      }
     }
     step_.EndStep(*this);
     a_cursor_.Step();
@@ -336,8 +340,9 @@ class MicroKernel final : TileRegisters {
       for (int chain = 0; chain < half; ++chain) {
         ForEachPlace([&](int row, int vector) {
           const Xmm sum = AccumulatorAt(row, vector, chain);
-          JITKERN_TYPED(a_, vaddp, sum, sum,
-                        AccumulatorAt(row, vector, chain + half));
+          const Xmm other = AccumulatorAt(row, vector, chain + half);
+          if (shape_.exact) return a_.vpaddd(sum, sum, other);
+          JITKERN_TYPED(a_, vaddp, sum, sum, other);
         });
       }
     }

@@ -58,6 +58,9 @@ struct StepShape {
   int panel_bytes;  // by which each panel of B moves on
   // The last vector registers, which the skeleton leaves to the step.
   int reserved_registers;
+  // Whether the accumulators hold 32-bit integers through all of K, and so give
+  // the same sums in any order.
+  bool exact = false;
 };
 
 // The skeleton calls these in order, and those from BeginStep() to EndStep() in

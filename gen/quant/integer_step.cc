@@ -37,7 +37,8 @@ StepShape IntegerStep::shape() const {
   return {.depth = depth,
           .products = static_cast<int>(RecordCodeBytes(method_, depth) / 4),
           .panel_bytes = StepBytes(layout_),
-          .reserved_registers = unpacking_registers()};
+          .reserved_registers = unpacking_registers(),
+          .exact = IsLong(layout_)};
 }
 
 uint16_t IntegerStep::HeldMask() const {
