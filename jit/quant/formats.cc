@@ -154,18 +154,23 @@ constexpr BlockFormat kBlockFormats[] = {
 
 constexpr const char* kGroupedNames[] = {"Groups4", "Groups8"};
 
+constexpr QuantLayout GroupedLayout(int bits, int size, OffsetKind offset) {
+  QuantLayout layout = {kGroupedNames[bits / 8], bits,
+                        std::min(size, kMaxGroup), size, offset};
+  Factors& factors = size > kMaxGroup ? layout.of_block : layout.of_group;
+  factors.scale = kF32;
+  if (offset == kZeroPoint) factors.offset = kU8;
+  return layout;
+}
+
 // Two widths, five sizes, and with or without zero points.
 constexpr auto kGroupedLayouts = [] {
-  std::array<QuantLayout, 20> layouts = {};
+  std::array<QuantLayout, 20> layouts;
   auto next = layouts.begin();
   for (const int bits : {4, 8}) {
     for (int size = 16; size <= kMaxBlock; size *= 2) {
       for (const OffsetKind offset : {kCentre, kZeroPoint}) {
-        QuantLayout& layout =
-            *next++ = {kGroupedNames[bits / 8], bits, std::min(size, kMaxGroup),
-                       size, offset};
-        (size > kMaxGroup ? layout.of_block : layout.of_group) = {
-            kF32, offset == kZeroPoint ? kU8 : Field()};
+        *next++ = GroupedLayout(bits, size, offset);
       }
     }
   }
