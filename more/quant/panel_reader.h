@@ -89,8 +89,10 @@ class PanelReader {
       struct {
         CodePieces of[kGroup / kQuad];
       } all = {};
+      QuantLayout layout;
+      layout.bits = kBits, layout.group = kGroup;
       for (int quad = 0; quad < kGroup / kQuad; ++quad) {
-        all.of[quad] = PiecesOf({.bits = kBits, .group = kGroup}, quad);
+        all.of[quad] = PiecesOf(layout, quad);
       }
       return all;
     }();
