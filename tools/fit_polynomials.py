@@ -188,6 +188,15 @@ FITS = [
     ),
     erfc_fit("Float", terms=7, high=3),
     erfc_fit("Double", terms=18, high=5),
+    Fit(
+        "Sine",
+        "sin(r) = r + r z P(z), z = r^2, |r| <= 1.03 pi / 2",
+        lambda z: (mp.sin(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / mp.sin(mp.sqrt(z)),
+        Real(0),
+        (1.03 * mp.pi / 2) ** 2,
+        {"Float": 4, "Double": 8},
+    ),
 ]
 
 

@@ -35,8 +35,9 @@ inline constexpr RowFormula kRowFormula<kSoftmax> =
 
 template <>
 inline constexpr RowFormula kRowFormula<kLogSoftmax> = [](Value x, Value) {
-  const Value shifted = x - FastRowMax(x);
-  return shifted - math::Log(RowSum(math::Exp(shifted)));
+  Builder& b = x.builder();
+  const Value shifted = x - b.Reduce(ir::Op::kFastMaxOf, x);
+  return shifted - math::Log(b.Reduce(ir::Op::kSumOf, math::Exp(shifted)));
 };
 
 // Of the scores, once they are scaled and masked.

@@ -7,11 +7,13 @@ namespace jitkern::graph {
 constexpr int kMaxTextBytes = 1 << 20;
 constexpr int kMaxNesting = 128;
 constexpr int kMaxNameBytes = 255;
-constexpr int kMaxNodes = 16384;
+constexpr int kMaxNodes = 65536;
 
 // Run keeps lists of these on its stack.
 constexpr int kMaxKernelOperands = 1024;
+constexpr int kMaxKernelStrides = 128;
 constexpr int kMaxCallOperands = 32;
+constexpr int kMaxExpressions = 1536;
 
 // For inputs and for outputs. Run checks every pair for overlap.
 constexpr int kMaxPorts = 1024;

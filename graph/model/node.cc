@@ -34,6 +34,8 @@ std::string OperatorName(const Node& node) {
       return SnakeCase(KernelName(static_cast<KernelType>(node.code)));
     case Opcode::kCall:
       return catalog::Find(node.callee->type).name();
+    case Opcode::kCast:
+      return Concat("to_", to_string(node.dtype));
     default:
       return NameOf(node.op);
   }

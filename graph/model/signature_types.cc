@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "graph/model/node.h"
 #include "helper/catalog/attributes.h"
@@ -17,11 +18,11 @@ using catalog::Operand;
 // Binds the sizes of a signature, as Call does, but to symbols too.
 class Binder {
  public:
-  Binder(const catalog::Kernel& kernel, DType dtype, Equalities& equalities)
+  Binder(const catalog::Kernel& kernel, DType dtype, Sizes& sizes)
       : kernel_(kernel),
         signature_(kernel.built_in->signature),
         dtype_(dtype),
-        equalities_(equalities) {}
+        sizes_(sizes) {}
 
   void BindInput(size_t index, const TensorType& type) {
     const Operand& operand = signature_.operands[index];
@@ -29,7 +30,7 @@ class Binder {
     if (type.dtype != dtype) {
       catalog::FailDType({kernel_, index}, type.dtype, {dtype});
     }
-    const Shape shape = equalities_.Resolve(type.shape);
+    const Shape shape = sizes_.Resolve(type.shape);
     if (BindSizes(operand, shape) && Matches(operand, shape)) return;
     catalog::FailShape(
         {kernel_, index}, WithoutSymbols(shape),
@@ -42,39 +43,24 @@ class Binder {
     catalog::ReadAttributes(kernel_.built_in->attributes, attributes,
                             arguments.attributes);
     for (int i = 0; i < signature_.size_count; ++i) {
-      const int64_t size = equalities_.Resolve(sizes_[i]);
+      const int64_t size = sizes_.Resolve(bound_[i]);
       if (IsSymbol(size)) return;
       arguments.n = arguments.sizes[i] = static_cast<int>(size);
     }
     kernel_.built_in->make_attr(arguments);
   }
 
-  TensorType OutputType(size_t index) const {
+  TensorType OutputType(size_t index) {
     const Operand& operand = signature_.operands[index];
     std::vector<int64_t> shape;
     if (operand.has_leading) shape = leading_;
     for (int i = 0; i < operand.rank; ++i) {
-      const std::optional<int64_t> length = LengthOf(operand.axes[i]);
-      if (!length) {
-        Fail(catalog::Describe({kernel_, index}), " needs fixed sizes");
-      }
-      shape.push_back(*length);
+      shape.push_back(LengthOf(operand.axes[i]));
     }
-    return {operand.dtype.value_or(dtype_), equalities_.Resolve(shape)};
+    return {operand.dtype.value_or(dtype_), sizes_.Resolve(shape)};
   }
 
  private:
-  // One axis of an operand's pattern: a length, or else a formula to solve.
-  struct Wanted {
-    std::optional<int64_t> length;
-    const Axis* axis = nullptr;
-  };
-
-  struct BoundAxis {
-    int formula;
-    int64_t length;
-  };
-
   // Sets what this operand is the first to mention.
   bool BindSizes(const Operand& operand, const Shape& shape) {
     const int lead = shape.rank() - operand.rank;
@@ -87,24 +73,22 @@ class Binder {
       if (!axis.binds) continue;
       if (lead < 0 || shape[lead + i] > INT32_MAX) return false;
       const std::optional<int64_t> size =
-          equalities_.Derive(shape[lead + i], axis.offset, axis.factor);
+          sizes_.Derive(shape[lead + i], axis.offset, axis.factor);
       if (!size) return false;
-      sizes_.push_back(*size);
-      bound_axes_.push_back({axis.Formula(), shape[lead + i]});
+      bound_.push_back(*size);
+      bound_axes_.emplace_back(axis.Formula(), shape[lead + i]);
     }
     return true;
   }
 
-  // Nothing if it is a multiple of a symbol that no axis has stood for yet.
-  std::optional<int64_t> LengthOf(const Axis& axis) const {
+  int64_t LengthOf(const Axis& axis) {
     if (axis.factor == 0) return axis.offset;
-    const int64_t size = equalities_.Resolve(sizes_[axis.size]);
-    if (!IsSymbol(size)) return size * axis.factor + axis.offset;
-    if (axis.factor == 1 && axis.offset == 0) return size;
-    const auto bound =
-        std::ranges::find(bound_axes_, axis.Formula(), &BoundAxis::formula);
-    if (bound == bound_axes_.end()) return std::nullopt;
-    return equalities_.Resolve(bound->length);
+    // The axis that gave the size is a simpler expression than its formula.
+    for (const auto& [formula, length] : bound_axes_) {
+      if (formula == axis.Formula()) return sizes_.Resolve(length);
+    }
+    return sizes_.Sum(sizes_.Product(bound_[axis.size], axis.factor),
+                      axis.offset);
   }
 
   bool Matches(const Operand& operand, const Shape& shape) {
@@ -117,34 +101,23 @@ class Binder {
         return false;
       lead = given.size() - operand.rank;
     }
-    std::vector<Wanted> wanted;
+    std::vector<int64_t> wanted;
     for (size_t i = leading_.size() - lead; i < leading_.size(); ++i) {
-      wanted.push_back({equalities_.Resolve(leading_[i])});
+      wanted.push_back(sizes_.Resolve(leading_[i]));
     }
     for (int i = 0; i < operand.rank; ++i) {
-      wanted.push_back({LengthOf(operand.axes[i]), &operand.axes[i]});
+      wanted.push_back(LengthOf(operand.axes[i]));
     }
     // As in Call, the shapes may differ in axes of length 1.
-    const auto is_one = [](const Wanted& axis) { return axis.length == 1; };
     if (!operand.repeats &&
         std::ssize(given) - std::ranges::count(given, 1) ==
-            std::ssize(wanted) - std::ranges::count_if(wanted, is_one)) {
+            std::ssize(wanted) - std::ranges::count(wanted, 1)) {
       std::erase(given, 1);
-      std::erase_if(wanted, is_one);
+      std::erase(wanted, 1);
     }
-    return std::ranges::equal(given, wanted,
-                              [this](int64_t length, const Wanted& axis) {
-                                return Equate(length, axis);
-                              });
-  }
-
-  bool Equate(int64_t length, const Wanted& wanted) {
-    if (wanted.length) return equalities_.Equate(length, *wanted.length);
-    const Axis& axis = *wanted.axis;
-    const std::optional<int64_t> size =
-        equalities_.Derive(length, axis.offset, axis.factor);
-    bound_axes_.push_back({axis.Formula(), length});
-    return size && equalities_.Equate(*size, sizes_[axis.size]);
+    return std::ranges::equal(given, wanted, [this](int64_t a, int64_t b) {
+      return sizes_.Equate(a, b);
+    });
   }
 
   // ", with ... = [?], half = 4".
@@ -152,10 +125,10 @@ class Binder {
     std::string text;
     if (!leading_.empty()) {
       text =
-          "... = " + to_string(WithoutSymbols(equalities_.Resolve(leading_)));
+          "... = " + to_string(WithoutSymbols(sizes_.Resolve(leading_)));
     }
-    for (size_t i = 0; i < sizes_.size(); ++i) {
-      const int64_t size = equalities_.Resolve(sizes_[i]);
+    for (size_t i = 0; i < bound_.size(); ++i) {
+      const int64_t size = sizes_.Resolve(bound_[i]);
       if (IsSymbol(size)) continue;
       AddToList(text,
                 Concat(signature_[signature_.size_names[i]], " = ", size));
@@ -166,10 +139,10 @@ class Binder {
   const catalog::Kernel& kernel_;
   const catalog::Signature& signature_;
   const DType dtype_;
-  Equalities& equalities_;
+  Sizes& bound_;
   std::vector<int64_t> leading_;
-  std::vector<int64_t> sizes_;  // those bound so far, in the signature's order
-  std::vector<BoundAxis> bound_axes_;
+  std::vector<int64_t> bound_;  // those bound so far, in the signature's order
+  std::vector<std::pair<int, int64_t>> bound_axes_;  // formula and length
 };
 
 }  // namespace
@@ -177,7 +150,7 @@ class Binder {
 std::vector<TensorType> InferFromSignature(const catalog::Kernel& kernel,
                                            std::span<const TensorType> inputs,
                                            Span<Attribute> attributes,
-                                           Equalities& equalities) {
+                                           Sizes& sizes) {
   const catalog::Signature& signature = kernel.built_in->signature;
   if (inputs.empty() || inputs.size() > signature.inputs ||
       (inputs.size() < signature.inputs &&
@@ -188,7 +161,7 @@ std::vector<TensorType> InferFromSignature(const catalog::Kernel& kernel,
     catalog::FailDType({kernel, 0}, inputs[0].dtype,
                        {DType::kF32, DType::kF64});
   }
-  Binder binder(kernel, inputs[0].dtype, equalities);
+  Binder binder(kernel, inputs[0].dtype, sizes);
   for (size_t i = 0; i < inputs.size(); ++i) binder.BindInput(i, inputs[i]);
   binder.CheckAttributes(attributes);
   std::vector<TensorType> outputs;

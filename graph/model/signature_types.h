@@ -15,7 +15,7 @@ namespace jitkern::graph {
 std::vector<TensorType> InferFromSignature(const catalog::Kernel& kernel,
                                            std::span<const TensorType> inputs,
                                            Span<Attribute> attributes,
-                                           Equalities& equalities);
+                                           Sizes& sizes);
 
 }  // namespace jitkern::graph
 

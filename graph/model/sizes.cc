@@ -1,14 +1,70 @@
 #include "graph/model/sizes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "jit/base/error.h"
+#include "jitkern/graph.h"
 
 namespace jitkern::graph {
+namespace {
 
-Shape WithRowLength(Shape shape, int64_t length) {
-  if (shape.rank() > 0) shape[shape.rank() - 1] = length;
+using Term = Expression::Term;
+
+constexpr size_t kMaxTerms = 256;
+constexpr size_t kMaxFactors = 32;
+
+int64_t Checked(__int128_t value) {
+  if (value > INT64_MAX / 2 || value < -(INT64_MAX / 2)) {
+    Fail("a size overflows 64 bits");
+  }
+  return static_cast<int64_t>(value);
+}
+
+std::vector<Term> Times(const std::vector<Term>& a,
+                        const std::vector<Term>& b) {
+  std::vector<Term> terms;
+  for (const Term& left : a) {
+    for (const Term& right : b) {
+      Term& term = terms.emplace_back(left);
+      term.coefficient =
+          Checked(__int128_t{left.coefficient} * right.coefficient);
+      for (const int64_t factor : right.factors) {
+        term.factors.insert(std::ranges::upper_bound(term.factors, factor),
+                            factor);
+      }
+    }
+  }
+  return terms;
+}
+
+// Nothing unless `divisor` divides `term`.
+std::optional<Term> Over(Term term, const Term& divisor) {
+  if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
+  term.coefficient /= divisor.coefficient;
+  for (const int64_t factor : divisor.factors) {
+    const auto found = std::ranges::find(term.factors, factor);
+    if (found == term.factors.end()) return std::nullopt;
+    term.factors.erase(found);
+  }
+  return term;
+}
+
+}  // namespace
+
+Shape WithSize(Shape shape, int axes, int64_t size) {
+  if (axes < shape.rank()) shape[shape.rank() - 1 - axes] = size;
   return shape;
+}
+
+Shape Leading(const Shape& shape, int axes) {
+  return {shape.begin(), shape.end() - std::min(axes, shape.rank())};
+}
+
+Shape Joined(const Shape& outer, const Shape& inner) {
+  int64_t sizes[2 * Shape::kMaxRank];
+  return {sizes,
+          std::ranges::copy(inner, std::ranges::copy(outer, sizes).out).out};
 }
 
 bool BroadcastsTo(const Shape& shape, const Shape& domain) {
@@ -40,14 +96,17 @@ void CheckAddressable(const Shape& shape, DType dtype) {
   }
 }
 
-Shape WithSymbols(int input, Shape declared) {
+Shape Sizes::Declare(int input, Shape declared) {
   for (int axis = 0; axis < declared.rank(); ++axis) {
-    if (declared[axis] == kDynamic) declared[axis] = Symbol{input, axis}.Pack();
+    const int64_t symbol = InputAxis{input, axis}.symbol();
+    stretchable_axes_.erase(symbol);
+    if (declared[axis] == kStretchable) stretchable_axes_.insert(symbol);
+    if (declared[axis] < 0) declared[axis] = symbol;
   }
   return declared;
 }
 
-int64_t Equalities::Resolve(int64_t size) const {
+int64_t Sizes::Resolve(int64_t size) const {
   while (IsSymbol(size)) {
     const auto equal = equal_to_.find(size);
     if (equal == equal_to_.end()) break;
@@ -56,58 +115,314 @@ int64_t Equalities::Resolve(int64_t size) const {
   return size;
 }
 
-Shape Equalities::Resolve(Shape shape) const {
+Shape Sizes::Resolve(Shape shape) const {
   for (int axis = 0; axis < shape.rank(); ++axis) {
     shape[axis] = Resolve(shape[axis]);
   }
   return shape;
 }
 
-bool Equalities::Equate(int64_t a, int64_t b) {
-  // Fixed sizes are above all symbols, and earlier symbols above later ones.
+Sizes::Terms Sizes::TermsOf(int64_t size) const {
+  size = Resolve(size);
+  if (size == 0) return {};
+  if (!IsSymbol(size)) return {{size, {}}};
+  if (IsExpression(size)) {
+    const Expression& expression = expressions_[ExpressionIndex(size)];
+    if (expression.kind == Expression::kPolynomial) return expression.terms;
+  }
+  return {{1, {size}}};
+}
+
+Sizes::Traits Sizes::TraitsOf(int64_t size) const {
+  if (IsExpression(size)) return traits_[ExpressionIndex(size)];
+  return {stretchable_axes_.contains(size), true};
+}
+
+int64_t Sizes::Polynomial(Terms terms) {
+  Terms sum;  // sorted by their factors
+  for (Term& term : terms) {
+    const auto place =
+        std::ranges::lower_bound(sum, term.factors, {}, &Term::factors);
+    if (term.factors.size() > kMaxFactors || sum.size() > kMaxTerms) {
+      Fail("a size is too long an expression");
+    }
+    if (place != sum.end() && place->factors == term.factors) {
+      place->coefficient =
+          Checked(__int128_t{place->coefficient} + term.coefficient);
+      if (place->coefficient == 0) sum.erase(place);
+    } else if (term.coefficient != 0) {
+      sum.insert(place, std::move(term));
+    }
+  }
+  if (sum.empty()) return 0;
+  if (const auto& [coefficient, factors] = sum[0]; sum.size() == 1) {
+    if (factors.empty() && coefficient > 0) return coefficient;
+    if (factors.size() == 1 && coefficient == 1) return factors[0];
+  }
+  return Intern({Expression::kPolynomial, std::move(sum)});
+}
+
+int64_t Sizes::Intern(Expression expression) {
+  const int64_t index =
+      std::ranges::find(expressions_, expression) - expressions_.begin();
+  if (index < std::ssize(expressions_)) return Resolve(~(kAxisSymbols + index));
+  if (index == kMaxExpressions) {
+    Fail("a graph has at most ", kMaxExpressions, " expressions of sizes");
+  }
+  Traits traits = {.stretchable = false, .non_negative = true};
+  bool bounded_below = false;
+  for (const auto& [coefficient, factors] : expression.terms) {
+    traits.non_negative &= coefficient > 0;
+    for (const int64_t factor : factors) {
+      const Traits own = TraitsOf(factor);
+      traits.stretchable |= own.stretchable;
+      traits.non_negative &= own.non_negative;
+      bounded_below |= own.non_negative && expression.kind == Expression::kMax;
+    }
+  }
+  traits.non_negative |= bounded_below;
+  traits_.push_back(traits);
+  expressions_.push_back(std::move(expression));
+  return ~(kAxisSymbols + index);
+}
+
+int64_t Sizes::Constant(int64_t value) {
+  return value >= 0 ? value : Polynomial({{Checked(value), {}}});
+}
+
+std::optional<int64_t> Sizes::ValueOf(int64_t size) const {
+  size = Resolve(size);
+  if (!IsSymbol(size)) return size;
+  if (!IsExpression(size)) return std::nullopt;
+  const Terms& terms = expressions_[ExpressionIndex(size)].terms;
+  if (!terms.back().factors.empty()) return std::nullopt;
+  return terms[0].coefficient;
+}
+
+bool Sizes::IsNonNegative(int64_t size) const {
+  return TraitsOf(Resolve(size)).non_negative;
+}
+
+int64_t Sizes::Sum(int64_t a, int64_t b) {
+  if (a == 0 || b == 0) return Resolve(a + b);
+  Terms terms = TermsOf(a);
+  for (Term& term : TermsOf(b)) terms.push_back(std::move(term));
+  return Polynomial(std::move(terms));
+}
+
+int64_t Sizes::Difference(int64_t a, int64_t b) {
+  if (b >= 0 && a >= b) return a - b;
+  Terms terms = Times(TermsOf(b), {{-1, {}}});
+  for (Term& term : TermsOf(a)) terms.push_back(std::move(term));
+  return Polynomial(std::move(terms));
+}
+
+int64_t Sizes::Product(int64_t a, int64_t b) {
+  if (a == 1 || b == 1) return Resolve(a == 1 ? b : a);
+  if (a >= 0 && b >= 0) return Checked(__int128_t{a} * b);
+  return Polynomial(Times(TermsOf(a), TermsOf(b)));
+}
+
+int64_t Sizes::Quotient(int64_t a, int64_t b) {
+  a = Resolve(a);
+  b = Resolve(b);
+  if (a == 0 || b == 0) return 0;
+  if (ValueOf(a) && ValueOf(b)) return Constant(*ValueOf(a) / *ValueOf(b));
+  // An exact quotient is found if it or the divisor is one term.
+  const Terms divisor = TermsOf(b);
+  Terms all;
+  for (const Term& term : TermsOf(a)) {
+    const std::optional<Term> part = Over(term, divisor.back());
+    if (!part) continue;
+    all.push_back(*part);
+    if (divisor.size() > 1 && Polynomial(Times({*part}, divisor)) == a) {
+      return Polynomial({*part});
+    }
+  }
+  if (divisor.size() == 1 && all.size() == TermsOf(a).size()) {
+    return Polynomial(std::move(all));
+  }
+  return Intern({Expression::kQuotient, {{1, {a, b}}}});
+}
+
+int64_t Sizes::Min(int64_t a, int64_t b) {
+  if (IsNonNegative(Difference(a, b))) return Resolve(b);
+  if (IsNonNegative(Difference(b, a))) return Resolve(a);
   const auto [low, high] = std::minmax({Resolve(a), Resolve(b)});
-  if (low == high) return true;
-  if (!IsSymbol(low)) return false;
-  equated_.push_back(low);
-  equal_to_[low] = high;
+  return Intern({Expression::kMin, {{1, {low, high}}}});
+}
+
+int64_t Sizes::Max(int64_t a, int64_t b) {
+  if (IsNonNegative(Difference(a, b))) return Resolve(a);
+  if (IsNonNegative(Difference(b, a))) return Resolve(b);
+  const auto [low, high] = std::minmax({Resolve(a), Resolve(b)});
+  return Intern({Expression::kMax, {{1, {low, high}}}});
+}
+
+int64_t Sizes::Elements(const Shape& shape) {
+  int64_t product = 1;
+  for (const int64_t size : shape) product = Product(product, size);
+  return product;
+}
+
+int64_t Sizes::Stretched(std::span<const int64_t> sizes) {
+  std::vector<int64_t> all;
+  const auto add = [&all](int64_t size) {
+    const auto place = std::ranges::lower_bound(all, size);
+    if (place == all.end() || *place != size) all.insert(place, size);
+  };
+  for (int64_t size : sizes) {
+    size = Resolve(size);
+    if (size == 1) continue;
+    if (!IsSymbol(size)) return size;
+    const Expression* inner =
+        IsExpression(size) ? &expressions_[ExpressionIndex(size)] : nullptr;
+    if (inner != nullptr && inner->kind == Expression::kStretch) {
+      std::ranges::for_each(inner->terms[0].factors, add);
+    } else {
+      add(size);
+    }
+  }
+  if (all.size() <= 1) return all.empty() ? 1 : all[0];
+  return Intern({Expression::kStretch, {{1, std::move(all)}}});
+}
+
+int64_t Sizes::Rebuilt(const Expression& expression) {
+  const std::vector<int64_t>& operands = expression.terms[0].factors;
+  switch (expression.kind) {
+    case Expression::kQuotient:
+      return Quotient(operands[0], operands[1]);
+    case Expression::kMin:
+      return Min(operands[0], operands[1]);
+    case Expression::kMax:
+      return Max(operands[0], operands[1]);
+    case Expression::kStretch:
+      return Stretched(operands);
+    case Expression::kPolynomial:
+      break;
+  }
+  Terms sum;
+  for (const auto& [coefficient, factors] : expression.terms) {
+    Terms product = {{coefficient, {}}};
+    for (const int64_t factor : factors) {
+      product = TermsOf(Polynomial(Times(product, TermsOf(factor))));
+    }
+    for (Term& term : product) sum.push_back(std::move(term));
+  }
+  return Polynomial(std::move(sum));
+}
+
+void Sizes::Substitute(int64_t symbol, int64_t size) {
+  const auto replace = [this](int64_t stale, int64_t fresh) {
+    equated_.push_back(stale);
+    equal_to_[stale] = fresh;
+  };
+  const auto is_stale = [this](const Term& term) {
+    return std::ranges::any_of(term.factors, [this](int64_t factor) {
+      return equal_to_.contains(factor);
+    });
+  };
+  replace(symbol, size);
+  for (int64_t i = 0, count = std::ssize(expressions_); i < count; ++i) {
+    const int64_t own = ~(kAxisSymbols + i);
+    if (!equal_to_.contains(own) &&
+        std::ranges::any_of(expressions_[i].terms, is_stale)) {
+      replace(own, Rebuilt(Expression(expressions_[i])));
+    }
+  }
+}
+
+void Sizes::Require(const Condition& condition) {
+  for (const Condition& other : conditions_) {
+    if (other.size == condition.size && other.wanted == condition.wanted &&
+        other.or_one == condition.or_one) {
+      return;
+    }
+  }
+  conditions_.push_back(condition);
+}
+
+bool Sizes::Equate(int64_t a, int64_t b, const char* demand) {
+  a = Resolve(a);
+  b = Resolve(b);
+  if (a == b) return true;
+  // Fixed sizes are above all symbols, and earlier axes above later ones.
+  if (!IsExpression(a) && !IsExpression(b)) {
+    if (!IsSymbol(std::min(a, b))) return false;
+    Substitute(std::min(a, b), std::max(a, b));
+    return true;
+  }
+  const int64_t gap = Difference(a, b);
+  if (ValueOf(gap)) return false;
+  Require({a, b, false, demand});
+  // What is left after equal terms cancel may be two axes.
+  const Terms terms = TermsOf(gap);
+  const auto is_axis = [](const Term& term) {
+    return term.factors.size() == 1 && !IsExpression(term.factors[0]);
+  };
+  if (terms.size() == 2 && terms[0].coefficient == -terms[1].coefficient &&
+      is_axis(terms[0]) && is_axis(terms[1])) {
+    Substitute(terms[0].factors[0], terms[1].factors[0]);
+  }
   return true;
 }
 
-std::optional<Shape> Equalities::Broadcast(const Shape& a, const Shape& b) {
+bool Sizes::StretchSize(int64_t size, int64_t wanted) {
+  size = Resolve(size);
+  if (size == 1 || size == Resolve(wanted)) return true;
+  if (!TraitsOf(size).stretchable) return Equate(size, wanted);
+  Require({size, wanted, true, "sizes must broadcast"});
+  return true;
+}
+
+bool Sizes::Stretch(const Shape& shape, const Shape& domain) {
+  for (int i = 0; i < shape.rank(); ++i) {
+    if (!StretchSize(FromEnd(shape, i), FromEnd(domain, i))) return false;
+  }
+  return true;
+}
+
+std::optional<Shape> Sizes::Broadcast(const Shape& a, const Shape& b) {
   Shape result = a.rank() >= b.rank() ? a : b;
   for (int i = 0; i < result.rank(); ++i) {
-    const int64_t left = Resolve(FromEnd(a, i));
-    const int64_t right = Resolve(FromEnd(b, i));
-    if (left != 1 && right != 1 && !Equate(left, right)) return std::nullopt;
-    result[result.rank() - 1 - i] = left != 1 ? left : right;
+    const int64_t both[] = {Resolve(FromEnd(a, i)), Resolve(FromEnd(b, i))};
+    const auto [left, right] = both;
+    int64_t& size = result[result.rank() - 1 - i];
+    if (left == right || left == 1 || right == 1) {
+      size = left != 1 ? left : right;
+      continue;
+    }
+    const bool left_yields = TraitsOf(left).stretchable;
+    const bool right_yields = TraitsOf(right).stretchable;
+    size = left_yields && right_yields ? Stretched(both)
+           : left_yields               ? right
+           : right_yields              ? left
+                                       : std::max(left, right);
+    if (!StretchSize(left, size) || !StretchSize(right, size)) {
+      return std::nullopt;
+    }
   }
   return Resolve(result);
 }
 
-std::optional<int64_t> Equalities::Derive(int64_t length, int offset,
-                                          int divisor) {
-  length = Resolve(length);
-  if (!IsSymbol(length)) {
-    if (length < offset || (length - offset) % divisor != 0)
-      return std::nullopt;
-    return (length - offset) / divisor;
-  }
-  Symbol symbol = Symbol::Of(length);
-  symbol.offset += offset * symbol.divisor;
-  symbol.divisor *= divisor;
-  if (symbol.offset > Symbol::kMaxOffset ||
-      symbol.divisor > Symbol::kMaxDivisor) {
+std::optional<int64_t> Sizes::Derive(int64_t length, int64_t offset,
+                                     int64_t divisor) {
+  const int64_t rest = Difference(length, offset);
+  const int64_t size = Max(Quotient(rest, divisor), 0);
+  if (!Equate(length, Sum(Product(size, divisor), offset),
+              "a size must divide evenly")) {
     return std::nullopt;
   }
-  if (symbol.Pack() != length) derived_.push_back(symbol.Pack());
-  return Resolve(symbol.Pack());
+  return Resolve(size);
 }
 
-void Equalities::Rewind(Mark mark) {
+void Sizes::Rewind(Mark mark) {
   for (; equated_.size() > mark.equated; equated_.pop_back()) {
     equal_to_.erase(equated_.back());
   }
-  derived_.resize(mark.derived);
+  expressions_.resize(mark.expressions);
+  traits_.resize(mark.expressions);
+  conditions_.resize(mark.conditions);
 }
 
 }  // namespace jitkern::graph

@@ -107,6 +107,16 @@ constexpr double kErfcDouble[] = {
     0x1.665df65c758adp-24,  -0x1.9c9b1b1d71c64p-25, 0x1.a49a841a4f5b6p-27,
     -0x1.041621e694327p-29, 0x1.779dfb83958dfp-33,  -0x1.e8b9acae1471ap-38};
 
+// sin(r) = r + r z P(z), z = r^2, |r| <= 1.03 pi / 2; error 8.7e-09.
+constexpr double kSineFloat[] = {-0x1.55554ap-3, 0x1.110e7ap-7, -0x1.9f5dbep-13,
+                                 0x1.5ca99cp-19};
+
+// sin(r) = r + r z P(z), z = r^2, |r| <= 1.03 pi / 2; error 5.5e-19.
+constexpr double kSineDouble[] = {
+    -0x1.5555555555555p-3,  0x1.11111111110bbp-7,   -0x1.a01a01a013b49p-13,
+    0x1.71de3a52093ebp-19,  -0x1.ae645486ec767p-26, 0x1.6123b81fc5114p-33,
+    -0x1.ae3dd1853d7bfp-41, 0x1.879422bf29fbep-49};
+
 // e^r = (E(z) + r O(z)) / (E(z) - r O(z)), z = r^2, |r| <= ln(2) / 2;
 // error 6.0e-09.
 constexpr double kPadeEvenFloat[] = {0x1.a4p-1, 0x1.5p-4};
