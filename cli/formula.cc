@@ -10,6 +10,7 @@
 #include "cli/table.h"
 #include "cli/timing.h"
 #include "graph/compile/plan.h"
+#include "graph/model/arguments.h"
 #include "graph/text/lexer.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
@@ -26,6 +27,12 @@ struct Names {
   bool has_statement = false;
 };
 
+bool IsKeyword(const std::string& name) {
+  const std::string word = Lowercase(name);
+  return word == "inf" || word == "true" || word == "false" ||
+         graph::FindDType(word);
+}
+
 Names FindNames(std::string_view text) {
   Names names;
   std::vector<std::string> known;
@@ -35,7 +42,8 @@ Names FindNames(std::string_view text) {
   for (Token token = lexer.Next(), next; token.kind != Token::kEnd;
        token = next) {
     next = lexer.Next();
-    depth += static_cast<int>(token.Is("(")) - static_cast<int>(token.Is(")"));
+    depth += static_cast<int>(token.Is("(") || token.Is("[")) -
+             static_cast<int>(token.Is(")") || token.Is("]"));
     const bool is_value =
         std::exchange(is_attribute, depth > 0 && token.Is("="));
     if (token.kind != Token::kName || next.Is("(")) continue;
@@ -46,8 +54,7 @@ Names FindNames(std::string_view text) {
       known.push_back(name);
     } else if (!next.Is("=")) {
       std::erase(names.outputs, name);
-      if (is_value || Lowercase(name) == "inf" ||
-          std::ranges::count(known, name) > 0) {
+      if (is_value || IsKeyword(name) || std::ranges::count(known, name) > 0) {
         continue;
       }
       names.inputs.push_back(name);

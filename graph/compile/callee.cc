@@ -18,7 +18,7 @@ std::vector<Initializer> InitializersOf(const catalog::Kernel& kernel) {
 bool CanOverwrite(const CallStage& call, int output, int input) {
   if (call.kernel.user != nullptr) {
     return call.kernel.user->in_place &&
-           call.outputs[output].type.shape == call.inputs[input].type.shape;
+           call.outputs[output].shape == call.inputs[input].shape;
   }
   const catalog::Entry& entry = *call.kernel.built_in;
   return entry.MayOverwrite(entry.signature.inputs + output, input);

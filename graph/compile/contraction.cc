@@ -4,11 +4,10 @@
 
 namespace jitkern::graph {
 
-std::vector<bool> FindRoundedNodes(std::span<const Node> nodes,
-                                   const std::vector<bool>& is_live) {
+std::vector<bool> FindRoundedNodes(std::span<const Node> nodes) {
   // Matmuls and calls end the search: they have their own order of rounding.
   const auto is_fused = [&](size_t id) {
-    return is_live[id] && ClassOf(nodes[id].op) != OpClass::kUnfused;
+    return ClassOf(nodes[id].op) != OpClass::kUnfused;
   };
   std::vector<bool> from_product(nodes.size());
   const auto is_from_product = [&](int id) -> bool { return from_product[id]; };

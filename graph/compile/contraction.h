@@ -15,9 +15,8 @@
 
 namespace jitkern::graph {
 
-// By node. `is_live` leaves out the nodes that no output needs.
-std::vector<bool> FindRoundedNodes(std::span<const Node> nodes,
-                                   const std::vector<bool>& is_live);
+// By node.
+std::vector<bool> FindRoundedNodes(std::span<const Node> nodes);
 
 }  // namespace jitkern::graph
 

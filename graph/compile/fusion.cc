@@ -1,6 +1,6 @@
-// Matmuls and calls cut a graph into phases. Each node first goes to the
-// earliest kernel that can compute it. It then moves to the kernel of its first
-// user, if that can compute it, so that fewer values pass through memory.
+// The nodes that do not fuse cut a graph into phases. Each node first goes to
+// the earliest kernel that can compute it. It then moves to the kernel of its
+// first user, if that can compute it, so that fewer values pass through memory.
 #include "graph/compile/fusion.h"
 
 #include <algorithm>
@@ -16,19 +16,21 @@ namespace {
 
 class Planner {
  public:
-  explicit Planner(const Model& model) {
-    CopyNodes(model);
-    FindUsers();
+  explicit Planner(const Schedule& schedule)
+      : schedule_(schedule),
+        nodes_(schedule.nodes),
+        users_(schedule.users),
+        is_output_(schedule.is_output) {
     group_of_.assign(nodes_.size(), kNowhere);
     phases_.emplace_back();
     for (int id = 0; id < std::ssize(nodes_); ++id) {
-      if (IsLive(id) && !IsLeaf(nodes_[id].op)) Place(id);
+      if (!IsGiven(nodes_[id])) Place(id);
     }
     Sink();
     if (Merge()) Sink();
   }
 
-  Fusion Finish() && {
+  void Finish(Fusion& fusion) && {
     for (int id = 0; id < std::ssize(nodes_); ++id) {
       if (group_of_[id] == kNowhere) continue;
       Group& group = drafts_[group_of_[id]].group;
@@ -37,12 +39,17 @@ class Planner {
     std::vector<int> order(drafts_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, [this](int a, int b) { return Precedes(a, b); });
-    Fusion fusion;
-    std::vector<int> final_index(drafts_.size());
+    std::vector<int> final_index(drafts_.size(), kNowhere);
     for (const int draft : order) {
       Group& group = drafts_[draft].group;
-      if (group.head == kNowhere && group.nodes.empty()) continue;
+      if (group.head == kNowhere ? group.nodes.empty()
+                                 : IsAlias(nodes_[group.head].op))
+        continue;
       final_index[draft] = static_cast<int>(fusion.groups.size());
+      if (!fusion.groups.empty()) {
+        const Group& last = fusion.groups.back();
+        group.stage = last.stage + !ShareInput(last, group);
+      }
       fusion.groups.push_back(std::move(group));
     }
     for (int id = 0; id < std::ssize(nodes_); ++id) {
@@ -50,63 +57,50 @@ class Planner {
       fusion.stored.push_back(draft != kNowhere && IsNeededOutside(id, draft));
       fusion.group_of.push_back(draft == kNowhere ? draft : final_index[draft]);
     }
-    std::vector<bool> is_live(nodes_.size());
-    for (int id = 0; id < std::ssize(nodes_); ++id) is_live[id] = IsLive(id);
-    fusion.rounded = FindRoundedNodes(nodes_, is_live);
-    fusion.nodes = std::move(nodes_);
-    fusion.outputs = std::move(outputs_);
-    fusion.users = std::move(users_);
-    return fusion;
+    fusion.last_reader.assign(nodes_.size(), kNowhere);
+    for (size_t id = nodes_.size(); id-- > 0;) {
+      for (const int user : users_[id]) {
+        fusion.last_reader[id] =
+            std::max(fusion.last_reader[id], IsAlias(nodes_[user].op)
+                                                 ? fusion.last_reader[user]
+                                                 : fusion.group_of[user]);
+      }
+    }
+    fusion.rounded = FindRoundedNodes(nodes_);
   }
 
  private:
-  // A group that may still gain or lose nodes. A phase starts with its matmul
-  // or call, at level 0. A kernel reads only from earlier phases and lower
-  // levels.
+  // A group that may still gain or lose nodes. A phase starts with its head, at
+  // level 0. A kernel reads only from earlier phases and lower levels. A view
+  // or an assembly is the head of a draft that does nothing, right after the
+  // last of its sources, so that no kernel both writes and reads it.
   struct Draft {
     Group group;
     int phase;
     int level;
   };
 
-  void CopyNodes(const Model& model) {
-    outputs_ = model.OutputNodes();
-    nodes_.reserve(model.nodes().size() + outputs_.size());
-    for (const Node& node : model.nodes()) {
-      const int id = static_cast<int>(nodes_.size());
-      nodes_.emplace_back(node).shape = model.ShapeOf(id);
-    }
-    is_output_.resize(nodes_.size() + outputs_.size());
-    for (int& output : outputs_) {
-      const Node& node = nodes_[output];
-      if (IsLeaf(node.op) || is_output_[output]) {
-        const bool is_number = node.op == Opcode::kNumber;
-        nodes_.push_back({.op = Opcode::kCopy,
-                          .inputs = {output},
-                          .dtype = is_number ? model.NumberType() : node.dtype,
-                          .shape = node.shape});
-        if (!IsComputeType(nodes_.back().dtype)) {
-          Fail("the output ", model.Describe(output),
-               " would be a copy, which takes f32 or f64");
-        }
-        output = static_cast<int>(nodes_.size()) - 1;
-      }
-      is_output_[output] = true;
-    }
-  }
-
-  void FindUsers() {
-    users_.resize(nodes_.size());
-    for (int id = static_cast<int>(nodes_.size()) - 1; id >= 0; --id) {
-      if (!is_output_[id] && users_[id].empty()) continue;
-      for (const int input : nodes_[id].inputs) users_[input].push_back(id);
-    }
-  }
-
-  // A call writes all its results, used or not.
-  bool IsLive(int id) const {
-    if (nodes_[id].op == Opcode::kResult) id = nodes_[id].inputs[0];
-    return is_output_[id] || !users_[id].empty();
+  // The second may read the first's results only at the same points, as it then
+  // finds them done.
+  bool ShareInput(const Group& first, const Group& second) const {
+    if (first.product == kNowhere || second.product == kNowhere ||
+        first.guard != second.guard)
+      return false;
+    const Node& a = nodes_[first.head];
+    const Node& b = nodes_[second.head];
+    const auto is_ready = [&](int input) {
+      return IsGiven(nodes_[input]) || nodes_[input].op != Opcode::kView;
+    };
+    const auto reads_in_step = [&](int id) {
+      return std::ranges::all_of(nodes_[id].inputs, is_ready);
+    };
+    return a.op == b.op &&
+           (a.op == Opcode::kMatMul ||
+            (a.op == Opcode::kIntegerMatMul && a.inputs[2] == b.inputs[2])) &&
+           a.inputs[0] == b.inputs[0] && IsWeights(nodes_[a.inputs[1]]) &&
+           IsWeights(nodes_[b.inputs[1]]) &&
+           Leading(first.domain, 1) == Leading(second.domain, 1) &&
+           std::ranges::all_of(second.nodes, reads_in_step);
   }
 
   bool Precedes(int a, int b) const {
@@ -130,7 +124,8 @@ class Planner {
   bool CanEvaluate(int draft, int id) const {
     const Group& group = drafts_[draft].group;
     const Shape domain = DomainOf(id);
-    if (nodes_[id].dtype != group.dtype ||
+    if (ComputeTypeOf(nodes_[id], nodes_) != group.dtype ||
+        schedule_.guard_of[id] != group.guard ||
         !BroadcastsTo(domain, group.domain)) {
       return false;
     }
@@ -160,16 +155,22 @@ class Planner {
   void Place(int id) {
     const Node& node = nodes_[id];
     if (group_of_[id] != kNowhere) return;
-    if (node.op == Opcode::kMatMul || node.op == Opcode::kCall) {
-      phases_.emplace_back();
-      group_of_[id] =
-          NewDraft({.head = id, .domain = node.shape, .dtype = node.dtype},
-                   static_cast<int>(phases_.size()) - 1, 0);
-      if (node.op == Opcode::kMatMul) TakeBias(id);
-    } else if (node.op == Opcode::kResult) {
+    const Group own = {
+        .head = id, .domain = node.shape, .guard = schedule_.guard_of[id]};
+    if (node.op == Opcode::kResult) {
       group_of_[id] = group_of_[node.inputs[0]];
-    } else {
+    } else if (IsAlias(node.op)) {
+      const int latest = LatestSource(id);
+      if (latest == kNowhere) return;
+      group_of_[id] = static_cast<int>(drafts_.size());
+      drafts_.push_back({own, drafts_[latest].phase, drafts_[latest].level});
+    } else if (IsFusable(node.op) &&
+               ComputeTypeOf(node, nodes_) != DType::kI64) {
       group_of_[id] = EarliestKernel(id);
+    } else {
+      phases_.emplace_back();
+      group_of_[id] = NewDraft(own, static_cast<int>(phases_.size()) - 1, 0);
+      if (IsProduct(node.op)) TakeBias(id);
     }
   }
 
@@ -180,25 +181,41 @@ class Planner {
     if (is_output_[matmul] || users_[matmul].size() != 1) return;
     const int user = users_[matmul][0];
     const Node& sum = nodes_[user];
-    if (sum.op != Opcode::kAdd) return;
+    if (sum.op != Opcode::kAdd || nodes_[matmul].op != Opcode::kMatMul ||
+        sum.shape != group.domain || schedule_.guard_of[user] != group.guard ||
+        AssemblyOf(schedule_, user) != kNowhere)
+      return;
     const int bias = sum.inputs[sum.inputs[0] == matmul ? 1 : 0];
-    const Opcode source = nodes_[bias].op;
-    if ((source == Opcode::kInput || source == Opcode::kConstant) &&
-        SameExtents(nodes_[bias].shape, {RowLength(group.domain)})) {
+    const Node& source = nodes_[bias];
+    if (IsGiven(source) && source.op != Opcode::kNumber &&
+        source.op != Opcode::kView &&
+        SameExtents(source.shape, {RowLength(group.domain)})) {
       group.product = user;
       group.bias = bias;
       group_of_[user] = group_of_[matmul];
     }
   }
 
-  int EarliestKernel(int id) {
-    const Node& node = nodes_[id];
+  // The last draft that it waits for: of an input, or of a choice that guards
+  // it.
+  int LatestSource(int id) const {
     int latest = kNowhere;
-    for (const int input : node.inputs) {
-      const int source = group_of_[input];
-      if (source == kNowhere) continue;
-      if (latest == kNowhere || Precedes(latest, source)) latest = source;
-    }
+    const auto wait_for = [&](int node) {
+      const int source = group_of_[node];
+      if (source != kNowhere &&
+          (latest == kNowhere || Precedes(latest, source)))
+        latest = source;
+    };
+    std::ranges::for_each(nodes_[id].inputs, wait_for);
+    std::ranges::for_each(schedule_.guards[schedule_.guard_of[id]], wait_for,
+                          &Case::choice);
+    return latest;
+  }
+
+  int EarliestKernel(int id) {
+    const int latest = LatestSource(id);
+    const DType dtype = ComputeTypeOf(nodes_[id], nodes_);
+    const int guard = schedule_.guard_of[id];
     if (latest != kNowhere && CanEvaluate(latest, id) && CanStore(latest, id)) {
       return latest;
     }
@@ -207,11 +224,12 @@ class Planner {
     for (const int draft : phases_[phase]) {
       const Group& group = drafts_[draft].group;
       if (IsFused(draft) && (latest == kNowhere || Precedes(latest, draft)) &&
-          group.dtype == node.dtype && SameExtents(group.domain, domain)) {
+          group.dtype == dtype && group.guard == guard &&
+          SameExtents(group.domain, domain)) {
         return draft;
       }
     }
-    return NewDraft({.domain = domain, .dtype = node.dtype}, phase,
+    return NewDraft({.domain = domain, .dtype = dtype, .guard = guard}, phase,
                     latest == kNowhere ? 1 : drafts_[latest].level + 1);
   }
 
@@ -235,12 +253,12 @@ class Planner {
       const int draft = group_of_[id];
       if (draft == kNowhere) continue;
       const Node& node = nodes_[id];
-      movable[id] =
-          IsFused(draft) ||
-          (IsElementwise(node.op) && id != drafts_[draft].group.product &&
-           std::ranges::all_of(node.inputs, [&](int input) {
-             return group_of_[input] != draft || available[input];
-           }));
+      movable[id] = IsFused(draft) ||
+                    (IsMatMul(draft) && IsElementwise(node.op) &&
+                     id != drafts_[draft].group.product &&
+                     std::ranges::all_of(node.inputs, [&](int input) {
+                       return group_of_[input] != draft || available[input];
+                     }));
       available[id] = movable[id] || IsNeededOutside(id, draft);
     }
     return movable;
@@ -273,6 +291,7 @@ class Planner {
         const Group& other = drafts_[to].group;
         if (!IsFused(from) || !Precedes(from, to) || members[from].empty() ||
             members[to].empty() || other.dtype != group.dtype ||
+            other.guard != group.guard || !IsFused(to) ||
             !SameExtents(other.domain, group.domain) ||
             std::ranges::any_of(members[from], [&](int id) {
               const int use = FirstUse(id, from);
@@ -290,10 +309,10 @@ class Planner {
     return merged;
   }
 
-  std::vector<Node> nodes_;
-  std::vector<int> outputs_;
-  std::vector<bool> is_output_;
-  std::vector<std::vector<int>> users_;
+  const Schedule& schedule_;
+  const std::vector<Node>& nodes_;
+  const std::vector<std::vector<int>>& users_;
+  const std::vector<bool>& is_output_;
   std::vector<int> group_of_;  // an index of drafts_
   std::vector<Draft> drafts_;
   std::vector<std::vector<int>> phases_;  // their drafts
@@ -301,7 +320,12 @@ class Planner {
 
 }  // namespace
 
-Fusion Fuse(const Model& model) { return Planner(model).Finish(); }
+Fusion Fuse(Schedule schedule) {
+  Fusion fusion;
+  static_cast<Schedule&>(fusion) = std::move(schedule);
+  Planner(fusion).Finish(fusion);
+  return fusion;
+}
 
 std::string DescribeGroup(const Fusion& fusion, const Group& group) {
   std::string text;
@@ -309,15 +333,17 @@ std::string DescribeGroup(const Fusion& fusion, const Group& group) {
     const Node& node = fusion.nodes[id];
     std::string operands;
     for (const int input : node.inputs) {
-      AddToList(operands, Label(fusion.nodes[input], input));
+      AddToList(operands, Label(fusion.nodes, input));
     }
-    if (node.transpose_b) AddToList(operands, "transpose_b = true");
+    if (node.op == Opcode::kCast) AddToList(operands, to_string(node.dtype));
     if (node.op == Opcode::kResult) AddToList(operands, Concat(node.code));
-    for (size_t i = 0; node.callee && i < node.callee->attributes.size(); ++i) {
-      AddToList(operands, to_string(node.callee->attributes[i]));
+    if (node.op == Opcode::kCall) {
+      for (const Attribute& attribute : node.Get<Callee>().attributes) {
+        AddToList(operands, to_string(attribute));
+      }
     }
-    text += Concat("  ", Label(node, id), " = ", OperatorName(node), "(",
-                   operands, ")\n");
+    text += Concat("  ", Label(fusion.nodes, id), " = ", OperatorName(node),
+                   "(", operands, ")\n");
   };
   if (group.head != kNowhere) describe(group.head);
   if (group.bias != kNowhere) describe(group.product);

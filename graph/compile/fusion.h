@@ -5,38 +5,38 @@
 #include <string>
 #include <vector>
 
-#include "graph/model/model.h"
+#include "graph/compile/schedule.h"
 
 namespace jitkern::graph {
 
 // The nodes of one kernel.
 struct Group {
-  int head = kNowhere;  // a matmul or a call; a fused kernel has none
-  // For a matmul: the node that GEMM writes, which is the head, or the head
+  int head = kNowhere;  // a node that does not fuse; a fused kernel has none
+  // For a product: the node that GEMM writes, which is the head, or the head
   // plus `bias`.
   int product = kNowhere;
   int bias = kNowhere;
-  // What is evaluated at each point of the domain, in order. After a matmul
+  // What is evaluated at each point of the domain, in order. After a product
   // that is its epilogue, and after a call its results.
   std::vector<int> nodes = {};
   Shape domain = {};
-  DType dtype = DType::kF32;
+  DType dtype = DType::kF32;  // that it computes in
+  int guard = 0;
+  int stage = 0;  // neighbouring products of one input share theirs
 };
 
-struct Fusion {
-  // The model's, with resolved shapes and with a copy for each output that
-  // could not otherwise be written where it is computed.
-  std::vector<Node> nodes;
-  std::vector<int> outputs;
-  // By node. Dead nodes have no users, and they and leaves have no group.
-  std::vector<std::vector<int>> users;
+struct Fusion : Schedule {
+  int StageOf(int node) const { return groups[group_of[node]].stage; }
+
+  // By node. Given nodes, views and assemblies have no group.
   std::vector<int> group_of;
-  std::vector<bool> stored;   // needed outside its group
-  std::vector<bool> rounded;  // see contraction.h
-  std::vector<Group> groups;  // in the order in which they run
+  std::vector<int> last_reader;  // the last group that reads its memory
+  std::vector<bool> stored;      // needed outside its group
+  std::vector<bool> rounded;     // see contraction.h
+  std::vector<Group> groups;     // in the order in which they run
 };
 
-Fusion Fuse(const Model& model);
+Fusion Fuse(Schedule schedule);
 
 // A line for each of its nodes.
 std::string DescribeGroup(const Fusion& fusion, const Group& group);

@@ -2,16 +2,29 @@
 
 #include <algorithm>
 
+#include "graph/model/views.h"
+
 namespace jitkern::graph {
 
-Memory::Memory(const Fusion& fusion)
-    : fusion_(fusion), locations_(fusion.nodes.size()) {
+Memory::Memory(const Fusion& fusion, Sizes& sizes, Constants& constants,
+               Plan& plan)
+    : fusion_(fusion),
+      sizes_(sizes),
+      constants_(constants),
+      plan_(plan),
+      locations_(fusion.nodes.size()),
+      starts_(fusion.nodes.size()) {
   for (int i = 0; i < std::ssize(fusion.outputs); ++i) {
     locations_[fusion.outputs[i]] = {Location::kOutput, i};
   }
+  for (const Node& node : fusion.nodes) {
+    if (node.op != Opcode::kConcat || node.is_constant) continue;
+    for (int64_t start = 0; const int part : node.inputs) {
+      starts_[part] = start;
+      start = sizes.Sum(start, fusion.nodes[part].shape[node.code]);
+    }
+  }
 }
-
-void Memory::StartGroup(int group) { group_ = group; }
 
 Location Memory::Locate(int node) {
   Location& location = locations_[node];
@@ -19,52 +32,75 @@ Location Memory::Locate(int node) {
   const Node& value = fusion_.nodes[node];
   if (value.op == Opcode::kInput) {
     location = {Location::kInput, value.code};
-  } else if (value.op == Opcode::kConstant) {
+  } else if (value.is_constant) {
+    const Constant& constant = constants_.ValueOf(node);
     location = {.kind = Location::kConstant,
-                .index = static_cast<int>(constants_.size()),
-                .constant = value.constant->data()};
-    constants_.push_back(value.constant);
+                .index = static_cast<int>(plan_.constants.size()),
+                .constant = constant.data};
+    plan_.constants.push_back(constant.owner);
   } else {
-    int last_group = group_;
-    for (const int user : fusion_.users[node]) {
-      last_group = std::max(last_group, fusion_.group_of[user]);
-    }
-    location.index = TakeBuffer({value.dtype, value.shape}, last_group, false);
+    const int reader = fusion_.last_reader[node];
+    const int last_stage =
+        reader == kNowhere ? stage_ : fusion_.groups[reader].stage;
+    location.index = TakeBuffer({value.dtype, value.shape},
+                                std::max(last_stage, stage_), false);
   }
   return location;
 }
 
-Location Memory::Borrow(int node, bool while_inputs_are_needed) {
-  Location location = Locate(node);
-  if (location.kind == Location::kOutput && while_inputs_are_needed) {
-    const Node& value = fusion_.nodes[node];
-    location.in_place_buffer =
-        TakeBuffer({value.dtype, value.shape}, group_, true);
+Placed Memory::Place(int node) {
+  Strided view = StridedOf(fusion_.nodes, sizes_, node);
+  if (const int assembly = AssemblyOf(fusion_, node); assembly != kNowhere) {
+    const Node& whole = fusion_.nodes[assembly];
+    view.base = assembly;
+    view.strides = sizes_.DenseStrides(whole.shape);
+    if (whole.op == Opcode::kConcat) {
+      view.offset = sizes_.Product(starts_[node], view.strides[whole.code]);
+    }
   }
-  return location;
+  return {Locate(view.base), fusion_.nodes[node].dtype, view.shape,
+          view.strides, view.offset};
+}
+
+Placed Memory::Place(int node, const Shape& domain) {
+  Placed value = Place(node);
+  value.strides =
+      Broadcast(sizes_, {node, value.shape, value.strides}, domain).strides;
+  value.shape = domain;
+  return value;
+}
+
+Placed Memory::Borrow(int node, bool while_inputs_are_needed) {
+  Placed value = Place(node);
+  if (value.location.kind == Location::kOutput && while_inputs_are_needed) {
+    value.location.in_place_buffer =
+        TakeBuffer({value.dtype, value.shape}, stage_, true);
+  }
+  return value;
 }
 
 // Prefers a free buffer that has held this type, since that need not grow.
-int Memory::TakeBuffer(const TensorType& type, int last_group,
+int Memory::TakeBuffer(const TensorType& type, int last_stage,
                        bool in_place_only) {
   const auto is_same = [&type](const TensorType& other) {
     return other.dtype == type.dtype && other.shape == type.shape;
   };
   int buffer = kNowhere;
   bool fits = false;
-  for (int i = 0; i < std::ssize(buffers_) && !fits; ++i) {
-    if (taken_until_[i] >= group_ || buffers_[i].in_place_only != in_place_only)
+  for (int i = 0; i < std::ssize(plan_.buffers) && !fits; ++i) {
+    if (taken_until_[i] >= stage_ ||
+        plan_.buffers[i].in_place_only != in_place_only)
       continue;
     buffer = i;
-    fits = std::ranges::any_of(buffers_[i].types, is_same);
+    fits = std::ranges::any_of(plan_.buffers[i].types, is_same);
   }
   if (buffer == kNowhere) {
-    buffer = static_cast<int>(buffers_.size());
-    buffers_.push_back({{}, in_place_only});
+    buffer = static_cast<int>(plan_.buffers.size());
+    plan_.buffers.push_back({{}, in_place_only});
     taken_until_.emplace_back();
   }
-  if (!fits) buffers_[buffer].types.push_back(type);
-  taken_until_[buffer] = last_group;
+  if (!fits) plan_.buffers[buffer].types.push_back(type);
+  taken_until_[buffer] = last_stage;
   return buffer;
 }
 

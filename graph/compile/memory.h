@@ -1,10 +1,10 @@
-// Gives each stored value a place, and reuses the workspace between kernels.
+// Gives each stored value a place, and reuses the workspace between stages.
 #ifndef JITKERN_GRAPH_COMPILE_MEMORY_H_
 #define JITKERN_GRAPH_COMPILE_MEMORY_H_
 
-#include <memory>
 #include <vector>
 
+#include "graph/compile/constants.h"
 #include "graph/compile/fusion.h"
 #include "graph/run/plan.h"
 
@@ -12,30 +12,33 @@ namespace jitkern::graph {
 
 class Memory {
  public:
-  explicit Memory(const Fusion& fusion);
+  // Adds to the plan's buffers and constants.
+  Memory(const Fusion& fusion, Sizes& sizes, Constants& constants, Plan& plan);
 
-  // Call it for each group in order. Frees the buffers that no later group
-  // reads.
-  void StartGroup(int group);
+  Sizes& sizes() { return sizes_; }
 
-  // Of a leaf, or of a node that this group or an earlier one stores.
-  Location Locate(int node);
+  // Call it for each stage in order. Frees the buffers that no later one reads.
+  void StartStage(int stage) { stage_ = stage; }
+
+  // Of a given node, or of one that this stage or an earlier one stores.
+  Placed Place(int node);
+  // The same, broadcast to `domain`.
+  Placed Place(int node, const Shape& domain);
   // The place of `node`, to be used as scratch before its value is stored.
-  Location Borrow(int node, bool while_inputs_are_needed);
-
-  std::vector<WorkspaceBuffer>& buffers() { return buffers_; }
-  // The constants in use, which the plan must keep alive.
-  std::vector<std::shared_ptr<const Buffer>>& constants() { return constants_; }
+  Placed Borrow(int node, bool while_inputs_are_needed);
 
  private:
-  int TakeBuffer(const TensorType& type, int last_group, bool in_place_only);
+  Location Locate(int node);
+  int TakeBuffer(const TensorType& type, int last_stage, bool in_place_only);
 
   const Fusion& fusion_;
-  int group_ = 0;
+  Sizes& sizes_;
+  Constants& constants_;
+  Plan& plan_;
+  int stage_ = 0;
   std::vector<Location> locations_;  // by node
-  std::vector<WorkspaceBuffer> buffers_;
-  std::vector<int> taken_until_;  // by buffer
-  std::vector<std::shared_ptr<const Buffer>> constants_;
+  std::vector<int64_t> starts_;      // by part of a concat, along its axis
+  std::vector<int> taken_until_;     // by buffer
 };
 
 }  // namespace jitkern::graph

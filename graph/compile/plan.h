@@ -3,21 +3,28 @@
 #define JITKERN_GRAPH_COMPILE_PLAN_H_
 
 #include <memory>
+#include <vector>
 
 #include "graph/model/model.h"
+#include "graph/run/kernel.h"
 #include "graph/run/plan.h"
 #include "jitkern/graph.h"
 
 namespace jitkern::graph {
 
-Plan MakePlan(const Model& model, Backend backend);
+// Each output has its node, which is no number.
+Plan MakePlan(std::vector<Node> nodes,
+              const std::vector<Model::Output>& outputs, Sizes& sizes,
+              Backend backend);
 
 // Reaches the private members of Graph and Program.
 struct Access {
   static const Model& ModelOf(const Graph& graph) { return *graph.model_; }
   static Program Compile(const Graph& graph, Backend backend) {
-    return Program(std::make_shared<Plan>(MakePlan(*graph.model_, backend)));
+    return Compile(*graph.model_, backend);
   }
+  // Constants that only `model` holds are freed as soon as they are packed.
+  static Program Compile(Model model, Backend backend);
 };
 
 }  // namespace jitkern::graph

@@ -10,6 +10,7 @@
 #include "graph/model/limits.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {
 namespace {
@@ -28,31 +29,43 @@ class Recorder {
         index_(index),
         group_(fusion.groups[index]),
         memory_(memory),
+        sizes_(memory.sizes()),
         b_(GetRuntime().target.isa, group_.dtype == DType::kF64
                                         ? Precision::kDouble
                                         : Precision::kFloat) {}
 
-  Kernel Record(Backend backend) && {
+  std::unique_ptr<Kernel> Record(Backend backend) && {
     FindOperands();
     MergeAxes();
     SetExtents();
-    for (const int id : loads_) {
-      const Location location =
-          id == group_.product ? ProductLocation() : memory_.Locate(id);
-      Define(id, b_.Load(AddOperand(id, location)));
+    for (size_t i = 0; i < loads_.size(); ++i)
+      Define(loads_[i], b_.Load(StreamOf(i)));
+    // A store rounds by itself, but not towards 0.
+    std::unordered_map<int, Value> unrounded;
+    for (const int id : group_.nodes) {
+      const Value value = Compute(id);
+      const bool converts = node(id).op == Opcode::kCast &&
+                            node(node(id).inputs[0]).dtype != node(id).dtype;
+      if (converts &&
+          (IsFloating(node(id).dtype) || node(id).dtype == DType::kBool))
+        unrounded.emplace(id, value);
+      Define(id, converts ? RoundedTo(node(id).dtype, value) : value);
     }
-    for (const int id : group_.nodes) Define(id, Compute(id));
     std::vector<int> matrices;  // stores that can hold a stash
-    for (const int id : stores_) {
-      const ir::Stream stream = AddOperand(id, memory_.Locate(id));
-      b_.Store(stream, ValueOf(id));
-      layout_.stores_per_row |= !stream.by_column();
-      if (stream.by_column()) matrices.push_back(id);
+    for (size_t i = loads_.size(); const int id : stores_) {
+      const ir::Stream stream = StreamOf(i++);
+      b_.Store(stream, unrounded.contains(id) ? unrounded[id] : ValueOf(id));
+      const bool is_line = layout_.across_rows || !stream.by_column();
+      layout_.stores_per_row |= is_line;
+      if (!is_line && IsPlain(b_.program(), stream)) matrices.push_back(id);
     }
-    ir::Program program = layout_.reduces ? Stashed(matrices) : b_.program();
-    const int last = stores_.back();
-    return {Concat("Graph_", OperatorName(node(last))), std::move(layout_),
-            std::move(program), backend};
+    ir::Program program = layout_.reduces && !layout_.across_rows
+                              ? Stashed(matrices)
+                              : b_.program();
+    const std::optional<ir::Program> unstretched = Unstretched(program);
+    return std::make_unique<Kernel>(
+        Concat("Graph_", OperatorName(node(stores_.back()))),
+        std::move(layout_), std::move(program), unstretched, backend);
   }
 
  private:
@@ -76,30 +89,93 @@ class Recorder {
         }
       }
     }
+    if (loads_.size() + stores_.size() > kMaxKernelOperands) RefuseOperands();
+    const auto add = [this](int id, Placed value) {
+      layout_.operands.push_back({std::move(value), Label(fusion_.nodes, id)});
+    };
+    for (const int id : loads_) {
+      add(id, id == group_.product ? PlaceProduct()
+                                   : memory_.Place(id, group_.domain));
+    }
+    for (const int id : stores_) add(id, memory_.Place(id, group_.domain));
   }
 
-  // Neighbouring axes share a loop if each operand has both or neither.
-  void MergeAxes() {
-    const auto same_operands = [this](int a, int b) {
-      const auto agrees = [&](int id) {
-        const Shape& shape = node(id).shape;
-        return (FromEnd(shape, a) == 1) == (FromEnd(shape, b) == 1);
-      };
-      return std::ranges::all_of(loads_, agrees) &&
-             std::ranges::all_of(stores_, agrees);
+  [[noreturn]] static void RefuseOperands() {
+    Fail("a fused kernel has at most ", kMaxKernelOperands, " operands, with ",
+         kMaxKernelStrides, " dynamic strides");
+  }
+
+  // A product that only its epilogue reads is written to a result of that, if
+  // one has room for it.
+  Placed PlaceProduct() {
+    const auto has_room = [this](int id) {
+      return ElementBytes(node(id).dtype) == sizeof(float) &&
+             AssemblyOf(fusion_, id) == kNowhere;
     };
+    const auto result = std::ranges::find_if(stores_, has_room);
+    Placed place =
+        fusion_.stored[group_.product] || result == stores_.end()
+            ? memory_.Place(group_.product)
+            : memory_.Borrow(
+                  *result, std::ranges::any_of(loads_, [this](int id) {
+                    return node(id).op == Opcode::kInput &&
+                           SameExtents(node(id).shape, group_.domain);
+                  }));
+    place.dtype = node(group_.product).dtype;
+    place.strides = sizes_.DenseStrides(group_.domain);
+    return place;
+  }
+
+  // Neighbouring axes share a loop if every operand runs through them without a
+  // gap. From here on, an operand's strides are those of the loops.
+  void MergeAxes() {
+    std::vector<int> axes;  // the innermost of each loop, from the end
+    std::vector<int64_t>& loops = layout_.loops;
     const bool keeps_rows = layout_.reduces || is_epilogue();
-    for (int axis = 0; axis < group_.domain.rank(); ++axis) {
+    for (int axis = 0; axis < std::max(group_.domain.rank(), 1); ++axis) {
       const int64_t size = FromEnd(group_.domain, axis);
       if (size == 1 && !(keeps_rows && axis == 0)) continue;
-      if (first_axes_.empty() || (keeps_rows && first_axes_.size() == 1) ||
-          !same_operands(axis, first_axes_.back())) {
-        first_axes_.push_back(axis);
-        layout_.loops.emplace_back();
+      const auto continues = [&](const Operand& operand) {
+        const Shape& strides = operand.value.strides;
+        return FromEnd(strides, axis) ==
+               sizes_.Product(FromEnd(strides, axes.back()), loops.back());
+      };
+      if (axes.size() > keeps_rows &&
+          std::ranges::all_of(layout_.operands, continues)) {
+        loops.back() = sizes_.Product(loops.back(), size);
+      } else {
+        axes.push_back(axis);
+        loops.push_back(size);
       }
-      layout_.loops.back().push_back(size);
     }
-    if (layout_.loops.size() <= kRowLoop) layout_.loops.resize(kRowLoop + 1);
+    if (loops.size() <= kRowLoop) loops.resize(kRowLoop + 1, 1);
+    for (Operand& operand : layout_.operands) {
+      std::vector<int64_t> strides(loops.size(),
+                                   1);  // a lone point counts as a matrix
+      for (size_t loop = 0; loop < axes.size(); ++loop) {
+        if (loops[loop] != 1)
+          strides[loop] = FromEnd(operand.value.strides, axes[loop]);
+      }
+      operand.value.strides = strides;
+    }
+    layout_.across_rows = PrefersAcrossRows();
+  }
+
+  // Plain reductions of rows whose elements lie apart, such as those along a
+  // first axis.
+  bool PrefersAcrossRows() const {
+    const auto is_formula = [this](int id) {
+      return node(id).op == Opcode::kRowFormula;
+    };
+    bool gains = false;
+    for (size_t i = 0; i < layout_.operands.size(); ++i) {
+      const Shape& strides = layout_.operands[i].value.strides;
+      if (strides[kColumnLoop] == 0) continue;
+      if (i >= loads_.size() || strides[kColumnLoop] == 1) return false;
+      gains |= strides[kRowLoop] == 1 && layout_.loops[kRowLoop] != 1;
+    }
+    return gains && layout_.reduces &&
+           std::ranges::none_of(group_.nodes, is_formula);
   }
 
   Integer ArgumentAt(size_t index) {
@@ -108,64 +184,67 @@ class Recorder {
   }
 
   void SetExtents() {
-    const int64_t length = Shape(layout_.loops[kColumnLoop]).elements();
-    const bool fixed = length > 0 && length <= kMaxFixedRowLength;
-    // Only whole rows are ever reduced.
-    const int stride = layout_.reduces ? kColumnsArgument : kStrideArgument;
-    const bool one_row = layout_.loops[kRowLoop].empty();
-    b_.Columns(fixed && !is_epilogue() ? length : ArgumentAt(kColumnsArgument));
-    b_.Rows(one_row ? 1 : ArgumentAt(kRowsArgument));
-    const bool batched = layout_.loops.size() > kBatchLoop;
-    if (batched) b_.Batches(ArgumentAt(kBatchesArgument));
-    row_stride_ = fixed ? length : one_row ? 1 : ArgumentAt(stride);
-  }
-
-  // The loops in which an operand of this shape varies. A loop with a trip
-  // count of 1 is always included.
-  unsigned LoopsOf(const Shape& shape) const {
-    unsigned loops = 0;
-    for (size_t loop = 0; loop < layout_.loops.size(); ++loop) {
-      if (loop >= first_axes_.size() ||
-          FromEnd(shape, first_axes_[loop]) ==
-              FromEnd(group_.domain, first_axes_[loop])) {
-        loops |= 1U << loop;
+    const int64_t length = layout_.loops[kColumnLoop];
+    const bool fixed =
+        length > 0 && length <= kMaxFixedRowLength && !is_epilogue();
+    const Integer columns = fixed ? length : ArgumentAt(kColumnsArgument);
+    const Integer rows =
+        layout_.loops[kRowLoop] == 1 ? 1 : ArgumentAt(kRowsArgument);
+    if (layout_.across_rows) {
+      b_.Rows(columns).Columns(rows).WalkDownColumns();
+    } else {
+      b_.Columns(columns).Rows(rows);
+    }
+    if (layout_.loops.size() > kBatchLoop)
+      b_.Batches(ArgumentAt(kBatchesArgument));
+    // The pointers follow the strides, so those are listed first.
+    const auto list = [this](int64_t stride) {
+      if (!sizes_.ValueOf(stride) &&
+          std::ranges::count(layout_.strides, stride) == 0) {
+        layout_.strides.push_back(stride);
       }
+    };
+    for (const Operand& operand : layout_.operands) {
+      const Shape& strides = operand.value.strides;
+      std::for_each_n(strides.begin(), std::min(strides.rank(), kBatchLoop + 1),
+                      list);
     }
-    return loops;
+    if (layout_.strides.size() > kMaxKernelStrides) RefuseOperands();
   }
 
-  ir::Stream AddOperand(int id, const Location& location) {
-    return AddOperand({location, LoopsOf(node(id).shape), Label(node(id), id)});
+  Integer StrideOf(int64_t stride) {
+    if (const std::optional<int64_t> fixed = sizes_.ValueOf(stride))
+      return *fixed;
+    return ArgumentAt(
+        kStrideArguments +
+        (std::ranges::find(layout_.strides, stride) - layout_.strides.begin()));
   }
 
-  ir::Stream AddOperand(Operand operand) {
-    if (layout_.operands.size() == kMaxKernelOperands) {
-      Fail("a fused kernel has at most ", kMaxKernelOperands, " operands");
-    }
-    ir::Stream stream = {ArgumentAt(kPointers + layout_.operands.size())};
-    stream.column_stride = operand.VariesIn(kColumnLoop) ? 1 : 0;
-    if (operand.VariesIn(kRowLoop)) {
-      stream.row_stride = stream.by_column() ? row_stride_ : 1;
-    }
-    if (layout_.loops.size() > kBatchLoop && operand.VariesIn(kBatchLoop)) {
-      // A call with several batches has all the rows of each.
-      const Integer row = stream.by_column() ? row_stride_ : 1;
-      stream.batch_stride =
-          operand.VariesIn(kRowLoop) ? b_.Product(b_.program().rows, row) : row;
-    }
-    layout_.operands.push_back(std::move(operand));
+  ir::Stream StreamOf(size_t operand) {
+    const Placed& value = layout_.operands[operand].value;
+    ir::Stream stream = {.base = ArgumentAt(layout_.FirstPointer() + operand),
+                         .row_stride = StrideOf(value.strides[kRowLoop]),
+                         .column_stride = StrideOf(value.strides[kColumnLoop])};
+    if (layout_.across_rows) std::swap(stream.row_stride, stream.column_stride);
+    if (value.strides.rank() > kBatchLoop)
+      stream.batch_stride = StrideOf(value.strides[kBatchLoop]);
+    if (value.dtype != group_.dtype) stream.type = value.dtype;
     return stream;
   }
 
-  // A product that only its epilogue reads is written to the epilogue's first
-  // result.
-  Location ProductLocation() {
-    if (fusion_.stored[group_.product]) return memory_.Locate(group_.product);
-    return memory_.Borrow(stores_[0],
-                          std::ranges::any_of(loads_, [this](int id) {
-                            return node(id).op == Opcode::kInput &&
-                                   SameExtents(node(id).shape, group_.domain);
-                          }));
+  // A stretchable axis is seldom stretched, and whole vectors load much faster.
+  std::optional<ir::Program> Unstretched(ir::Program program) {
+    for (const Operand& operand : layout_.operands) {
+      const int64_t stride = operand.value.strides[kColumnLoop];
+      if (layout_.across_rows || !sizes_.IsStretchFactor(stride)) continue;
+      layout_.stretchable_strides.push_back(stride);
+      const Integer word = StrideOf(stride);
+      for (ir::Stream& stream : program.streams) {
+        if (stream.column_stride == word) stream.column_stride = 1;
+      }
+    }
+    if (layout_.stretchable_strides.empty()) return std::nullopt;
+    return program;
   }
 
   ir::Program Stashed(const std::vector<int>& matrices) {
@@ -178,13 +257,8 @@ class Recorder {
       const bool uses_result =
           i < matrices.size() &&
           (!plan.loads_after_write[i] ||
-           memory_.Locate(matrices[i]).kind == Location::kWorkspace);
-      slots.push_back(
-          uses_result
-              ? StoreStream(matrices[i])
-              : AddOperand({{Location::kScratch, layout_.scratch_slots++},
-                            1U << kColumnLoop | 1U << kRowLoop,
-                            Concat("stash", i)}));
+           memory_.Place(matrices[i]).location.kind == Location::kWorkspace);
+      slots.push_back(uses_result ? StoreStream(matrices[i]) : NewSlot());
     }
     ir::Program program = b_.program();
     std::vector<int> streams;
@@ -195,6 +269,20 @@ class Recorder {
     }
     InsertStashes(plan, streams, program);
     return program;
+  }
+
+  // A few whole rows, which each batch of a call uses again.
+  ir::Stream NewSlot() {
+    if (layout_.operands.size() == kMaxKernelOperands) RefuseOperands();
+    const ir::Stream stream = {
+        .base = ArgumentAt(layout_.FirstPointer() + layout_.operands.size()),
+        .row_stride = b_.program().columns,
+        .column_stride = 1};
+    const int slot = layout_.scratch_slots++;
+    layout_.operands.push_back(
+        {{.location = {Location::kScratch, slot}, .strides = {1}},
+         Concat("stash", slot)});
+    return stream;
   }
 
   ir::Stream StoreStream(int id) const {
@@ -234,12 +322,18 @@ class Recorder {
            std::abs(exponent) < 100;
   }
 
+  bool IsTruthOfComparison(int id) const {
+    return node(id).op == Opcode::kCast && IsComputedHere(id) &&
+           IsComparison(node(node(id).inputs[0]).op) &&
+           IsComputedHere(node(id).inputs[0]);
+  }
+
   // The node's formula, or a cheaper one that its inputs allow.
   Value Compute(int id) {
     const Node& own = node(id);
     Value in[3];
     for (int i = 0; i < std::ssize(own.inputs); ++i) in[i] = InputOf(id, i);
-    const int left = own.inputs.front();
+    int left = own.inputs.front();
     const int right = own.inputs.back();
     switch (own.op) {
       case Opcode::kAdd:
@@ -268,6 +362,7 @@ class Recorder {
         if (!IsNumber(left) && !IsNumber(right)) break;
         return own.op == Opcode::kMin ? Min(in[0], in[1]) : Max(in[0], in[1]);
       case Opcode::kSelect:
+        if (IsTruthOfComparison(left)) left = node(left).inputs[0];
         if (!IsComparison(node(left).op) || !IsComputedHere(left)) break;
         return Compare(node(left).op, InputOf(left, 0), InputOf(left, 1), in[1],
                        in[2]);
@@ -281,10 +376,9 @@ class Recorder {
   const int index_;
   const Group& group_;
   Memory& memory_;
+  Sizes& sizes_;
   gen::Builder b_;
   Layout layout_;
-  std::vector<int> first_axes_;  // by loop, counted from the end
-  Integer row_stride_;
   std::vector<int> loads_;
   std::vector<int> stores_;
   std::unordered_map<int, int> slots_;  // for a node, its index in values_
@@ -293,8 +387,8 @@ class Recorder {
 
 }  // namespace
 
-Kernel RecordKernel(const Fusion& fusion, int group, Memory& memory,
-                    Backend backend) {
+std::unique_ptr<Kernel> RecordKernel(const Fusion& fusion, int group,
+                                     Memory& memory, Backend backend) {
   return Recorder(fusion, group, memory).Record(backend);
 }
 

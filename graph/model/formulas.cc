@@ -4,10 +4,14 @@
 #include <vector>
 
 #include "gen/formulas/row_formula.h"
+#include "jit/base/narrow_float.h"
 #include "jit/math/activations.h"
 #include "jit/math/erf.h"
 #include "jit/math/log.h"
+#include "jit/math/power.h"
+#include "jit/math/rounding.h"
 #include "jit/math/statistics.h"
+#include "jit/math/trigonometry.h"
 #include "refer/ir/interpreter.h"
 
 namespace jitkern::graph {
@@ -41,6 +45,18 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
       return IfUnordered(x, x, x, Min(x, y));
     case Opcode::kMax:
       return IfUnordered(x, x, x, Max(x, y));
+    case Opcode::kPow:
+      return math::Pow(x, y);
+    case Opcode::kFloor:
+      return math::Floor(x);
+    case Opcode::kCeil:
+      return math::Ceil(x);
+    case Opcode::kRound:
+      return math::Round(x);
+    case Opcode::kSin:
+      return math::Sin(x);
+    case Opcode::kCos:
+      return math::Cos(x);
     case Opcode::kSqrt:
       return Sqrt(x);
     case Opcode::kRsqrt:
@@ -59,27 +75,52 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
     case Opcode::kActivate:
       return math::Activate(static_cast<KernelType>(node.code), x);
     case Opcode::kRowSum:
-      return RowSum(x);
-    case Opcode::kRowMean:
-      return RowSum(x) / Max(1.0, b.Convert(b.program().columns));
+      return b.Reduce(ir::Op::kSumOf, x);
+    case Opcode::kRowMean: {
+      const ir::Program& program = b.program();
+      const ir::Integer count =
+          program.reduced == ir::kByRow ? program.rows : program.columns;
+      return b.Reduce(ir::Op::kSumOf, x) / Max(1.0, b.Convert(count));
+    }
     case Opcode::kRowMax:
-      return RowMax(x);
+      return b.Reduce(ir::Op::kMaxOf, x);
+    case Opcode::kRowMin:
+      return Xor(b.Reduce(ir::Op::kMaxOf, Xor(x, -0.0)), -0.0);
     case Opcode::kRowFormula:
       return gen::RowFormulaOf(static_cast<KernelType>(node.code))(
           x, inputs.size() > 1 ? y : b.Constant(0));
-    default:  // a copy
+    default:  // a cast, which RoundedTo finishes
       return x;
   }
 }
 
-double Fold(const Node& node, std::span<const Node> nodes) {
-  if (node.op == Opcode::kNeg) return -nodes[node.inputs[0]].number;
+Value RoundedTo(DType dtype, Value x) {
+  switch (dtype) {
+    case DType::kF32:
+      return IsDouble(x) ? math::RoundToType(x, 23, 127) : x;
+    case DType::kF64:
+      return x;
+    case DType::kF16:
+      return math::RoundToType(x, 10, 15);
+    case DType::kBF16:
+      return math::RoundToType(x, 7, 127);
+    case DType::kBool:
+      return IfEqual(x, 0.0, 0.0, 1.0);
+    case DType::kI8:
+      return math::Truncate(Min(Max(x, INT8_MIN), INT8_MAX)) + 0.0;
+    case DType::kU8:
+      return math::Truncate(Min(Max(x, 0.0), UINT8_MAX));
+    default:
+      return math::Truncate(x) + 0.0;  // an integer has no -0
+  }
+}
+
+double Fold(const Node& node, std::span<const double> numbers) {
+  if (node.op == Opcode::kNeg) return -numbers[0];
   gen::Builder b(Isa::kScalar, Precision::kDouble);
   std::vector<Value> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const int input : node.inputs) {
-    inputs.push_back(b.Constant(nodes[input].number));
-  }
+  inputs.reserve(numbers.size());
+  for (const double number : numbers) inputs.push_back(b.Constant(number));
   b.Store(b.Scalar(gen::kOnlyArgument<double*>), Formula(node, inputs));
   const refer::Interpreter interpreter(b.program());
   std::vector<double> scratch(interpreter.scratch_bytes() / sizeof(double));

@@ -16,8 +16,11 @@ gen::Value Formula(const Node& node, std::span<const gen::Value> inputs);
 gen::Value Compare(Opcode op, gen::Value a, gen::Value b, gen::Value yes,
                    gen::Value no);
 
-// An elementwise node whose inputs, in `nodes`, are all numbers.
-double Fold(const Node& node, std::span<const Node> nodes);
+// What a cast to `dtype` makes of `x`.
+gen::Value RoundedTo(DType dtype, gen::Value x);
+
+// An elementwise node, on numbers in place of its inputs.
+double Fold(const Node& node, std::span<const double> numbers);
 
 }  // namespace jitkern::graph
 

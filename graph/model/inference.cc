@@ -7,73 +7,36 @@
 #include "graph/model/signature_types.h"
 #include "helper/catalog/call.h"
 #include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {
 namespace {
 
 [[noreturn]] void Refuse(const Model& model, const Node& node,
                          std::string_view reason) {
-  std::string operands;
-  for (const int input : node.inputs) {
-    AddToList(operands, model.Describe(input));
-  }
-  Fail(OperatorName(node), "(", operands, "): ", reason);
+  graph::Refuse(model, OperatorName(node), node.inputs, reason);
 }
 
-void InferFused(Model& model, Node& node) {
-  bool typed = false;
-  node.shape = {};
-  for (const int input : node.inputs) {
-    const Node& operand = model[input];
-    if (operand.op == Opcode::kNumber) continue;
-    if (!IsComputeType(operand.dtype)) {
-      Refuse(model, node, "it takes f32 or f64");
-    }
-    if (typed && operand.dtype != node.dtype) {
-      Refuse(model, node, "the dtypes differ");
-    }
-    typed = true;
-    node.dtype = operand.dtype;
-    const std::optional<Shape> shape =
-        model.equalities().Broadcast(node.shape, operand.shape);
-    if (!shape) Refuse(model, node, "the shapes do not broadcast");
-    node.shape = *shape;
-  }
-  if (IsRowwise(node.op) && model[node.inputs[0]].shape.rank() == 0) {
-    Refuse(model, node, "a scalar has no rows");
-  }
-  if (IsReduction(node.op)) node.shape = WithRowLength(node.shape, 1);
+bool TakesIntegers(Opcode op) {
+  using enum Opcode;
+  constexpr Opcode kExact[] = {kAdd, kSub, kMul, kDiv,    kNeg, kAbs,
+                               kMin, kMax, kPow, kSelect, kCast};
+  return IsComparison(op) || IsReduction(op) ||
+         std::ranges::count(kExact, op) > 0;
 }
 
-void InferMatMul(Model& model, Node& node) {
-  const Node& a = model[node.inputs[0]];
-  const Node& b = model[node.inputs[1]];
-  const bool packs = b.op == Opcode::kConstant && b.shape.rank() == 2;
-  const bool narrow = b.dtype == DType::kF16 || b.dtype == DType::kBF16;
-  if (a.dtype != DType::kF32 ||
-      (b.dtype != DType::kF32 && !(packs && narrow))) {
-    Refuse(model, node, "it takes f32, or a constant matrix b of f16 or bf16");
+// A number takes the dtype of its user, and an integer's must hold it.
+void CheckNumbers(const Model& model, const Node& node) {
+  for (size_t i = node.op == Opcode::kSelect; i < node.inputs.size(); ++i) {
+    const Node& operand = model[node.inputs[i]];
+    if (operand.op != Opcode::kNumber) continue;
+    int64_t element = 0;
+    NarrowElement(operand.number, &element, node.dtype, 0);
+    if (ElementAt(&element, node.dtype, 0) == operand.number) continue;
+    Refuse(
+        model, node,
+        Concat(operand.number, " is not a value of ", to_string(node.dtype)));
   }
-  if (!packs && node.code != static_cast<int>(DType::kF32)) {
-    Refuse(model, node, "weights needs b to be a constant matrix");
-  }
-  if (a.shape.rank() < 1 || b.shape.rank() < 2) {
-    Refuse(model, node, "a needs one axis or more, and b two");
-  }
-  Equalities& sizes = model.equalities();
-  if (!sizes.Equate(RowLength(a.shape),
-                    FromEnd(b.shape, node.transpose_b ? 0 : 1))) {
-    Refuse(model, node, "the inner sizes differ");
-  }
-  bool batches_match = b.shape.rank() == 2 || b.shape.rank() == a.shape.rank();
-  for (int axis = 0; batches_match && axis < b.shape.rank() - 2; ++axis) {
-    batches_match = sizes.Equate(a.shape[axis], b.shape[axis]);
-  }
-  if (!batches_match) {
-    Refuse(model, node, "b must be one matrix, or have the leading axes of a");
-  }
-  node.dtype = DType::kF32;
-  node.shape = WithRowLength(a.shape, FromEnd(b.shape, node.transpose_b));
 }
 
 // A user's kernel has no signature, and its output_type takes fixed sizes only.
@@ -104,7 +67,7 @@ class Probe {
       }
       inputs.emplace_back(nullptr, dtype, shape);
     }
-    const auto& [type, version, attributes] = *call_.callee;
+    const auto& [type, version, attributes] = call_.Get<Callee>();
     return catalog::Infer(catalog::Find(type, version), inputs, attributes,
                           outputs);
   }
@@ -168,13 +131,50 @@ std::vector<TensorType> InferUserCall(Model& model, const Node& call) {
 
 }  // namespace
 
-void Infer(Model& model, Node& node) {
-  if (IsElementwise(node.op) || IsRowwise(node.op)) InferFused(model, node);
-  if (node.op == Opcode::kMatMul) InferMatMul(model, node);
+void Refuse(const Model& model, std::string_view name,
+            std::span<const int> inputs, std::string_view reason) {
+  constexpr size_t kMostShown = 8;
+  std::string operands;
+  for (const int input : inputs.first(std::min(inputs.size(), kMostShown))) {
+    AddToList(operands, model.Describe(input));
+  }
+  if (inputs.size() > kMostShown) AddToList(operands, "...");
+  Fail(name, "(", operands, "): ", reason);
+}
+
+void InferFusable(Model& model, Node& node) {
+  std::optional<DType> dtype;
+  node.shape = {};
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const Node& operand = model[node.inputs[i]];
+    if (operand.op == Opcode::kNumber) continue;
+    const std::optional<Shape> shape =
+        model.sizes().Broadcast(node.shape, operand.shape);
+    if (!shape) Refuse(model, node, "the shapes do not broadcast");
+    node.shape = *shape;
+    if (node.op == Opcode::kSelect && i == 0) continue;
+    if (dtype && operand.dtype != *dtype) {
+      Refuse(model, node, "the dtypes differ; cast one of them");
+    }
+    dtype = operand.dtype;
+  }
+  if (node.op != Opcode::kCast) {
+    // Only a select may have numbers alone, which follow a float condition.
+    const DType first = model[node.inputs[0]].dtype;
+    node.dtype = dtype.value_or(IsFloating(first) ? first : model.NumberType());
+  }
+  if (!IsFloating(node.dtype)) {
+    if (!TakesIntegers(node.op)) Refuse(model, node, "it takes floats");
+    CheckNumbers(model, node);
+  }
+  if (IsRowwise(node.op) && model[node.inputs[0]].shape.rank() == 0) {
+    Refuse(model, node, "a scalar has no rows");
+  }
+  if (IsReduction(node.op)) node.shape = WithRowLength(node.shape, 1);
 }
 
 std::vector<TensorType> InferCall(Model& model, const Node& call) {
-  const auto& [type, version, attributes] = *call.callee;
+  const auto& [type, version, attributes] = call.Get<Callee>();
   const catalog::Kernel kernel = catalog::Find(type, version);
   if (kernel.user != nullptr) return InferUserCall(model, call);
   std::vector<TensorType> inputs;
@@ -183,7 +183,7 @@ std::vector<TensorType> InferCall(Model& model, const Node& call) {
     inputs.push_back({model[input].dtype, model[input].shape});
   }
   try {
-    return InferFromSignature(kernel, inputs, attributes, model.equalities());
+    return InferFromSignature(kernel, inputs, attributes, model.sizes());
   } catch (const Error& error) {
     Refuse(model, call, error.what());
   }

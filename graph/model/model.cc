@@ -5,11 +5,11 @@
 #include <bit>
 #include <utility>
 
-#include "graph/model/formulas.h"
-#include "graph/model/inference.h"
 #include "graph/model/limits.h"
 #include "helper/catalog/name.h"
 #include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
+#include "jitkern/graph.h"
 
 namespace jitkern::graph {
 namespace {
@@ -24,13 +24,18 @@ std::string Content(const Node& node) {
     content.append(reinterpret_cast<const char*>(&field), sizeof(field));
   };
   append(node.op);
-  append(node.transpose_b);
+  append(static_cast<uint8_t>(node.dtype));
+  append(static_cast<uint8_t>(node.shape.rank()));
   append(node.code);
   if (node.op == Opcode::kNumber) append(node.number);
-  if (node.op == Opcode::kCopy) append(node.dtype);
-  if (node.op == Opcode::kCall)
-    append(std::bit_cast<uintptr_t>(node.callee.get()));
-  static_assert(kMaxNodes <= UINT16_MAX);
+  if (node.op == Opcode::kMatMul) {
+    append(node.Get<ProductOptions>());
+  } else if (node.options != nullptr) {
+    append(std::bit_cast<uintptr_t>(node.options.get()));
+  }
+  if (!IsFusable(node.op)) std::ranges::for_each(node.shape, append);
+  std::ranges::for_each(node.list, append);
+  static_assert(kMaxNodes <= UINT16_MAX + 1);
   for (const int input : node.inputs) append(static_cast<uint16_t>(input));
   return content;
 }
@@ -42,7 +47,8 @@ Model::Transaction::Transaction(Model& model)
       nodes_(model.nodes_.size()),
       inputs_(model.inputs_.size()),
       names_(model.names_.size()),
-      equalities_(model.equalities_.mark()) {}
+      applications_(model.applications_.size()),
+      sizes_(model.sizes_.mark()) {}
 
 Model::Transaction::~Transaction() {
   if (committed_) return;
@@ -58,18 +64,21 @@ Model::Transaction::~Transaction() {
   });
   while (model_.nodes_.size() > nodes_) model_.nodes_.pop_back();
   model_.inputs_.resize(inputs_);
-  model_.equalities_.Rewind(equalities_);
+  while (model_.applications_.size() > applications_) {
+    model_.applications_.pop_back();
+  }
+  model_.sizes_.Rewind(sizes_);
 }
 
 Model::Model() : id_(++last_id) {}
 
 Shape Model::ShapeOf(int node) const {
-  return equalities_.Resolve(nodes_[node].shape);
+  return sizes_.Resolve(nodes_[node].shape);
 }
 
 std::string Model::Describe(int node) const {
   const Node& value = nodes_[node];
-  if (value.op == Opcode::kNumber) return Label(value, node);
+  if (value.op == Opcode::kNumber) return Label(nodes_, node);
   return Concat(value.name.empty() ? OperatorName(value) + "(...)" : value.name,
                 " ", to_string(value.dtype), " ",
                 to_string(WithoutSymbols(ShapeOf(node))));
@@ -79,45 +88,92 @@ int Model::AddInput(std::string_view name, const Shape& shape, DType dtype) {
   const int input = static_cast<int>(inputs_.size());
   if (input == kMaxPorts) Fail("a graph has at most ", kMaxPorts, " inputs");
   for (const int64_t size : shape) {
-    if (size < 0 && size != kDynamic) {
+    if (size < 0 && size != kDynamic && size != kStretchable) {
       Fail("the shape ", to_string(shape), " has a negative size; kDynamic",
            " stands for one that comes with the call");
     }
   }
   const int node = Append({.op = Opcode::kInput,
                            .code = input,
+                           .list = {shape.begin(), shape.end()},
                            .dtype = dtype,
-                           .shape = WithSymbols(input, shape)});
+                           .shape = sizes_.Declare(input, shape)});
   Name(name, node);
   inputs_.push_back(node);
   return node;
 }
 
-int Model::AddConstant(std::string_view name, const ConstTensor& value) {
-  const int node = Append(
-      {.op = Opcode::kConstant,
-       .constant = std::make_shared<Buffer>(
-           BufferBuilder(value.dtype(), value.shape()).Copy(value).Build()),
-       .dtype = value.dtype(),
-       .shape = value.shape()});
-  Name(name, node);
-  return node;
+Shape Model::DeclaredShape(int input) const {
+  return nodes_[inputs_[input]].list;
+}
+
+int Model::AddConstant(Constant constant, const TensorType& type) {
+  return Append({.op = Opcode::kConstant,
+                 .constant = std::make_shared<Constant>(std::move(constant)),
+                 .dtype = type.dtype,
+                 .shape = type.shape,
+                 .is_constant = true});
+}
+
+int Model::Scalar(double number, DType dtype, const Shape& shape) {
+  const auto element = std::make_shared<int64_t>();
+  NarrowElement(number, element.get(), dtype, 0);
+  if (!IsFloating(dtype) && ElementAt(element.get(), dtype, 0) != number) {
+    Fail(number, " is not a value of ", to_string(dtype));
+  }
+  return AddConstant({element.get(), element}, {dtype, shape});
+}
+
+int Model::Typed(int node, DType dtype) {
+  const Node& value = nodes_[node];
+  return value.op == Opcode::kNumber ? Scalar(value.number, dtype) : node;
+}
+
+std::optional<double> Model::ScalarOf(int node) const {
+  const Node& value = nodes_[node];
+  if (value.op == Opcode::kNumber) return value.number;
+  const Node& base =
+      value.op == Opcode::kView ? nodes_[value.inputs[0]] : value;
+  if (base.op != Opcode::kConstant || base.constant->packed ||
+      !IsFloating(base.dtype) || base.shape.elements() != 1 ||
+      value.shape.elements() != 1) {
+    return std::nullopt;
+  }
+  return ElementAt(base.constant->data, base.dtype, 0);
 }
 
 int Model::Number(double number) {
   return Add({.op = Opcode::kNumber, .number = number});
 }
 
-int Model::Add(Node node) {
-  const auto is_number = [this](int input) {
-    return nodes_[input].op == Opcode::kNumber;
+// A call may have effects, or fail. What is much larger than its inputs is
+// better computed at each call than held.
+bool Model::IsConstant(const Node& node) const {
+  constexpr int64_t kMostGrowth = 1 << 22;
+  if (node.op == Opcode::kNumber) return true;
+  const auto is_fixed = [this](int64_t size) {
+    return sizes_.ValueOf(size).has_value();
   };
-  if (IsElementwise(node.op) && node.op != Opcode::kCopy &&
-      std::ranges::all_of(node.inputs, is_number)) {
-    return Number(Fold(node, nodes_));
+  if (IsLeaf(node.op) || node.op == Opcode::kCall ||
+      node.op == Opcode::kChoose ||
+      !std::ranges::all_of(node.shape, is_fixed) ||
+      !std::ranges::all_of(node.list, is_fixed)) {
+    return false;
   }
-  // Before the sorting, so that a message has the operands as they were given.
-  Infer(*this, node);
+  double allowed = kMostGrowth;
+  for (const int id : node.inputs) {
+    const Node& input = nodes_[id];
+    if (!input.is_constant) return false;
+    allowed += static_cast<double>(
+        ShapeOf(input.op == Opcode::kView ? input.inputs[0] : id).elements());
+  }
+  return node.op == Opcode::kView ||
+         static_cast<double>(node.shape.elements()) <= allowed;
+}
+
+int Model::Add(Node node) {
+  node.shape = sizes_.Resolve(node.shape);
+  node.is_constant = IsConstant(node);
   const bool commutes = node.op == Opcode::kAdd || node.op == Opcode::kMul;
   if (commutes && node.inputs[0] > node.inputs[1]) {
     std::swap(node.inputs[0], node.inputs[1]);
@@ -129,6 +185,21 @@ int Model::Add(Node node) {
   const int added = Append(std::move(node));
   by_content_.emplace(std::move(content), added);
   return added;
+}
+
+std::vector<int> Model::AddResults(Node node,
+                                   std::span<const TensorType> types) {
+  const int source = Add(std::move(node));
+  std::vector<int> results;
+  results.reserve(types.size());
+  for (const auto& [dtype, shape] : types) {
+    results.push_back(Add({.op = Opcode::kResult,
+                           .inputs = {source},
+                           .code = static_cast<int>(results.size()),
+                           .dtype = dtype,
+                           .shape = shape}));
+  }
+  return results;
 }
 
 int Model::Append(Node node) {

@@ -3,6 +3,7 @@
 #define JITKERN_GRAPH_MODEL_MODEL_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -10,8 +11,22 @@
 
 #include "graph/model/node.h"
 #include "graph/model/sizes.h"
+#include "helper/catalog/registry.h"
 
 namespace jitkern::graph {
+
+struct OperatorRow;
+
+// One use of an operator. Call and Bind replay these, so that what they build
+// is what the same text would have built from their inputs.
+struct Application {
+  std::string name;        // as it was spelled, for messages
+  const OperatorRow* row;  // null for a kernel of the catalog
+  catalog::Kernel kernel;
+  std::vector<int> inputs;
+  std::vector<Attribute> attributes;
+  std::vector<int> results = {};
+};
 
 class Model {
  public:
@@ -35,7 +50,8 @@ class Model {
     const size_t nodes_;
     const size_t inputs_;
     const size_t names_;
-    const Equalities::Mark equalities_;
+    const size_t applications_;
+    const Sizes::Mark sizes_;
     bool committed_ = false;
   };
 
@@ -46,21 +62,34 @@ class Model {
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<int>& inputs() const { return inputs_; }
   const std::vector<Output>& outputs() const { return outputs_; }
-  Equalities& equalities() { return equalities_; }
-  const Equalities& equalities() const { return equalities_; }
+  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<Application>& applications() const { return applications_; }
+  Sizes& sizes() { return sizes_; }
+  const Sizes& sizes() const { return sizes_; }
   Shape ShapeOf(int node) const;
   // "x f32 [?, 384]", for messages.
   std::string Describe(int node) const;
 
+  // An input's shape as it was declared, unless a size has been fixed since.
+  Shape DeclaredShape(int input) const;
+  // The value of a number, or of a constant with one floating-point element.
+  std::optional<double> ScalarOf(int node) const;
+
   int AddInput(std::string_view name, const Shape& shape, DType dtype);
-  int AddConstant(std::string_view name, const ConstTensor& value);
+  int AddConstant(Constant constant, const TensorType& type);
   int Number(double number);
-  // Infers its type, unless it is a leaf, a call or a result. Gives an equal
-  // node if there is one, and a number if the inputs are numbers.
+  // A constant with one element.
+  int Scalar(double number, DType dtype, const Shape& shape = {});
+  // A number as a scalar of `dtype`; any other node as it is.
+  int Typed(int node, DType dtype);
+  // Takes a node with its type. Gives an equal node if there is one.
   int Add(Node node);
-  int Add(Opcode op, std::vector<int> inputs) {
-    return Add({op, std::move(inputs)});
+  // Adds a node with several results, and gives those.
+  std::vector<int> AddResults(Node node, std::span<const TensorType> types);
+  void Record(Application application) {
+    applications_.push_back(std::move(application));
   }
+  std::vector<Node> TakeNodes() { return std::move(nodes_); }
   // The dtype of a number that meets no tensor.
   DType NumberType() const;
 
@@ -73,6 +102,7 @@ class Model {
 
  private:
   int Append(Node node);
+  bool IsConstant(const Node& node) const;
 
   uint64_t id_;
   std::vector<Node> nodes_;
@@ -81,7 +111,8 @@ class Model {
   std::vector<std::string> names_;  // in the order given
   std::unordered_map<std::string, int> by_name_;
   std::unordered_map<std::string, int> by_content_;
-  Equalities equalities_;
+  std::vector<Application> applications_;
+  Sizes sizes_;
 };
 
 }  // namespace jitkern::graph

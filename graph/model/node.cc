@@ -4,6 +4,7 @@
 
 #include "helper/catalog/registry.h"
 #include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
 
 namespace jitkern::graph {
@@ -33,17 +34,43 @@ std::string OperatorName(const Node& node) {
     case Opcode::kRowFormula:
       return SnakeCase(KernelName(static_cast<KernelType>(node.code)));
     case Opcode::kCall:
-      return catalog::Find(node.callee->type).name();
-    case Opcode::kCast:
-      return Concat("to_", to_string(node.dtype));
+      return catalog::Find(node.Get<Callee>().type).name();
     default:
       return NameOf(node.op);
   }
 }
 
-std::string Label(const Node& node, int index) {
+std::string Label(std::span<const Node> nodes, int index) {
+  const Node& node = nodes[index];
   if (node.op == Opcode::kNumber) return Digits(node.number);
-  return node.name.empty() ? Concat("%", index) : node.name;
+  if (!node.name.empty()) return node.name;
+  if (node.op != Opcode::kView) return Concat("%", index);
+  return Concat("view(", Label(nodes, node.inputs[0]), ")");
+}
+
+DType ComputeTypeOf(const Node& node, std::span<const Node> nodes) {
+  const Opcode op = node.op;
+  const bool picks = op == Opcode::kCast || op == Opcode::kSelect ||
+                     op == Opcode::kMin || op == Opcode::kMax ||
+                     IsComparison(op) ||
+                     (op == Opcode::kMul && node.dtype == DType::kBool);
+  bool exact = node.dtype == DType::kI64 || (!IsFloating(node.dtype) && !picks);
+  bool doubles = node.dtype == DType::kF64;
+  for (const int input : node.inputs) {
+    if (nodes[input].op == Opcode::kNumber) continue;
+    const DType dtype = nodes[input].dtype;
+    exact |= dtype == DType::kI64 ||
+             (dtype == DType::kI32 && !IsFloating(node.dtype));
+    doubles |= dtype == DType::kF64;
+  }
+  // A cast between integers wraps, where a store would saturate.
+  if (op == Opcode::kCast && ElementBytes(node.dtype) == 1 &&
+      node.dtype != DType::kBool) {
+    const DType from = nodes[node.inputs[0]].dtype;
+    exact |= !IsFloating(from) && from != node.dtype;
+  }
+  if (op == Opcode::kSelect && node.dtype == DType::kI32) exact = true;
+  return exact ? DType::kI64 : doubles ? DType::kF64 : DType::kF32;
 }
 
 }  // namespace jitkern::graph

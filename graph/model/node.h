@@ -5,27 +5,24 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "graph/model/index.h"
 #include "graph/model/opcode.h"
+#include "jitkern/attention.h"
 #include "jitkern/catalog.h"
 #include "jitkern/gemm.h"
 
 namespace jitkern::graph {
 
-// The dtypes that kernels compute in.
+// The dtypes that fused kernels compute in.
 constexpr bool IsComputeType(DType dtype) {
   return dtype == DType::kF32 || dtype == DType::kF64;
 }
-
-struct Constant {
-  const void* data = nullptr;
-  std::shared_ptr<const void> owner = nullptr;  // of the data, if it has one
-  std::optional<PackedWeights> packed = std::nullopt;  // in place of the data
-};
 
 // A kernel of the catalog that does not fuse.
 struct Callee {
@@ -34,51 +31,56 @@ struct Callee {
   std::vector<Attribute> attributes;
 };
 
+struct Constant {
+  const void* data = nullptr;
+  std::shared_ptr<const void> owner = nullptr;  // of the data, if it has one
+  std::optional<PackedWeights> packed = std::nullopt;  // in place of the data
+};
+
+// How a constant b is packed and multiplied.
 struct ProductOptions {
   bool operator==(const ProductOptions&) const = default;
 
-  bool transpose_b = false;
-  // How a constant b is packed.
   DType weights = DType::kF32;
   WeightFormat format = WeightFormat::kPlain;
   Compute compute = Compute::kF32;
 };
 
-// As in AttentionDesc.
-struct AttentionOptions {
-  float scale = 0;
-  float softcap = 0;
-  int64_t window = 0;
-  bool causal = false;
-};
+using Options = std::variant<Callee, ProductOptions, AttentionDesc>;
 
+// A value is dense and row-major, unless it is a view.
 struct Node {
+  template <class T>
+  const T& Get() const {
+    return std::get<T>(*options);
+  }
+
   Opcode op;
   std::vector<int> inputs = {};  // earlier nodes
   int code = 0;
-  int axis = 0;  // counted from the last
   double number = 0;
   std::vector<int64_t> list = {};  // of sizes
-  ProductOptions product = {};
-  AttentionOptions attention = {};
   std::shared_ptr<const Constant> constant = nullptr;
-  std::shared_ptr<const Callee> callee = nullptr;
+  std::shared_ptr<const Options> options = nullptr;
   DType dtype = DType::kF32;
   Shape shape = {};          // of sizes
-  bool is_constant = false;  // whether Compile can know its value
-  // Set by the compiler: see compile/schedule.h.
-  int guard = 0;
+  bool is_constant = false;  // whether Compile works out its value
   std::string name = {};
 };
 
-inline bool IsPacked(const Node& node) {
-  return node.constant != nullptr && node.constant->packed;
+// Whether no stage computes it.
+inline bool IsGiven(const Node& node) {
+  return IsLeaf(node.op) || node.is_constant;
 }
 
-// Whether a matmul by it packs it in advance.
+// Whether a product by it packs it in advance.
 inline bool IsWeights(const Node& node) {
   return node.is_constant && node.shape.rank() == 2;
 }
+
+// What a fusable node computes in: kF32 or kF64 in a generated kernel, or else
+// kI64, where neither would be exact.
+DType ComputeTypeOf(const Node& node, std::span<const Node> nodes);
 
 inline Node RowFormulaNode(KernelType type, std::vector<int> inputs) {
   return {.op = Opcode::kRowFormula, .inputs = std::move(inputs), .code = type};
@@ -88,7 +90,7 @@ inline Node RowFormulaNode(KernelType type, std::vector<int> inputs) {
 std::string OperatorName(const Node& node);
 
 // Its name or its number, or else `index` as "%12".
-std::string Label(const Node& node, int index);
+std::string Label(std::span<const Node> nodes, int index);
 
 }  // namespace jitkern::graph
 

@@ -10,8 +10,8 @@ enum class OpClass : uint8_t {
   kLeaf,         // has no inputs
   kElementwise,  // broadcasts its inputs
   kComparison,   // elementwise, and gives 1 or 0
-  kRowwise,      // maps each line of its first input to a line
-  kReduction,    // maps each line to one value
+  kRowwise,      // maps each row of its first input to a row
+  kReduction,    // maps each row to one value
   kView,         // reads its input's memory in another way
   kAssembly,     // its inputs are written into its memory
   kUnfused,      // belongs to a stage of its own
@@ -19,78 +19,69 @@ enum class OpClass : uint8_t {
 
 // X(enumerator, name, class). The comments refer to the fields of Node.
 // clang-format off
-#define JITKERN_GRAPH_OPCODES(X)                                         \
-  /* input number `code` */                                              \
-  X(kInput, "input", kLeaf)                                              \
-  /* `constant` */                                                       \
-  X(kConstant, "constant", kLeaf)                                        \
-  /* `number`, which takes the dtype of its user */                      \
-  X(kNumber, "constant", kLeaf)                                          \
-  X(kAdd, "add", kElementwise)                                           \
-  X(kSub, "sub", kElementwise)                                           \
-  X(kMul, "mul", kElementwise)                                           \
-  X(kDiv, "div", kElementwise)                                           \
-  X(kNeg, "neg", kElementwise)                                           \
-  X(kAbs, "abs", kElementwise)                                           \
-  X(kMin, "min", kElementwise)                                           \
-  X(kMax, "max", kElementwise)                                           \
-  X(kPow, "pow", kElementwise)                                           \
-  X(kFloor, "floor", kElementwise)                                       \
-  X(kCeil, "ceil", kElementwise)                                         \
-  X(kRound, "round", kElementwise)                                       \
-  X(kSqrt, "sqrt", kElementwise)                                         \
-  X(kRsqrt, "rsqrt", kElementwise)                                       \
-  X(kLog, "log", kElementwise)                                           \
-  X(kErf, "erf", kElementwise)                                           \
-  X(kSin, "sin", kElementwise)                                           \
-  X(kCos, "cos", kElementwise)                                           \
-  X(kSelect, "select", kElementwise)                                     \
-  /* of the KernelType `code` */                                         \
-  X(kActivate, "activation", kElementwise)                               \
-  /* to `dtype`, which may be that of its input */                       \
-  X(kCast, "cast", kElementwise)                                         \
-  X(kLess, "less", kComparison)                                          \
-  X(kLessEqual, "less_equal", kComparison)                               \
-  X(kEqual, "equal", kComparison)                                        \
-  X(kNotEqual, "not_equal", kComparison)                                 \
-  /* These and kRowFormula work along `axis`. */                         \
-  X(kRowSum, "row_sum", kReduction)                                      \
-  X(kRowMean, "row_mean", kReduction)                                    \
-  X(kRowMax, "row_max", kReduction)                                      \
-  X(kRowMin, "row_min", kReduction)                                      \
-  /* (x) or (x, parameter): that of the KernelType `code` */             \
-  X(kRowFormula, "row_formula", kRowwise)                                \
-  X(kReshape, "reshape", kView)                                          \
-  /* its axis i is axis `list[i]` of its input */                        \
-  X(kTranspose, "transpose", kView)                                      \
-  /* along `axis`; `list` is the start and the step */                   \
-  X(kSlice, "slice", kView)                                              \
-  X(kExpand, "expand", kView)                                            \
-  /* along `axis` */                                                     \
-  X(kConcat, "concat", kAssembly)                                        \
-  /* (choice, branches...) */                                            \
-  X(kSwitch, "switch", kAssembly)                                        \
-  /* its input, with the axes in the order of `list`; `shape` is dense */\
-  X(kArrange, "arrange", kAssembly)                                      \
-  /* (index): one of `code` branches */                                  \
-  X(kChoose, "choose", kUnfused)                                         \
-  /* the sizes in `list`, as i64 */                                      \
-  X(kSizes, "sizes", kUnfused)                                           \
-  /* `list` is the start and the step */                                 \
-  X(kRange, "range", kUnfused)                                           \
-  /* (table, indices), along `axis` */                                   \
-  X(kGather, "gather", kUnfused)                                         \
-  /* (a, b...): by all the b side by side, as `product` says */          \
-  X(kMatMul, "matmul", kUnfused)                                         \
-  /* (a, b, gate): times the activation `code` of a * gate */            \
-  X(kGatedMatMul, "gated_matmul", kUnfused)                              \
-  /* (a, b, a's zero point, b's zero point) */                           \
-  X(kIntegerMatMul, "matmul_integer", kUnfused)                          \
-  /* (q, k, v) or (q, k, v, mask), as `attention` says */                \
-  X(kAttention, "attention", kUnfused)                                   \
-  /* of `callee`; a kResult holds each output */                         \
-  X(kCall, "call", kUnfused)                                             \
-  /* output number `code` of its input */                                \
+#define JITKERN_GRAPH_OPCODES(X)                                        \
+  /* input number `code` */                                             \
+  X(kInput, "input", kLeaf)                                             \
+  /* `constant` */                                                      \
+  X(kConstant, "constant", kLeaf)                                       \
+  /* `number`, which takes the dtype of its user */                     \
+  X(kNumber, "constant", kLeaf)                                         \
+  X(kAdd, "add", kElementwise)                                          \
+  X(kSub, "sub", kElementwise)                                          \
+  X(kMul, "mul", kElementwise)                                          \
+  X(kDiv, "div", kElementwise)                                          \
+  X(kNeg, "neg", kElementwise)                                          \
+  X(kAbs, "abs", kElementwise)                                          \
+  X(kMin, "min", kElementwise)                                          \
+  X(kMax, "max", kElementwise)                                          \
+  X(kPow, "pow", kElementwise)                                          \
+  X(kFloor, "floor", kElementwise)                                      \
+  X(kCeil, "ceil", kElementwise)                                        \
+  X(kRound, "round", kElementwise)                                      \
+  X(kSqrt, "sqrt", kElementwise)                                        \
+  X(kRsqrt, "rsqrt", kElementwise)                                      \
+  X(kLog, "log", kElementwise)                                          \
+  X(kErf, "erf", kElementwise)                                          \
+  X(kSin, "sin", kElementwise)                                          \
+  X(kCos, "cos", kElementwise)                                          \
+  X(kSelect, "select", kElementwise)                                    \
+  /* of the KernelType `code` */                                        \
+  X(kActivate, "activation", kElementwise)                              \
+  /* to `dtype`; a copy, if its input has that already */               \
+  X(kCast, "cast", kElementwise)                                        \
+  X(kLess, "less", kComparison)                                         \
+  X(kLessEqual, "less_equal", kComparison)                              \
+  X(kEqual, "equal", kComparison)                                       \
+  X(kNotEqual, "not_equal", kComparison)                                \
+  X(kRowSum, "row_sum", kReduction)                                     \
+  X(kRowMean, "row_mean", kReduction)                                   \
+  X(kRowMax, "row_max", kReduction)                                     \
+  X(kRowMin, "row_min", kReduction)                                     \
+  /* (x) or (x, parameter): that of the KernelType `code` */            \
+  X(kRowFormula, "row_formula", kRowwise)                               \
+  /* of a node that is none: `list` is the strides, then the offset */  \
+  X(kView, "view", kView)                                               \
+  /* along the axis `code` */                                           \
+  X(kConcat, "concat", kAssembly)                                       \
+  /* (choice, branches...) */                                           \
+  X(kSwitch, "switch", kAssembly)                                       \
+  /* (index): one of `code` branches */                                 \
+  X(kChoose, "choose", kUnfused)                                        \
+  /* its elements are the sizes in `list` */                            \
+  X(kSizes, "sizes", kUnfused)                                          \
+  /* `list` is the start and the step */                                \
+  X(kRange, "range", kUnfused)                                          \
+  /* (table, indices), along the axis `code` */                         \
+  X(kGather, "gather", kUnfused)                                        \
+  /* (a, b), as ProductOptions say */                                   \
+  X(kMatMul, "matmul", kUnfused)                                        \
+  /* (a, b, a's zero points, b's zero points) */                        \
+  X(kIntegerMatMul, "matmul_integer", kUnfused)                         \
+  /* (q, k, v) or (q, k, v, mask), as an AttentionDesc says */          \
+  X(kAttention, "attention", kUnfused)                                  \
+  /* of a Callee; a kResult holds each output */                        \
+  X(kCall, "call", kUnfused)                                            \
+  /* output number `code` of its input */                               \
   X(kResult, "result", kUnfused)
 // clang-format on
 
@@ -131,12 +122,19 @@ constexpr bool IsReduction(Opcode op) {
 constexpr bool IsRowwise(Opcode op) {
   return ClassOf(op) == OpClass::kRowwise || IsReduction(op);
 }
-constexpr bool IsView(Opcode op) { return ClassOf(op) == OpClass::kView; }
+constexpr bool IsFusable(Opcode op) {
+  return IsElementwise(op) || IsRowwise(op);
+}
 constexpr bool IsAssembly(Opcode op) {
   return ClassOf(op) == OpClass::kAssembly;
 }
-constexpr bool IsMatMul(Opcode op) {
-  return op == Opcode::kMatMul || op == Opcode::kGatedMatMul;
+// Whether it is memory that other nodes write.
+constexpr bool IsAlias(Opcode op) {
+  return op == Opcode::kView || IsAssembly(op);
+}
+// Whether GEMM computes it, block by block.
+constexpr bool IsProduct(Opcode op) {
+  return op == Opcode::kMatMul || op == Opcode::kIntegerMatMul;
 }
 
 }  // namespace jitkern::graph

@@ -1,14 +1,16 @@
-// Finds Softmax, LayerNorm and RMSNorm where they are written out. Their row
-// formulas need no more passes over a row, and are at least as accurate.
+// Finds Softmax, LayerNorm, RMSNorm, GELU and SiLU where they are written out.
+// Their own formulas are faster, and at least as accurate.
 #ifndef JITKERN_GRAPH_MODEL_PATTERNS_H_
 #define JITKERN_GRAPH_MODEL_PATTERNS_H_
+
+#include <optional>
 
 #include "graph/model/model.h"
 
 namespace jitkern::graph {
 
-// As Model::Add, but gives the pattern's own node if `node` completes one.
-int AddMatchingPatterns(Model& model, Node node);
+// The pattern's own node, if `node`, which has its type, completes one.
+std::optional<int> MatchPattern(Model& model, const Node& node);
 
 }  // namespace jitkern::graph
 

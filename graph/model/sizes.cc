@@ -52,8 +52,8 @@ std::optional<Term> Over(Term term, const Term& divisor) {
 
 }  // namespace
 
-Shape WithSize(Shape shape, int axes, int64_t size) {
-  if (axes < shape.rank()) shape[shape.rank() - 1 - axes] = size;
+Shape WithRowLength(Shape shape, int64_t length) {
+  if (shape.rank() > 0) shape[shape.rank() - 1] = length;
   return shape;
 }
 
@@ -265,6 +265,42 @@ int64_t Sizes::Elements(const Shape& shape) {
   return product;
 }
 
+Shape Sizes::DenseStrides(const Shape& shape) {
+  Shape strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    const int64_t size = Resolve(shape[axis]);
+    strides[axis] = size == 1 ? 0 : stride;
+    // A stride of 0 would say that the axis repeats one element.
+    if (size != 0 && axis > 0) stride = Product(stride, size);
+  }
+  return strides;
+}
+
+int64_t Sizes::BroadcastStride(int64_t size, int64_t wanted, int64_t stride) {
+  size = Resolve(size);
+  if (size == 1) return 0;
+  if (size == Resolve(wanted) || !TraitsOf(size).stretchable) {
+    return Resolve(stride);
+  }
+  return Product(stride, Min(Max(Difference(size, 1), 0), 1));
+}
+
+bool Sizes::IsStretchFactor(int64_t stride) const {
+  if (!IsExpression(stride)) return false;
+  const Expression& expression = expressions_[ExpressionIndex(stride)];
+  return expression.kind == Expression::kMin &&
+         expression.terms[0].factors[1] == 1;
+}
+
+int64_t Sizes::NonNegative(int64_t size) {
+  if (IsNonNegative(size)) return Resolve(size);
+  const int64_t clamped = Max(size, 0);
+  if (ValueOf(size)) Fail("the size ", *ValueOf(size), " is negative");
+  Require({Resolve(size), clamped, false, "a size must not be negative"});
+  return clamped;
+}
+
 int64_t Sizes::Stretched(std::span<const int64_t> sizes) {
   std::vector<int64_t> all;
   const auto add = [&all](int64_t size) {
@@ -355,6 +391,13 @@ bool Sizes::Equate(int64_t a, int64_t b, const char* demand) {
   const int64_t gap = Difference(a, b);
   if (ValueOf(gap)) return false;
   Require({a, b, false, demand});
+  // From here on the older stands for both, unless the newer is a polynomial,
+  // which later arithmetic would build again.
+  if (const int64_t newer = std::min(a, b);
+      expressions_[ExpressionIndex(newer)].kind != Expression::kPolynomial) {
+    Substitute(newer, std::max(a, b));
+    return true;
+  }
   // What is left after equal terms cancel may be two axes.
   const Terms terms = TermsOf(gap);
   const auto is_axis = [](const Term& term) {

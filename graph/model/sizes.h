@@ -5,6 +5,7 @@
 #ifndef JITKERN_GRAPH_MODEL_SIZES_H_
 #define JITKERN_GRAPH_MODEL_SIZES_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -41,8 +42,7 @@ inline int64_t FromEnd(const Shape& shape, int axes) {
   return axes < shape.rank() ? shape[shape.rank() - 1 - axes] : 1;
 }
 inline int64_t RowLength(const Shape& shape) { return FromEnd(shape, 0); }
-// With `size` as its size `axes` axes before the last, if it has that axis.
-Shape WithSize(Shape shape, int axes, int64_t size);
+Shape WithRowLength(Shape shape, int64_t length);
 // Without its last `axes` axes.
 Shape Leading(const Shape& shape, int axes);
 Shape Joined(const Shape& outer, const Shape& inner);
@@ -114,6 +114,14 @@ class Sizes {
   int64_t Min(int64_t a, int64_t b);
   int64_t Max(int64_t a, int64_t b);
   int64_t Elements(const Shape& shape);
+  // Those of a dense, row-major value.
+  Shape DenseStrides(const Shape& shape);
+  // The stride of an axis of `size`, when it is broadcast to `wanted`.
+  int64_t BroadcastStride(int64_t size, int64_t wanted, int64_t stride);
+  // Whether it is such a stride, of an axis whose elements are neighbours.
+  bool IsStretchFactor(int64_t stride) const;
+  // `size`, which it requires not to be negative. Throws if it is known to be.
+  int64_t NonNegative(int64_t size);
 
   // Requires them to be equal. False if they are known to differ.
   bool Equate(int64_t a, int64_t b, const char* demand = "sizes must agree");

@@ -6,6 +6,7 @@
 
 #include "graph/model/limits.h"
 #include "graph/run/parallel_call.h"
+#include "jit/base/status.h"
 
 namespace jitkern::graph {
 namespace {
@@ -29,23 +30,23 @@ void Initialize(const Initializer& initializer, std::span<ConstTensor> inputs,
 
 }  // namespace
 
-Status RunCall(const CallStage& call, const Frame& frame,
-               const Executor& executor) {
-  ConstTensor inputs[kMaxCallOperands];
-  Tensor outputs[kMaxCallOperands];
-  const auto view = [&frame](const PlacedTensor& placed) {
-    return Tensor(frame.Address(placed.location), placed.type.dtype,
-                  frame.Sizes(placed.type.shape));
+void CallStage::Run(const Frame& frame, const Executor& executor) const {
+  ConstTensor sources[kMaxCallOperands];
+  Tensor targets[kMaxCallOperands];
+  const auto view = [&frame](const Placed& placed) {
+    return Tensor(frame.Address(placed), placed.dtype,
+                  frame.Sizes(placed.shape));
   };
-  std::ranges::transform(call.inputs, inputs, view);
-  std::ranges::transform(call.outputs, outputs, view);
-  for (const Initializer& initializer : call.initializers) {
-    Initialize(initializer, {inputs, call.inputs.size()},
-               outputs[initializer.output]);
+  std::ranges::transform(inputs, sources, view);
+  std::ranges::transform(outputs, targets, view);
+  for (const Initializer& initializer : initializers) {
+    Initialize(initializer, {sources, inputs.size()},
+               targets[initializer.output]);
   }
-  return CallInParallel(call.kernel, {inputs, call.inputs.size()},
-                        {outputs, call.outputs.size()}, call.attributes,
-                        executor);
+  const Status status =
+      CallInParallel(kernel, {sources, inputs.size()},
+                     {targets, outputs.size()}, attributes, executor);
+  if (!status.ok()) throw CodedError(status.code(), status.message());
 }
 
 }  // namespace jitkern::graph

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "graph/run/frame.h"
+#include "graph/run/stage.h"
 #include "helper/catalog/registry.h"
 
 namespace jitkern::graph {
@@ -17,16 +17,16 @@ struct Initializer {
   int input = kNowhere;
 };
 
-struct CallStage {
+struct CallStage final : Stage {
+  void Run(const Frame& frame, const Executor& executor) const override;
+  std::string Heading() const override { return "a call"; }
+
   catalog::Kernel kernel;
   std::vector<Attribute> attributes;
-  std::vector<PlacedTensor> inputs = {};
-  std::vector<PlacedTensor> outputs = {};
-  std::vector<Initializer> initializers = {};
+  std::vector<Placed> inputs;  // all dense
+  std::vector<Placed> outputs;
+  std::vector<Initializer> initializers;
 };
-
-Status RunCall(const CallStage& call, const Frame& frame,
-               const Executor& executor);
 
 }  // namespace jitkern::graph
 

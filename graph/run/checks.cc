@@ -74,22 +74,17 @@ void CheckCount(const char* role, const std::vector<Port>& ports,
        ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given);
 }
 
-void CheckDerived(const Plan& plan, const Frame& frame,
-                  const DerivedSize& size) {
-  const auto [input, axis, offset, divisor] = Symbol::Of(size.symbol);
-  const int64_t rest = frame.inputs[input].shape()[axis] - offset;
-  if (rest >= 0 && rest % divisor == 0 &&
-      rest / divisor == frame.Size(size.equal_to)) {
+void CheckCondition(const Plan& plan, const Frame& frame,
+                    const Condition& condition) {
+  const auto [size, wanted, or_one, demand] = condition;
+  if (frame.Size(size) == frame.Size(wanted) ||
+      (or_one && frame.Size(size) == 1))
     return;
-  }
-  std::string wanted = "a whole number from 0";
-  if (size.equal_to != size.symbol) {
-    wanted = Concat(frame.Size(size.equal_to));
-    if (IsSymbol(size.equal_to))
-      wanted += " like " + SizeText(plan, size.equal_to);
-  }
-  Input(plan, frame, input)
-      .RefuseShape(Concat(SizeText(plan, size.symbol), " must be ", wanted));
+  const auto text = [&](int64_t own) {
+    return IsSymbol(own) ? Concat(SizeText(plan, own), " = ", frame.Size(own))
+                         : Concat(own);
+  };
+  Fail(demand, ", but ", text(size), " differs from ", text(wanted));
 }
 
 void CheckOverwrite(const Given& output, const Given& input, bool is_safe) {
@@ -116,15 +111,20 @@ void CheckInputs(const Plan& plan, const Frame& frame) {
       const int64_t size = wanted[axis];
       fits = shape[axis] == frame.Size(size);
       if (fits || !IsSymbol(size)) continue;
-      const Symbol first = Symbol::Of(size);
+      const InputAxis first = InputAxis::Of(size);
       input.RefuseShape(Concat("its axis ", axis, " must be ", frame.Size(size),
                                " like axis ", first.axis, " of ",
                                plan.inputs[first.input].name));
     }
     if (!fits) input.RefuseShape("must be " + to_string(input.port.shape));
   }
-  for (const DerivedSize& size : plan.derived_sizes)
-    CheckDerived(plan, frame, size);
+  for (int64_t* value = frame.expressions;
+       const Expression& expression : plan.expressions) {
+    *value++ = expression.Evaluate(
+        [&frame](int64_t size) { return frame.Size(size); });
+  }
+  for (const Condition& condition : plan.conditions)
+    CheckCondition(plan, frame, condition);
 }
 
 bool CheckMemory(const Plan& plan, const Frame& frame,

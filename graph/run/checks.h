@@ -7,7 +7,7 @@
 
 namespace jitkern::graph {
 
-// The inputs' dtypes and shapes.
+// The inputs' dtypes and shapes. Evaluates the frame's expressions.
 void CheckInputs(const Plan& plan, const Frame& frame);
 
 // The outputs' dtypes and shapes, and every address. Returns whether an output

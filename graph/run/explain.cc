@@ -3,6 +3,7 @@
 #include <bit>
 #include <vector>
 
+#include "graph/run/kernel.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
 
@@ -19,14 +20,11 @@ std::string LoopsText(const Plan& plan, const Layout& layout) {
   std::string text;
   for (int loop = static_cast<int>(layout.loops.size()) - 1; loop >= 0;
        --loop) {
-    std::string count;
-    for (const int64_t size : layout.loops[loop]) {
-      count = Concat(SizeText(plan, size), count.empty() ? "" : " * ", count);
-    }
-    AddToList(text, Concat(loop == kColumnLoop ? "columns = "
-                           : loop == kRowLoop  ? "rows = "
-                                               : "batches = ",
-                           count.empty() ? "1" : count));
+    const char* name = loop > kRowLoop ? "batches = "
+                       : (loop == kRowLoop) != layout.across_rows
+                           ? "rows = "
+                           : "columns = ";
+    AddToList(text, name + SizeText(plan, layout.loops[loop]));
   }
   return text;
 }
@@ -67,7 +65,8 @@ class Listing {
     std::string indices = stream.batch_stride != 0 ? "batch" : "";
     if (stream.by_row()) AddToList(indices, "row");
     if (stream.by_column()) AddToList(indices, "column");
-    return Concat(layout_.operands[field - kPointers].label, "[", indices, "]");
+    return Concat(layout_.operands[field - layout_.FirstPointer()].label, "[",
+                  indices, "]");
   }
 
   std::string Instruction(int id) const {
@@ -95,25 +94,51 @@ class Listing {
   const ir::Program& program_;
 };
 
-std::string Heading(const Stage& stage) {
-  if (stage.call) return "a call";
-  if (!stage.matmul) return "fused";
-  const MatMulStage& product = *stage.matmul;
-  return Concat("matmul",
-                product.packed ? Concat(", weights packed as ",
-                                        to_string(product.packed->dtype()))
-                               : "",
-                stage.kernel ? ", with an epilogue" : "");
+std::string FactorText(const Plan& plan, int64_t size, int depth);
+
+// Deep expressions are cut short, as their text could grow exponentially.
+std::string ExpressionText(const Plan& plan, const Expression& expression,
+                           int depth) {
+  constexpr int kMaxDepth = 4;
+  if (depth == kMaxDepth) return "...";
+  const Expression::Kind kind = expression.kind;
+  const bool is_infix =
+      kind == Expression::kPolynomial || kind == Expression::kQuotient;
+  std::string text;
+  for (const auto& [coefficient, factors] : expression.terms) {
+    std::string term = std::abs(coefficient) != 1 || factors.empty()
+                           ? Concat(std::abs(coefficient))
+                           : "";
+    for (const int64_t factor : factors) {
+      AddToList(term, FactorText(plan, factor, depth + 1),
+                !is_infix                       ? ", "
+                : kind == Expression::kQuotient ? " / "
+                                                : " * ");
+    }
+    text += Concat(text.empty()      ? (coefficient < 0 ? "-" : "")
+                   : coefficient < 0 ? " - "
+                                     : " + ",
+                   term);
+  }
+  if (is_infix) return depth > 0 ? Concat("(", text, ")") : text;
+  return Concat(kind == Expression::kMin   ? "min("
+                : kind == Expression::kMax ? "max("
+                                           : "broadcast(",
+                text, ")");
+}
+
+std::string FactorText(const Plan& plan, int64_t size, int depth) {
+  if (!IsSymbol(size)) return Concat(size);
+  if (IsExpression(size))
+    return ExpressionText(plan, plan.expressions[ExpressionIndex(size)], depth);
+  const auto [input, axis] = InputAxis::Of(size);
+  return Concat(plan.inputs[input].name, ".", axis);
 }
 
 }  // namespace
 
 std::string SizeText(const Plan& plan, int64_t size) {
-  if (!IsSymbol(size)) return Concat(size);
-  const auto [input, axis, offset, divisor] = Symbol::Of(size);
-  std::string text = Concat(plan.inputs[input].name, ".", axis);
-  if (offset != 0) text = Concat("(", text, " - ", offset, ")");
-  return divisor == 1 ? text : Concat(text, " / ", divisor);
+  return FactorText(plan, size, 0);
 }
 
 std::string Explain(const Plan& plan) {
@@ -127,18 +152,22 @@ std::string Explain(const Plan& plan) {
   };
   list("input ", plan.inputs, plan.input_bindings);
   list("output ", plan.outputs, plan.output_bindings);
-  for (size_t i = 0; i < plan.stages.size(); ++i) {
-    const Stage& stage = plan.stages[i];
-    text += Concat("\nkernel ", i + 1, ": ", Heading(stage), "\n",
-                   stage.description);
-    if (!stage.kernel) continue;
-    text += Concat(
-        "  IR, ",
-        stage.kernel->is_generated()
-            ? Concat("generated for ", to_string(GetRuntime().target.isa))
-            : "interpreted",
-        "; ", LoopsText(plan, stage.kernel->layout()), ":\n",
-        Listing(*stage.kernel).Text());
+  for (int number = 0; const auto& [stage, guard, description] : plan.steps) {
+    std::string cases;
+    for (const auto [choice, branch] : guard) {
+      AddToList(cases, Concat("choice ", choice, " is ", branch), " or ");
+    }
+    text += Concat("\nkernel ", ++number, ": ", stage->Heading(),
+                   cases.empty() ? "" : ", if ", cases, "\n", description);
+    for (const Kernel* kernel : stage->Kernels()) {
+      text += Concat(
+          "  IR, ",
+          kernel->is_generated()
+              ? Concat("generated for ", to_string(GetRuntime().target.isa))
+              : "interpreted",
+          "; ", LoopsText(plan, kernel->layout()), ":\n",
+          Listing(*kernel).Text());
+    }
   }
   return text;
 }

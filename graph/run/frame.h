@@ -25,18 +25,21 @@ struct Location {
   const void* constant = nullptr;
 };
 
-struct PlacedTensor {
+// A value in memory. Its shape, strides and offset are sizes, in elements.
+struct Placed {
   Location location;
-  TensorType type;  // with symbols
+  DType dtype = DType::kF32;
+  Shape shape = {};
+  Shape strides = {};
+  int64_t offset = 0;
 };
 
 struct Frame {
   int64_t Size(int64_t size) const {
     if (!IsSymbol(size)) return size;
-    const Symbol symbol = Symbol::Of(size);
-    const int64_t length = inputs[symbol.input].shape()[symbol.axis];
-    return symbol.is_derived() ? (length - symbol.offset) / symbol.divisor
-                               : length;
+    if (IsExpression(size)) return expressions[ExpressionIndex(size)];
+    const auto [input, axis] = InputAxis::Of(size);
+    return inputs[input].shape()[axis];
   }
 
   Shape Sizes(Shape shape) const {
@@ -65,11 +68,33 @@ struct Frame {
     return buffers[location.index];
   }
 
+  // Of the element so many after its first. An empty value may be at null.
+  template <class T = void>
+  T* Address(const Placed& value, int64_t elements = 0) const {
+    const uint64_t offset = Size(value.offset) + elements;
+    return reinterpret_cast<T*>(
+        reinterpret_cast<uintptr_t>(Address(value.location)) +
+        offset * ElementBytes(value.dtype));
+  }
+
+  // The offset of the `index`th point, in row-major order, of its first `axes`.
+  int64_t OffsetOf(const Placed& value, int axes, int64_t index) const {
+    int64_t offset = 0;
+    while (index > 0 && axes-- > 0) {
+      const int64_t size = Size(value.shape[axes]);
+      offset += index % size * Size(value.strides[axes]);
+      index /= size;
+    }
+    return offset;
+  }
+
   Span<ConstTensor> inputs;
+  int64_t* expressions;  // room for the value of each
   Span<Tensor> outputs = {};
   bool in_place = false;  // whether some output is also an input
   void** buffers = nullptr;
-  std::span<std::byte> scratch = {};  // which the tasks of a kernel divide
+  int* choices = nullptr;  // of each switch; kNowhere until it is made
+  std::span<std::byte> scratch = {};  // for the current stage
 };
 
 }  // namespace jitkern::graph

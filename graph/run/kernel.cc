@@ -34,12 +34,8 @@ struct Kernel::Job {
     // Unsigned, as a product may wrap before a later factor of zero.
     uint64_t rows = 1;
     for (int loop = 0; loop < loops; ++loop) {
-      uint64_t count = 1;
-      for (const int64_t size : kernel.layout_.loops[loop]) {
-        count *= frame.Size(size);
-      }
-      counts[loop] = static_cast<int64_t>(count);
-      if (loop != kColumnLoop) rows *= count;
+      counts[loop] = frame.Size(kernel.layout_.loops[loop]);
+      if (loop != kColumnLoop) rows *= counts[loop];
     }
     all_rows = static_cast<int64_t>(rows);
     if (HasLongRows()) rows_per_call = 1;
@@ -47,7 +43,8 @@ struct Kernel::Job {
   }
 
   bool HasLongRows() const {
-    return kernel.layout_.reduces && counts[kColumnLoop] >= kLongRow;
+    return kernel.layout_.reduces && !kernel.layout_.across_rows &&
+           counts[kColumnLoop] >= kLongRow;
   }
 
   // A call then takes no more rows than a slot holds.
@@ -80,9 +77,20 @@ struct Kernel::Job {
 
   void Run(const Region& region, int task = 0) const {
     std::byte* const scratch = frame.scratch.data() + task * TaskBytes();
-    int64_t arguments[kPointers + kMaxKernelOperands];
+    const Layout& layout = kernel.layout_;
+    int64_t
+        arguments[kStrideArguments + kMaxKernelStrides + kMaxKernelOperands];
     arguments[kColumnsArgument] = region.columns;
-    arguments[kStrideArgument] = counts[kColumnLoop];
+    for (size_t i = 0; i < layout.strides.size(); ++i) {
+      arguments[kStrideArguments + i] = frame.Size(layout.strides[i]);
+    }
+    const void* code = kernel.code_.get();
+    if (kernel.unstretched_code_ != nullptr &&
+        std::ranges::all_of(layout.stretchable_strides, [this](int64_t stride) {
+          return frame.Size(stride) == 1;
+        })) {
+      code = kernel.unstretched_code_.get();
+    }
     const int64_t end = region.row + region.rows;
     for (int64_t row = region.row; row < end;) {
       int64_t indices[kMaxLoops] = {region.column};
@@ -100,13 +108,13 @@ struct Kernel::Job {
       arguments[kRowsArgument] = rows;
       arguments[kBatchesArgument] = batches;
       SetPointers(row == 0 && region.column == 0 ? nullptr : indices, scratch,
-                  arguments + kPointers);
-      if (kernel.code_ == nullptr) {
+                  arguments + layout.FirstPointer());
+      if (code == nullptr) {
         kernel.Interpret(arguments,
                          scratch + SlotOffset(kernel.layout_.scratch_slots));
       } else {
-        reinterpret_cast<void (*)(const int64_t*)>(
-            const_cast<void*>(kernel.code_.get()))(arguments);
+        reinterpret_cast<void (*)(const int64_t*)>(const_cast<void*>(code))(
+            arguments);
       }
       row += batches * rows;
     }
@@ -115,26 +123,24 @@ struct Kernel::Job {
   // `indices` is null for all zeros.
   void SetPointers(const int64_t* indices, std::byte* scratch,
                    int64_t* pointers) const {
-    for (const Operand& operand : kernel.layout_.operands) {
-      if (operand.location.kind == Location::kScratch) {
-        *pointers++ = std::bit_cast<int64_t>(
-            scratch + SlotOffset(operand.location.index));
+    for (const auto& [value, label] : kernel.layout_.operands) {
+      if (value.location.kind == Location::kScratch) {
+        *pointers++ =
+            std::bit_cast<int64_t>(scratch + SlotOffset(value.location.index));
         continue;
       }
       int64_t offset = 0;
-      for (int loop = loops - 1; indices != nullptr && loop >= 0; --loop) {
-        if (operand.VariesIn(loop)) {
-          offset = offset * counts[loop] + indices[loop];
-        }
+      for (int loop = 0; indices != nullptr && loop < loops; ++loop) {
+        offset += indices[loop] * frame.Size(value.strides[loop]);
       }
-      *pointers++ = std::bit_cast<int64_t>(frame.Address(operand.location)) +
-                    offset * ElementBytes(kernel.program_.precision);
+      *pointers++ = std::bit_cast<int64_t>(frame.Address(value, offset));
     }
   }
 
   // Splits the rows among tasks, or the columns if there are too few rows.
   void RunInParallel(int max_tasks, const Executor& executor) {
     unit_rows = HasLongRows() || !kernel.layout_.reduces ? 1 : kRowsPerUnit;
+    if (kernel.layout_.across_rows) unit_rows = kColumnsPerUnit;
     units = all_rows / counts[kRowLoop] * CeilDiv(counts[kRowLoop], unit_rows);
     by_columns = units < max_tasks && !kernel.program_.columns.is_literal() &&
                  !kernel.layout_.reduces && !kernel.layout_.stores_per_row;
@@ -176,13 +182,15 @@ struct Kernel::Job {
 };
 
 Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
-               Backend backend)
+               const std::optional<ir::Program>& unstretched, Backend backend)
     : layout_(std::move(layout)), program_(std::move(program)) {
-  if (backend == Backend::kBest) {
-    code_ = LoadOwned(name, [this](const Target& target) {
-      return gen::Generate(program_, target);
+  const auto load = [&name](const ir::Program& own) {
+    return LoadOwned(name, [&own](const Target& target) {
+      return gen::Generate(own, target);
     });
-  }
+  };
+  if (backend == Backend::kBest) code_ = load(program_);
+  if (code_ != nullptr && unstretched) unstretched_code_ = load(*unstretched);
   if (code_ != nullptr) return;
   const size_t bytes = interpreter_.emplace(program_).scratch_bytes();
   if (bytes > kStackScratchBytes) {
@@ -190,9 +198,18 @@ Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
   }
 }
 
-Kernel::Scratch Kernel::ScratchFor(const Frame& frame) const {
+size_t Kernel::ScratchBytes(const Frame& frame,
+                            const ScratchRequest& request) const {
+  if (!needs_scratch()) return 0;
   const Job job(*this, frame);
-  return {job.TaskBytes(), TaskCount(job.Cost(), INT_MAX)};
+  const size_t bytes = job.TaskBytes();
+  if (bytes == 0) return 0;
+  const size_t wanted =
+      std::max<size_t>(request.threads, request.extra_bytes / bytes);
+  return bytes *
+         std::min<size_t>({wanted,
+                           static_cast<size_t>(TaskCount(job.Cost(), INT_MAX)),
+                           INT64_MAX / 4 / bytes});
 }
 
 [[gnu::noinline]] void Kernel::Interpret(const int64_t* arguments,
@@ -209,7 +226,7 @@ void Kernel::Run(const Frame& frame, const Region& region) const {
 void Kernel::Run(const Frame& frame, const Executor& executor) const {
   Job job(*this, frame);
   const int64_t columns = job.counts[kColumnLoop];
-  if (columns == 0 && !layout_.stores_per_row) return;
+  if (job.all_rows == 0 || (columns == 0 && !layout_.stores_per_row)) return;
   if (executor.threads() > 1) {
     size_t tasks = TaskCount(job.Cost(), executor.threads());
     if (const size_t bytes = job.TaskBytes(); bytes > 0) {

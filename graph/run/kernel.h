@@ -10,20 +10,19 @@
 #include <string>
 #include <vector>
 
-#include "graph/run/frame.h"
+#include "graph/run/stage.h"
 #include "jit/ir/program.h"
 #include "refer/ir/interpreter.h"
 
 namespace jitkern::graph {
 
-// A kernel's one argument is an array of these, then a pointer for each
-// operand.
+// A kernel's one argument is an array of these, then each of Layout::strides,
+// then a pointer for each operand.
 enum Argument {
   kBatchesArgument,
   kRowsArgument,
   kColumnsArgument,
-  kStrideArgument,
-  kPointers
+  kStrideArguments
 };
 
 // Indices into Layout::loops, which lists the innermost first.
@@ -32,21 +31,24 @@ constexpr int kRowLoop = 1;
 constexpr int kBatchLoop = 2;
 
 struct Operand {
-  bool VariesIn(int loop) const { return (loops >> loop & 1) != 0; }
-
-  Location location;
-  unsigned loops;  // a bit for each loop in which it varies
+  Placed value;  // with a stride for each loop, and no shape
   std::string label;
 };
 
 struct Layout {
-  // For each loop, the sizes whose product is its trip count. There are at
-  // least two loops.
-  std::vector<std::vector<int64_t>> loops;
+  size_t FirstPointer() const { return kStrideArguments + strides.size(); }
+
+  std::vector<int64_t> loops;    // their trip counts; there are at least two
+  std::vector<int64_t> strides;  // those that the code reads at the call
   std::vector<Operand> operands;
+  // The strides along the columns that are 1 unless an axis is stretched.
+  std::vector<int64_t> stretchable_strides;
   int scratch_slots = 0;  // its operands of kind Location::kScratch
   bool stores_per_row = false;
   bool reduces = false;
+  // Whether vectors run across the rows, because those are neighbours in
+  // memory. The IR's rows and columns are then the other way round.
+  bool across_rows = false;
 };
 
 // Rows are counted through all the outer loops.
@@ -57,35 +59,30 @@ struct Region {
   int64_t columns;
 };
 
-// Of each part of a workspace.
-constexpr size_t kWorkspaceAlignment = 64;
-
 // kBest is generated code if that is available, and else the interpreter.
 enum class Backend { kBest, kInterpreter };
 
-class Kernel {
+class Kernel final : public Stage {
  public:
+  // The second program, if any, takes the stretchable strides to be 1.
   Kernel(const std::string& name, Layout layout, ir::Program program,
-         Backend backend);
+         const std::optional<ir::Program>& unstretched, Backend backend);
 
   const Layout& layout() const { return layout_; }
   const ir::Program& program() const { return program_; }
   bool is_generated() const { return code_ != nullptr; }
-
-  // Its share of Frame::scratch, for these sizes.
-  struct Scratch {
-    size_t bytes_per_task;
-    int max_tasks;  // that the work is worth
-  };
-  Scratch ScratchFor(const Frame& frame) const;
   bool needs_scratch() const {
     return layout_.scratch_slots > 0 || interpreter_bytes_ > 0;
   }
 
   // Runs no more tasks than the frame has scratch for.
-  void Run(const Frame& frame, const Executor& executor) const;
+  void Run(const Frame& frame, const Executor& executor) const override;
   // Calls that overlap in time are safe only if it needs no scratch.
   void Run(const Frame& frame, const Region& region) const;
+  size_t ScratchBytes(const Frame& frame,
+                      const ScratchRequest& request) const override;
+  std::string Heading() const override { return "fused"; }
+  std::vector<const Kernel*> Kernels() const override { return {this}; }
 
  private:
   struct Job;
@@ -95,6 +92,7 @@ class Kernel {
   Layout layout_;
   ir::Program program_;
   std::shared_ptr<const void> code_;
+  std::shared_ptr<const void> unstretched_code_;
   std::optional<refer::Interpreter> interpreter_;
   size_t interpreter_bytes_ = 0;  // of scratch, if the stack is too small
 };

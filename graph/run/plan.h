@@ -3,32 +3,29 @@
 #define JITKERN_GRAPH_RUN_PLAN_H_
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "graph/run/call.h"
 #include "graph/run/frame.h"
-#include "graph/run/kernel.h"
-#include "helper/ops/gemm/engine.h"
+#include "graph/run/stage.h"
 #include "jitkern/graph.h"
 
 namespace jitkern::graph {
 
-struct MatMulStage {
-  internal::GemmEngine engine;
-  PlacedTensor a;
-  PlacedTensor b;  // without a location if it is packed
-  std::optional<PackedWeights> packed;
-  Location bias;
-  Location c;
+// That a switch has chosen this branch.
+struct Case {
+  auto operator<=>(const Case&) const = default;
+
+  int choice;
+  int branch;
 };
 
-// A call, a fused kernel, a matmul, or a matmul with a kernel as its epilogue.
-struct Stage {
-  std::unique_ptr<const CallStage> call;
-  std::unique_ptr<const MatMulStage> matmul;
-  std::unique_ptr<const Kernel> kernel;
+// A stage runs if any of these holds, or if there is none.
+using Guard = std::vector<Case>;
+
+struct Step {
+  std::unique_ptr<const Stage> stage;
+  Guard guard;
   std::string description;
 };
 
@@ -46,21 +43,17 @@ struct Binding {
   std::vector<bool> can_overwrite = {};
 };
 
-// A derived symbol, and the size that it must equal, which may be itself.
-struct DerivedSize {
-  int64_t symbol;
-  int64_t equal_to;
-};
-
 struct Plan {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Binding> input_bindings;
   std::vector<Binding> output_bindings;
-  std::vector<DerivedSize> derived_sizes;
-  std::vector<Stage> stages;
+  std::vector<Expression> expressions;
+  std::vector<Condition> conditions;
+  std::vector<Step> steps;
   std::vector<WorkspaceBuffer> buffers;
-  std::vector<std::shared_ptr<const Buffer>> constants;
+  int choices = 0;
+  std::vector<std::shared_ptr<const void>> constants;  // their owners
 };
 
 }  // namespace jitkern::graph

@@ -1,15 +1,64 @@
+#include "graph/run/program.h"
+
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <utility>
 
 #include "graph/run/checks.h"
 #include "graph/run/explain.h"
-#include "graph/run/stages.h"
 #include "graph/run/workspace.h"
 #include "jit/base/status.h"
-#include "jitkern/graph.h"
 
 namespace jitkern {
+namespace graph {
+namespace {
+
+size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
+  // With rows of usual lengths, this serves an executor that comes later.
+  constexpr size_t kExtraScratch = 256 << 10;
+  int64_t expressions[kMaxExpressions];
+  const Frame frame = {
+      .inputs = inputs, .expressions = expressions, .in_place = true};
+  CheckInputs(plan, frame);
+  return WorkspaceBytes(plan, frame, {threads, kExtraScratch});
+}
+
+}  // namespace
+
+void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
+             const Executor& executor, std::span<std::byte> workspace) {
+  int64_t expressions[kMaxExpressions];
+  Frame frame = {inputs, expressions, outputs};
+  CheckInputs(plan, frame);
+  frame.in_place = CheckMemory(
+      plan, frame,
+      {std::bit_cast<uintptr_t>(workspace.data()), workspace.size()});
+  const bool allocates = workspace.data() == nullptr;
+  const size_t bytes =
+      WorkspaceBytes(plan, frame, {allocates ? executor.threads() : 1, 0});
+  std::unique_ptr<std::byte[]> own;
+  if (bytes > 0) {
+    if (allocates) {
+      own = std::make_unique_for_overwrite<std::byte[]>(bytes);
+      workspace = {own.get(), bytes};
+    } else if (workspace.size() < bytes) {
+      Fail("the workspace has ", workspace.size(), " bytes, but must have ",
+           WorkspaceSize(plan, inputs, 1));
+    }
+    AssignWorkspace(plan, workspace, frame);
+  }
+  const auto holds = [&frame](const Case& own) {
+    return frame.choices[own.choice] == own.branch;
+  };
+  for (const Step& step : plan.steps) {
+    if (step.guard.empty() || std::ranges::any_of(step.guard, holds)) {
+      step.stage->Run(frame, executor);
+    }
+  }
+}
+
+}  // namespace graph
 
 Program::Program(std::shared_ptr<const graph::Plan> plan)
     : plan_(std::move(plan)) {}
@@ -17,49 +66,28 @@ Program::Program(std::shared_ptr<const graph::Plan> plan)
 Status Program::Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
                     const Executor& executor, void* workspace,
                     size_t workspace_bytes) const try {
-  graph::Frame frame = {inputs, outputs};
-  graph::CheckInputs(*plan_, frame);
   if (workspace == nullptr && workspace_bytes > 0) {
     Fail("the workspace is null, but has ", workspace_bytes, " bytes");
   }
-  frame.in_place = graph::CheckMemory(
-      *plan_, frame, {std::bit_cast<uintptr_t>(workspace), workspace_bytes});
-  std::unique_ptr<std::byte[]> own;
-  const size_t bytes = graph::WorkspaceBytes(
-      *plan_, frame, workspace == nullptr ? executor.threads() : 1);
-  if (bytes > 0) {
-    if (workspace == nullptr) {
-      own = std::make_unique_for_overwrite<std::byte[]>(bytes);
-      workspace = own.get();
-      workspace_bytes = bytes;
-    } else if (workspace_bytes < bytes) {
-      Fail("the workspace has ", workspace_bytes, " bytes, but must have ",
-           workspace_size(inputs));
-    }
-    graph::AssignWorkspace(
-        *plan_, {static_cast<std::byte*>(workspace), workspace_bytes}, frame);
-  }
-  return RunStages(*plan_, frame, executor);
+  graph::RunPlan(*plan_, inputs, outputs, executor,
+                 {static_cast<std::byte*>(workspace), workspace_bytes});
+  return {};
 } catch (...) {
   return CurrentExceptionAsStatus();
 }
 
 size_t Program::workspace_size(Span<ConstTensor> inputs) const {
-  return workspace_size(inputs, {});
+  return graph::WorkspaceSize(*plan_, inputs, 1);
 }
 
 size_t Program::workspace_size(Span<ConstTensor> inputs,
                                const Executor& executor) const {
-  // With rows of usual lengths, this serves an executor that comes later.
-  constexpr size_t kExtraScratch = 256 << 10;
-  const graph::Frame frame = {.inputs = inputs, .in_place = true};
-  graph::CheckInputs(*plan_, frame);
-  return graph::WorkspaceBytes(*plan_, frame, executor.threads(),
-                               kExtraScratch);
+  return graph::WorkspaceSize(*plan_, inputs, executor.threads());
 }
 
 std::vector<TensorType> Program::output_types(Span<ConstTensor> inputs) const {
-  const graph::Frame frame = {inputs};
+  int64_t expressions[graph::kMaxExpressions];
+  const graph::Frame frame = {inputs, expressions};
   graph::CheckInputs(*plan_, frame);
   std::vector<TensorType> types;
   types.reserve(plan_->outputs.size());
@@ -75,7 +103,7 @@ const std::vector<Port>& Program::inputs() const { return plan_->inputs; }
 const std::vector<Port>& Program::outputs() const { return plan_->outputs; }
 
 int Program::kernel_count() const {
-  return static_cast<int>(plan_->stages.size());
+  return static_cast<int>(plan_->steps.size());
 }
 
 std::string Program::Explain() const { return graph::Explain(*plan_); }

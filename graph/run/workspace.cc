@@ -19,8 +19,11 @@ size_t TableBytes(const Plan& plan, const Frame& frame) {
   const auto is_used = [&frame](const WorkspaceBuffer& buffer) {
     return IsUsed(buffer, frame);
   };
-  if (std::ranges::none_of(plan.buffers, is_used)) return 0;
-  return RoundUp(plan.buffers.size() * sizeof(void*), kWorkspaceAlignment);
+  if (plan.choices == 0 && std::ranges::none_of(plan.buffers, is_used))
+    return 0;
+  return RoundUp(
+      plan.buffers.size() * sizeof(void*) + plan.choices * sizeof(int),
+      kWorkspaceAlignment);
 }
 
 size_t BufferBytes(const WorkspaceBuffer& buffer, const Frame& frame) {
@@ -38,24 +41,13 @@ size_t BufferBytes(const WorkspaceBuffer& buffer, const Frame& frame) {
   return RoundUp(largest, kWorkspaceAlignment);
 }
 
-size_t ScratchBytes(const Stage& stage, const Frame& frame, int threads,
-                    size_t extra_scratch) {
-  if (!stage.kernel || !stage.kernel->needs_scratch()) return 0;
-  const auto [bytes, max_tasks] = stage.kernel->ScratchFor(frame);
-  // An epilogue with scratch runs on one thread.
-  if (bytes == 0 || stage.matmul) return bytes;
-  const size_t wanted = std::max<size_t>(threads, extra_scratch / bytes);
-  return bytes * std::min<size_t>({wanted, static_cast<size_t>(max_tasks),
-                                   kMaxBytes / bytes});
-}
-
 }  // namespace
 
-size_t WorkspaceBytes(const Plan& plan, const Frame& frame, int threads,
-                      size_t extra_scratch) {
+size_t WorkspaceBytes(const Plan& plan, const Frame& frame,
+                      const ScratchRequest& request) {
   size_t bytes = 0;
-  for (const Stage& stage : plan.stages) {
-    bytes = std::max(bytes, ScratchBytes(stage, frame, threads, extra_scratch));
+  for (const Step& step : plan.steps) {
+    bytes = std::max(bytes, step.stage->ScratchBytes(frame, request));
   }
   bytes += TableBytes(plan, frame);
   for (const WorkspaceBuffer& buffer : plan.buffers) {
@@ -73,6 +65,8 @@ void AssignWorkspace(const Plan& plan, std::span<std::byte> workspace,
                                 workspace.size() - kWorkspaceAlignment);
   if (const size_t table_bytes = TableBytes(plan, frame); table_bytes > 0) {
     frame.buffers = reinterpret_cast<void**>(workspace.data());
+    frame.choices = reinterpret_cast<int*>(frame.buffers + plan.buffers.size());
+    std::fill_n(frame.choices, plan.choices, kNowhere);
     workspace = workspace.subspan(table_bytes);
     for (size_t i = 0; i < plan.buffers.size(); ++i) {
       frame.buffers[i] = workspace.data();

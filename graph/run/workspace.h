@@ -1,5 +1,5 @@
-// A workspace holds a table of its buffers' addresses, the buffers, and then
-// scratch for the tasks of fused kernels.
+// A workspace holds a table of its buffers' addresses and its switches'
+// choices, the buffers, and then scratch for one stage at a time.
 #ifndef JITKERN_GRAPH_RUN_WORKSPACE_H_
 #define JITKERN_GRAPH_RUN_WORKSPACE_H_
 
@@ -10,10 +10,9 @@
 
 namespace jitkern::graph {
 
-// The bytes, at any address, with which every kernel can use `threads` threads.
-// Scratch for further threads is included as far as `extra_scratch` bytes go.
-size_t WorkspaceBytes(const Plan& plan, const Frame& frame, int threads,
-                      size_t extra_scratch = 0);
+// The bytes, at any address, with which every stage has the scratch requested.
+size_t WorkspaceBytes(const Plan& plan, const Frame& frame,
+                      const ScratchRequest& request);
 
 // Points the frame into `workspace`, which must suffice for one thread.
 void AssignWorkspace(const Plan& plan, std::span<std::byte> workspace,

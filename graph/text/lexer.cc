@@ -19,7 +19,7 @@ constexpr Spelling kLongSymbols[] = {
     {"<=", "<="},    {">=", ">="},     {"==", "=="},     {"!=", "!="},
     {"**", "**"},    {"\u00d7", "*"},  {"\u00b7", "*"},  {"\u00f7", "/"},
     {"\u2212", "-"}, {"\u2264", "<="}, {"\u2265", ">="}, {"\u2260", "!="}};
-constexpr std::string_view kShortSymbols = "+-*/^<>=(),;?:";
+constexpr std::string_view kShortSymbols = "+-*/^<>=()[],;?:";
 constexpr std::string_view kByteOrderMark = "\ufeff";
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 

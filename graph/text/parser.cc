@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/model/arguments.h"
 #include "graph/model/limits.h"
 #include "graph/model/operators.h"
 #include "graph/text/lexer.h"
@@ -34,7 +35,16 @@ int PrecedenceOf(const Token& token) {
 
 // A construct that waits for its next operand.
 struct Pending {
-  enum Kind { kSign, kInfix, kParenthesis, kThen, kElse, kCall, kAttribute };
+  enum Kind {
+    kSign,
+    kInfix,
+    kParenthesis,
+    kThen,
+    kElse,
+    kCall,
+    kAttribute,
+    kList
+  };
 
   Kind kind;
   Token token;  // errors point at it
@@ -73,8 +83,7 @@ class Parser {
   [[noreturn]] void Expected(std::string_view wanted) const {
     if (next_.Is("^") || next_.Is("**")) {
       lexer_.FailAt(next_.offset,
-                    "there is no power operator; write x * x, square(x), "
-                    "sqrt(x) or exp(y * log(x))");
+                    "there is no power operator; write square(x) or pow(x, y)");
     }
     lexer_.FailAt(next_.offset,
                   Concat("expected ", wanted, ", found ",
@@ -168,6 +177,10 @@ class Parser {
       Open(Pending::kCall, name);
       return Arguments();
     }
+    if (next_.Is("[")) {
+      Open(Pending::kList, next_);
+      return Items();
+    }
     const bool is_sign = next_.Is("+") || next_.Is("-");
     if (!is_sign && !next_.Is("(")) Expected("a name, a number or \"(\"");
     Open(is_sign ? Pending::kSign : Pending::kParenthesis, next_);
@@ -216,8 +229,11 @@ class Parser {
         return std::nullopt;
       case Pending::kElse:
         return Close("select");
+      case Pending::kList:
+        if (!next_.Is("]") && !Accept(",")) Expected("\",\" or \"]\"");
+        return Items();
       case Pending::kAttribute:
-        CloseAttribute(model_[value[0]]);
+        CloseAttribute(value[0]);
         [[fallthrough]];
       case Pending::kCall:
         EndArgument();
@@ -229,12 +245,24 @@ class Parser {
 
   int Variable(const Token& name) {
     return At(name, [&] {
-      if (!model_.Defines(name.text) && Lowercase(name.text) == "inf") {
+      if (model_.Defines(name.text)) return model_.Find(name.text);
+      const std::string word = Lowercase(name.text);
+      if (word == "inf")
         return model_.Number(std::numeric_limits<double>::infinity());
+      // A call may take these in the place of an attribute.
+      if (!pending_.empty() && pending_.back().kind == Pending::kCall) {
+        if (word == "true" || word == "false")
+          return model_.Number(word == "true");
+        if (const std::optional<DType> dtype = FindDType(word);
+            dtype && Lowercase(pending_.back().token.text) == "cast") {
+          return model_.Number(static_cast<int>(*dtype));
+        }
       }
       return model_.Find(name.text);
     });
   }
+
+  Step Items() { return Accept("]") ? Step(Close("[]")) : std::nullopt; }
 
   // Reads the innermost call up to its next formula, or to its end.
   Step Arguments() {
@@ -277,19 +305,37 @@ class Parser {
     return Attribute(name, text);
   }
 
-  void CloseAttribute(const Node& value) {
-    if (value.op != Opcode::kNumber) {
-      lexer_.FailAt(pending_.back().token.offset,
+  void CloseAttribute(int node) {
+    const Pending closed = std::move(pending_.back());
+    pending_.pop_back();
+    std::vector<Attribute>& attributes = pending_.back().attributes;
+    if (const std::optional<double> number = model_.ScalarOf(node)) {
+      attributes.emplace_back(closed.name, *number);
+      return;
+    }
+    std::string list;
+    const std::optional<SizeValues> values = SizeValuesOf(model_, node, true);
+    for (const int64_t size : values.value_or(SizeValues())) {
+      const std::optional<int64_t> value = model_.sizes().ValueOf(size);
+      if (!value) {
+        lexer_.FailAt(
+            closed.token.offset,
+            "an attribute cannot be a dynamic size; give it without its name");
+      }
+      AddToList(list, Concat(*value));
+    }
+    if (!values) {
+      lexer_.FailAt(closed.token.offset,
                     "an attribute cannot depend on a tensor");
     }
-    const std::string_view name = pending_.back().name;
-    pending_.pop_back();
-    pending_.back().attributes.emplace_back(name, value.number);
+    attributes.emplace_back(closed.name, Concat("[", list, "]"));
   }
 
+  // Whether it stands for a number or a list.
   bool IsNumber(std::string_view name) const {
-    return model_.Defines(name) &&
-           model_[model_.Find(name)].op == Opcode::kNumber;
+    if (!model_.Defines(name)) return Lowercase(name) == "inf";
+    const Opcode op = model_[model_.Find(name)].op;
+    return op == Opcode::kNumber || op == Opcode::kSizes;
   }
 
   Model& model_;

@@ -82,10 +82,10 @@ class GemmEngine::Job {
                        split_.part_rows, split_.part_columns)),
         generated_(engine.kernels_.Generated(plan_.kind)) {}
 
-  void Run(const Executor& executor) {
-    if (quant_.integer) {
-      records_.emplace(quant_, args_)
-          .Write(*kernels_.quant, desc_.transpose_a, integers_, executor);
+  void Run(const Executor& executor, bool is_quantized = false) {
+    if (quant_.integer) records_.emplace(quant_, args_);
+    if (quant_.integer && !is_quantized) {
+      records_->Write(*kernels_.quant, desc_.transpose_a, integers_, executor);
     }
     if (split_.tasks > 1) {
       // One captured pointer fits inside a std::function.
@@ -185,11 +185,20 @@ size_t GemmEngine::WorkspaceSize(const GemmArgs& args) const {
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor,
-                     const BlockEpilogue& epilogue) const {
+                     const Extras& extras) const {
   GemmArgs checked = args;
   CheckAndComplete(desc_, storage_, checked);
   if (IsEmpty(checked)) return;
-  Job(*this, checked, nullptr, executor.threads(), epilogue).Run(executor);
+  Job(*this, checked, nullptr, executor.threads(), extras.epilogue)
+      .Run(executor, extras.is_quantized);
+}
+
+void GemmEngine::Run(const IntegerGemmArgs& args, const Executor& executor,
+                     const Extras& extras) const {
+  const GemmArgs checked = Checked(desc_, storage_, args);
+  if (IsEmpty(checked)) return;
+  Job(*this, checked, &args, executor.threads(), extras.epilogue)
+      .Run(executor, extras.is_quantized);
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor) const {

@@ -34,8 +34,17 @@ class GemmEngine {
 
   void Run(const GemmArgs& args, const Executor& executor) const;
   void Run(const IntegerGemmArgs& args, const Executor& executor) const;
+
+  // What a graph brings in place of the description's epilogue.
+  struct Extras {
+    BlockEpilogue epilogue;
+    // Whether the last call left this A in the workspace, for the same layout.
+    bool is_quantized = false;
+  };
   void Run(const GemmArgs& args, const Executor& executor,
-           const BlockEpilogue& epilogue) const;
+           const Extras& extras) const;
+  void Run(const IntegerGemmArgs& args, const Executor& executor,
+           const Extras& extras) const;
 
  private:
   class Job;

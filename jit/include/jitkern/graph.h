@@ -23,6 +23,12 @@
 
 namespace jitkern {
 
+class PackedWeights;
+
+// For Graph::Input: like kDynamic, but where the size turns out to be 1 it is
+// stretched to meet another, as in NumPy.
+inline constexpr int64_t kStretchable = kDynamic + 1;
+
 // Not part of the supported interface.
 namespace graph {
 struct Access;
@@ -104,9 +110,21 @@ class JITKERN_API Graph {
              DType dtype = DType::kF32);
   // Copies `value` at once.
   Node Constant(std::string_view name, const ConstTensor& value);
+  // Takes over the memory of `value`.
+  Node Adopt(std::string_view name, Buffer&& value);
+  // What Gemm packed, in any format, as a matrix of n rows of k floats. It can
+  // be the b of matmul and the table of gather. Its memory is shared.
+  Node Share(std::string_view name, const PackedWeights& weights);
+  // A constant that is not copied. Its memory must stay as it is until the
+  // graphs and programs that use it are gone; the last of them drops `owner`. A
+  // program does not use a matrix that it only multiplies by, having packed it.
+  Node Lend(std::string_view name, const ConstTensor& value,
+            std::shared_ptr<const void> owner = nullptr);
 
   // Statements of the form `name = formula`, between semicolons or newlines.
   void Define(std::string_view text);
+  // Gives `node` a name, for text and for Output.
+  void Name(std::string_view name, Node node);
 
   // An operator of graphs, or a kernel of the catalog. Op gives its first
   // result, and Ops all of them.
@@ -115,22 +133,50 @@ class JITKERN_API Graph {
   std::vector<Node> Ops(std::string_view name, Span<Node> inputs,
                         Span<Attribute> attributes = {});
 
+  // The outputs of `body` for these inputs. Its operators become part of this
+  // graph, and fuse with those around them; its constants are shared.
+  std::vector<Node> Call(const Graph& body, Span<Node> inputs);
+
+  // A new graph, with the same names, in which the input `name` is a constant:
+  // a copy of `value`.
+  Graph Bind(std::string_view name, const ConstTensor& value) const;
+
   // The value that Input, Constant or Define gave this name.
   Node Find(std::string_view name) const;
+  // With kDynamic for each size that is not known yet.
+  TensorType TypeOf(Node node) const;
 
   // The name may be defined later.
   void Output(std::string_view name);
   void Output(Node node);
 
   Program Compile() const;
+  // Leaves the graph empty, also if it throws, and frees each matrix as soon as
+  // it is packed. So the weights are never in memory twice.
+  Program CompileAndClear();
 
  private:
   friend struct graph::Access;
 
   int IndexOf(Node node);
+  int CheckedIndex(Node node) const;
+  std::vector<int> IndicesOf(Span<Node> nodes);
+  std::vector<Node> HandlesOf(const std::vector<int>& indices) const;
 
   std::unique_ptr<graph::Model> model_;
 };
+
+// An operator that graphs have beside the kernels of the catalog.
+struct OperatorInfo {
+  std::string name;
+  std::string summary;
+  std::vector<OperandInfo> inputs;  // only `name` and `optional` are set
+  bool variadic = false;            // the last input repeats
+  // Each may also be given as a further input, in this order.
+  std::vector<std::string> attributes;
+};
+
+JITKERN_API std::vector<OperatorInfo> GraphOperators();
 
 // Adds a copy of `graph` to the catalog, as Register(Operator) does. Call runs
 // it, and other graphs fuse it with the operators around it.

@@ -1,0 +1,221 @@
+#include "graph/compile/stages.h"
+
+#include <utility>
+
+#include "graph/compile/callee.h"
+#include "graph/compile/recorder.h"
+#include "graph/model/views.h"
+#include "graph/run/attention.h"
+#include "graph/run/indices.h"
+#include "graph/run/integers.h"
+#include "helper/ops/gemm/checks.h"
+#include "helper/ops/gemm/pack.h"
+#include "jit/base/narrow_float.h"
+#include "jit/quant/formats.h"
+
+namespace jitkern::graph {
+
+using internal::GemmEngine;
+
+std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
+  const Group& group = fusion_.groups[first];
+  if (group.head == kNowhere)
+    return RecordKernel(fusion_, first, memory_, backend_);
+  switch (node(group.head).op) {
+    case Opcode::kMatMul:
+    case Opcode::kIntegerMatMul: {
+      auto stage = std::make_unique<ProductStage>();
+      stage->a = memory_.Place(node(group.head).inputs[0]);
+      while (first < end) stage->products.push_back(MakeProduct(first++));
+      return stage;
+    }
+    case Opcode::kAttention:
+      return MakeAttention(group.head);
+    case Opcode::kCall:
+      return MakeCall(group);
+    case Opcode::kChoose:
+      return MakeChoose(group.head);
+    case Opcode::kGather:
+      return MakeGather(group.head);
+    case Opcode::kRange:
+    case Opcode::kSizes:
+      return MakeSizes(group.head);
+    default:
+      return MakeIntegers(group.head);
+  }
+}
+
+std::unique_ptr<Stage> StageMaker::MakeAttention(int id) {
+  const std::vector<int>& inputs = node(id).inputs;
+  auto stage = std::make_unique<AttentionStage>(node(id).Get<AttentionDesc>());
+  stage->q = memory_.Place(inputs[0]);
+  stage->k = memory_.Place(inputs[1]);
+  stage->v = memory_.Place(inputs[2]);
+  if (inputs.size() > 3) stage->mask = memory_.Place(inputs[3]);
+  stage->out = memory_.Place(id);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeCall(const Group& group) {
+  const auto& [type, version, attributes] = node(group.head).Get<Callee>();
+  auto stage = std::make_unique<CallStage>();
+  stage->kernel = catalog::Find(type, version);
+  stage->attributes = attributes;
+  for (const int id : node(group.head).inputs)
+    stage->inputs.push_back(memory_.Place(id));
+  for (const int id : group.nodes) stage->outputs.push_back(memory_.Place(id));
+  stage->initializers = InitializersOf(stage->kernel);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeChoose(int id) {
+  auto stage = std::make_unique<ChooseStage>();
+  stage->index = memory_.Place(node(id).inputs[0]);
+  stage->branches = node(id).code;
+  stage->choice = ChoiceOf(id);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeGather(int id) {
+  const int table = node(id).inputs[0];
+  auto stage = std::make_unique<GatherStage>();
+  stage->label = Label(fusion_.nodes, table);
+  stage->axis = node(id).code;
+  if (const PackedWeights* packed = PackedOf(table, false);
+      packed && stage->axis == 0) {
+    stage->packed = *packed;
+    stage->table = {
+        .location = {}, .shape = node(table).shape, .strides = {0, 0}};
+  } else {
+    stage->table = memory_.Place(table);
+  }
+  stage->indices = memory_.Place(node(id).inputs[1]);
+  stage->out = memory_.Place(id);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeIntegers(int id) {
+  const Node& own = node(id);
+  auto stage = std::make_unique<IntegerStage>();
+  stage->op = own.op;
+  stage->domain = IsReduction(own.op) ? node(own.inputs[0]).shape : own.shape;
+  for (const int input : own.inputs) {
+    if (node(input).op != Opcode::kNumber) {
+      stage->inputs.push_back(
+          {memory_.Place(input, stage->domain), std::nullopt});
+      continue;
+    }
+    const bool is_condition =
+        own.op == Opcode::kSelect && stage->inputs.empty();
+    stage->inputs.push_back(
+        {{.location = {}, .dtype = is_condition ? DType::kF64 : own.dtype},
+         node(input).number});
+  }
+  stage->out = memory_.Place(id, stage->domain);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeSizes(int id) {
+  auto stage = std::make_unique<SizesStage>();
+  stage->values = node(id).list;
+  stage->is_range = node(id).op == Opcode::kRange;
+  stage->out = memory_.Place(id);
+  return stage;
+}
+
+const PackedWeights* StageMaker::PackedOf(int id, bool transposed) {
+  Sizes& sizes = memory_.sizes();
+  Strided view = StridedOf(fusion_.nodes, sizes, id);
+  const Node& base = node(view.base);
+  if (base.constant == nullptr || !base.constant->packed ||
+      view.shape.rank() != 2)
+    return nullptr;
+  if (transposed) {
+    std::swap(view.shape[0], view.shape[1]);
+    std::swap(view.strides[0], view.strides[1]);
+  }
+  const bool is_whole =
+      view.shape == base.shape && view.offset == 0 && IsDense(sizes, view);
+  return is_whole ? &*base.constant->packed : nullptr;
+}
+
+Product StageMaker::MakeProduct(int index) {
+  const Group& group = fusion_.groups[index];
+  const Node& head = node(group.head);
+  const int b = head.inputs[1];
+  const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), b);
+  const bool is_weights = IsWeights(node(b));
+  GemmDesc desc = {.n = kDynamic,
+                   .k = is_weights ? view.shape[0] : kDynamic,
+                   .bias = group.bias != kNowhere};
+  const int64_t row_stride = FromEnd(view.strides, 1);
+  desc.transpose_b = RowLength(view.shape) != 1 ? RowLength(view.strides) != 1
+                                                : row_stride == 1;
+  const PackedWeights* packed = PackedOf(b, true);
+  if (head.op == Opcode::kIntegerMatMul) {
+    desc = internal::CheckedIntegerDesc(desc);
+  } else {
+    const auto [weights, format, compute] = head.Get<ProductOptions>();
+    desc.compute = compute;
+    if (format == WeightFormat::kPlain) desc.weights = weights;
+    desc.format = format;
+    if (packed != nullptr && IsGrouped(format)) {
+      const QuantLayout& layout =
+          *GemmEngine::PanelsOf(*packed)->storage.layout;
+      desc.group_size = layout.block;
+      desc.zero_points = layout.offset == OffsetKind::kZeroPoint;
+    }
+    desc = internal::CheckedDesc(desc);
+  }
+  Product product = {GemmEngine(desc)};
+  if (is_weights) {
+    product.packed = packed != nullptr ? *packed : Pack(head, product.engine);
+    product.b.shape = view.shape;
+  } else {
+    product.b = memory_.Place(b);
+  }
+  if (desc.bias) product.bias = memory_.Place(group.bias);
+  if (head.op == Opcode::kIntegerMatMul)
+    product.zero_points = memory_.Place(head.inputs[2]);
+  if (!group.nodes.empty())
+    product.epilogue = RecordKernel(fusion_, index, memory_, backend_);
+  product.c = product.epilogue ? product.epilogue->layout().operands[0].value
+                               : memory_.Place(group.product);
+  return product;
+}
+
+PackedWeights StageMaker::Pack(const Node& product, const GemmEngine& engine) {
+  const bool has_zero_points = product.op == Opcode::kIntegerMatMul;
+  const std::pair key(product.inputs[1],
+                      has_zero_points ? product.inputs[3] : kNowhere);
+  for (auto [at, end] = packings_.equal_range(key); at != end; ++at) {
+    if (GemmEngine::PanelsOf(at->second)->storage == engine.storage())
+      return at->second;
+  }
+  const auto locate = [this](int id) {
+    const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
+    return std::pair(
+        view, static_cast<const char*>(constants_.ValueOf(view.base).data) +
+                  view.offset * ElementBytes(node(id).dtype));
+  };
+  const auto [b, data] = locate(key.first);
+  const bool transposed = engine.desc().transpose_b;
+  internal::WeightSource source = {
+      data,       node(key.first).dtype,
+      b.shape[1], b.shape[0],
+      transposed, std::max(b.strides[transposed], b.shape[!transposed])};
+  if (has_zero_points) {
+    const auto [zeros, values] = locate(key.second);
+    source.scales.assign(source.n, 1);
+    for (int64_t i = 0; i < source.n; ++i) {
+      source.zero_points.push_back(static_cast<float>(
+          ElementAt(values, source.type, i * zeros.strides[0])));
+    }
+  }
+  return packings_
+      .emplace(key, GemmEngine::Share(
+                        PackMatrix(source, engine.storage(), Executor())))
+      ->second;
+}
+
+}  // namespace jitkern::graph

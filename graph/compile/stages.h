@@ -1,0 +1,60 @@
+// Makes the stage for each group of nodes.
+#ifndef JITKERN_GRAPH_COMPILE_STAGES_H_
+#define JITKERN_GRAPH_COMPILE_STAGES_H_
+
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "graph/compile/constants.h"
+#include "graph/compile/fusion.h"
+#include "graph/compile/memory.h"
+#include "graph/run/products.h"
+
+namespace jitkern::graph {
+
+class StageMaker {
+ public:
+  StageMaker(const Fusion& fusion, Memory& memory, Constants& constants,
+             Backend backend)
+      : fusion_(fusion),
+        memory_(memory),
+        constants_(constants),
+        backend_(backend) {}
+
+  // For the groups from `first` to `end`, which are several only for products.
+  std::unique_ptr<Stage> Make(int first, int end);
+
+  // The number that a kChoose node has in the frame.
+  int ChoiceOf(int node) {
+    return choices_.emplace(node, choices_.size()).first->second;
+  }
+  int choices() const { return static_cast<int>(choices_.size()); }
+
+ private:
+  const Node& node(int id) const { return fusion_.nodes[id]; }
+
+  std::unique_ptr<Stage> MakeAttention(int id);
+  std::unique_ptr<Stage> MakeCall(const Group& group);
+  std::unique_ptr<Stage> MakeChoose(int id);
+  std::unique_ptr<Stage> MakeGather(int id);
+  std::unique_ptr<Stage> MakeIntegers(int id);
+  std::unique_ptr<Stage> MakeSizes(int id);
+  Product MakeProduct(int index);
+  // Null unless `id` is all of a packed matrix, as it is or else transposed.
+  const PackedWeights* PackedOf(int id, bool transposed);
+  PackedWeights Pack(const Node& product, const internal::GemmEngine& engine);
+
+  const Fusion& fusion_;
+  Memory& memory_;
+  Constants& constants_;
+  const Backend backend_;
+  std::map<int, int> choices_;
+  // By the matrix and its zero points.
+  std::multimap<std::pair<int, int>, PackedWeights> packings_;
+};
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_COMPILE_STAGES_H_

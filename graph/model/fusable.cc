@@ -1,0 +1,156 @@
+#include "graph/model/fusable.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "graph/model/formulas.h"
+#include "graph/model/inference.h"
+#include "graph/model/patterns.h"
+#include "graph/model/size_values.h"
+#include "graph/model/views.h"
+#include "jit/base/narrow_float.h"
+
+namespace jitkern::graph {
+namespace {
+
+bool IsNumber(const Model& model, int node) {
+  return model[node].op == Opcode::kNumber;
+}
+
+// Nothing unless every input is a scalar.
+std::optional<double> FoldScalars(const Model& model, const Node& node) {
+  std::vector<double> numbers;
+  for (const int input : node.inputs) {
+    const std::optional<double> number = model.ScalarOf(input);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return Fold(node, numbers);
+}
+
+// Small whole powers are products, which are faster and as accurate.
+std::optional<int> PowerAsProducts(Model& model, const Node& node) {
+  if (node.op != Opcode::kPow || !IsNumber(model, node.inputs[1])) {
+    return std::nullopt;
+  }
+  const int x = node.inputs[0];
+  const double exponent = model[node.inputs[1]].number;
+  if (exponent == 1) return x;
+  if (exponent != 2 && exponent != 3) return std::nullopt;
+  const int square = AddFusable(model, Opcode::kMul, {x, x});
+  return exponent == 2 ? square : AddFusable(model, Opcode::kMul, {square, x});
+}
+
+// What `operand`, which broadcasts to `from`, is when that is reshaped to `to`.
+std::optional<int> Reshaped(Model& model, int operand, const Shape& from,
+                            const Shape& to) {
+  const Shape shape = model.ShapeOf(operand);
+  if (IsNumber(model, operand) || shape.rank() == 0) return operand;
+  if (shape.elements() == 1) return ReshapeInPlace(model, operand, {});
+  if (SameExtents(shape, from)) return ReshapeInPlace(model, operand, to);
+  if (RowLength(from) != RowLength(to)) return std::nullopt;
+  if (SameExtents(shape, {RowLength(from)})) {
+    return ReshapeInPlace(model, operand, {RowLength(to)});
+  }
+  if (!SameExtents(shape, WithRowLength(from, 1))) return std::nullopt;
+  return ReshapeInPlace(model, operand, WithRowLength(to, 1));
+}
+
+// A node on a reshaped or transposed result is computed in that result's own
+// layout, and then viewed. So it joins the kernel that gives the result, and a
+// layout lasts from one product to the next.
+std::optional<int> AddBehindView(Model& model, const Node& node) {
+  const bool rowwise = IsRowwise(node.op);
+  const Shape domain = rowwise ? model.ShapeOf(node.inputs[0]) : node.shape;
+  for (const int driver : node.inputs) {
+    if (model[driver].op != Opcode::kView || model.ShapeOf(driver) != domain ||
+        IsGiven(model[model[driver].inputs[0]])) {
+      continue;
+    }
+    const std::optional<Shape> order = DenseOrder(model, driver);
+    if (!order || (rowwise && RowLength(*order) != order->rank() - 1)) continue;
+    Node moved = {.op = node.op, .code = node.code, .dtype = node.dtype};
+    if (!std::ranges::is_sorted(*order)) {
+      for (const int input : node.inputs) {
+        moved.inputs.push_back(
+            model[input].shape.rank() == 0
+                ? input
+                : Transpose(model, WithRank(model, input, order->rank()),
+                            *order));
+      }
+      return Transpose(model, AddFusable(model, moved), Inverse(*order));
+    }
+    const Shape own = model.ShapeOf(model[driver].inputs[0]);
+    if (rowwise && (own.rank() == 0 || RowLength(own) != RowLength(domain))) {
+      continue;
+    }
+    for (const int input : node.inputs) {
+      const std::optional<int> operand = Reshaped(model, input, domain, own);
+      if (operand) moved.inputs.push_back(*operand);
+    }
+    if (moved.inputs.size() < node.inputs.size()) continue;
+    return Reshape(model, AddFusable(model, moved), node.shape);
+  }
+  return std::nullopt;
+}
+
+// Numbers go into the code, and into patterns.
+void InlineScalars(Model& model, Node& node) {
+  const auto is_whole = [&](int input) {
+    return !model.ScalarOf(input) && model[input].dtype == node.dtype &&
+           model[input].shape.rank() == node.shape.rank();
+  };
+  const bool selects = node.op == Opcode::kSelect;
+  if (std::none_of(node.inputs.begin() + selects, node.inputs.end(),
+                   is_whole)) {
+    return;
+  }
+  for (int& input : node.inputs) {
+    const std::optional<double> number = model.ScalarOf(input);
+    if (number && !IsNumber(model, input)) input = model.Number(*number);
+  }
+}
+
+}  // namespace
+
+int AddFusable(Model& model, Node node) {
+  const bool is_elementwise = IsElementwise(node.op);
+  if (is_elementwise && std::ranges::all_of(node.inputs, [&](int input) {
+        return IsNumber(model, input);
+      })) {
+    if (node.op != Opcode::kCast)
+      return model.Number(*FoldScalars(model, node));
+    node.inputs[0] = model.Typed(node.inputs[0], DType::kF64);
+  }
+  InferFusable(model, node);
+  if (const std::optional<int> folded = FoldSizeValues(model, node))
+    return *folded;
+  if (is_elementwise && IsFloating(node.dtype)) {
+    if (const std::optional<double> number = FoldScalars(model, node)) {
+      return model.Scalar(*number, node.dtype, node.shape);
+    }
+    InlineScalars(model, node);
+  }
+  std::optional<int> simpler = PowerAsProducts(model, node);
+  if (!simpler) simpler = AddBehindView(model, node);
+  if (!simpler) simpler = MatchPattern(model, node);
+  return simpler ? *simpler : model.Add(std::move(node));
+}
+
+int Activate(Model& model, KernelType type, int x) {
+  if (type == kVIdentity || type == kVCopy) return x;
+  if (type == kVSquare) return AddFusable(model, Opcode::kMul, {x, x});
+  if (type == kVRelu && !IsFloating(model[x].dtype)) {
+    return AddFusable(model, Opcode::kMax, {x, model.Number(0)});
+  }
+  return AddFusable(model,
+                    {.op = Opcode::kActivate, .inputs = {x}, .code = type});
+}
+
+int Cast(Model& model, int x, DType dtype) {
+  if (model[x].dtype == dtype && !IsNumber(model, x)) return x;
+  return AddFusable(model,
+                    {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype});
+}
+
+}  // namespace jitkern::graph

@@ -1,0 +1,131 @@
+#include "graph/model/operator_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "graph/model/fusable.h"
+#include "graph/operators/movement.h"
+#include "graph/operators/products.h"
+#include "graph/operators/reductions.h"
+#include "helper/catalog/name.h"
+
+namespace jitkern::graph {
+namespace {
+
+using catalog::Name;
+using enum Opcode;
+
+Results Plain(const Arguments& a) {
+  return {AddFusable(a.model(), a.use().row->op, a.use().inputs)};
+}
+
+Results Swapped(const Arguments& a) {
+  return {
+      AddFusable(a.model(), a.use().row->op, {a.inputs()[1], a.inputs()[0]})};
+}
+
+Results Clip(const Arguments& a) {
+  int x = a.inputs()[0];
+  for (const auto& [name, op] : {std::pair("min", kMax), {"max", kMin}}) {
+    if (const auto bound = a.Operand(name))
+      x = AddFusable(a.model(), op, {x, *bound});
+  }
+  return {x};
+}
+
+Results CastTo(const Arguments& a) {
+  return {Cast(a.model(), a.inputs()[0], a.Type("to"))};
+}
+
+// Those of the first release come first. The others yield their names to a
+// user's kernel, so that a new operator breaks no program.
+constexpr size_t kReleasedRows = 27;
+
+// clang-format off
+constexpr OperatorRow kRows[] = {
+  {"add", "x, y", "", "x + y.", Plain, kAdd, "+"},
+  {"sub", "x, y", "", "x - y.", Plain, kSub, "-"},
+  {"mul", "x, y", "", "x * y.", Plain, kMul, "*"},
+  {"div", "x, y", "", "x / y. Integers round towards 0, and give 0 where y is 0.", Plain, kDiv, "/"},
+  {"less", "x, y", "", "1 where x < y, and else 0.", Plain, kLess, "<"},
+  {"less_equal", "x, y", "", "1 where x <= y, and else 0.", Plain, kLessEqual, "<="},
+  {"greater", "x, y", "", "1 where x > y, and else 0.", Swapped, kLess, ">"},
+  {"greater_equal", "x, y", "", "1 where x >= y, and else 0.", Swapped, kLessEqual, ">="},
+  {"equal", "x, y", "", "1 where x == y, and else 0.", Plain, kEqual, "=="},
+  {"not_equal", "x, y", "", "1 where x != y, and else 0.", Plain, kNotEqual, "!="},
+  {"neg", "x", "", "-x.", Plain, kNeg},
+  {"abs", "x", "", "The magnitude of x.", Plain, kAbs},
+  {"min", "x, y", "", "The smaller of each pair; NaN if either is.", Plain, kMin},
+  {"minimum", "x, y", "", "The same as min.", Plain, kMin},
+  {"max", "x, y", "", "The larger of each pair; NaN if either is.", Plain, kMax},
+  {"maximum", "x, y", "", "The same as max.", Plain, kMax},
+  {"sqrt", "x", "", "The square root.", Plain, kSqrt},
+  {"rsqrt", "x", "", "1 / sqrt(x).", Plain, kRsqrt},
+  {"log", "x", "", "The natural logarithm.", Plain, kLog},
+  {"erf", "x", "", "The error function.", Plain, kErf},
+  {"select", "condition, x, y", "", "x where the condition is not 0, and else y.", Plain, kSelect},
+  {"where", "condition, x, y", "", "The same as select.", Plain, kSelect},
+  {"row_sum", "x", "", "The sum along the last axis, which stays with size 1.", Plain, kRowSum},
+  {"row_mean", "x", "", "The mean along the last axis, which stays with size 1.", Plain, kRowMean},
+  {"row_max", "x", "", "The maximum along the last axis, which stays with size 1.", Plain, kRowMax},
+  {"softmax", "x", "axis, remain", "exp(x) over its sum along an axis, by default the last.", AddSoftmax},
+  {"matmul", "a, b", "transpose_b, weights, compute", "The matrix product. Leading axes broadcast, and a constant matrix b is packed.", AddMatMul},
+
+  {"log_softmax", "x", "axis", "The logarithm of softmax(x).", AddLogSoftmax},
+  {"pow", "x, y", "", "x to the power of y.", Plain, kPow},
+  {"floor", "x", "", "Rounds down.", Plain, kFloor},
+  {"ceil", "x", "", "Rounds up.", Plain, kCeil},
+  {"round", "x", "", "Rounds to the nearest whole number, with ties to even.", Plain, kRound},
+  {"sin", "x", "", "The sine.", Plain, kSin},
+  {"cos", "x", "", "The cosine.", Plain, kCos},
+  {"clip", "x", "min, max", "x, limited to the bounds that are given.", Clip},
+  {"cast", "x", "to", "x in another dtype. Floats round towards 0 to become integers.", CastTo},
+  {"reduce_sum", "x", "axes, keepdims", "The sum over some axes, by default all. They stay with size 1.", AddReduction, kRowSum},
+  {"reduce_mean", "x", "axes, keepdims", "The mean over some axes, by default all. They stay with size 1.", AddReduction, kRowMean},
+  {"reduce_max", "x", "axes, keepdims", "The maximum over some axes, by default all. They stay with size 1.", AddReduction, kRowMax},
+  {"reduce_min", "x", "axes, keepdims", "The minimum over some axes, by default all. They stay with size 1.", AddReduction, kRowMin},
+  {"reshape", "x", "sizes, allowzero", "x in another shape. A size of 0 keeps that axis, and one of -1 takes the rest.", AddReshape},
+  {"transpose", "x", "order", "x with its axes in another order, by default reversed.", AddTranspose},
+  {"slice", "x", "axis, start, stop, step", "x[start:stop:step] along one axis.", AddSlice},
+  {"expand", "x", "sizes", "x, broadcast with these sizes.", AddExpand},
+  {"squeeze", "x", "axes", "x without these axes of size 1, by default all that are.", AddSqueeze},
+  {"unsqueeze", "x", "axes", "x with new axes of size 1 at these places.", AddUnsqueeze},
+  {"split", "x", "sizes, axis, num_outputs", "Parts of an axis, by default the first: a list of their sizes, or their number.", AddSplit},
+  {"concat", "parts...", "axis", "The parts joined along an axis, by default the last.", AddConcat},
+  {"gather", "table, indices", "axis", "The table's entries at these indices of an axis, by default the first.", AddGather},
+  {"shape", "x", "axis", "The sizes of x as i64, or that of one axis.", AddShape},
+  {"range", "", "start, stop, step", "The i64 from start up to stop, which may be dynamic sizes.", AddRange},
+  {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", AddSwitch},
+  {"matmul_integer", "a, b, a_zero_point?, b_zero_point?", "", "The exact i32 product of 8-bit matrices, less their zero points. b is constant.", AddIntegerMatMul},
+  {"attention", "q, k, v, mask?", "causal, scale, window, softcap", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
+};
+// clang-format on
+
+constexpr OperatorRow kList = {"a list", "items?...", "", "", AddList};
+
+constexpr auto kHashes = [] {
+  std::array<uint32_t, std::size(kRows)> hashes = {};
+  for (size_t i = 0; i < hashes.size(); ++i)
+    hashes[i] = Name(kRows[i].name).hash();
+  return hashes;
+}();
+
+}  // namespace
+
+std::span<const OperatorRow> OperatorRows() { return kRows; }
+
+const OperatorRow* FindOperator(std::string_view spelling) {
+  if (spelling.empty()) return nullptr;
+  if (spelling == "[]") return &kList;
+  const Name name(spelling);
+  for (size_t i = 0; i < std::size(kRows); ++i) {
+    const OperatorRow& row = kRows[i];
+    if (spelling == row.symbol) return &row;
+    if (name.hash() != kHashes[i] || name != Name(row.name)) continue;
+    const bool yields = i >= kReleasedRows && catalog::TryFind(spelling).user;
+    return yields ? nullptr : &row;
+  }
+  return nullptr;
+}
+
+}  // namespace jitkern::graph

@@ -1,0 +1,394 @@
+#include "graph/operators/movement.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "graph/model/fusable.h"
+#include "graph/model/views.h"
+#include "jit/base/narrow_float.h"
+
+namespace jitkern::graph {
+namespace {
+
+// An index from either end, counted from the start and then clamped.
+int64_t Position(Sizes& sizes, int64_t index, int64_t length, int64_t low,
+                 int64_t high) {
+  const std::optional<int64_t> fixed = sizes.ValueOf(index);
+  if (fixed && std::abs(*fixed) >= INT32_MAX && IsSymbol(length)) {
+    return *fixed > 0 ? high : low;
+  }
+  if (!sizes.IsNonNegative(index)) {
+    const int64_t is_negative =
+        sizes.Min(sizes.Max(sizes.Difference(0, index), 0), 1);
+    index =
+        sizes.Max(sizes.Sum(index, sizes.Product(is_negative, length)), low);
+  }
+  return fixed && *fixed < 0 ? index : sizes.Min(index, high);
+}
+
+// How many of start, start + step and so on come before `stop`.
+int64_t StepCount(Sizes& sizes, int64_t start, int64_t stop, int64_t step) {
+  const int64_t span = sizes.Max(
+      step > 0 ? sizes.Difference(stop, start) : sizes.Difference(start, stop),
+      0);
+  return sizes.Quotient(sizes.Sum(span, std::abs(step) - 1), std::abs(step));
+}
+
+int64_t Step(const Arguments& a) {
+  const int64_t step = a.Integer("step", 1);
+  if (step == 0) a.Refuse("step must not be 0");
+  return step;
+}
+
+// The inputs from `first` on, which must share a dtype that numbers then take.
+std::vector<int> OfOneType(const Arguments& a, size_t first) {
+  Model& model = a.model();
+  std::vector<int> nodes(a.inputs().begin() + first, a.inputs().end());
+  const auto tensor = std::ranges::find_if(
+      nodes, [&](int node) { return model[node].op != Opcode::kNumber; });
+  const DType dtype =
+      tensor != nodes.end() ? model[*tensor].dtype : model.NumberType();
+  for (int& node : nodes) {
+    node = model.Typed(node, dtype);
+    if (model[node].dtype != dtype) a.Refuse("the dtypes differ");
+  }
+  return nodes;
+}
+
+// With the axes of `inner` in place of `axis`.
+Shape Spliced(const Shape& shape, int axis, const Shape& inner) {
+  return Joined(Joined({shape.begin(), shape.begin() + axis}, inner),
+                {shape.begin() + axis + 1, shape.end()});
+}
+
+std::optional<int> ConcatenateSizes(Model& model,
+                                    const std::vector<int>& parts) {
+  SizeValues all;
+  for (const int part : parts) {
+    const std::optional<SizeValues> values = SizeValuesOf(model, part);
+    if (!values || model[part].shape.rank() != 1) return std::nullopt;
+    all.insert(all.end(), values->begin(), values->end());
+  }
+  const TensorType type = {model[parts[0]].dtype, {std::ssize(all)}};
+  return AddSizeValues(model, std::move(all), type);
+}
+
+// A gather by fixed indices that are known to be in range, where that needs no
+// stage.
+std::optional<int> GatherInPlace(Model& model, int table, int indices,
+                                 int axis) {
+  Sizes& sizes = model.sizes();
+  const Shape shape = model.ShapeOf(table);
+  std::optional<SizeValues> places = SizeValuesOf(model, indices);
+  const std::shared_ptr<const Constant> base =
+      model[StridedOf(model, table).base].constant;
+  if (!places || IsSymbol(shape[axis]) || (base && base->packed))
+    return std::nullopt;
+  for (int64_t& place : *places) {
+    const std::optional<int64_t> index = sizes.ValueOf(place);
+    if (!index || *index < -shape[axis] || *index >= shape[axis]) {
+      return std::nullopt;
+    }
+    place = *index < 0 ? *index + shape[axis] : *index;
+  }
+  const Shape result = Spliced(shape, axis, model.ShapeOf(indices));
+  if (places->size() == 1) {
+    return Reshape(model, Slice(model, table, axis, places->front(), 1),
+                   result);
+  }
+  const std::optional<SizeValues> entries = SizeValuesOf(model, table);
+  if (!entries || shape.rank() != 1) return std::nullopt;
+  for (int64_t& place : *places) place = (*entries)[place];
+  return AddSizeValues(model, std::move(*places), {model[table].dtype, result});
+}
+
+}  // namespace
+
+Results AddReshape(const Arguments& a) {
+  Sizes& sizes = a.model().sizes();
+  const int x = a.Tensor(0);
+  const Shape from = a.model().ShapeOf(x);
+  Shape shape = a.SizeList("sizes");
+  std::optional<int> rest;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const std::optional<int64_t> size = sizes.ValueOf(shape[axis]);
+    if (size == -1 && !rest) {
+      rest = axis;
+      shape[axis] = 1;
+    } else if (size == 0 && !a.Flag("allowzero")) {
+      if (axis >= from.rank()) a.Refuse("there is no axis ", axis, " to keep");
+      shape[axis] = from[axis];
+    } else if (size && *size < 0) {
+      a.Refuse("only one size may be negative, and that is -1");
+    }
+    shape[axis] = sizes.NonNegative(shape[axis]);
+  }
+  const int64_t elements = sizes.Elements(from);
+  if (rest) {
+    if (sizes.Elements(shape) == 0)
+      a.Refuse("-1 is ambiguous beside a size of 0");
+    shape[*rest] = sizes.Quotient(elements, sizes.Elements(shape));
+  }
+  if (!sizes.Equate(elements, sizes.Elements(shape),
+                    "reshape must keep the number of elements")) {
+    a.Refuse("its elements do not fill the shape ",
+             to_string(WithoutSymbols(shape)));
+  }
+  return {Reshape(a.model(), x, shape)};
+}
+
+Results AddTranspose(const Arguments& a) {
+  const int rank = a.ShapeOf(0).rank();
+  std::vector<int64_t> order(rank);
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (a.Has("order")) {
+    if (std::ssize(a.Axes("order", rank)) != rank) {
+      a.Refuse("order must name each of the ", rank, " axes");
+    }
+    order = a.Integers("order");
+    for (int64_t& axis : order) axis = a.Axis(axis, rank);
+  }
+  return {Transpose(a.model(), a.Tensor(0), order)};
+}
+
+Results AddSlice(const Arguments& a) {
+  Sizes& sizes = a.model().sizes();
+  const Shape shape = a.ShapeOf(0);
+  const int axis = a.Axis(a.Integer("axis"), shape.rank());
+  const int64_t length = shape[axis];
+  const int64_t step = Step(a);
+  const int64_t high = step > 0 ? length : sizes.Difference(length, 1);
+  const int64_t start =
+      Position(sizes, a.Size("start", step > 0 ? 0 : -1), length, 0, high);
+  const int64_t stop = a.Has("stop")
+                           ? Position(sizes, a.Size("stop"), length,
+                                      sizes.Constant(step > 0 ? 0 : -1), high)
+                       : step > 0 ? length
+                                  : sizes.Constant(-1);
+  int64_t count = StepCount(sizes, start, stop, step);
+  if (step < 0) count = sizes.Min(count, length);  // of an empty axis
+  return {Slice(a.model(), a.Tensor(0), axis, count == 0 ? 0 : start, count,
+                count == 1 ? 1 : step)};
+}
+
+Results AddExpand(const Arguments& a) {
+  Sizes& sizes = a.model().sizes();
+  Shape wanted = a.SizeList("sizes");
+  for (int axis = 0; axis < wanted.rank(); ++axis) {
+    wanted[axis] = sizes.NonNegative(wanted[axis]);
+  }
+  const std::optional<Shape> shape = sizes.Broadcast(a.ShapeOf(0), wanted);
+  if (!shape)
+    a.Refuse("it does not broadcast with ", to_string(WithoutSymbols(wanted)));
+  return {Expand(a.model(), a.Tensor(0), *shape)};
+}
+
+Results AddSqueeze(const Arguments& a) {
+  const Shape from = a.ShapeOf(0);
+  const bool named = a.Has("axes");
+  const std::vector<int> axes =
+      named ? a.Axes("axes", from.rank()) : std::vector<int>();
+  std::vector<int64_t> shape;
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    if (!named && IsSymbol(from[axis])) a.Refuse("a dynamic shape needs axes");
+    if (named ? !std::ranges::binary_search(axes, axis) : from[axis] != 1) {
+      shape.push_back(from[axis]);
+    } else if (!a.model().sizes().Equate(from[axis], 1,
+                                         "squeeze takes a size of 1")) {
+      a.Refuse("axis ", axis, " does not have size 1");
+    }
+  }
+  return {Reshape(a.model(), a.Tensor(0), shape)};
+}
+
+Results AddUnsqueeze(const Arguments& a) {
+  const Shape from = a.ShapeOf(0);
+  std::vector<int64_t> shape(from.begin(), from.end());
+  const int rank = from.rank() + static_cast<int>(a.Integers("axes").size());
+  for (const int axis : a.Axes("axes", rank))
+    shape.insert(shape.begin() + axis, 1);
+  return {Reshape(a.model(), a.Tensor(0), shape)};
+}
+
+Results AddSplit(const Arguments& a) {
+  Sizes& sizes = a.model().sizes();
+  const Shape shape = a.ShapeOf(0);
+  const int axis = a.Axis(a.Integer("axis", 0), shape.rank());
+  const int64_t length = shape[axis];
+  SizeValues parts;
+  if (a.IsList("sizes")) {
+    parts = a.SizeList("sizes");
+  } else {
+    const int64_t count =
+        a.Integer(a.Has("num_outputs") ? "num_outputs" : "sizes");
+    if (count < 1 || count > kMaxPorts) {
+      a.Refuse("it gives from 1 to ", kMaxPorts, " parts, not ", count);
+    }
+    // The last part is shorter where they do not divide the axis.
+    int64_t size = sizes.Quotient(length, count);
+    if (sizes.Product(size, count) != length)
+      size = StepCount(sizes, 0, length, count);
+    parts.assign(count, size);
+    parts.back() = sizes.Difference(length, sizes.Product(size, count - 1));
+  }
+  Results results;
+  int64_t start = 0;
+  for (const int64_t part : parts) {
+    results.push_back(
+        Slice(a.model(), a.Tensor(0), axis, start, sizes.NonNegative(part)));
+    start = sizes.Sum(start, part);
+  }
+  if (parts.empty() ||
+      !sizes.Equate(length, start, "split's parts must fill the axis")) {
+    a.Refuse("the sizes do not add up to that of axis ", axis);
+  }
+  return results;
+}
+
+int Concatenate(Model& model, std::vector<int> parts, int axis) {
+  if (parts.size() == 1) return parts[0];
+  if (const std::optional<int> known = ConcatenateSizes(model, parts))
+    return *known;
+  // As for elementwise nodes, a transposed result keeps its layout.
+  const std::optional<Shape> order = DenseOrder(model, parts[0]);
+  const auto has_order = [&](int part) {
+    return DenseOrder(model, part) == order;
+  };
+  if (order && !std::ranges::is_sorted(*order) &&
+      std::ranges::all_of(parts, has_order)) {
+    for (int& part : parts) part = Transpose(model, part, *order);
+    const Shape back = Inverse(*order);
+    return Transpose(
+        model, Concatenate(model, parts, static_cast<int>(back[axis])), back);
+  }
+  Shape shape = model.ShapeOf(parts[0]);
+  shape[axis] = 0;
+  for (const int part : parts) {
+    shape[axis] = model.sizes().Sum(shape[axis], model[part].shape[axis]);
+  }
+  const DType dtype = model[parts[0]].dtype;
+  return model.Add({.op = Opcode::kConcat,
+                    .inputs = std::move(parts),
+                    .code = axis,
+                    .dtype = dtype,
+                    .shape = shape});
+}
+
+Results AddConcat(const Arguments& a) {
+  Model& model = a.model();
+  const std::vector<int> parts = OfOneType(a, 0);
+  const Shape first = model.ShapeOf(parts[0]);
+  const int axis = a.Axis(a.Integer("axis", -1), first.rank());
+  for (const int part : parts) {
+    const Shape shape = model.ShapeOf(part);
+    bool fits = shape.rank() == first.rank();
+    for (int i = 0; fits && i < shape.rank(); ++i) {
+      fits =
+          i == axis || model.sizes().Equate(shape[i], first[i],
+                                            "concat's other axes must agree");
+    }
+    if (!fits) a.Refuse("the shapes may differ in axis ", axis, " alone");
+  }
+  return {Concatenate(model, parts, axis)};
+}
+
+Results AddGather(const Arguments& a) {
+  Model& model = a.model();
+  const int table = a.Tensor(0);
+  const int indices = model.Typed(a.inputs()[1], DType::kI64);
+  if (IsFloating(model[indices].dtype) ||
+      model[indices].dtype == DType::kBool) {
+    a.Refuse("the indices must be integers");
+  }
+  const Shape shape = model.ShapeOf(table);
+  const int axis = a.Axis(a.Integer("axis", 0), shape.rank());
+  if (const auto view = GatherInPlace(model, table, indices, axis))
+    return {*view};
+  // The axis and those before it may have any strides.
+  Strided entry = StridedOf(model, table);
+  entry.shape = {shape.begin() + axis + 1, shape.end()};
+  entry.strides = {entry.strides.begin() + axis + 1, entry.strides.end()};
+  const int source = IsDense(model.sizes(), entry) ? table : Copy(model, table);
+  return {model.Add({.op = Opcode::kGather,
+                     .inputs = {source, Dense(model, indices)},
+                     .code = axis,
+                     .dtype = model[table].dtype,
+                     .shape = Spliced(shape, axis, model.ShapeOf(indices))})};
+}
+
+Results AddShape(const Arguments& a) {
+  const Shape shape = a.ShapeOf(0);
+  if (a.Has("axis")) {
+    const int64_t size = shape[a.Axis(a.Integer("axis"), shape.rank())];
+    return {AddSizeValues(a.model(), {size}, {DType::kI64, {}})};
+  }
+  return {AddSizeValues(a.model(), {shape.begin(), shape.end()},
+                        {DType::kI64, {shape.rank()}})};
+}
+
+Results AddRange(const Arguments& a) {
+  Sizes& sizes = a.model().sizes();
+  const int64_t start = a.Size("start", 0);
+  const int64_t step = Step(a);
+  return {a.model().Add(
+      {.op = Opcode::kRange,
+       .list = {start, sizes.Constant(step)},
+       .dtype = DType::kI64,
+       .shape = {StepCount(sizes, start, a.Size("stop"), step)}})};
+}
+
+Results AddList(const Arguments& a) {
+  SizeValues all;
+  for (const int item : a.inputs()) {
+    const std::optional<SizeValues> values =
+        SizeValuesOf(a.model(), item, true);
+    if (!values)
+      Fail("a list holds whole numbers and sizes, not ",
+           a.model().Describe(item));
+    all.insert(all.end(), values->begin(), values->end());
+  }
+  const TensorType type = {DType::kI64, {std::ssize(all)}};
+  return {AddSizeValues(a.model(), std::move(all), type)};
+}
+
+Results AddSwitch(const Arguments& a) {
+  Model& model = a.model();
+  const int index = model.Typed(a.inputs()[0], DType::kI64);
+  if (IsFloating(model[index].dtype) || model.ShapeOf(index).elements() != 1) {
+    a.Refuse("the index must be one integer or bool");
+  }
+  std::vector<int> branches = OfOneType(a, 1);
+  Shape shape;
+  for (const int branch : branches) {
+    if (shape.rank() == 0) shape = model.ShapeOf(branch);
+  }
+  for (size_t i = 0; i < branches.size(); ++i) {
+    if (model[a.inputs()[i + 1]].op == Opcode::kNumber) {
+      branches[i] = Expand(model, branches[i], shape);
+    }
+    const auto agree = [&](int64_t x, int64_t y) {
+      return model.sizes().Equate(x, y,
+                                  "switch's branches must have one shape");
+    };
+    if (!std::ranges::equal(model.ShapeOf(branches[i]), shape, agree)) {
+      a.Refuse("the branches must have one shape");
+    }
+  }
+  const auto count = static_cast<int>(branches.size());
+  if (const auto known = SizeValuesOf(model, index)) {
+    if (known->front() >= 0 && known->front() < count)
+      return {branches[known->front()]};
+  }
+  const DType dtype = model[branches[0]].dtype;
+  branches.insert(branches.begin(), model.Add({.op = Opcode::kChoose,
+                                               .inputs = {index},
+                                               .code = count,
+                                               .dtype = DType::kI64}));
+  return {model.Add({.op = Opcode::kSwitch,
+                     .inputs = std::move(branches),
+                     .dtype = dtype,
+                     .shape = shape})};
+}
+
+}  // namespace jitkern::graph

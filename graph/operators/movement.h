@@ -1,0 +1,28 @@
+// The operators that only move elements, or tell sizes.
+#ifndef JITKERN_GRAPH_OPERATORS_MOVEMENT_H_
+#define JITKERN_GRAPH_OPERATORS_MOVEMENT_H_
+
+#include "graph/model/operator_table.h"
+
+namespace jitkern::graph {
+
+Results AddReshape(const Arguments& a);
+Results AddTranspose(const Arguments& a);
+Results AddSlice(const Arguments& a);
+Results AddExpand(const Arguments& a);
+Results AddSqueeze(const Arguments& a);
+Results AddUnsqueeze(const Arguments& a);
+Results AddSplit(const Arguments& a);
+Results AddConcat(const Arguments& a);
+Results AddGather(const Arguments& a);
+Results AddShape(const Arguments& a);
+Results AddRange(const Arguments& a);
+Results AddList(const Arguments& a);
+Results AddSwitch(const Arguments& a);
+
+// The parts have one dtype, and differ in the size of `axis` alone.
+int Concatenate(Model& model, std::vector<int> parts, int axis);
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_OPERATORS_MOVEMENT_H_

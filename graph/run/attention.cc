@@ -1,0 +1,48 @@
+#include "graph/run/attention.h"
+
+#include <algorithm>
+
+namespace jitkern::graph {
+namespace {
+
+// The last leading axis is Attention's batch.
+AttentionArgs SizesOf(const AttentionStage& stage, const Frame& frame) {
+  return {.queries = frame.Size(FromEnd(stage.q.shape, 1)),
+          .keys = frame.Size(FromEnd(stage.k.shape, 1)),
+          .batch = frame.Size(FromEnd(stage.q.shape, 3))};
+}
+
+}  // namespace
+
+void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
+  const Shape outer = Leading(frame.Sizes(out.shape), 4);
+  AttentionArgs args = SizesOf(*this, frame);
+  args.workspace = frame.scratch.data();
+  args.workspace_bytes = frame.scratch.size();
+  for (int64_t index = 0; index < outer.elements(); ++index) {
+    const auto address = [&](const Placed& value) {
+      return frame.Address<float>(value,
+                                  frame.OffsetOf(value, outer.rank(), index));
+    };
+    const auto input = [&](const Placed& value, HeadStrides& strides) {
+      const Shape own = frame.Sizes(value.strides);
+      strides = {FromEnd(own, 1), FromEnd(own, 2),
+                 own.rank() > 3 ? FromEnd(own, 3) : 0};
+      return address(value);
+    };
+    args.q = input(q, args.q_strides);
+    args.k = input(k, args.k_strides);
+    args.v = input(v, args.v_strides);
+    if (mask) args.mask = input(*mask, args.mask_strides);
+    args.out = address(out);
+    attention.Run(args, executor);
+  }
+}
+
+size_t AttentionStage::ScratchBytes(const Frame& frame,
+                                    const ScratchRequest& request) const {
+  const Executor threads(request.threads, [](int, const Executor::Task&) {});
+  return attention.workspace_size(SizesOf(*this, frame), threads);
+}
+
+}  // namespace jitkern::graph
