@@ -22,27 +22,27 @@ class Result(NamedTuple):
 
 
 def export_tensors(folder: Path) -> None:
-    """Writes raw floats under the names that model.cc reads, with a folder for each stage."""
+    """Writes raw floats under the names that model.cc reads, with a folder for each layer."""
     tensors = load_file(hf_hub_download(MODEL, "model.safetensors"))
 
-    def write(stage: int, name: str, *sources: str) -> None:
-        (folder / str(stage)).mkdir(exist_ok=True)
+    def write(name: str, *sources: str) -> None:
         for suffix, kind in (("w", "weight"), ("b", "bias")):
             joined = np.concatenate([tensors[f"{source}.{kind}"] for source in sources])
-            np.ascontiguousarray(joined.T).tofile(folder / f"{stage}/{name}_{suffix}")
+            np.ascontiguousarray(joined.T).tofile(folder / f"{name}_{suffix}")
 
-    write(0, "norm", "embeddings.LayerNorm")
-    tensors["embeddings.token_type_embeddings.weight"][0].tofile(folder / "0/segment")
+    write("norm", "embeddings.LayerNorm")
+    tensors["embeddings.token_type_embeddings.weight"][0].tofile(folder / "segment")
     tensors["embeddings.word_embeddings.weight"].tofile(folder / "words")
     tensors["embeddings.position_embeddings.weight"].tofile(folder / "positions")
     for i in range(LAYERS):
         layer = f"encoder.layer.{i}"
-        write(i, "qkv", *(f"{layer}.attention.self.{p}" for p in ("query", "key", "value")))
-        write(i + 1, "mix", f"{layer}.attention.output.dense")
-        write(i + 1, "mix_norm", f"{layer}.attention.output.LayerNorm")
-        write(i + 1, "up", f"{layer}.intermediate.dense")
-        write(i + 1, "down", f"{layer}.output.dense")
-        write(i + 1, "norm", f"{layer}.output.LayerNorm")
+        (folder / str(i)).mkdir()
+        write(f"{i}/qkv", *(f"{layer}.attention.self.{p}" for p in ("query", "key", "value")))
+        write(f"{i}/mix", f"{layer}.attention.output.dense")
+        write(f"{i}/mix_norm", f"{layer}.attention.output.LayerNorm")
+        write(f"{i}/up", f"{layer}.intermediate.dense")
+        write(f"{i}/down", f"{layer}.output.dense")
+        write(f"{i}/norm", f"{layer}.output.LayerNorm")
 
 
 class Jitkern:

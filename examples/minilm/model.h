@@ -1,36 +1,19 @@
-// all-MiniLM-L6-v2, a BERT encoder of six layers.
+// all-MiniLM-L6-v2, a BERT encoder of six layers, as one program.
 #ifndef JITKERN_EXAMPLES_MINILM_MODEL_H_
 #define JITKERN_EXAMPLES_MINILM_MODEL_H_
 
-#include <jitkern/gemm.h>
 #include <jitkern/graph.h>
 
-#include <cstdint>
 #include <filesystem>
-#include <vector>
 
 namespace minilm {
 
-class Model {
- public:
-  // `folder` has a file of raw floats for each tensor, as engines.py writes it.
-  Model(const std::filesystem::path& folder, jitkern::Executor executor);
-
-  // The mean of the tokens' last hidden states.
-  std::vector<float> Embed(const std::vector<int64_t>& tokens);
-
- private:
-  void Attend(int rows);
-
-  jitkern::Executor executor_;
-  jitkern::Buffer words_, positions_;
-  // Each stage turns two inputs into the hidden state and, in all but the last,
-  // into the queries, keys and values that attention needs next.
-  std::vector<jitkern::Program> stages_;
-  jitkern::Gemm score_, blend_;
-  jitkern::Buffer state_, next_state_, qkv_, scores_, context_;
-  std::vector<char> workspace_;
-};
+// `folder` has a file of raw floats for each tensor, as engines.py writes it.
+//
+// The program takes token ids, i64 [batch, tokens], and a mask of that shape in
+// f32 that is 0 for padding. It gives the mean of each sentence's last hidden
+// states, [batch, 384].
+jitkern::Program Compile(const std::filesystem::path& folder);
 
 }  // namespace minilm
 

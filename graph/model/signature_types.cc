@@ -124,8 +124,7 @@ class Binder {
   std::string KnownSizes() const {
     std::string text;
     if (!leading_.empty()) {
-      text =
-          "... = " + to_string(WithoutSymbols(sizes_.Resolve(leading_)));
+      text = "... = " + to_string(WithoutSymbols(sizes_.Resolve(leading_)));
     }
     for (size_t i = 0; i < bound_.size(); ++i) {
       const int64_t size = sizes_.Resolve(bound_[i]);
@@ -139,7 +138,7 @@ class Binder {
   const catalog::Kernel& kernel_;
   const catalog::Signature& signature_;
   const DType dtype_;
-  Sizes& bound_;
+  Sizes& sizes_;
   std::vector<int64_t> leading_;
   std::vector<int64_t> bound_;  // those bound so far, in the signature's order
   std::vector<std::pair<int, int64_t>> bound_axes_;  // formula and length

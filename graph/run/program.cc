@@ -1,5 +1,7 @@
 #include "graph/run/program.h"
 
+#include <alloca.h>
+
 #include <algorithm>
 #include <bit>
 #include <memory>
@@ -28,7 +30,9 @@ size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
 
 void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
              const Executor& executor, std::span<std::byte> workspace) {
-  int64_t expressions[kMaxExpressions];
+  // Most plans have few, and a product needs much of the stack.
+  auto* expressions =
+      static_cast<int64_t*>(alloca(plan.expressions.size() * sizeof(int64_t)));
   Frame frame = {inputs, expressions, outputs};
   CheckInputs(plan, frame);
   frame.in_place = CheckMemory(

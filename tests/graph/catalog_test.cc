@@ -311,9 +311,9 @@ TEST(CalledKernels, TakeTheirShapesFromTheSignature) {
   const Buffer b = RandomFloats({2});
   EXPECT_EQ(Evaluate(cells, {RandomFloats({18}), b})[0].shape(), Shape{2});
   EXPECT_TRUE(Says(cells.Run({RandomFloats({19}), b}, {y}),
-                   {"[19]", "g.0 / 3 must be a whole number"}));
+                   {"must divide evenly", "g.0 = 19"}));
   EXPECT_TRUE(Says(cells.Run({RandomFloats({27}), b}, {y}),
-                   {"g.0 / 9 must be 2 like b.0"}));
+                   {"(g.0 / 3) / 3 = 3 differs from b.0 = 2"}));
 
   const std::pair<const char*, const char*> mistakes[] = {
       {"y = rope(x, c, c)",

@@ -29,6 +29,10 @@ void Try(std::string_view text) {
     const Program program = graph.Compile();
     if (program.Explain().empty()) std::abort();
     const TensorType type = program.output_types(inputs)[0];
+    // Expansion makes a value of any size, which only takes time and memory.
+    if (type.shape.elements() > 1 << 20 ||
+        program.workspace_size(inputs) > 1 << 24)
+      return;
     Buffer y = BufferBuilder(type.dtype, type.shape).Build();
     if (program.Run(inputs, {y}).code() == StatusCode::kInternal) std::abort();
   } catch (const Error& error) {

@@ -43,7 +43,7 @@ TEST(Fusion, CountsKernels) {
       {"y = softmax(layer_norm(tanh(x), b, b) * exp(b)) / row_max(x)", 1},
       {"z = x + 1; y = x * exp(b); m = row_sum(z * y)", 1, "y z m"},
       {"y = relu(matmul(x, w) * 2 + exp(x)) - b", 1},
-      {"y = silu(matmul(x, w)) * matmul(x, w, transpose_b = true)", 2},
+      {"y = silu(matmul(x, w)) * matmul(x, w, transpose_b = true)", 1},
       {"y = matmul(x, w) + matmul(x, w)", 1},
       {"dead = matmul(matmul(x, w), w); y = x * 2", 1},
       {"y = masked_softmax(rms_norm(x + b, b), b, scale = 0.5)", 1},
