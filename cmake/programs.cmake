@@ -1,6 +1,7 @@
 # What a top-level build has besides the library.
 
 option(BUILD_TESTING "Build the tests, and the benchmarks and examples" ON)
+option(JITKERN_PYTHON "Offer the target jitkern_python" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -8,6 +9,10 @@ add_compile_options(-Wall -Wextra)
 find_package(Threads REQUIRED)
 
 add_subdirectory(cli)
+
+if(JITKERN_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

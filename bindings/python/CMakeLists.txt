@@ -1,0 +1,48 @@
+# The package `jitkern`, as the target jitkern_python and the component python.
+
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy)
+jitkern_require(Python_FOUND "Python's headers and NumPy's"
+                "apt install python3-dev; pip install numpy")
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3 CONFIG QUIET)
+jitkern_require(nanobind_FOUND "nanobind 3" "pip install nanobind")
+find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h)
+find_library(PTHREADPOOL_LIBRARY pthreadpool)
+foreach(part INCLUDE_DIR LIBRARY)
+  jitkern_require(PTHREADPOOL_${part} pthreadpool
+                  "apt install libpthreadpool-dev")
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+nanobind_add_module(jitkern_python NB_DOMAIN jitkern NB_SUPPRESS_WARNINGS
+                    NOMINSIZE ${sources})
+# nanobind's -Os slows a small call, and -O3 only adds size.
+target_compile_options(jitkern_python PRIVATE $<$<CONFIG:Release>:-O2>)
+set_target_properties(jitkern_python PROPERTIES
+  OUTPUT_NAME _core EXCLUDE_FROM_ALL ON)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(jitkern_python SYSTEM PRIVATE
+  ${PTHREADPOOL_INCLUDE_DIR})
+target_link_libraries(jitkern_python PRIVATE
+  jitkern::jitkern Python::NumPy Threads::Threads ${PTHREADPOOL_LIBRARY})
+# The process may hold another copy of the library, of another version.
+target_link_options(jitkern_python PRIVATE LINKER:--exclude-libs,ALL)
+
+set(package DESTINATION jitkern COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS jitkern_python ${package})
+install(DIRECTORY jitkern/ ${package} PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  set(notices COMPONENT python DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+  file(GLOB nanobind_notice ${NB_DIR}/../nanobind-*/licenses/LICENSE)
+  install(FILES ${nanobind_notice} ${notices} RENAME nanobind)
+  # The Debian packages whose code `./dev wheel` ships.
+  foreach(name IN LISTS JITKERN_NOTICES)
+    install(FILES /usr/share/doc/${name}/copyright ${notices} RENAME ${name})
+  endforeach()
+endif()
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
+          COMMAND [[${Python_EXECUTABLE}]] -B
+          [[${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py]]
+          \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")"
+        COMPONENT python EXCLUDE_FROM_ALL)
