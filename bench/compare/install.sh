@@ -1,6 +1,7 @@
 #!/bin/bash
 # install.sh PEER...: installs those of the peers that are missing, and prints the
 # folder that holds them all. A peer is conda, ggml, llama or portable_llama.
+# shellcheck disable=SC2317  # Its functions are called by their names.
 set -euo pipefail
 
 peers=$(realpath -m "${JITKERN_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitkern/peers}")
@@ -83,13 +84,13 @@ install_conda() {
 }
 
 install_ggml() {
-  once llama_cpp_source $llama_cpp_python && once native_ggml $llama_cpp_python || return
+  once llama_cpp_source "$llama_cpp_python" && once native_ggml "$llama_cpp_python" || return
   if [[ ${JITKERN_MAX_ISA:-} == avx2 ]] && grep -qw avx512f /proc/cpuinfo; then
-    once avx2_ggml $llama_cpp_python
+    once avx2_ggml "$llama_cpp_python"
   fi
 }
 
-install_llama() { once llama_cpp_source $llama_cpp_python && once native_llama $llama_cpp_python; }
+install_llama() { once llama_cpp_source "$llama_cpp_python" && once native_llama "$llama_cpp_python"; }
 
 install_portable_llama() { once llama_from_conda_forge 'llama.cpp>=9000=cpu*'; }
 

@@ -104,7 +104,7 @@ TEST(Attention, IsOneKernelAlsoWhereItIsWrittenOut) {
         EXPECT_EQ(program.kernel_count(), 4);
       }
       const int64_t generated = Stats().kernels_generated;
-      for (const auto [batch, tokens] :
+      for (const auto& [batch, tokens] :
            {std::pair(1, 1), {3, 7}, {2, 205}, {2, 0}}) {
         const Buffer x = RandomFloats({batch, tokens, 16});
         const Buffer m = RandomFloats({batch, 1, 1, tokens});

@@ -23,7 +23,7 @@ struct BoundGraph {
     if (nb::isinstance<PackedWeights>(value)) {
       const auto& weights = nb::cast<const PackedWeights&>(value);
       constant_elements += static_cast<double>(weights.n() * weights.k());
-      return graph.Constant(name, weights);
+      return graph.Share(name, weights);
     }
     const Array array = Array::Dense(value, name);
     constant_elements += array.elements();
