@@ -3,6 +3,8 @@
 #ifndef JITKERN_GEN_FORMULAS_ROW_FORMULA_H_
 #define JITKERN_GEN_FORMULAS_ROW_FORMULA_H_
 
+#include <type_traits>
+
 #include "gen/ir/builder.h"
 #include "jitkern/kernel_types.h"
 
@@ -16,6 +18,12 @@ using RowFormula = Value (*)(Value x, Value eps);
 // Specialised beside each formula.
 template <KernelType>
 inline constexpr RowFormula kRowFormula = nullptr;
+
+// By types, since under UBSan GCC compares no function's address with null.
+template <KernelType kType>
+constexpr bool kHasRowFormula =
+    !std::is_same_v<std::integral_constant<RowFormula, kRowFormula<kType>>,
+                    std::integral_constant<RowFormula, nullptr>>;
 
 // Null if the kernel has none.
 RowFormula RowFormulaOf(KernelType type);

@@ -58,7 +58,7 @@ std::optional<T> IfDeclared(const Tuple& arguments) {
 // and perhaps `scale`, `bias` and `eps`, in any order.
 template <KernelType kType, class... Rest>
 void Emit(Emitter<kType> e, Array x, Array y, Rest... rest) {
-  static_assert(kRowFormula<kType> != nullptr, "this kernel has no generator");
+  static_assert(kHasRowFormula<kType>, "this kernel has no generator");
   const std::tuple all(x, y, rest...);
   const Int rows = std::get<ParameterIndex(kType, "rows")>(all);
   const Int n = std::get<ParameterIndex(kType, "n")>(all);

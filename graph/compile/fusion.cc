@@ -209,6 +209,11 @@ class Planner {
     std::ranges::for_each(nodes_[id].inputs, wait_for);
     std::ranges::for_each(schedule_.guards[schedule_.guard_of[id]], wait_for,
                           &Case::choice);
+    // A branch starts after the one before it, whose memory it can then have.
+    const int guard = schedule_.guard_of[id];
+    if (guard != 0 && drafts_[phases_.back()[0]].group.guard != guard) {
+      wait_for(drafts_[phases_.back()[0]].group.head);
+    }
     return latest;
   }
 

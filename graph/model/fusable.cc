@@ -46,8 +46,8 @@ std::optional<int> Reshaped(Model& model, int operand, const Shape& from,
                             const Shape& to) {
   const Shape shape = model.ShapeOf(operand);
   if (IsNumber(model, operand) || shape.rank() == 0) return operand;
-  if (shape.elements() == 1) return ReshapeInPlace(model, operand, {});
   if (SameExtents(shape, from)) return ReshapeInPlace(model, operand, to);
+  if (shape.elements() == 1) return ReshapeInPlace(model, operand, {});
   if (RowLength(from) != RowLength(to)) return std::nullopt;
   if (SameExtents(shape, {RowLength(from)})) {
     return ReshapeInPlace(model, operand, {RowLength(to)});
@@ -56,42 +56,55 @@ std::optional<int> Reshaped(Model& model, int operand, const Shape& from,
   return ReshapeInPlace(model, operand, WithRowLength(to, 1));
 }
 
+int AddAsItIs(Model& model, Node node) {
+  const std::optional<int> pattern = MatchPattern(model, node);
+  return pattern ? *pattern : model.Add(std::move(node));
+}
+
+// The points at which it is evaluated.
+Shape DomainOf(const Model& model, const Node& node) {
+  return IsRowwise(node.op) ? model.ShapeOf(node.inputs[0]) : node.shape;
+}
+
+// Its operand number `driver` is dense.
+int AddBehindReshape(Model& model, const Node& node, size_t driver) {
+  const Shape domain = DomainOf(model, node);
+  const Shape own = model.ShapeOf(StridedOf(model, node.inputs[driver]).base);
+  Node moved = {.op = node.op, .code = node.code, .dtype = node.dtype};
+  for (const int input : node.inputs) {
+    const std::optional<int> operand = Reshaped(model, input, domain, own);
+    if (operand) moved.inputs.push_back(*operand);
+  }
+  if (moved.inputs.size() < node.inputs.size() ||
+      (IsRowwise(node.op) && (own.rank() == 0 || RowLength(own) != RowLength(domain)))) {
+    return AddAsItIs(model, node);
+  }
+  InferFusable(model, moved);
+  return Reshape(model, AddAsItIs(model, moved), node.shape);
+}
+
 // A node on a reshaped or transposed result is computed in that result's own
 // layout, and then viewed. So it joins the kernel that gives the result, and a
 // layout lasts from one product to the next.
-std::optional<int> AddBehindView(Model& model, const Node& node) {
-  const bool rowwise = IsRowwise(node.op);
-  const Shape domain = rowwise ? model.ShapeOf(node.inputs[0]) : node.shape;
-  for (const int driver : node.inputs) {
-    if (model[driver].op != Opcode::kView || model.ShapeOf(driver) != domain ||
-        IsGiven(model[model[driver].inputs[0]])) {
-      continue;
-    }
-    const std::optional<Shape> order = DenseOrder(model, driver);
-    if (!order || (rowwise && RowLength(*order) != order->rank() - 1)) continue;
-    Node moved = {.op = node.op, .code = node.code, .dtype = node.dtype};
-    if (!std::ranges::is_sorted(*order)) {
-      for (const int input : node.inputs) {
-        moved.inputs.push_back(
-            model[input].shape.rank() == 0
-                ? input
-                : Transpose(model, WithRank(model, input, order->rank()),
-                            *order));
-      }
-      return Transpose(model, AddFusable(model, moved), Inverse(*order));
-    }
-    const Shape own = model.ShapeOf(model[driver].inputs[0]);
-    if (rowwise && (own.rank() == 0 || RowLength(own) != RowLength(domain))) {
-      continue;
-    }
-    for (const int input : node.inputs) {
-      const std::optional<int> operand = Reshaped(model, input, domain, own);
-      if (operand) moved.inputs.push_back(*operand);
-    }
-    if (moved.inputs.size() < node.inputs.size()) continue;
-    return Reshape(model, AddFusable(model, moved), node.shape);
+int AddBehindView(Model& model, Node node) {
+  const Shape domain = DomainOf(model, node);
+  const auto first = std::ranges::find_if(node.inputs, [&](int input) {
+    const Node& value = model[input];
+    return model.ShapeOf(input) == domain &&
+           !IsGiven(value.op == Opcode::kView ? model[value.inputs[0]] : value);
+  });
+  const std::optional<Shape> order = first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;
+  const size_t driver = first - node.inputs.begin();
+  if (!order || (IsRowwise(node.op) && RowLength(*order) != order->rank() - 1)) {
+    return AddAsItIs(model, std::move(node));
   }
-  return std::nullopt;
+  if (std::ranges::is_sorted(*order)) return AddBehindReshape(model, node, driver);
+  for (int& input : node.inputs) {
+    if (model[input].shape.rank() == 0) continue;
+    input = Transpose(model, WithRank(model, input, order->rank()), *order);
+  }
+  InferFusable(model, node);
+  return Transpose(model, AddBehindReshape(model, node, driver), Inverse(*order));
 }
 
 // Numbers go into the code, and into patterns.
@@ -131,10 +144,8 @@ int AddFusable(Model& model, Node node) {
     }
     InlineScalars(model, node);
   }
-  std::optional<int> simpler = PowerAsProducts(model, node);
-  if (!simpler) simpler = AddBehindView(model, node);
-  if (!simpler) simpler = MatchPattern(model, node);
-  return simpler ? *simpler : model.Add(std::move(node));
+  const std::optional<int> products = PowerAsProducts(model, node);
+  return products ? *products : AddBehindView(model, std::move(node));
 }
 
 int Activate(Model& model, KernelType type, int x) {

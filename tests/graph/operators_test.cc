@@ -117,7 +117,7 @@ TEST(Operators, SplitGivesSeveralResults) {
   EXPECT_THAT(ValuesOf(y[1]), ElementsAre(3, 4));
   EXPECT_THAT(ValuesOf(y[3]), ElementsAre(1, 2, 3, 4));
   EXPECT_TRUE(
-      Refuses([&] { program.output_types({Counting(kF32, {6})}); }, {"split"}));
+      Refuses([&] { program.output_types({Counting(kF32, {6})}); }, {"must be [5]"}));
 }
 
 TEST(Operators, NameWhatTheyRefuse) {

@@ -17,7 +17,7 @@ def to_attributes(keywords: Mapping[str, object]) -> Attributes:
 
 def _convert(name: str, value: object) -> int | float | str:
     if isinstance(value, str):
-        return value
+        return dtype_name(value) if name == "to" else value  # cast takes NumPy's names too
     if isinstance(value, Integral | np.bool_):
         return int(value)
     if isinstance(value, Real):
