@@ -14,6 +14,12 @@ if(JITKERN_PYTHON)
   add_subdirectory(bindings/python)
 endif()
 
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_ep_c_api.h
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(ONNXRUNTIME_INCLUDE_DIR)
+  add_subdirectory(bindings/onnxruntime)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(examples)

@@ -45,6 +45,22 @@ int AddBuffer(Model& model, std::string_view name, Buffer&& value) {
   return node;
 }
 
+int AddLent(Model& model, std::string_view name, const ConstTensor& value,
+            graph::Constant constant) {
+  return Declare(model, "constant", name, [&] {
+    if (value.size() < 0) {
+      Fail("the shape ", to_string(value.shape()), " is negative or too large");
+    }
+    if (value.size() > 0 && value.data() == nullptr) Fail("its data is null");
+    if (std::bit_cast<uintptr_t>(value.data()) % ElementBytes(value.dtype()) !=
+        0) {
+      Fail("its data is not aligned to its elements");
+    }
+    constant.data = value.data();
+    return AddNamed(model, name, constant, {value.dtype(), value.shape()});
+  });
+}
+
 Buffer CopyOf(const ConstTensor& value) {
   return BufferBuilder(value.dtype(), value.shape()).Copy(value).Build();
 }
@@ -94,21 +110,13 @@ Graph::Node Graph::Share(std::string_view name, const PackedWeights& weights) {
 
 Graph::Node Graph::Lend(std::string_view name, const ConstTensor& value,
                         std::shared_ptr<const void> owner) {
-  return {model_->id(), Declare(*model_, "constant", name, [&] {
-            if (value.size() < 0) {
-              Fail("the shape ", to_string(value.shape()),
-                   " is negative or too large");
-            }
-            if (value.size() > 0 && value.data() == nullptr)
-              Fail("its data is null");
-            if (std::bit_cast<uintptr_t>(value.data()) %
-                    ElementBytes(value.dtype()) !=
-                0) {
-              Fail("its data is not aligned to its elements");
-            }
-            return AddNamed(*model_, name, {value.data(), std::move(owner)},
-                            {value.dtype(), value.shape()});
-          })};
+  return {model_->id(),
+          AddLent(*model_, name, value, {.owner = std::move(owner)})};
+}
+
+Graph::Node Graph::LendUntilCompiled(std::string_view name,
+                                     const ConstTensor& value) {
+  return {model_->id(), AddLent(*model_, name, value, {.is_transient = true})};
 }
 
 void Graph::Name(std::string_view name, Node node) {

@@ -1,6 +1,7 @@
 #!/bin/bash
 # install.sh PEER...: installs those of the peers that are missing, and prints the
-# folder that holds them all. A peer is conda, ggml, llama or portable_llama.
+# folder that holds them all. A peer is conda, ggml, llama, portable_llama or
+# headers, which are ONNX Runtime's.
 # shellcheck disable=SC2317  # Its functions are called by their names.
 set -euo pipefail
 
@@ -91,6 +92,9 @@ install_ggml() {
 }
 
 install_llama() { once llama_cpp_source "$llama_cpp_python" && once native_llama "$llama_cpp_python"; }
+
+onnxruntime_headers() { conda_install "$peers/headers" --no-deps "$@"; }
+install_headers() { once onnxruntime_headers 'onnxruntime-cpp=1.24.2=*cpu'; }
 
 install_portable_llama() { once llama_from_conda_forge 'llama.cpp>=9000=cpu*'; }
 

@@ -33,7 +33,12 @@ Location Memory::Locate(int node) {
   if (value.op == Opcode::kInput) {
     location = {Location::kInput, value.code};
   } else if (value.is_constant) {
-    const Constant& constant = constants_.ValueOf(node);
+    Constant constant = constants_.ValueOf(node);
+    if (constant.is_transient) {
+      const auto copy = std::make_shared<Buffer>(
+          BufferBuilder(value.dtype, value.shape).Copy(constant.data).Build());
+      constant = {copy->data(), copy};
+    }
     location = {.kind = Location::kConstant,
                 .index = static_cast<int>(plan_.constants.size()),
                 .constant = constant.data};

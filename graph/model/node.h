@@ -35,6 +35,7 @@ struct Constant {
   const void* data = nullptr;
   std::shared_ptr<const void> owner = nullptr;  // of the data, if it has one
   std::optional<PackedWeights> packed = std::nullopt;  // in place of the data
+  bool is_transient = false;  // a program must not keep the data
 };
 
 // How a constant b is packed and multiplied.

@@ -120,6 +120,9 @@ class JITKERN_API Graph {
   // program does not use a matrix that it only multiplies by, having packed it.
   Node Lend(std::string_view name, const ConstTensor& value,
             std::shared_ptr<const void> owner = nullptr);
+  // Likewise, but only this graph and its copies read it: Compile copies what
+  // the program keeps.
+  Node LendUntilCompiled(std::string_view name, const ConstTensor& value);
 
   // Statements of the form `name = formula`, between semicolons or newlines.
   void Define(std::string_view text);

@@ -94,7 +94,7 @@ def test_gather():
         jk.gather(table, np.int64([9]))
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
 def test_matmul(dtype):
     a, b = normal(2, 5, 7, dtype=dtype), normal(7, 3, dtype=dtype)
     assert_close(jk.matmul(a, b), a @ b, dtype=dtype)

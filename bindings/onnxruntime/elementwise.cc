@@ -1,0 +1,158 @@
+// Arithmetic, comparisons, activations and casts.
+#include <cmath>
+
+#include "operators.h"
+
+namespace jitkern::onnx {
+namespace {
+
+Values Same(Source& x, const char* name) { return {Op(name, x.All())}; }
+
+Values Compare(Source& x, const char* name) {
+  return {Cast(Op(name, x.All()), DType::kBool)};
+}
+
+Values Fold(Source& x, const char* name) {
+  Value result = x[0];
+  for (size_t i = 1; i < x.count(); ++i) result = Op(name, {result, x[i]});
+  return {result};
+}
+
+Values Mean(Source& x, const char*) {
+  return {Fold(x, "add")[0] / static_cast<double>(x.count())};
+}
+
+Values Pow(Source& x, const char*) {
+  const DType base = x[0].dtype();
+  Require(base == x[1].dtype() || (base != DType::kI32 && base != DType::kI64),
+          "an integer needs an exponent of its own type");
+  return {Op("pow", {x[0], Cast(x[1], base)})};
+}
+
+Values CastTo(Source& x, const char*) {
+  x.Ignore("saturate");
+  x.Ignore("round_mode");
+  return {Cast(x[0], x.Has(1) ? x[1].dtype() : ToDType(x.Int("to", 0)))};
+}
+
+Values Clip(Source& x, const char*) {
+  Value y = x[0];
+  if (x.Has(1)) y = Op("max", {y, x[1]});
+  return {x.Has(2) ? Op("min", {y, x[2]}) : y};
+}
+
+Values Identity(Source& x, const char*) { return {x[0]}; }
+
+Values Dropout(Source& x, const char*) {
+  x.Ignore("seed");
+  x.Ignore("ratio");
+  Require(!x.Has(2) || !*x.Data(2).data<bool>(), "it is training");
+  return {x[0]};
+}
+
+Values Not(Source& x, const char*) { return {Op("equal", {x[0], 0})}; }
+
+Values IsNaN(Source& x, const char*) {
+  return {Cast(Op("not_equal", {x[0], x[0]}), DType::kBool)};
+}
+
+Values Reciprocal(Source& x, const char*) { return {1 / x[0]}; }
+
+Values Gelu(Source& x, const char*) {
+  return {Op(x.String("approximate", "none") == "tanh" ? "gelu_tanh" : "gelu",
+             {x[0]})};
+}
+
+Values WithBias(Source& x, const char* name) {
+  return {Op(name, {x.Has(1) ? x[0] + x[1] : x[0]})};
+}
+
+Values Swish(Source& x, const char* name) {
+  const double alpha = x.Float("alpha", *name == 'q' ? 1.702F : 1);
+  return {x[0] * Op("sigmoid", {alpha == 1 ? x[0] : x[0] * alpha})};
+}
+
+Values LeakyRelu(Source& x, const char*) {
+  return {Where(x[0] < 0, x[0] * (x.Has(1) ? x[1] : x.Float("alpha", 0.01F)),
+                x[0])};
+}
+
+Value HardGate(Value x, double alpha, double beta) {
+  return Op("clip", {x * alpha + beta, 0, 1});
+}
+
+Values HardSigmoid(Source& x, const char*) {
+  return {HardGate(x[0], x.Float("alpha", 0.2F), x.Float("beta", 0.5F))};
+}
+
+Values HardSwish(Source& x, const char*) {
+  return {x[0] * HardGate(x[0], 1.0 / 6, 0.5)};
+}
+
+// log(1 + e) is e itself where 1 + e would round e away.
+Values Softplus(Source& x, const char*) {
+  const Value e = Op("exp", {0 - Op("abs", {x[0]})});
+  const Value sum = e + 1;
+  return {Op("relu", {x[0]}) +
+          Where(Op("equal", {sum, 1}), e, Op("log", {sum}) * e / (sum - 1))};
+}
+
+constexpr OperatorEntry kEntries[] = {
+    {"Abs", Same, "abs"},
+    {"Add", Same, "add"},
+    {"Ceil", Same, "ceil"},
+    {"Cos", Same, "cos"},
+    {"Div", Same, "div"},
+    {"Erf", Same, "erf"},
+    {"Exp", Same, "exp"},
+    {"Floor", Same, "floor"},
+    {"Log", Same, "log"},
+    {"Mul", Same, "mul"},
+    {"Neg", Same, "neg"},
+    {"Relu", Same, "relu"},
+    {"Round", Same, "round"},
+    {"Sigmoid", Same, "sigmoid"},
+    {"Sin", Same, "sin"},
+    {"Sqrt", Same, "sqrt"},
+    {"Sub", Same, "sub"},
+    {"Tanh", Same, "tanh"},
+    {"Where", Same, "where"},
+    {"And", Same, "mul"},
+    {"Or", Same, "max"},
+    {"Xor", Same, "not_equal"},
+    {"Equal", Compare, "equal"},
+    {"Greater", Compare, "greater"},
+    {"GreaterOrEqual", Compare, "greater_equal"},
+    {"Less", Compare, "less"},
+    {"LessOrEqual", Compare, "less_equal"},
+    {"Max", Fold, "max"},
+    {"Min", Fold, "min"},
+    {"Sum", Fold, "add"},
+    {"Cast", CastTo},
+    {"CastLike", CastTo},
+    {"Clip", Clip},
+    {"Dropout", Dropout},
+    {"Gelu", Gelu},
+    {"HardSigmoid", HardSigmoid},
+    {"HardSwish", HardSwish},
+    {"Identity", Identity},
+    {"IsNaN", IsNaN},
+    {"LeakyRelu", LeakyRelu},
+    {"Mean", Mean},
+    {"Not", Not},
+    {"Pow", Pow},
+    {"PRelu", LeakyRelu},
+    {"Reciprocal", Reciprocal},
+    {"Softplus", Softplus},
+    {"Swish", Swish},
+    {"com.microsoft.BiasGelu", WithBias, "gelu"},
+    {"com.microsoft.FastGelu", WithBias, "gelu_tanh"},
+    {"com.microsoft.Gelu", WithBias, "gelu"},
+    {"com.microsoft.QuickGelu", Swish, "quick"},
+};
+
+}  // namespace
+
+std::span<const OperatorEntry> ElementwiseEntries() { return kEntries; }
+
+}  // namespace jitkern::onnx

@@ -1,0 +1,72 @@
+#include "host.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace jitkern::onnx {
+namespace {
+
+void ParallelFor(const Ort::KernelContext& context, int count,
+                 const Executor::Task& task) {
+  context.ParallelFor(
+      [](void* own, size_t index) {
+        (*static_cast<const Executor::Task*>(own))(static_cast<int>(index));
+      },
+      count, 0, const_cast<Executor::Task*>(&task));
+}
+
+// The host does not tell the size of its pool. So each task waits for the
+// others, briefly, and those that start in that time are on threads of their
+// own.
+int CountThreads(const Ort::KernelContext& context, int most) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(1);
+  std::atomic<int> present = 0;
+  ParallelFor(context, most, [&](int) {
+    if (Clock::now() >= end) return;
+    ++present;
+    while (present < most && Clock::now() < end) std::this_thread::yield();
+  });
+  return present;
+}
+
+}  // namespace
+
+Executor Host::Threads(const Ort::KernelContext& context) {
+  static const int cpus = static_cast<int>(std::thread::hardware_concurrency());
+  // A busy pool looks smaller, so it is counted again, ever more seldom.
+  const uint64_t call = ++calls_;
+  if (threads_ < cpus && std::has_single_bit(call) &&
+      std::countr_zero(call) % 2 == 0) {
+    threads_ = std::max<int>(threads_, CountThreads(context, cpus));
+  }
+  return {threads_, [&context](int count, const Executor::Task& task) {
+            ParallelFor(context, count, task);
+          }};
+}
+
+Host::Workspace Host::Take(size_t bytes) {
+  Workspace workspace;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      workspace = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+  if (workspace.bytes < bytes) {
+    workspace.memory.reset();
+    workspace = {std::make_unique_for_overwrite<std::byte[]>(bytes), bytes};
+  }
+  return workspace;
+}
+
+void Host::Return(Workspace workspace) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+}  // namespace jitkern::onnx

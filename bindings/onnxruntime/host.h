@@ -1,0 +1,40 @@
+// What the regions of one session share: the host's threads, and workspaces.
+#ifndef JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
+#define JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "jitkern/executor.h"
+#include "ort.h"
+
+namespace jitkern::onnx {
+
+// Thread-safe.
+class Host {
+ public:
+  struct Workspace {
+    std::unique_ptr<std::byte[]> memory;
+    size_t bytes = 0;
+  };
+
+  // The intra-op pool of this call.
+  Executor Threads(const Ort::KernelContext& context);
+
+  // Each call that is running has one, which later calls use again.
+  Workspace Take(size_t bytes);
+  void Return(Workspace workspace);
+
+ private:
+  std::atomic<int> threads_ = 1;
+  std::atomic<uint64_t> calls_ = 0;
+  std::mutex mutex_;
+  std::vector<Workspace> idle_;
+};
+
+}  // namespace jitkern::onnx
+
+#endif  // JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_

@@ -1,0 +1,146 @@
+// The operators that move elements, and arithmetic on shapes.
+#include <algorithm>
+#include <cmath>
+
+#include "operators.h"
+
+namespace jitkern::onnx {
+namespace {
+
+Value ShapeOf(Value x) { return Op("shape", {x}); }
+
+Values Reshape(Source& x, const char*) {
+  return {Op("reshape", x.All(), {{"allowzero", x.Int("allowzero", 0)}})};
+}
+
+Values Flatten(Source& x, const char*) {
+  const int rank = x[0].rank();
+  const int64_t given = x.Int("axis", 1);
+  Value sizes[] = {x.Scalar(1, DType::kI64), x.Scalar(1, DType::kI64)};
+  for (int axis = 0; axis < rank; ++axis) {
+    Value& size = sizes[axis >= (given < 0 ? given + rank : given)];
+    size = size * SizeOf(x[0], axis);
+  }
+  return {Op("reshape", {x[0], Op("[]", {sizes[0], sizes[1]})},
+             {{"allowzero", true}})};
+}
+
+Values Transpose(Source& x, const char* name) {
+  return {x.HasAttribute("perm") ? Along(name, x[0], x.Ints("perm"))
+                                 : Op(name, {x[0]})};
+}
+
+Values WithAxes(Source& x, const char* name) {
+  const auto axes = x.Ints("axes", 1);
+  Require(!axes || !axes->empty(), "its axes are empty");
+  return {axes ? Along(name, x[0], *axes) : Op(name, {x[0]})};
+}
+
+Values Expand(Source& x, const char* name) { return {Op(name, x.All())}; }
+
+Values Slice(Source& x, const char* name) {
+  Require(x[1].rank() == 1 && x[1].shape()[0] >= 0,
+          "its starts have a dynamic length");
+  Value y = x[0];
+  for (int i = 0; i < x[1].shape()[0]; ++i) {
+    const auto item = [&](size_t input, double fallback) {
+      return x.Has(input) ? Op("gather", {x[input], i}) : fallback;
+    };
+    y = Op(name, {y, item(3, i), item(1, 0), item(2, 0), item(4, 1)});
+  }
+  return {y};
+}
+
+Values Split(Source& x, const char* name) {
+  const Attribute axis("axis", x.Int("axis", 0));
+  if (x.Has(1)) return Ops(name, x.All(), {axis});
+  if (x.HasAttribute("split"))
+    return Ops(name, {x[0]}, {axis, {"sizes", Text(x.Ints("split"))}});
+  int64_t count = 0;
+  while (x.Wants(count)) ++count;
+  return Ops(name, {x[0]},
+             {axis, {"num_outputs", x.Int("num_outputs", count)}});
+}
+
+Values WithAxis(Source& x, const char* name) {
+  return {Op(name, x.All(), {{"axis", x.Int("axis", 0)}})};
+}
+
+Values ShapeSlice(Source& x, const char*) {
+  return {Op("slice", {ShapeOf(x[0])},
+             {{"axis", 0},
+              {"start", x.Int("start", 0)},
+              {"stop", x.Int("end", INT32_MAX)}})};
+}
+
+Values Size(Source& x, const char*) {
+  Value size = x.Scalar(1, DType::kI64);
+  for (int axis = 0; axis < x[0].rank(); ++axis)
+    size = size * SizeOf(x[0], axis);
+  return {size};
+}
+
+Values ConstantOfShape(Source& x, const char*) {
+  const std::optional<Value> value = x.Tensor("value");
+  return {
+      Op("expand",
+         {value ? onnx::Reshape(*value, {}) : x.Scalar(0, DType::kF32), x[0]})};
+}
+
+Values Range(Source& x, const char* name) {
+  return {Cast(Op(name, x.All()), x[0].dtype())};
+}
+
+Values Tile(Source& x, const char*) {
+  Value y = x[0];
+  Require(y.rank() < Shape::kMaxRank && x[1].shape() == Shape{y.rank()},
+          "its repeats are not one for each axis");
+  for (int axis = 0; axis < x[0].rank(); ++axis) {
+    const Value times = Op("gather", {x[1], axis});
+    Values sizes;
+    for (int i = 0; i < y.rank(); ++i) sizes.push_back(SizeOf(y, i));
+    Values spread = sizes;
+    spread.insert(spread.begin() + axis, times);
+    sizes[axis] = sizes[axis] * times;
+    y = Op("reshape",
+           {Op("expand", {Along("unsqueeze", y, {axis}), Op("[]", spread)}),
+            Op("[]", sizes)},
+           {{"allowzero", true}});
+  }
+  return {y};
+}
+
+Values Trilu(Source& x, const char*) {
+  const auto places = [&](int axis) {
+    return Op("range", {0, SizeOf(x[0], axis)});
+  };
+  const Value rows =
+      Along("unsqueeze", x.Has(1) ? places(-2) + x[1] : places(-2), {1});
+  return {Where(x.Int("upper", 1) != 0 ? places(-1) < rows : rows < places(-1),
+                0, x[0])};
+}
+
+constexpr OperatorEntry kEntries[] = {
+    {"Concat", WithAxis, "concat"},
+    {"Gather", WithAxis, "gather"},
+    {"Squeeze", WithAxes, "squeeze"},
+    {"Unsqueeze", WithAxes, "unsqueeze"},
+    {"Expand", Expand, "expand"},
+    {"Range", Range, "range"},
+    {"Slice", Slice, "slice"},
+    {"Split", Split, "split"},
+    {"Transpose", Transpose, "transpose"},
+    {"ConstantOfShape", ConstantOfShape},
+    {"Flatten", Flatten},
+    {"Reshape", Reshape},
+    {"Shape", ShapeSlice},
+    {"Size", Size},
+    {"Tile", Tile},
+    {"Trilu", Trilu},
+};
+
+}  // namespace
+
+std::span<const OperatorEntry> MovementEntries() { return kEntries; }
+
+}  // namespace jitkern::onnx

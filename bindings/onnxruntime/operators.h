@@ -1,0 +1,46 @@
+// The ONNX operators that the provider takes. docs/onnxruntime.md lists them.
+#ifndef JITKERN_BINDINGS_ONNXRUNTIME_OPERATORS_H_
+#define JITKERN_BINDINGS_ONNXRUNTIME_OPERATORS_H_
+
+#include <span>
+
+#include "translator.h"
+
+namespace jitkern::onnx {
+
+// A later version of an operator may mean something else.
+constexpr int kNewestOpset = 25;
+
+struct OperatorEntry {
+  const char* type;  // with "com.microsoft." before one of that domain
+  // Throws Error for attributes or types that it cannot take.
+  Values (*translate)(Source& node, const char* name);
+  const char* name =
+      "";  // jitkern's operator, for functions that entries share
+  // Whether its work is what makes a region worth taking.
+  bool is_heavy = false;
+};
+
+// Each file of operators has its part of the table.
+std::span<const OperatorEntry> ElementwiseEntries();
+std::span<const OperatorEntry> MovementEntries();
+std::span<const OperatorEntry> NormEntries();
+std::span<const OperatorEntry> ProductEntries();
+
+inline const OperatorEntry* FindEntry(const Ort::ConstNode& node) {
+  const std::string domain = node.GetDomain();
+  const std::string type =
+      (domain.empty() || domain == "ai.onnx" ? "" : domain + ".") +
+      node.GetOperatorType();
+  for (const auto entries : {ElementwiseEntries(), MovementEntries(),
+                             NormEntries(), ProductEntries()}) {
+    for (const OperatorEntry& entry : entries) {
+      if (type == entry.type) return &entry;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace jitkern::onnx
+
+#endif  // JITKERN_BINDINGS_ONNXRUNTIME_OPERATORS_H_

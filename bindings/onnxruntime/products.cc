@@ -1,0 +1,220 @@
+// Matrix products, in float and quantized, and attention.
+#include <algorithm>
+#include <cmath>
+
+#include "operators.h"
+
+namespace jitkern::onnx {
+namespace {
+
+// int8 weights that a DequantizeLinear scales by column stay int8.
+std::optional<Value> DequantizedWeights(Source& x) {
+  const Ort::ConstNode producer = x.Info(1).GetProducerNode().node;
+  if (producer == nullptr || producer.GetOperatorType() != "DequantizeLinear")
+    return std::nullopt;
+  Source from(x.translator(), producer);
+  const std::optional<ConstTensor> codes = ConstantOf(from.Info(0));
+  const std::optional<ConstTensor> scales = ConstantOf(from.Info(1));
+  if (!codes || !scales || codes->dtype() != DType::kI8 ||
+      codes->shape().rank() != 2 || scales->dtype() != DType::kF32 ||
+      scales->shape() != Shape{codes->shape()[1]} ||
+      (from.Int("axis", 1) + 2) % 2 != 1) {
+    return std::nullopt;
+  }
+  if (from.Has(2)) {
+    const std::optional<ConstTensor> zeros = ConstantOf(from.Info(2));
+    if (!zeros ||
+        std::count(zeros->data<int8_t>(), zeros->data<int8_t>() + zeros->size(),
+                   0) < zeros->size()) {
+      return std::nullopt;
+    }
+  }
+  const GemmDesc desc = {
+      .n = codes->shape()[1], .k = codes->shape()[0], .weights = DType::kI8};
+  return x.Weights(desc.n, desc.k,
+                   [&] { return jitkern::Gemm(desc).Pack(*codes, *scales); });
+}
+
+Values MatMul(Source& x, const char*) {
+  const std::optional<Value> weights = DequantizedWeights(x);
+  return {Op("matmul", {x[0], weights ? *weights : x[1]},
+             {{"transpose_b", weights.has_value()}})};
+}
+
+Values Gemm(Source& x, const char*) {
+  const auto scaled = [](Value value, double factor) {
+    return factor == 1 ? value : value * factor;
+  };
+  const Value a = x.Int("transA", 0) != 0 ? Op("transpose", {x[0]}) : x[0];
+  const Value y = scaled(
+      Op("matmul", {a, x[1]}, {{"transpose_b", x.Int("transB", 0) != 0}}),
+      x.Float("alpha", 1));
+  const double beta = x.Float("beta", 1);
+  return {x.Has(2) && beta != 0 ? y + scaled(x[2], beta) : y};
+}
+
+Values MatMulInteger(Source& x, const char*) {
+  const auto zero_points = [&](size_t input) {
+    return x.Has(input + 2) ? x[input + 2] : x.Scalar(0, x[input].dtype());
+  };
+  return {Op("matmul_integer", {x[0], x[1], zero_points(0), zero_points(1)})};
+}
+
+Values MatMulNBits(Source& x, const char*) {
+  const int64_t bits = x.Int("bits", 4);
+  Require(bits == 4 || bits == 8, "its codes have neither 4 nor 8 bits");
+  Require(!x.Has(4), "it has group indices");
+  Require(x.Int("weight_prepacked", 0) == 0, "it is packed for another device");
+  const bool allows_int8 = x.Int("accuracy_level", 0) == 4;
+  const jitkern::Gemm gemm(
+      {.n = x.Int("N", 0),
+       .k = x.Int("K", 0),
+       .format = bits == 4 ? WeightFormat::kGroups4 : WeightFormat::kGroups8,
+       .compute = allows_int8 ? Compute::kI8 : Compute::kF32,
+       .group_size = x.Int("block_size", 0),
+       .zero_points = x.Has(3)});
+  const GemmDesc& desc = gemm.desc();
+  const ConstTensor codes = x.Data(1);
+  const ConstTensor scales = x.Data(2);
+  const ConstTensor zero_points = x.Has(3) ? x.Data(3) : ConstTensor();
+  Require(!x.Has(3) || zero_points.dtype() == DType::kU8,
+          "its zero points are not packed integers");
+  const Value b = x.Weights(desc.n, desc.k, [&] {
+    return gemm.PackGroups(codes, scales, zero_points);
+  });
+  const bool quantizes = allows_int8 && !x.translator().is_trial();
+  const Value y =
+      Op("matmul", {x[0], b},
+         {{"transpose_b", true}, {"compute", quantizes ? "i8" : "f32"}});
+  return {x.Has(5) ? y + x[5] : y};
+}
+
+Values DynamicQuantizeLinear(Source& x, const char*) {
+  const auto extreme = [&](const char* reduction, const char* bound) {
+    return Op(bound, {Op(reduction, {x[0]}, {{"keepdims", false}}), 0});
+  };
+  const Value low = extreme("reduce_min", "min");
+  const Value high = extreme("reduce_max", "max");
+  const Value scale = Where(low < high, (high - low) / 255, 1);
+  const Value zero = Op("round", {Op("clip", {0 - low / scale, 0, 255})});
+  return {Cast(Op("round", {x[0] / scale}) + zero, DType::kU8), scale,
+          Cast(zero, DType::kU8)};
+}
+
+Values DequantizeLinear(Source& x, const char*) {
+  Require(x.Int("block_size", 0) == 0, "it has blocks");
+  Require(x.Int("output_dtype", 0) == 0, "it has an output type of its own");
+  const int rank = x[0].rank();
+  const int64_t axis = x.Int("axis", 1);
+  const auto along_axis = [&](Value value) {
+    if (value.shape().elements() == 1)
+      return Cast(Reshape(value, {}), DType::kF32);
+    Require(axis >= -rank && axis < rank, "its axis is out of range");
+    Values sizes(axis < 0 ? -axis : rank - axis, 1);
+    sizes[0] = -1;
+    return Cast(Reshape(value, sizes), DType::kF32);
+  };
+  const Value codes = Cast(x[0], DType::kF32);
+  return {Cast((x.Has(2) ? codes - along_axis(x[2]) : codes) * along_axis(x[1]),
+               x[1].dtype())};
+}
+
+// [batch, heads, tokens, size], also from [batch, tokens, heads * size].
+Value Heads(Value x, int64_t heads) {
+  if (x.rank() == 4) return x;
+  Require(heads > 0, "it gives no number of heads");
+  return Along("transpose", Reshape(x, {0, 0, static_cast<double>(heads), -1}),
+               {0, 2, 1, 3});
+}
+
+Value WithRankOf(Value given, Value heads) {
+  return given.rank() == 4
+             ? heads
+             : Reshape(Along("transpose", heads, {0, 2, 1, 3}), {0, 0, -1});
+}
+
+Values Attention(Source& x, const char*) {
+  x.Ignore("qk_matmul_output_mode");
+  x.Ignore("softmax_precision");
+  Require(!x.Has(6), "it has a count of keys for each sequence");
+  const Value q = Heads(x[0], x.Int("q_num_heads", 0));
+  const int64_t kv_heads = x.Int("kv_num_heads", 0);
+  const auto with_past = [&](size_t now, size_t past) {
+    const Value heads = Heads(x[now], kv_heads);
+    return x.Has(past) ? Op("concat", {x[past], heads}, {{"axis", 2}}) : heads;
+  };
+  Values operands = {q, with_past(1, 4), with_past(2, 5)};
+  const Value hidden = x.Scalar(-INFINITY, DType::kF32);
+  std::optional<Value> mask;
+  if (x.Has(3)) {
+    // Since opset 24 a short mask is padded, and not stretched.
+    Require(x.version() < 24 || x[3].shape()[x[3].rank() - 1] != 1 ||
+                operands[1].shape()[2] == 1,
+            "its mask is short");
+    mask = x[3].dtype() == DType::kBool ? Where(x[3], 0, hidden)
+                                        : Cast(x[3], DType::kF32);
+  }
+  // ONNX aligns the first query with the first new key.
+  if (x.Int("is_causal", 0) != 0) {
+    const auto places = [](Value first, Value count) {
+      return Cast(Op("range", {first, count + first}), DType::kF32);
+    };
+    const Value queries = places(x.Has(4) ? SizeOf(x[4], 2) : 0, SizeOf(q, 2));
+    mask = Where(
+        Along("unsqueeze", queries, {1}) < places(0, SizeOf(operands[1], 2)),
+        hidden, mask.value_or(0));
+  }
+  if (mask) operands.push_back(*mask);
+  std::vector<Attribute> attributes = {{"softcap", x.Float("softcap", 0)}};
+  if (x.HasAttribute("scale"))
+    attributes.emplace_back("scale", x.Float("scale", 1));
+  return {WithRankOf(x[0], Op("attention", operands, attributes)), operands[1],
+          operands[2]};
+}
+
+Values RotaryEmbedding(Source& x, const char*) {
+  const Value heads = Heads(x[0], x.Int("num_heads", 0));
+  const int64_t given = x.Int("rotary_embedding_dim", 0);
+  const int64_t size = given != 0 ? given : heads.shape()[3];
+  Require(size > 0 && size % 2 == 0, "its heads have no fixed, even size");
+  const auto part = [](Value value, int64_t start, int64_t stop,
+                       int64_t step = 1) {
+    return Op("slice", {value},
+              {{"axis", -1}, {"start", start}, {"stop", stop}, {"step", step}});
+  };
+  const auto angles = [&](size_t input) {
+    return Along(
+        "unsqueeze",
+        part(x.Has(3) ? Op("gather", {x[input], x[3]}) : x[input], 0, size / 2),
+        {1});
+  };
+  const bool interleaved = x.Int("interleaved", 0) != 0;
+  const Value a =
+      interleaved ? part(heads, 0, size, 2) : part(heads, 0, size / 2);
+  const Value b =
+      interleaved ? part(heads, 1, size, 2) : part(heads, size / 2, size);
+  Values parts = {a * angles(1) - b * angles(2), b * angles(1) + a * angles(2)};
+  if (interleaved) {
+    for (Value& own : parts) own = Along("unsqueeze", own, {-1});
+    parts = {Reshape(Op("concat", parts), {0, 0, 0, -1})};
+  }
+  if (size != heads.shape()[3]) parts.push_back(part(heads, size, INT32_MAX));
+  return {WithRankOf(x[0], Op("concat", parts))};
+}
+
+constexpr OperatorEntry kEntries[] = {
+    {"Attention", Attention, "", true},
+    {"Gemm", Gemm, "", true},
+    {"MatMul", MatMul, "", true},
+    {"MatMulInteger", MatMulInteger, "", true},
+    {"com.microsoft.MatMulNBits", MatMulNBits, "", true},
+    {"DequantizeLinear", DequantizeLinear},
+    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
+    {"RotaryEmbedding", RotaryEmbedding},
+};
+
+}  // namespace
+
+std::span<const OperatorEntry> ProductEntries() { return kEntries; }
+
+}  // namespace jitkern::onnx

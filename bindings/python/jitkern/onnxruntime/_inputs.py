@@ -1,0 +1,44 @@
+"""Inputs for a model that nobody gave any for."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+_SEQUENCE = 128
+_DTYPES = {"float": "float32", "double": "float64"}
+
+
+def _size(size: object, axis: int, sizes: Mapping[str, int]) -> int:
+    """A name such as "past + 1" is a sum. The first axis is a batch, and an image is 224 wide."""
+    if isinstance(size, int):
+        return size
+    name = str(size)
+    if name in sizes:
+        return sizes[name]
+    if "+" in name:
+        terms = [term.strip() for term in name.split("+")]
+        return sum(int(t) if t.isdigit() else _size(t, axis, sizes) for t in terms)
+    if axis == 0:
+        return 1
+    return 224 if re.search("height|width", name, re.IGNORECASE) else _SEQUENCE
+
+
+def make_input(declared: Any, sizes: Mapping[str, int], shape: list[int] | None) -> Any:
+    """Floats are normal, masks are 1, token ids are below 100, and other integers count up."""
+    kind = re.fullmatch(r"tensor\((\w+)\)", declared.type)
+    if kind is None or kind[1] == "string":
+        raise ValueError(f"input {declared.name} is a {declared.type}; give it in --inputs")
+    dtype = np.dtype(_DTYPES.get(kind[1], kind[1]))
+    shape = shape or [_size(size, axis, sizes) for axis, size in enumerate(declared.shape)]
+    name, rng = declared.name.lower(), np.random.default_rng(0)
+    if "mask" in name or dtype == np.bool_:
+        return np.ones(shape, dtype)
+    if dtype.kind == "f":
+        return rng.standard_normal(shape).astype(dtype)
+    if "length" in name:
+        return np.full(shape, _SEQUENCE, dtype)
+    if "position" in name and shape:
+        return np.broadcast_to(np.arange(shape[-1], dtype=dtype), shape).copy()
+    return rng.integers(0, 1 if re.search("type|segment|sid", name) else 100, shape).astype(dtype)
