@@ -1,7 +1,7 @@
 #!/bin/bash
 # install.sh PEER...: installs those of the peers that are missing, and prints the
-# folder that holds them all. A peer is conda, ggml, llama, portable_llama or
-# headers, which are ONNX Runtime's.
+# folder that holds them all. A peer is conda, ggml, llama, portable_llama,
+# headers (ONNX Runtime's) or exporters (PyTorch with its models).
 # shellcheck disable=SC2317  # Its functions are called by their names.
 set -euo pipefail
 
@@ -95,6 +95,11 @@ install_llama() { once llama_cpp_source "$llama_cpp_python" && once native_llama
 
 onnxruntime_headers() { conda_install "$peers/headers" --no-deps "$@"; }
 install_headers() { once onnxruntime_headers 'onnxruntime-cpp=1.24.2=*cpu'; }
+
+pytorch_with_models() { conda_install "$peers/exporters" "$@"; }
+install_exporters() {
+  once pytorch_with_models python=3.12 pytorch-cpu transformers timm onnx onnxscript
+}
 
 install_portable_llama() { once llama_from_conda_forge 'llama.cpp>=9000=cpu*'; }
 

@@ -32,7 +32,7 @@ Value Rows(Value x, int64_t axis) {
   Require(axis >= -rank && axis < rank, "its axis is out of range");
   const int64_t first = axis < 0 ? axis + rank : axis;
   if (first == rank - 1) return x;
-  Values sizes(first, 0);
+  Values sizes(first, Value(0));
   sizes.emplace_back(-1);
   return Reshape(x, sizes);
 }

@@ -123,8 +123,7 @@ Values DequantizeLinear(Source& x, const char*) {
 Value Heads(Value x, int64_t heads) {
   if (x.rank() == 4) return x;
   Require(heads > 0, "it gives no number of heads");
-  return Along("transpose", Reshape(x, {0, 0, static_cast<double>(heads), -1}),
-               {0, 2, 1, 3});
+  return Along("transpose", Reshape(x, {0, 0, heads, -1}), {0, 2, 1, 3});
 }
 
 Value WithRankOf(Value given, Value heads) {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "jitkern/graph.h"
@@ -12,8 +13,10 @@ namespace jitkern::onnx {
 
 class Value {
  public:
-  // NOLINTNEXTLINE(google-explicit-constructor): formulas mix in numbers.
-  Value(double number) : node_(number) {}
+  // Formulas mix in numbers.
+  template <class T>
+  requires std::is_arithmetic_v<T> Value(T number)
+      : node_(static_cast<double>(number)) {}
   Value(Graph& graph, Graph::Node node) : graph_(&graph), node_(node) {}
 
   Graph& graph() const { return *graph_; }

@@ -35,9 +35,11 @@ inline constexpr RowFormula kRowFormula<kSoftmax> =
 
 template <>
 inline constexpr RowFormula kRowFormula<kLogSoftmax> = [](Value x, Value) {
-  Builder& b = x.builder();
-  const Value shifted = x - b.Reduce(ir::Op::kFastMaxOf, x);
-  return shifted - math::Log(b.Reduce(ir::Op::kSumOf, math::Exp(shifted)));
+  const Value shifted = x - FastRowMax(x);
+  // The largest entry's 1 stays out of the sum, lest it swamp the others.
+  const Value others = RowSum(IfEqual(shifted, 0.0, 0.0, math::Exp(shifted)));
+  const Value ties = RowSum(IfEqual(shifted, 0.0, 1.0, 0.0)) - 1.0;
+  return shifted - math::LogOfOnePlus(others + ties);
 };
 
 // Of the scores, once they are scaled and masked.

@@ -47,6 +47,13 @@ JITKERN_INLINE V Log(V x) {
   return WithLogLimits(x, Fma(n, Ln2High(x), rest));
 }
 
+// log(1 + x), which keeps the digits of an x that the sum would round away.
+template <class V>
+JITKERN_INLINE V LogOfOnePlus(V x) {
+  const V sum = x + 1.0;
+  return Log(sum) + (x - (sum - 1.0)) / sum;
+}
+
 }  // namespace jitkern::math
 
 #endif  // JITKERN_JIT_MATH_LOG_H_

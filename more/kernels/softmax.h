@@ -89,10 +89,17 @@ void LogSoftmax(const T* x, T* y, int n, int rows) {
     const auto shifted = [&](auto span) JITKERN_BODY {
       return span.Load(from) - VecOf<decltype(span)>::Repeat(max);
     };
-    const auto log_sum =
-        math::Log(Reduce<T, Sum, kHeavy>(band, n, [&](auto span) JITKERN_BODY {
-          return math::Exp(shifted(span));
-        }));
+    const auto others =
+        Reduce<T, Sum, kHeavy>(band, n, [&](auto span) JITKERN_BODY {
+          using V = VecOf<decltype(span)>;
+          return IfEqual(shifted(span), V(0.0), V(0.0),
+                         math::Exp(shifted(span)));
+        });
+    const auto ties = Reduce<T, Sum>(band, n, [&](auto span) JITKERN_BODY {
+      using V = VecOf<decltype(span)>;
+      return IfEqual(shifted(span), V(0.0), V(1.0), V(0.0));
+    });
+    const auto log_sum = math::LogOfOnePlus(others + (ties - 1.0));
     band.WithoutOverlap(x == y).ForEach(0, n, [&](auto span) JITKERN_BODY {
       span.Store(y + row * n,
                  shifted(span) - VecOf<decltype(span)>::Repeat(log_sum));

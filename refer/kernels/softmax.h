@@ -35,9 +35,11 @@ void LogSoftmax(const T* x, T* y, int n, int rows) {
   for (int row = 0; row < rows && n > 0; ++row, x += n, y += n) {
     Wide<T> max = -std::numeric_limits<T>::infinity();
     for (int i = 0; i < n; ++i) max = MaxOrNan(max, Wide<T>{x[i]});
-    Wide<T> sum = 0;
-    for (int i = 0; i < n; ++i) sum += std::exp(x[i] - max);
-    const Wide<T> log_sum = std::log(sum);
+    const int64_t peak = std::find(x, x + n, max) - x;
+    Wide<T> others = 0;
+    for (int i = 0; i < n; ++i)
+      others += i == peak && std::isfinite(max) ? 0 : std::exp(x[i] - max);
+    const Wide<T> log_sum = std::log1p(others);
     for (int i = 0; i < n; ++i) y[i] = x[i] - max - log_sum;
   }
 }
