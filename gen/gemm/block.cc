@@ -76,6 +76,17 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
     spec.prefetch_rate = kPanelWidth;
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
+  if (kind.windows) {
+    const int counters =
+        frame.ReserveStack(2 * sizeof(int64_t), sizeof(int64_t));
+    spec.windows = {JITKERN_FIELD(a),
+                    JITKERN_FIELD(taps),
+                    JITKERN_FIELD(taps_end),
+                    JITKERN_FIELD(segment_rows),
+                    JITKERN_FIELD(segment_gap),
+                    Quantity::At(a.rsp, counters),
+                    Quantity::At(a.rsp, counters + sizeof(int64_t))};
+  }
   spec.alpha = JITKERN_FIELD(alpha);
   spec.bias = JITKERN_FIELD(bias);
   // Even without `reproducible`: how threads cut C into tiles must not show.

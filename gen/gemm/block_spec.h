@@ -44,6 +44,19 @@ struct BlockSpec {
   // Where on the stack the first tile of a strip leaves a dense copy of it for
   // the others. Needs a known m.
   std::optional<int> copy_offset;
+
+  // As in Block. They need an m that is read at the call.
+  struct Windows {
+    Quantity a;  // at the first row
+    Quantity taps;
+    Quantity taps_end;
+    Quantity segment_rows;
+    Quantity segment_gap;
+    // On the stack, as no register is left.
+    Quantity tap;
+    Quantity rows_left;
+  };
+  std::optional<Windows> windows;
 };
 
 // The general registers of a product.

@@ -91,7 +91,8 @@ class MacroKernel {
       Advance(a_, pointer, stride, spec_.m);
       a_.not_(pointer);
     };
-    rewind(registers_.a, spec_.a.across);
+    spec_.windows ? Load(a_, registers_.a, spec_.windows->a)
+                  : rewind(registers_.a, spec_.a.across);
     rewind(registers_.c, spec_.c_stride);
   }
 
@@ -116,7 +117,21 @@ class MacroKernel {
     if (!spec_.prefetch_rate.is_zero()) StartPrefetching();
     tile.rows = TileRows(a_, spec_, tile.columns);
     moved_down_ = !spec_.m.known() || spec_.m.value() > tile.rows;
-    spec_.m.known() ? KnownTiles(tile) : CountedTiles(tile);
+    if (spec_.windows) return Segments(tile, *spec_.windows);
+    spec_.m.known() ? KnownTiles(tile) : CountedTiles(tile, spec_.m);
+  }
+
+  void Segments(const Tile& tile, const BlockSpec::Windows& windows) {
+    const Xbyak::Reg64& rows = registers_.rows;
+    Label top;
+    Load(a_, rows, spec_.m);
+    a_.L(top);
+    a_.mov(windows.rows_left.address(), rows);
+    CountedTiles(tile, windows.segment_rows);
+    Advance(a_, registers_.a, windows.segment_gap);
+    Load(a_, rows, windows.rows_left);
+    a_.sub(rows, windows.segment_rows.address());
+    a_.jg(top);
   }
 
   // The fewest tiles that cover the rows, differing in height by one at most.
@@ -139,11 +154,11 @@ class MacroKernel {
 
   // Tiles of each height in turn, from the tallest. A height is skipped if it
   // would leave too few rows to keep the FMA units busy.
-  void CountedTiles(Tile tile) {
+  void CountedTiles(Tile tile, Quantity rows) {
     const int width = CeilDiv(tile.columns, ColumnsPerAccumulator(a_, spec_));
     const int enough = CeilDiv(a_.target().tuning.fmas_in_flight + 1, width);
     Label done;
-    Load(a_, registers_.rows, spec_.m);
+    Load(a_, registers_.rows, rows);
     for (; tile.rows > 0; --tile.rows) {
       Label top;
       Label take;
@@ -168,8 +183,8 @@ class MacroKernel {
   // that are left divide among lower tiles.
   void SkipIfShortK(int rows, int width, const Label& skip) {
     const int smooth = a_.target().tuning.max_tile_stores / width;
-    if (spec_.layout == BLayout::kColumns || rows <= smooth || smooth < 2 ||
-        !std::has_single_bit<unsigned>(smooth)) {
+    if (spec_.layout == BLayout::kColumns || spec_.windows || rows <= smooth ||
+        smooth < 2 || !std::has_single_bit<unsigned>(smooth)) {
       return;
     }
     const Xbyak::Reg32 excess = Frame::Scratch().cvt32();

@@ -160,10 +160,30 @@ class MicroKernel final : TileRegisters {
   }
 
   void Accumulate() {
-    a_cursor_.Start(registers_.a);
+    if (!spec_.windows) a_cursor_.Start(registers_.a);
     if (spec_.prefetch_a) AimBelow();
     if (reads_b()) b_cursor_.Start(registers_.b);
     if (uses_copy()) copy_cursor_.Start(a_.rsp + *spec_.copy_offset);
+    spec_.windows ? AccumulateTaps(*spec_.windows) : AccumulateRun();
+  }
+
+  // B goes on from one tap to the next, and A starts again.
+  void AccumulateTaps(const BlockSpec::Windows& windows) {
+    const Xbyak::Reg64 tap = Frame::Scratch();
+    Xbyak::Label top;
+    Load(a_, tap, windows.taps);
+    a_.L(top);
+    a_.mov(windows.tap.address(), tap);
+    a_.mov(tap, a_.qword[tap]);
+    a_cursor_.Start(registers_.a + tap);
+    AccumulateRun();
+    Load(a_, tap, windows.tap);
+    a_.add(tap, sizeof(int64_t));
+    a_.cmp(tap, windows.taps_end.address());
+    a_.jb(top);
+  }
+
+  void AccumulateRun() {
     const auto steps = [&](int count, bool in_loop) {
       for (int i = 0; i < count; ++i) Step(i % chains_);
       if (!in_loop) return;

@@ -12,6 +12,7 @@
 #include "jit/math/rounding.h"
 #include "jit/math/statistics.h"
 #include "jit/math/trigonometry.h"
+#include "jit/math/windows.h"
 #include "refer/ir/interpreter.h"
 
 namespace jitkern::graph {
@@ -44,7 +45,7 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
     case Opcode::kMin:
       return IfUnordered(x, x, x, Min(x, y));
     case Opcode::kMax:
-      return IfUnordered(x, x, x, Max(x, y));
+      return math::MaxOrNan(x, y);
     case Opcode::kPow:
       return math::Pow(x, y);
     case Opcode::kFloor:

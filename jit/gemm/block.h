@@ -57,6 +57,7 @@ struct BlockKind {
   // If set, B's panels have this layout. Then `weights` is what they are
   // multiplied as: with kI8, A's rows are records.
   const QuantLayout* quant = nullptr;
+  bool windows = false;  // whether A is as Block's last fields say
 };
 
 // C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
@@ -95,6 +96,13 @@ struct Block {
   // With kZeroPointLayout: nonzero if C takes the integer sums as they are.
   int64_t integer_c = 0;
   bool reproducible = false;  // binds only the reference, which else sums wider
+  // For windows of an image. K is a run of k for each tap, whose elements of A
+  // are so many bytes from the start of their row. The rows come in segments,
+  // with a gap after each.
+  const int64_t* taps = nullptr;
+  const int64_t* taps_end = nullptr;
+  int64_t segment_rows = 0;
+  int64_t segment_gap = 0;
 };
 
 using BlockKernel = void (*)(const Block*);

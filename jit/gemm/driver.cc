@@ -65,7 +65,7 @@ class Driver {
       }
     }
     if (block.k == 0) return Call(block);
-    block.a = A(rows.start, depth.start);
+    block.a = p_.windows != nullptr ? run_.a : A(rows.start, depth.start);
     block.b = B(depth.start, columns.start);
     if (p_.b_layout == BLayout::kPanels) {
       block.prefetch_end =
@@ -79,6 +79,7 @@ class Driver {
       block.prefetch_advance =
           block.prefetch_rate * (in_order ? plan_.tile.nr / kPanelWidth : 1);
     }
+    if (p_.windows != nullptr) return MultiplyWindows(block, depth.start);
     if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
     MultiplyCopies(block, depth.start, columns.start);
   }
@@ -156,6 +157,40 @@ class Driver {
                  : run_.kernels.multiply(plan_.kind, block);
     }
     (*run_.generated)[block.m <= kFewRows ? block.m : 0](&block);
+  }
+
+  // Generated code takes whole taps and all segments at once.
+  void MultiplyWindows(const Block& whole, int64_t first) const {
+    const auto& [taps, run, segment_rows, segment_stride] = *p_.windows;
+    const bool is_generated = run_.generated != nullptr;
+    Block block = whole;
+    block.segment_rows = segment_rows;
+    block.segment_gap = segment_stride - segment_rows * block.a_stride;
+    for (int64_t done = 0; done < whole.k;) {
+      const int64_t k = first + done;
+      block.k = std::min(run - k % run, whole.k - done);
+      block.taps = taps + k / run;
+      block.taps_end =
+          block.taps +
+          (is_generated && block.k == run ? (whole.k - done) / run : 1);
+      block.a = static_cast<const T*>(whole.a) + k % run;
+      block.b = static_cast<const T*>(whole.b) + done * kPanelWidth;
+      block.resume = k;
+      done += block.k * (block.taps_end - block.taps);
+      block.bias = done == whole.k ? whole.bias : nullptr;
+      if (is_generated) {
+        (*run_.generated)[0](&block);
+        continue;
+      }
+      Block segment = block;
+      segment.m = segment_rows;
+      for (int64_t i = 0; i * segment_rows < whole.m; ++i) {
+        segment.a = Offset<char>(block.a, *block.taps + i * segment_stride);
+        segment.c =
+            static_cast<char*>(whole.c) + i * segment_rows * whole.c_stride;
+        run_.kernels.multiply(plan_.kind, segment);
+      }
+    }
   }
 
   // The block starts at `k` and `column`.

@@ -53,6 +53,15 @@ struct BlockEpilogue {
   bool reads_c = false;
 };
 
+// Calls `finish`, which must outlive it, with each block.
+template <class Finish>
+BlockEpilogue EpilogueOf(const Finish& finish) {
+  return {[](const void* own, const SummedBlock& block) {
+            (*static_cast<const Finish*>(own))(block);
+          },
+          &finish};
+}
+
 }  // namespace jitkern
 
 #endif  // JITKERN_JIT_GEMM_EPILOGUE_H_

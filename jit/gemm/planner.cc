@@ -46,6 +46,7 @@ class Planner {
   }
 
   GemmPlan Plan(int64_t rows, int64_t columns) {
+    if (p_.windows != nullptr) return PlanWindows(rows, columns);
     PlanA();
     if (p_.quant != nullptr) {
       p_.quant->integer ? PlanIntegers() : PlanWidening();
@@ -171,6 +172,19 @@ class Planner {
     SetDeepBlocks();
   }
 
+  // The caller has cut the image into tiles that fit in L2, and each is a
+  // block.
+  GemmPlan PlanWindows(int64_t rows, int64_t columns) {
+    PlanPackedB();
+    plan_.kind.windows = true;
+    const int64_t run = p_.windows->run;
+    plan_.kc = run <= plan_.kc ? EvenBlock(p_.k, plan_.kc, run)
+                               : EvenBlock(run, plan_.kc, 16);
+    plan_.mc = rows;
+    plan_.nc = EvenBlock(columns, caches_.l2 / 4 / bytes_ / rows, nr());
+    return plan_;
+  }
+
   // Quantized weights are mostly too large for the caches, or were last used
   // long ago. Blocks of K change no result here.
   void PlanIntegers() {
@@ -279,6 +293,11 @@ std::vector<BlockKind> PossibleKinds(const QuantLayout& layout, bool integer,
   }
   if (transpose_a) return {{}, {.transpose_a = true}};
   return {{}, {.quant = &layout}};
+}
+
+std::vector<BlockKind> WindowKinds() {
+  return {{.windows = true},
+          {.prefetch = Prefetch::kNextStripOfB, .windows = true}};
 }
 
 int64_t PrefetchRate(const GemmPlan& plan, int64_t rows) {

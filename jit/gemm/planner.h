@@ -27,6 +27,14 @@ enum class Sums {
   kGated,    // aside, with those of a second product
 };
 
+// An A whose rows are the windows of a convolution, read where they lie.
+struct Windows {
+  const int64_t* taps;  // as in Block
+  int64_t run;          // the part of K that each has
+  int64_t segment_rows;
+  int64_t segment_stride;
+};
+
 // A product as the caller holds it. C is not empty, and strides are in bytes.
 struct GemmProblem {
   int64_t m;
@@ -43,6 +51,7 @@ struct GemmProblem {
   Sums sums = Sums::kFinal;
   // For quantized panels. In an integer product, k is padded as they are.
   const QuantProblem* quant = nullptr;
+  const Windows* windows = nullptr;  // needs packed floats
 };
 
 // Nothing here changes a result, except the kind's layout and `kc`. So those
@@ -73,6 +82,9 @@ std::vector<BlockKind> PossibleKinds(DType weights, BLayout unpacked,
 // The same for a B that is packed in `layout`.
 std::vector<BlockKind> PossibleKinds(const QuantLayout& layout, bool integer,
                                      bool transpose_a);
+
+// And for windows.
+std::vector<BlockKind> WindowKinds();
 
 // The micro-kernels of a strip share the prefetching of the next one, so that
 // memory is busy all the time. This is how many bytes of each panel one step of

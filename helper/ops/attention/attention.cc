@@ -7,6 +7,7 @@
 
 #include "helper/ops/attention/checks.h"
 #include "helper/ops/attention/driver.h"
+#include "helper/ops/workspace.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "refer/attention/attention.h"
@@ -27,12 +28,6 @@ void ShareOut(const Executor& executor, int tasks, int64_t items, Work work) {
                std::cref(run));
 }
 
-// With room to align it.
-size_t WorkspaceBytes(const attention::Scratch& scratch, int tasks) {
-  return (scratch.partials + tasks * scratch.task()) * sizeof(float) +
-         kCacheLineBytes;
-}
-
 }  // namespace
 
 class AttentionEngine {
@@ -46,8 +41,9 @@ class AttentionEngine {
   size_t WorkspaceSize(const AttentionArgs& args, int threads) const {
     CheckSizes(desc_, args);
     if (!kernels_ || args.batch == 0 || args.queries == 0) return 0;
-    return WorkspaceBytes({kernels_->shape(), desc_, args},
-                          attention::UsefulTasks(desc_, args, threads));
+    const attention::Scratch scratch(kernels_->shape(), desc_, args);
+    return Workspace::Bytes(scratch.partials, scratch.task(),
+                            attention::UsefulTasks(desc_, args, threads));
   }
 
   void Run(const AttentionArgs& given, const Executor& executor) const {
@@ -71,28 +67,16 @@ class AttentionEngine {
   void RunTiles(const AttentionArgs& args, const Executor& executor,
                 int tasks) const {
     const attention::Scratch scratch(kernels_->shape(), desc_, args);
-    void* workspace = args.workspace;
-    size_t bytes = args.workspace_bytes;
-    std::unique_ptr<std::byte[]> owned;
-    if (workspace == nullptr) {
-      bytes = WorkspaceBytes(scratch, tasks);
-      owned.reset(new std::byte[bytes]);
-      workspace = owned.get();
-    } else if (bytes < WorkspaceBytes(scratch, 1)) {
-      Fail("Attention: workspace_bytes = ", bytes, " is less than the ",
-           WorkspaceBytes(scratch, 1), " that this call needs");
-    }
-    while (bytes < WorkspaceBytes(scratch, tasks)) --tasks;
-    auto* floats =
-        static_cast<float*>(std::align(kCacheLineBytes, 0, workspace, bytes));
-
-    const attention::Plan plan(kernels_->shape(), desc_, args, scratch, tasks);
+    const Workspace workspace("Attention", args.workspace, args.workspace_bytes,
+                              scratch.partials, scratch.task(), tasks);
+    const attention::Plan plan(kernels_->shape(), desc_, args, scratch,
+                               workspace.tasks());
     const attention::Call call = {*kernels_, desc_, args,
-                                  scratch,   plan,  floats};
-    ShareOut(executor, tasks, plan.panels(), [&](int64_t panel, int task) {
-      attention::RunPanel(call, panel,
-                          floats + scratch.partials + task * scratch.task());
-    });
+                                  scratch,   plan,  workspace.shared()};
+    ShareOut(executor, workspace.tasks(), plan.panels(),
+             [&](int64_t panel, int task) {
+               attention::RunPanel(call, panel, workspace.Of(task));
+             });
     if (plan.splits > 1) attention::MergeSplits(call);
   }
 

@@ -37,7 +37,7 @@ std::string Name(const BlockKind& kind, int rows) {
                 kind.layout == BLayout::kPanels ? "_panels"
                 : kind.layout == BLayout::kRows ? "_rows"
                                                 : "_columns",
-                kind.transpose_a ? "_ta" : "",
+                kind.transpose_a ? "_ta" : "", kind.windows ? "_windows" : "",
                 rows > 0 ? Concat("_m", rows) : "",
                 kind.prefetch == Prefetch::kNextRowsOfA    ? "_prefetch_a"
                 : kind.prefetch == Prefetch::kNextStripOfB ? "_prefetch_b"
@@ -62,20 +62,26 @@ BlockKernel Generate(BlockKind kind, int rows) {
   return loaded->kernel;
 }
 
+std::vector<BlockKind> KindsOf(const GemmDesc& desc) {
+  const QuantLayout* layout = StorageOf(desc).layout;
+  return layout != nullptr
+             ? PossibleKinds(*layout, desc.compute == Compute::kI8,
+                             desc.transpose_a)
+             : PossibleKinds(desc.weights, UnpackedLayout(desc),
+                             desc.transpose_a, desc.reproducible);
+}
+
 }  // namespace
 
 BlockKernels::BlockKernels(const GemmDesc& desc)
+    : BlockKernels(KindsOf(desc)) {}
+
+BlockKernels::BlockKernels(const std::vector<BlockKind>& kinds)
     : precompiled_(PrecompiledTier(GetRuntime().target).gemm) {
-  const QuantLayout* layout = StorageOf(desc).layout;
-  const std::vector<BlockKind> kinds =
-      layout != nullptr ? PossibleKinds(*layout, desc.compute == Compute::kI8,
-                                        desc.transpose_a)
-                        : PossibleKinds(desc.weights, UnpackedLayout(desc),
-                                        desc.transpose_a, desc.reproducible);
   for (const BlockKind& kind : kinds) {
     GeneratedBlocks& blocks =
         generated_.emplace_back(kind, GeneratedBlocks()).second;
-    for (int rows = 0; rows <= kFewRows; ++rows) {
+    for (int rows = 0; rows <= (kind.windows ? 0 : kFewRows); ++rows) {
       blocks[rows] = Generate(kind, rows);
       if (blocks[rows] != nullptr) continue;
       generated_.clear();
@@ -84,7 +90,8 @@ BlockKernels::BlockKernels(const GemmDesc& desc)
   }
   const Target& target = GetRuntime().target;
   precompiled_.geometry = gen::BlockGeometry(target, kinds.front());
-  if (layout != nullptr) dot_method_ = BestDotMethod(target, *layout);
+  if (const QuantLayout* layout = kinds.front().quant)
+    dot_method_ = BestDotMethod(target, *layout);
 }
 
 const GeneratedBlocks* BlockKernels::Generated(const BlockKind& kind) const {

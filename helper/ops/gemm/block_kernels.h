@@ -17,6 +17,7 @@ class BlockKernels {
   // Generates whatever `desc` may need that no earlier Gemm did. There are only
   // a few dozen kinds of block, so their code is shared and never freed.
   explicit BlockKernels(const GemmDesc& desc);
+  explicit BlockKernels(const std::vector<BlockKind>& kinds);
 
   // With the geometry of the generated code, if there is any.
   const MicroKernels& precompiled() const { return precompiled_; }

@@ -1,0 +1,55 @@
+// What a Conv is made of. A graph uses it directly, to bring its own epilogue.
+#ifndef JITKERN_HELPER_OPS_CONV_ENGINE_H_
+#define JITKERN_HELPER_OPS_CONV_ENGINE_H_
+
+#include <memory>
+#include <optional>
+
+#include "helper/ops/conv/channelwise.h"
+#include "helper/ops/conv/tiles.h"
+#include "helper/ops/conv/weights.h"
+#include "helper/ops/gemm/block_kernels.h"
+#include "jitkern/conv.h"
+
+namespace jitkern::internal {
+
+class ConvEngine {
+ public:
+  explicit ConvEngine(const ConvDesc& desc);
+
+  const ConvDesc& desc() const { return desc_; }
+  ConvWeights Pack(const float* weights, const float* bias,
+                   const BatchNorm* norm) const;
+  size_t WorkspaceSize(int threads) const;
+
+  void Run(const ConvArgs& args, const Executor& executor) const;
+  // The epilogue's matrix is y: its rows are the pixels of the whole batch if
+  // that is NHWC, and else the channels.
+  void Run(const ConvArgs& args, const Executor& executor,
+           const BlockEpilogue& epilogue) const;
+
+ private:
+  class Job;
+
+  // Whether results pass through scratch, on their way to another order.
+  bool Scatters() const {
+    return desc_.transposed || desc_.output_layout == ImageLayout::kNCHW;
+  }
+  int64_t TapFloats() const {
+    return RoundUp<int64_t>(2 * ordinary_.height.size * ordinary_.width.size,
+                            kPanelWidth);
+  }
+  size_t TaskFloats() const;
+  void Finish(const EpilogueArgs& args) const;
+
+  const ConvDesc desc_;
+  const ConvDesc ordinary_;
+  const TileLimits limits_;
+  std::optional<Channelwise> depthwise_;
+  std::optional<BlockKernels> kernels_;  // in its place
+  std::shared_ptr<const void> epilogue_;
+};
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_HELPER_OPS_CONV_ENGINE_H_

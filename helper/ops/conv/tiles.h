@@ -1,0 +1,98 @@
+// Cuts the outputs of a window operation into tiles, and finds each tile's
+// inputs.
+//
+// Those are read where they lie if they are NHWC and none is padding. Otherwise
+// the part of the image under the tile is copied, with its padding: each pixel
+// once, however many windows cover it.
+#ifndef JITKERN_HELPER_OPS_CONV_TILES_H_
+#define JITKERN_HELPER_OPS_CONV_TILES_H_
+
+#include <cstdint>
+
+#include "jit/gemm/driver.h"
+#include "jitkern/conv.h"
+
+namespace jitkern::internal {
+
+// One axis of a call.
+struct ImageAxis {
+  // Sets the window's padding, if that is automatic.
+  ImageAxis(Window window, AutoPad auto_pad, int64_t size, int64_t outputs);
+
+  Window window;
+  int64_t size;
+  int64_t outputs;
+};
+
+// Whole rows of outputs, or a part of one.
+struct ImageTile {
+  int64_t pixels() const { return rows.size * columns.size; }
+
+  int64_t image;
+  IndexRange rows;
+  IndexRange columns;
+};
+
+// In floats.
+struct WindowSteps {
+  int64_t output;
+  int64_t tap;
+};
+
+struct TileInputs {
+  const float* first;
+  WindowSteps down;
+  WindowSteps across;
+};
+
+// What decides the size of the tiles, apart from the image.
+struct TileLimits {
+  // The scratch of a task: room for the copy, and for `out_channels` a pixel.
+  TileLimits(const WindowDesc& desc, int64_t out_channels);
+
+  int64_t out_channels;
+  int64_t input_floats;
+  int64_t pixels;
+};
+
+class ImageTiles {
+ public:
+  // Their number is a multiple of `parts`, where the image is large enough.
+  ImageTiles(const WindowDesc& desc, const TileLimits& limits,
+             const ImageArgs& args, const ImageAxis& down,
+             const ImageAxis& across, int64_t parts);
+
+  const ImageAxis& down() const { return down_; }
+  const ImageAxis& across() const { return across_; }
+  int64_t count() const { return args_.batch * row_parts_ * column_parts_; }
+  ImageTile operator[](int64_t index) const;
+  // The index of its first output, among those of the whole batch.
+  int64_t FirstPixel(const ImageTile& tile) const {
+    return (tile.image * down_.outputs + tile.rows.start) * across_.outputs +
+           tile.columns.start;
+  }
+
+  TileInputs Inputs(const ImageTile& tile, float padding, float* scratch) const;
+
+ private:
+  void CopyRow(int64_t image, int64_t row, int64_t first, int64_t count,
+               float padding, float* to) const;
+
+  const WindowDesc& desc_;
+  const ImageArgs& args_;
+  const ImageAxis down_;
+  const ImageAxis across_;
+  int64_t row_parts_;
+  int64_t column_parts_;
+};
+
+// to[column * to_stride + row] = from[row * from_stride + column]
+void Transpose(const float* from, int64_t from_stride, int64_t rows,
+               int64_t columns, float* to, int64_t to_stride);
+
+// For work of so many multiply-adds.
+int UsefulTasks(double cost, int threads);
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_HELPER_OPS_CONV_TILES_H_

@@ -1,0 +1,58 @@
+// Packs a recurrent layer's weights.
+//
+// The hidden units go in chunks. A chunk's columns hold all its gates, in the
+// order of the cell kernels, so that a cell follows its chunk's product at
+// once.
+#ifndef JITKERN_HELPER_OPS_RECURRENT_WEIGHTS_H_
+#define JITKERN_HELPER_OPS_RECURRENT_WEIGHTS_H_
+
+#include <algorithm>
+#include <vector>
+
+#include "jit/gemm/driver.h"
+#include "jitkern/gemm.h"
+#include "jitkern/recurrent.h"
+
+namespace jitkern::internal {
+
+constexpr int64_t kChunkUnits = 32;
+
+inline int GateCount(const RecurrentDesc& desc) {
+  return desc.cell == RecurrentCell::kLstm ? 4 : 3;
+}
+inline int DirectionCount(const RecurrentDesc& desc) {
+  return desc.direction == Direction::kBidirectional ? 2 : 1;
+}
+// Whether a GRU's third product waits for the reset gates of all chunks.
+inline bool ResetsFirst(const RecurrentDesc& desc) {
+  return desc.cell == RecurrentCell::kGru && !desc.linear_before_reset;
+}
+
+inline IndexRange UnitsOf(const RecurrentDesc& desc, int64_t chunk) {
+  return {chunk * kChunkUnits,
+          std::min(kChunkUnits, desc.hidden_size - chunk * kChunkUnits)};
+}
+
+struct RecurrentPanels {
+  struct Chunk {
+    PackedWeights gates;
+    PackedWeights state = {};      // if it resets first
+    std::vector<float> bias = {};  // of `gates`
+    std::vector<float> peepholes = {};
+  };
+
+  RecurrentDesc desc;
+  // For the input's product, whose columns go by direction and then by chunk.
+  PackedWeights input = {};
+  std::vector<float> input_bias = {};
+  std::vector<Chunk> chunks = {};  // likewise
+};
+
+// `gemm` takes a transposed B of any size.
+RecurrentPanels PackRecurrent(const RecurrentDesc& desc, const Gemm& gemm,
+                              const float* w, const float* r, const float* bias,
+                              const float* peepholes);
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_HELPER_OPS_RECURRENT_WEIGHTS_H_

@@ -1,0 +1,60 @@
+// How many outputs an axis has. Size is an integer, or the symbolic size of a
+// graph.
+#ifndef JITKERN_JIT_CONV_GEOMETRY_H_
+#define JITKERN_JIT_CONV_GEOMETRY_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "jitkern/conv.h"
+#include "jitkern/kernel_types.h"
+
+namespace jitkern {
+
+// From the first tap to the last.
+constexpr int64_t Reach(const Window& window) {
+  return (window.size - 1) * window.dilation + 1;
+}
+
+constexpr int64_t Smaller(int64_t a, int64_t b) { return std::min(a, b); }
+
+// The padded size must be at least the window's reach.
+template <class Size>
+Size WindowCount(Size size, const Window& window, AutoPad auto_pad,
+                 bool ceil_mode) {
+  const int64_t stride = window.stride;
+  if (auto_pad != AutoPad::kNone) return (size + (stride - 1)) / stride;
+  const int64_t slack =
+      window.pad_begin + window.pad_end - Reach(window) + stride;
+  if (!ceil_mode) return (size + slack) / stride;
+  // No window starts in the padding at the end.
+  return Smaller((size + (slack + stride - 1)) / stride,
+                 (size + (window.pad_begin + stride - 1)) / stride);
+}
+
+// How much of a transposed convolution's reach its automatic padding cuts off.
+constexpr int64_t TransposedPadding(const Window& window) {
+  return Reach(window) + window.output_padding - window.stride;
+}
+
+template <class Size>
+Size TransposedCount(Size size, const Window& window, AutoPad auto_pad) {
+  const int64_t kept =
+      TransposedPadding(window) - window.pad_begin - window.pad_end;
+  return size * window.stride + (auto_pad == AutoPad::kNone ? kept : 0);
+}
+
+// kVIdentity for those that are no kernel.
+constexpr KernelType KernelOf(ConvActivation activation) {
+  using enum ConvActivation;
+  return activation == kRelu      ? kVRelu
+         : activation == kSilu    ? kVSilu
+         : activation == kGelu    ? kVGelu
+         : activation == kSigmoid ? kVSigmoid
+         : activation == kTanh    ? kVTanh
+                                  : kVIdentity;
+}
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_CONV_GEOMETRY_H_

@@ -1,0 +1,31 @@
+#include "refer/conv/channelwise.h"
+
+#include <cmath>
+
+#include "refer/scalar.h"
+
+namespace jitkern::refer {
+
+void ChannelwiseRow(const WindowShape& shape, const WindowRow& row) {
+  const auto [op, channels, height, width, pixel_step, tap_step] = shape;
+  for (int64_t pixel = 0; pixel < row.pixels; ++pixel) {
+    for (int64_t c = 0; c < channels; ++c) {
+      double total = op == WindowOp::kMax ? -INFINITY : 0;
+      for (int64_t tap = 0; tap < height * width; ++tap) {
+        const double x =
+            row.x[0][pixel * pixel_step + tap / width * row.row_step +
+                     tap % width * tap_step + c];
+        total = op == WindowOp::kMax ? MaxOrNan(total, x)
+                : op == WindowOp::kAverage
+                    ? total + x
+                    : total + x * row.weights[tap * channels + c];
+      }
+      if (op == WindowOp::kAverage) total /= row.counts[pixel];
+      if (op == WindowOp::kWeightedSum)
+        total += row.weights[height * width * channels + c];
+      row.y[pixel * channels + c] = static_cast<float>(total);
+    }
+  }
+}
+
+}  // namespace jitkern::refer
