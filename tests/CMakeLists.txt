@@ -36,6 +36,16 @@ function(jitkern_add_suite name)
   endforeach()
 endfunction()
 
+# Without generated code, the same tests reach the intrinsics.
+function(jitkern_add_intrinsic_tests name)
+  foreach(isa avx2 avx512)
+    add_test(NAME ${name}.${isa}.intrinsic
+             COMMAND ${name}_test --isa=${isa} --no-jit --gtest_brief=1)
+    set_tests_properties(${name}.${isa}.intrinsic PROPERTIES
+      LABELS "suite;${isa}" SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
 file(GLOB_RECURSE markers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      */*_test.cc */CMakeLists.txt)
 list(TRANSFORM markers REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
@@ -89,7 +99,7 @@ function(jitkern_add_emulated_cpu model isa)
 endfunction()
 if(QEMU)
   # One model of each instruction set runs the other suites too.
-  set(others attention calls gemm graph quant)
+  set(others attention calls gemm graph layers quant)
   jitkern_add_emulated_cpu(Nehalem scalar kernels ${others})
   jitkern_add_emulated_cpu(SandyBridge scalar kernels)
   jitkern_add_emulated_cpu(Haswell,-xsave scalar kernels)
@@ -117,3 +127,4 @@ jitkern_add_bochs_test(graph 100 --cases=10
 jitkern_add_bochs_test(calls 30)
 jitkern_add_bochs_test(quant 60)
 jitkern_add_bochs_test(attention 60)
+jitkern_add_bochs_test(layers 40)

@@ -140,6 +140,7 @@ Values ConstantOfShape(Source& x, const char*) {
 }
 
 Values Range(Source& x, const char* name) {
+  x.Ignore("stash_type");
   return {Cast(Op(name, x.All()), x[0].dtype())};
 }
 
@@ -172,12 +173,19 @@ Values Trilu(Source& x, const char*) {
                 0, x[0])};
 }
 
+Values Pad(Source& x, const char* name) {
+  Require(!x.Has(3), "it names its axes");
+  return {Op(name, {x[0], x[1], x.Has(2) ? x[2] : 0},
+             {{"mode", x.String("mode", "constant")}})};
+}
+
 constexpr OperatorEntry kEntries[] = {
     {"Concat", WithAxis, "concat"},
     {"Gather", WithAxis, "gather"},
     {"Squeeze", WithAxes, "squeeze"},
     {"Unsqueeze", WithAxes, "unsqueeze"},
     {"Expand", Expand, "expand"},
+    {"Pad", Pad, "pad"},
     {"Range", Range, "range"},
     {"Slice", Slice, "slice"},
     {"Split", Split, "split"},

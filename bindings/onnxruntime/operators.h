@@ -9,7 +9,7 @@
 namespace jitkern::onnx {
 
 // A later version of an operator may mean something else.
-constexpr int kNewestOpset = 25;
+constexpr int kNewestOpset = 29;
 
 struct OperatorEntry {
   const char* type;  // with "com.microsoft." before one of that domain
@@ -23,6 +23,7 @@ struct OperatorEntry {
 
 // Each file of operators has its part of the table.
 std::span<const OperatorEntry> ElementwiseEntries();
+std::span<const OperatorEntry> LayerEntries();
 std::span<const OperatorEntry> MovementEntries();
 std::span<const OperatorEntry> NormEntries();
 std::span<const OperatorEntry> ProductEntries();
@@ -32,8 +33,9 @@ inline const OperatorEntry* FindEntry(const Ort::ConstNode& node) {
   const std::string type =
       (domain.empty() || domain == "ai.onnx" ? "" : domain + ".") +
       node.GetOperatorType();
-  for (const auto entries : {ElementwiseEntries(), MovementEntries(),
-                             NormEntries(), ProductEntries()}) {
+  for (const auto entries :
+       {ElementwiseEntries(), LayerEntries(), MovementEntries(), NormEntries(),
+        ProductEntries()}) {
     for (const OperatorEntry& entry : entries) {
       if (type == entry.type) return &entry;
     }

@@ -45,6 +45,8 @@ Values Gemm(Source& x, const char*) {
   const auto scaled = [](Value value, double factor) {
     return factor == 1 ? value : value * factor;
   };
+  Require(x[0].rank() == 2 && x[1].rank() == 2,
+          "its operands are not matrices");
   const Value a = x.Int("transA", 0) != 0 ? Op("transpose", {x[0]}) : x[0];
   const Value y = scaled(
       Op("matmul", {a, x[1]}, {{"transpose_b", x.Int("transB", 0) != 0}}),

@@ -83,7 +83,10 @@ class Scheduler {
     }
   }
 
-  // Nodes keep the order of their definitions. With a switch they go depth first, from the choices, outermost first, and then from the outputs. So a choice precedes its branches, and each branch is done before the next one takes its memory.
+  // Nodes keep the order of their definitions. With a switch they go depth
+  // first, from the choices, outermost first, and then from the outputs. So a
+  // choice precedes its branches, and each branch is done before the next one
+  // takes its memory.
   void Order(size_t given) {
     places_.assign(nodes_.size(), kNowhere);
     for (size_t id = 0; id < given; ++id) {
@@ -92,7 +95,8 @@ class Scheduler {
       }
     }
     for (size_t id = given; id-- > 0;) {
-      if (nodes_[id].op == Opcode::kSwitch && uses_[id] > 0) Visit(nodes_[id].inputs[0]);
+      if (nodes_[id].op == Opcode::kSwitch && uses_[id] > 0)
+        Visit(nodes_[id].inputs[0]);
     }
     for (const int output : outputs_) {
       Visit(output);

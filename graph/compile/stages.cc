@@ -1,5 +1,6 @@
 #include "graph/compile/stages.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "graph/compile/callee.h"
@@ -8,6 +9,8 @@
 #include "graph/run/attention.h"
 #include "graph/run/indices.h"
 #include "graph/run/integers.h"
+#include "graph/run/recurrent.h"
+#include "graph/run/windows.h"
 #include "helper/ops/gemm/checks.h"
 #include "helper/ops/gemm/pack.h"
 #include "jit/base/narrow_float.h"
@@ -31,6 +34,12 @@ std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
     }
     case Opcode::kAttention:
       return MakeAttention(group.head);
+    case Opcode::kConv:
+      return MakeConv(first);
+    case Opcode::kPool:
+      return MakePool(group.head);
+    case Opcode::kRecurrent:
+      return MakeRecurrent(group);
     case Opcode::kCall:
       return MakeCall(group);
     case Opcode::kChoose:
@@ -73,6 +82,57 @@ std::unique_ptr<Stage> StageMaker::MakeChoose(int id) {
   stage->index = memory_.Place(node(id).inputs[0]);
   stage->branches = node(id).code;
   stage->choice = ChoiceOf(id);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
+  const Node& head = node(fusion_.groups[index].head);
+  auto stage = std::make_unique<ConvStage>(head.Get<ConvDesc>());
+  stage->image = head.list;
+  stage->x = memory_.Place(head.inputs[0]);
+  const auto weights = std::span(head.inputs).subspan(1);
+  if (std::ranges::all_of(weights,
+                          [this](int id) { return node(id).is_constant; })) {
+    const auto floats = [&](size_t i) {
+      return i < weights.size() ? static_cast<const float*>(DataOf(weights[i]))
+                                : nullptr;
+    };
+    stage->packed = stage->engine.Pack(floats(0), floats(1), nullptr);
+  } else {
+    for (const int id : weights) stage->weights.push_back(memory_.Place(id));
+  }
+  stage->y = AddEpilogue(index, stage->epilogue);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakePool(int id) {
+  auto stage = std::make_unique<PoolStage>(node(id).Get<PoolingDesc>());
+  stage->image = node(id).list;
+  stage->x = memory_.Place(node(id).inputs[0]);
+  stage->y = memory_.Place(id);
+  return stage;
+}
+
+std::unique_ptr<Stage> StageMaker::MakeRecurrent(const Group& group) {
+  const Node& head = node(group.head);
+  auto stage = std::make_unique<RecurrentStage>(head.Get<RecurrentDesc>());
+  std::array<int, kRecurrentInputs> ids;
+  for (int i = 0, next = 0; i < kRecurrentInputs; ++i)
+    ids[i] = (head.code >> i & 1) != 0 ? head.inputs[next++] : kNowhere;
+  constexpr RecurrentInput kWeights[] = {kRecurrentW, kRecurrentR,
+                                         kRecurrentBias, kRecurrentPeepholes};
+  if (std::ranges::all_of(kWeights, [&](int i) {
+        return ids[i] == kNowhere || node(ids[i]).is_constant;
+      })) {
+    stage->packed = stage->Pack([&](int i) {
+      const int id = std::exchange(ids[i], kNowhere);
+      return id == kNowhere ? nullptr : static_cast<const float*>(DataOf(id));
+    });
+  }
+  for (int i = 0; i < kRecurrentInputs; ++i) {
+    if (ids[i] != kNowhere) stage->inputs[i] = memory_.Place(ids[i]);
+  }
+  for (const int id : group.nodes) stage->outputs.push_back(memory_.Place(id));
   return stage;
 }
 
@@ -177,11 +237,22 @@ Product StageMaker::MakeProduct(int index) {
   if (desc.bias) product.bias = memory_.Place(group.bias);
   if (head.op == Opcode::kIntegerMatMul)
     product.zero_points = memory_.Place(head.inputs[2]);
-  if (!group.nodes.empty())
-    product.epilogue = RecordKernel(fusion_, index, memory_, backend_);
-  product.c = product.epilogue ? product.epilogue->layout().operands[0].value
-                               : memory_.Place(group.product);
+  product.c = AddEpilogue(index, product.epilogue);
   return product;
+}
+
+Placed StageMaker::AddEpilogue(int index,
+                               std::unique_ptr<const Kernel>& epilogue) {
+  const Group& group = fusion_.groups[index];
+  if (group.nodes.empty()) return memory_.Place(group.product);
+  epilogue = RecordKernel(fusion_, index, memory_, backend_);
+  return epilogue->layout().operands[0].value;
+}
+
+const void* StageMaker::DataOf(int id) {
+  const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
+  return static_cast<const char*>(constants_.ValueOf(view.base).data) +
+         view.offset * ElementBytes(node(id).dtype);
 }
 
 PackedWeights StageMaker::Pack(const Node& product, const GemmEngine& engine) {
@@ -193,10 +264,7 @@ PackedWeights StageMaker::Pack(const Node& product, const GemmEngine& engine) {
       return at->second;
   }
   const auto locate = [this](int id) {
-    const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
-    return std::pair(
-        view, static_cast<const char*>(constants_.ValueOf(view.base).data) +
-                  view.offset * ElementBytes(node(id).dtype));
+    return std::pair(StridedOf(fusion_.nodes, memory_.sizes(), id), DataOf(id));
   };
   const auto [b, data] = locate(key.first);
   const bool transposed = engine.desc().transpose_b;

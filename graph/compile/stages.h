@@ -38,10 +38,18 @@ class StageMaker {
   std::unique_ptr<Stage> MakeAttention(int id);
   std::unique_ptr<Stage> MakeCall(const Group& group);
   std::unique_ptr<Stage> MakeChoose(int id);
+  std::unique_ptr<Stage> MakeConv(int index);
+  std::unique_ptr<Stage> MakePool(int id);
+  std::unique_ptr<Stage> MakeRecurrent(const Group& group);
   std::unique_ptr<Stage> MakeGather(int id);
   std::unique_ptr<Stage> MakeIntegers(int id);
   std::unique_ptr<Stage> MakeSizes(int id);
   Product MakeProduct(int index);
+  // Records the kernel that follows a product, if there is one. Gives where the
+  // product goes.
+  Placed AddEpilogue(int index, std::unique_ptr<const Kernel>& epilogue);
+  // Where the first element of a constant is.
+  const void* DataOf(int id);
   // Null unless `id` is all of a packed matrix, as it is or else transposed.
   const PackedWeights* PackedOf(int id, bool transposed);
   PackedWeights Pack(const Node& product, const internal::GemmEngine& engine);

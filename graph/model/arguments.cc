@@ -95,8 +95,9 @@ int Arguments::Tensor(size_t index) const {
 }
 
 Arguments::Given Arguments::Find(std::string_view name) const {
-  const size_t place = inputs_.size() + (std::ranges::find(attributes_, name) -
-                                         attributes_.begin());
+  const auto declared = std::ranges::find(attributes_, name);
+  if (declared == attributes_.end()) return {};
+  const size_t place = inputs_.size() + (declared - attributes_.begin());
   if (place < use_.inputs.size()) return {.node = use_.inputs[place]};
   for (const Attribute& attribute : use_.attributes) {
     if (Name(attribute.name) == Name(name)) return {.attribute = &attribute};

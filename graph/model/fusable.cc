@@ -76,7 +76,8 @@ int AddBehindReshape(Model& model, const Node& node, size_t driver) {
     if (operand) moved.inputs.push_back(*operand);
   }
   if (moved.inputs.size() < node.inputs.size() ||
-      (IsRowwise(node.op) && (own.rank() == 0 || RowLength(own) != RowLength(domain)))) {
+      (IsRowwise(node.op) &&
+       (own.rank() == 0 || RowLength(own) != RowLength(domain)))) {
     return AddAsItIs(model, node);
   }
   InferFusable(model, moved);
@@ -93,18 +94,22 @@ int AddBehindView(Model& model, Node node) {
     return model.ShapeOf(input) == domain &&
            !IsGiven(value.op == Opcode::kView ? model[value.inputs[0]] : value);
   });
-  const std::optional<Shape> order = first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;
+  const std::optional<Shape> order =
+      first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;
   const size_t driver = first - node.inputs.begin();
-  if (!order || (IsRowwise(node.op) && RowLength(*order) != order->rank() - 1)) {
+  if (!order ||
+      (IsRowwise(node.op) && RowLength(*order) != order->rank() - 1)) {
     return AddAsItIs(model, std::move(node));
   }
-  if (std::ranges::is_sorted(*order)) return AddBehindReshape(model, node, driver);
+  if (std::ranges::is_sorted(*order))
+    return AddBehindReshape(model, node, driver);
   for (int& input : node.inputs) {
     if (model[input].shape.rank() == 0) continue;
     input = Transpose(model, WithRank(model, input, order->rank()), *order);
   }
   InferFusable(model, node);
-  return Transpose(model, AddBehindReshape(model, node, driver), Inverse(*order));
+  return Transpose(model, AddBehindReshape(model, node, driver),
+                   Inverse(*order));
 }
 
 // Numbers go into the code, and into patterns.

@@ -146,8 +146,8 @@ int Model::Number(double number) {
   return Add({.op = Opcode::kNumber, .number = number});
 }
 
-// A call may have effects, or fail. What is much larger than its inputs is
-// better computed at each call than held.
+// A call may have effects, or fail, and folding gives one result only. What is
+// much larger than its inputs is better computed at each call than held.
 bool Model::IsConstant(const Node& node) const {
   constexpr int64_t kMostGrowth = 1 << 22;
   if (node.op == Opcode::kNumber) return true;
@@ -155,7 +155,7 @@ bool Model::IsConstant(const Node& node) const {
     return sizes_.ValueOf(size).has_value();
   };
   if (IsLeaf(node.op) || node.op == Opcode::kCall ||
-      node.op == Opcode::kChoose ||
+      node.op == Opcode::kRecurrent || node.op == Opcode::kChoose ||
       !std::ranges::all_of(node.shape, is_fixed) ||
       !std::ranges::all_of(node.list, is_fixed)) {
     return false;

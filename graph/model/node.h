@@ -15,7 +15,9 @@
 #include "graph/model/opcode.h"
 #include "jitkern/attention.h"
 #include "jitkern/catalog.h"
+#include "jitkern/conv.h"
 #include "jitkern/gemm.h"
+#include "jitkern/recurrent.h"
 
 namespace jitkern::graph {
 
@@ -47,7 +49,8 @@ struct ProductOptions {
   Compute compute = Compute::kF32;
 };
 
-using Options = std::variant<Callee, ProductOptions, AttentionDesc>;
+using Options = std::variant<Callee, ProductOptions, AttentionDesc, ConvDesc,
+                             PoolingDesc, RecurrentDesc>;
 
 // A value is dense and row-major, unless it is a view.
 struct Node {

@@ -79,6 +79,12 @@ enum class OpClass : uint8_t {
   X(kIntegerMatMul, "matmul_integer", kUnfused)                         \
   /* (q, k, v) or (q, k, v, mask), as an AttentionDesc says */          \
   X(kAttention, "attention", kUnfused)                                  \
+  /* (x, weights, bias?) of a ConvDesc; `list` is x's N, H and W */     \
+  X(kConv, "conv", kUnfused)                                            \
+  /* (x) of a PoolingDesc, with such a `list` */                        \
+  X(kPool, "pool", kUnfused)                                            \
+  /* of a RecurrentDesc; `code` has a bit for each RecurrentInput */    \
+  X(kRecurrent, "recurrent", kUnfused)                                  \
   /* of a Callee; a kResult holds each output */                        \
   X(kCall, "call", kUnfused)                                            \
   /* output number `code` of its input */                               \
@@ -89,6 +95,19 @@ enum class Opcode : uint8_t {
 #define JITKERN_ENUMERATOR(op, name, op_class) op,
   JITKERN_GRAPH_OPCODES(JITKERN_ENUMERATOR)
 #undef JITKERN_ENUMERATOR
+};
+
+// In ONNX's order.
+enum RecurrentInput : uint8_t {
+  kRecurrentX,
+  kRecurrentW,
+  kRecurrentR,
+  kRecurrentBias,
+  kRecurrentLengths,
+  kRecurrentH,
+  kRecurrentC,
+  kRecurrentPeepholes,
+  kRecurrentInputs,
 };
 
 struct OpcodeInfo {
@@ -134,7 +153,8 @@ constexpr bool IsAlias(Opcode op) {
 }
 // Whether GEMM computes it, block by block.
 constexpr bool IsProduct(Opcode op) {
-  return op == Opcode::kMatMul || op == Opcode::kIntegerMatMul;
+  return op == Opcode::kMatMul || op == Opcode::kIntegerMatMul ||
+         op == Opcode::kConv;
 }
 
 }  // namespace jitkern::graph

@@ -6,7 +6,9 @@
 #include "graph/model/fusable.h"
 #include "graph/operators/movement.h"
 #include "graph/operators/products.h"
+#include "graph/operators/recurrent.h"
 #include "graph/operators/reductions.h"
+#include "graph/operators/windows.h"
 #include "helper/catalog/name.h"
 
 namespace jitkern::graph {
@@ -98,6 +100,15 @@ constexpr OperatorRow kRows[] = {
   {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", AddSwitch},
   {"matmul_integer", "a, b, a_zero_point?, b_zero_point?", "", "The exact i32 product of 8-bit matrices, less their zero points. b is constant.", AddIntegerMatMul},
   {"attention", "q, k, v, mask?", "causal, scale, window, softcap", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
+  {"pad", "x", "pads, value, mode", "x with a border: the sizes before each axis, then after each. The mode is constant, edge, reflect or wrap.", AddPad},
+  {"conv", "x, weights, bias?", "strides, pads, dilations, group, auto_pad", "The convolution of [batch, channels, width] or [batch, channels, height, width].", AddConv},
+  {"conv_transpose", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, output_padding", "The transposed convolution.", AddConvTranspose},
+  {"max_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode", "The maximum of each window.", AddMaxPool},
+  {"average_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode, count_include_pad", "The mean of each window.", AddAveragePool},
+  {"global_average_pool", "x", "", "The mean of each channel of each image.", AddGlobalAveragePool},
+  {"batch_norm", "x, scale, bias, mean, variance", "epsilon", "(x - mean) / sqrt(variance + epsilon) * scale + bias, along axis 1.", AddBatchNorm},
+  {"lstm", "x, w, r, bias?, lengths?, h?, c?, peepholes?", "direction", "y, h and c of an LSTM over [steps, batch, size]. A 0 leaves an input out.", AddLstm},
+  {"gru", "x, w, r, bias?, lengths?, h?", "direction, linear_before_reset", "y and h of a GRU over [steps, batch, size]. A 0 leaves an input out.", AddGru},
 };
 // clang-format on
 

@@ -293,6 +293,62 @@ Results AddConcat(const Arguments& a) {
   return {Concatenate(model, parts, axis)};
 }
 
+// Each border is a view, of x or of the value. A negative one cuts x instead.
+Results AddPad(const Arguments& a) {
+  Model& model = a.model();
+  Sizes& sizes = model.sizes();
+  int x = a.Tensor(0);
+  const DType dtype = model[x].dtype;
+  const int rank = model[x].shape.rank();
+  const SizeValues pads = a.SizeList("pads");
+  if (std::ssize(pads) != 2 * int64_t{rank})
+    a.Refuse("pads must have two numbers for each axis");
+  const std::string mode = a.Has("mode") ? a.Word("mode") : "constant";
+  if (mode != "constant" && mode != "edge" && mode != "reflect" &&
+      mode != "wrap")
+    a.Refuse("mode must be constant, edge, reflect or wrap");
+  const int value =
+      model.Typed(a.Operand("value").value_or(model.Number(0)), dtype);
+  if (model[value].dtype != dtype || model.ShapeOf(value).elements() != 1)
+    a.Refuse("value must be one element of the dtype of x");
+  for (int axis = 0; axis < rank; ++axis) {
+    const auto cut = [&](int64_t pad) {
+      return sizes.Max(sizes.Difference(0, pad), 0);
+    };
+    const int64_t before = pads[axis];
+    const int64_t after = pads[rank + axis];
+    const int64_t size = sizes.NonNegative(sizes.Difference(
+        model.ShapeOf(x)[axis], sizes.Sum(cut(before), cut(after))));
+    x = Slice(model, x, axis, cut(before), size);
+    const auto border = [&](int64_t count, bool is_before) {
+      Shape shape = model.ShapeOf(x);
+      shape[axis] = count;
+      if (mode == "constant")
+        return Expand(model, Reshape(model, value, {}), shape);
+      const int64_t needed =
+          mode == "edge" ? 1 : sizes.Sum(count, mode == "reflect");
+      const int64_t spare = sizes.Difference(size, needed);
+      if (sizes.ValueOf(spare).value_or(0) < 0)
+        a.Refuse("axis ", axis, " is too short for its padding");
+      sizes.NonNegative(spare);
+      if (mode == "edge")
+        return Expand(model, Slice(model, x, axis, is_before ? 0 : spare, 1),
+                      shape);
+      if (mode == "wrap")
+        return Slice(model, x, axis, is_before ? spare : 0, count);
+      return Slice(model, x, axis,
+                   is_before ? count : sizes.Difference(size, 2), count, -1);
+    };
+    std::vector<int> parts = {x};
+    if (const int64_t count = sizes.Max(before, 0); count != 0)
+      parts.insert(parts.begin(), border(count, true));
+    if (const int64_t count = sizes.Max(after, 0); count != 0)
+      parts.push_back(border(count, false));
+    x = Concatenate(model, std::move(parts), axis);
+  }
+  return {x};
+}
+
 Results AddGather(const Arguments& a) {
   Model& model = a.model();
   const int table = a.Tensor(0);

@@ -14,6 +14,7 @@ Results AddSqueeze(const Arguments& a);
 Results AddUnsqueeze(const Arguments& a);
 Results AddSplit(const Arguments& a);
 Results AddConcat(const Arguments& a);
+Results AddPad(const Arguments& a);
 Results AddGather(const Arguments& a);
 Results AddShape(const Arguments& a);
 Results AddRange(const Arguments& a);

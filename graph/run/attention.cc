@@ -41,8 +41,7 @@ void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
 
 size_t AttentionStage::ScratchBytes(const Frame& frame,
                                     const ScratchRequest& request) const {
-  const Executor threads(request.threads, [](int, const Executor::Task&) {});
-  return attention.workspace_size(SizesOf(*this, frame), threads);
+  return attention.workspace_size(SizesOf(*this, frame), request.executor());
 }
 
 }  // namespace jitkern::graph

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kSharedRows = 192;
 
 size_t EpilogueBytes(const Product& product, const Frame& frame) {
-  return product.epilogue ? product.epilogue->ScratchBytes(frame, {1, 0}) : 0;
+  return graph::EpilogueBytes(product.epilogue.get(), frame);
 }
 
 // Of the `index`th stack of matrices. The last leading axis is GEMM's batch.

@@ -32,6 +32,11 @@ class KernelEpilogue {
   Executor one_thread_;
 };
 
+// At the start of the stage's scratch.
+inline size_t EpilogueBytes(const Kernel* kernel, const Frame& frame) {
+  return kernel != nullptr ? kernel->ScratchBytes(frame, {1, 0}) : 0;
+}
+
 struct Product {
   internal::GemmEngine engine;
   Placed b = {};  // [..., k, n]; without a location if it is packed

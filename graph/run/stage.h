@@ -16,6 +16,11 @@ class Kernel;
 constexpr size_t kWorkspaceAlignment = 64;
 
 struct ScratchRequest {
+  // For operations that size their workspace by one. It runs nothing.
+  Executor executor() const {
+    return Executor(threads, [](int, const Executor::Task&) {});
+  }
+
   int threads;
   size_t extra_bytes;  // that further threads may have
 };

@@ -116,8 +116,8 @@ TEST(Operators, SplitGivesSeveralResults) {
   EXPECT_THAT(ValuesOf(y[0]), ElementsAre(0, 1, 2));
   EXPECT_THAT(ValuesOf(y[1]), ElementsAre(3, 4));
   EXPECT_THAT(ValuesOf(y[3]), ElementsAre(1, 2, 3, 4));
-  EXPECT_TRUE(
-      Refuses([&] { program.output_types({Counting(kF32, {6})}); }, {"must be [5]"}));
+  EXPECT_TRUE(Refuses([&] { program.output_types({Counting(kF32, {6})}); },
+                      {"must be [5]"}));
 }
 
 TEST(Operators, NameWhatTheyRefuse) {

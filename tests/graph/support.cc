@@ -36,7 +36,9 @@ std::vector<Buffer> Evaluate(const Program& program, Span<ConstTensor> inputs,
   std::vector<Buffer> outputs;
   std::vector<Tensor> views;
   for (const auto& [dtype, shape] : program.output_types(inputs)) {
-    outputs.push_back(BufferBuilder(dtype, shape).Fill(dtype == DType::kBool ? 1 : 77).Build());
+    outputs.push_back(BufferBuilder(dtype, shape)
+                          .Fill(dtype == DType::kBool ? 1 : 77)
+                          .Build());
     views.push_back(outputs.back());
   }
   EXPECT_EQ(program.Run(inputs, views, executor).message(), "");

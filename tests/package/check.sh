@@ -45,7 +45,7 @@ check_headers() {
   local header language
   for header in "$SOURCE"/jit/include/jitkern/*.h; do
     case ${header##*/} in
-    c_api.h | version.h) language=(-x c -std=c99) ;;
+    c_*.h | version.h) language=(-x c -std=c99) ;;
     kernels.h | kernel_types.h | runtime.h | error.h) language=(-std=c++11) ;;
     *) language=(-std=c++17) ;;
     esac

@@ -110,10 +110,9 @@ nb::object FromDlpack(nb::handle object, std::string_view name) {
     }
     Shape strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
     for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] *= bytes;
-    nb::object view =
-        NewArray(element.dtype, strides.rank(), tensor.shape_ptr(),
-                 strides.begin(), tensor.data(),
-                 kWritable ? NPY_ARRAY_WRITEABLE : 0);
+    nb::object view = NewArray(
+        element.dtype, strides.rank(), tensor.shape_ptr(), strides.begin(),
+        tensor.data(), kWritable ? NPY_ARRAY_WRITEABLE : 0);
     SetOwner(view, nb::capsule(new Imported(tensor), [](void* held) noexcept {
                delete static_cast<Imported*>(held);
              }));

@@ -204,9 +204,9 @@ void BindAttention(nb::module_& module) {
            [](Attention* self, int64_t heads, int64_t kv_heads,
               int64_t head_size, int64_t value_size, float scale, bool causal,
               int64_t window, float softcap, nb::handle kv) {
-             new (self) Attention({heads, kv_heads, head_size, value_size,
-                                   scale, causal, window, softcap,
-                                   ToDType(kv, "k")});
+             new (self)
+                 Attention({heads, kv_heads, head_size, value_size, scale,
+                            causal, window, softcap, ToDType(kv, "k")});
            })
       .def("run", &RunAttention, nb::arg("q"), nb::arg("k"), nb::arg("v"),
            nb::arg("mask").none(), nb::arg("shape"), nb::arg("out").none());

@@ -101,8 +101,7 @@ void BindRuntime(nb::module_& module) {
              "Sets how many threads a large call uses, the caller's included."
              "\n\nThe default is one for each CPU that the process may run on."
              " No result depends on it.");
-  module.def("get_threads", &GetThreads,
-             "How many threads a large call uses.");
+  module.def("get_threads", &GetThreads, "How many threads a large call uses.");
 }
 
 }  // namespace

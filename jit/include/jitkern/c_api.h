@@ -262,6 +262,8 @@ JITKERN_API void jk_program_destroy(jk_program* program); /* or null */
 #endif
 
 #include "jitkern/c_attention.h"
+#include "jitkern/c_conv.h"
 #include "jitkern/c_quantized.h"
+#include "jitkern/c_recurrent.h"
 
 #endif /* JITKERN_C_API_H_ */

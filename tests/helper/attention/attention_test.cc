@@ -14,6 +14,7 @@
 #include "jitkern/runtime.h"
 #include "tests/helper/attention/heads.h"
 #include "tests/support/allocations.h"
+#include "tests/support/executors.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {
@@ -25,14 +26,6 @@ using testing::FloatNear;
 
 constexpr float kInf = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
-// Runs the tasks backwards, and notes how many there were.
-Executor Backwards(int threads, int* tasks = nullptr) {
-  return {threads, [tasks](int count, const Executor::Task& task) {
-            if (tasks != nullptr) *tasks = count;
-            while (count > 0) task(--count);
-          }};
-}
 
 Executor OnThreads(int threads) {
   return {threads, [](int count, const Executor::Task& task) {

@@ -10,28 +10,10 @@
 #include <vector>
 
 #include "jitkern/attention.h"
+#include "tests/support/dice.h"
 #include "tests/support/guarded.h"
 
 namespace jitkern::test {
-
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
-
-  int64_t Between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(engine_() % (high - low + 1));
-  }
-  bool OneIn(int count) { return Between(1, count) == 1; }
-  // From -1 to 1.
-  double Real() { return static_cast<double>(engine_()) * 0x1p-63 - 1; }
-  template <class T>
-  T Pick(std::initializer_list<T> choices) {
-    return choices.begin()[engine_() % choices.size()];
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 // One row of an array of heads.
 struct Row {

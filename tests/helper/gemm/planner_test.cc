@@ -86,7 +86,7 @@ TEST(Planner, PlansExactlyTheKindsThatItCallsPossible) {
 
 TEST(Planner, AKindThatWasNotGeneratedIsAnError) {
   if (ActiveIsa() == Isa::kScalar) GTEST_SKIP() << "nothing is generated";
-  const internal::BlockKernels kernels({.reproducible = true});
+  const internal::BlockKernels kernels(GemmDesc{.reproducible = true});
   EXPECT_NE(kernels.Generated({BLayout::kRows}), nullptr);
   EXPECT_TRUE(Refuses([&] { kernels.Generated({BLayout::kColumns}); },
                       {"Gemm_f32_columns", "not generated"}));

@@ -31,12 +31,6 @@ int DrawExtent(std::mt19937& random, int most) {
   return random() % 40 == 0 ? 0 : static_cast<int>(random() % limit) + 1;
 }
 
-Executor Backwards(int threads) {
-  return {threads, [](int count, const Executor::Task& task) {
-            while (count-- > 0) task(count);
-          }};
-}
-
 GemmCase DrawCase(std::mt19937& random) {
   const auto one_in = [&](int n) { return random() % n == 0; };
   const auto pick = [&]<class T>(std::initializer_list<T> choices) {

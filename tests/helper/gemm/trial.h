@@ -11,6 +11,7 @@
 
 #include "jit/target/target.h"
 #include "jitkern/gemm.h"
+#include "tests/support/executors.h"
 #include "tests/support/guarded.h"
 
 namespace jitkern::test {
@@ -20,9 +21,6 @@ inline constexpr Caches kTinyCaches = {1 << 10, 8 << 10, 64 << 10};
 
 // Mostly small, where the edges are; sometimes up to `most`.
 int DrawExtent(std::mt19937& random, int most);
-
-// Runs its tasks from last to first on the calling thread.
-Executor Backwards(int threads);
 
 struct GemmCase {
   GemmDesc desc;

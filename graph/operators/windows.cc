@@ -1,0 +1,215 @@
+// Users see [batch, channels, pixels...]. Each result has its channels last in
+// memory, behind a transposing view, and elementwise nodes keep that order. So
+// a model converts only its inputs and outputs.
+#include "graph/operators/windows.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "graph/model/fusable.h"
+#include "graph/model/views.h"
+#include "helper/ops/conv/checks.h"
+#include "jit/base/narrow_float.h"
+#include "jit/conv/geometry.h"
+
+namespace jitkern::graph {
+namespace {
+
+// Lets the formulas of jit/conv/geometry.h take dynamic sizes.
+struct Symbolic {
+  Symbolic operator+(int64_t n) const {
+    return {sizes, sizes.Sum(size, sizes.Constant(n))};
+  }
+  Symbolic operator*(int64_t n) const {
+    return {sizes, sizes.Product(size, n)};
+  }
+  Symbolic operator/(int64_t n) const {
+    return {sizes, sizes.Quotient(size, n)};
+  }
+  friend Symbolic Smaller(Symbolic a, Symbolic b) {
+    return {a.sizes, a.sizes.Min(a.size, b.size)};
+  }
+
+  Sizes& sizes;
+  int64_t size;
+};
+
+Shape ChannelsLast(int rank) {
+  return rank == 3 ? Shape{0, 2, 1} : Shape{0, 2, 3, 1};
+}
+
+int Floats(const Arguments& a, size_t index) {
+  const int node = a.Tensor(index);
+  const DType dtype = a.model()[node].dtype;
+  if (!IsFloating(dtype) || dtype == DType::kF64)
+    a.Refuse("it takes f32, f16 or bf16");
+  return Cast(a.model(), node, DType::kF32);
+}
+
+// The number of axes with pixels.
+int ImageAxes(const Arguments& a) {
+  const int rank = a.ShapeOf(0).rank();
+  if (rank != 3 && rank != 4)
+    a.Refuse(
+        "x is [batch, channels, width] or [batch, channels, height, width]");
+  return rank - 2;
+}
+
+// `count` numbers. One alone stands for all.
+std::vector<int64_t> PerAxis(const Arguments& a, const char* name, size_t count,
+                             int64_t fallback) {
+  std::vector<int64_t> values =
+      a.Has(name) ? a.Integers(name) : std::vector{fallback};
+  if (values.size() == 1) values.assign(count, int64_t{values[0]});
+  if (values.size() != count)
+    a.Refuse(name, " must have 1 or ", count, " numbers");
+  return values;
+}
+
+WindowDesc ReadWindows(const Arguments& a, const Shape& kernel) {
+  const int axes = kernel.rank();
+  const auto strides = PerAxis(a, "strides", axes, 1);
+  const auto dilations = PerAxis(a, "dilations", axes, 1);
+  const auto pads = PerAxis(a, "pads", 2 * size_t{1} * axes, 0);
+  const auto extra = PerAxis(a, "output_padding", axes, 0);
+  WindowDesc desc = {.channels = a.ShapeOf(0)[1]};
+  for (int i = 0; i < axes; ++i) {
+    (i + 1 < axes ? desc.height : desc.width) = {
+        kernel[i], strides[i], dilations[i], pads[i], pads[axes + i], extra[i]};
+  }
+  const std::string word = a.Word("auto_pad");
+  if (word == "same_upper") {
+    desc.auto_pad = AutoPad::kSameUpper;
+  } else if (word == "same_lower") {
+    desc.auto_pad = AutoPad::kSameLower;
+  } else if (a.Has("auto_pad") && word != "notset" && word != "valid") {
+    a.Refuse("auto_pad must be same_upper, same_lower, valid or notset");
+  }
+  return desc;
+}
+
+// Completes `node`, whose further inputs are set. `count` gives the outputs of
+// an axis.
+template <class Desc, class Count>
+int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
+               Count count) {
+  Model& model = a.model();
+  int x = Floats(a, 0);
+  const Shape shape = model.ShapeOf(x);
+  const Shape order = ChannelsLast(shape.rank());
+  if (IsSymbol(shape[1])) a.Refuse("the number of channels must be fixed");
+  const int last = Transpose(model, x, order);
+  if (IsDense(model.sizes(), StridedOf(model, last)) ||
+      !IsDense(model.sizes(), StridedOf(model, x))) {
+    x = Dense(model, last);
+  } else {
+    desc.input_layout = ImageLayout::kNCHW;
+  }
+  desc = internal::Checked(desc);
+  const ImageSize image = {shape.rank() == 4 ? shape[2] : 1, RowLength(shape)};
+  if (!IsSymbol(image.height) && !IsSymbol(image.width))
+    internal::OutputSize(desc, image);
+  node.shape = {shape[0]};
+  for (int axis = 2; axis < shape.rank(); ++axis) {
+    const Symbolic outputs =
+        count(Symbolic{model.sizes(), shape[axis]},
+              axis + 1 < shape.rank() ? desc.height : desc.width);
+    node.shape = Joined(node.shape, {model.sizes().NonNegative(outputs.size)});
+  }
+  node.shape = Joined(node.shape, {out_channels});
+  node.inputs.insert(node.inputs.begin(), x);
+  node.list = {shape[0], image.height, image.width};
+  node.options = std::make_shared<Options>(desc);
+  const int y = Transpose(model, model.Add(std::move(node)), Inverse(order));
+  return Cast(model, y, model[a.Tensor(0)].dtype);
+}
+
+Results Convolve(const Arguments& a, bool transposed) {
+  Model& model = a.model();
+  const Shape weights = a.ShapeOf(1);
+  if (weights.rank() != ImageAxes(a) + 2 ||
+      std::ranges::any_of(weights, IsSymbol))
+    a.Refuse("the weights need fixed sizes, and the rank of x");
+  ConvDesc desc = {ReadWindows(a, {weights.begin() + 2, weights.end()})};
+  desc.transposed = transposed;
+  desc.groups = a.Integer("group", 1);
+  const int64_t all_groups =
+      model.sizes().Product(weights[1], std::max<int64_t>(desc.groups, 1));
+  desc.channels = transposed ? weights[0] : all_groups;
+  desc.out_channels = transposed ? all_groups : weights[0];
+  if (!model.sizes().Equate(a.ShapeOf(0)[1], desc.channels,
+                            "x needs the weights' channels"))
+    a.Refuse("the weights are for ", desc.channels, " channels");
+  Node node = {Opcode::kConv, {Dense(model, Floats(a, 1))}};
+  if (a.inputs().size() > 2) {
+    if (a.ShapeOf(2).rank() != 1 ||
+        !model.sizes().Equate(a.ShapeOf(2)[0], desc.out_channels))
+      a.Refuse("the bias must be [", desc.out_channels, "]");
+    node.inputs.push_back(Dense(model, Floats(a, 2)));
+  }
+  return {AddWindows(
+      a, node, desc, desc.out_channels,
+      [&](Symbolic size, const Window& window) {
+        return transposed ? TransposedCount(size, window, desc.auto_pad)
+                          : WindowCount(size, window, desc.auto_pad, false);
+      })};
+}
+
+Results Pool(const Arguments& a, PoolingKind kind) {
+  if (!a.Has("kernel_shape")) a.Refuse("kernel_shape is missing");
+  const PoolingDesc desc = {
+      ReadWindows(a, PerAxis(a, "kernel_shape", ImageAxes(a), 1)), kind,
+      a.Flag("ceil_mode"), a.Flag("count_include_pad")};
+  return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
+                     [&](Symbolic size, const Window& window) {
+                       return WindowCount(size, window, desc.auto_pad,
+                                          desc.ceil_mode);
+                     })};
+}
+
+}  // namespace
+
+Results AddConv(const Arguments& a) { return Convolve(a, false); }
+Results AddConvTranspose(const Arguments& a) { return Convolve(a, true); }
+Results AddMaxPool(const Arguments& a) { return Pool(a, PoolingKind::kMax); }
+Results AddAveragePool(const Arguments& a) {
+  return Pool(a, PoolingKind::kAverage);
+}
+
+Results AddGlobalAveragePool(const Arguments& a) {
+  ImageAxes(a);
+  PoolingDesc desc = {{.channels = a.ShapeOf(0)[1]}, PoolingKind::kAverage};
+  desc.global = true;
+  return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
+                     [](Symbolic size, const Window&) {
+                       return Symbolic{size.sizes, 1};
+                     })};
+}
+
+// With constant statistics, all but three operations fold.
+Results AddBatchNorm(const Arguments& a) {
+  Model& model = a.model();
+  const Shape shape = a.ShapeOf(0);
+  if (shape.rank() < 2) a.Refuse("x is [batch, channels, ...]");
+  const auto per_channel = [&](size_t index) {
+    if (a.ShapeOf(index).rank() != 1 ||
+        !model.sizes().Equate(a.ShapeOf(index)[0], shape[1]))
+      a.Refuse("each statistic needs one value for each channel");
+    std::vector<int64_t> sizes(shape.rank() - 1, 1);
+    sizes[0] = a.ShapeOf(index)[0];
+    return Cast(model, Reshape(model, a.inputs()[index], sizes),
+                model[a.inputs()[0]].dtype);
+  };
+  const auto apply = [&](Opcode op, int x, int y) {
+    return AddFusable(model, op, {x, y});
+  };
+  const int variance = apply(Opcode::kAdd, per_channel(4),
+                             model.Number(a.Real("epsilon", 1e-5)));
+  const int factor = apply(Opcode::kDiv, per_channel(1),
+                           AddFusable(model, Opcode::kSqrt, {variance}));
+  const int centred = apply(Opcode::kSub, a.inputs()[0], per_channel(3));
+  const int scaled = apply(Opcode::kMul, centred, factor);
+  return {apply(Opcode::kAdd, scaled, per_channel(2))};
+}
+
+}  // namespace jitkern::graph

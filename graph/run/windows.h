@@ -1,0 +1,52 @@
+// The stages of convolutions and pooling.
+#ifndef JITKERN_GRAPH_RUN_WINDOWS_H_
+#define JITKERN_GRAPH_RUN_WINDOWS_H_
+
+#include <memory>
+#include <optional>
+
+#include "graph/run/kernel.h"
+#include "graph/run/stage.h"
+#include "helper/ops/conv/engine.h"
+
+namespace jitkern::graph {
+
+struct WindowStage : Stage {
+  Shape image;  // the batch, and the height and width of x
+  Placed x;
+  Placed y;
+};
+
+struct ConvStage final : WindowStage {
+  explicit ConvStage(const ConvDesc& desc) : engine(desc) {}
+
+  void Run(const Frame& frame, const Executor& executor) const override;
+  size_t ScratchBytes(const Frame& frame,
+                      const ScratchRequest& request) const override;
+  std::string Heading() const override {
+    return epilogue ? "conv, with an epilogue" : "conv";
+  }
+  std::vector<const Kernel*> Kernels() const override;
+
+  internal::ConvEngine engine;
+  std::optional<ConvWeights> packed;
+  std::vector<Placed> weights;  // or else these, and a bias, at each call
+  std::unique_ptr<const Kernel> epilogue;
+};
+
+struct PoolStage final : WindowStage {
+  explicit PoolStage(const PoolingDesc& desc) : pooling(desc) {}
+
+  void Run(const Frame& frame, const Executor& executor) const override;
+  size_t ScratchBytes(const Frame& /*frame*/,
+                      const ScratchRequest& request) const override {
+    return pooling.workspace_size(request.executor());
+  }
+  std::string Heading() const override { return "pooling"; }
+
+  Pooling pooling;
+};
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_RUN_WINDOWS_H_
