@@ -296,11 +296,45 @@ std::vector<Family> AttentionFamilies() {
   };
 }
 
+std::vector<Family> ConvFamilies() {
+  const auto layers = [](int window, int stride, std::vector<Shape> shapes) {
+    const std::string side = std::to_string(window);
+    return Kernel{side + "x" + side + "_stride" + std::to_string(stride),
+                  Op::kConv,
+                  std::move(shapes),
+                  {.window = window, .stride = stride}};
+  };
+  return {
+      {"conv",
+       "Convolutions of ResNet-50",
+       kAtTheLimit,
+       {layers(7, 2, {{112, 64, 3}}),
+        layers(3, 1,
+               {{56, 64, 64}, {28, 128, 128}, {14, 256, 256}, {7, 512, 512}}),
+        layers(3, 2, {{28, 128, 128}, {7, 512, 512}}),
+        layers(1, 1,
+               {{56, 256, 64},
+                {56, 64, 256},
+                {28, 512, 128},
+                {14, 256, 1024},
+                {7, 2048, 512}}),
+        layers(1, 2, {{14, 1024, 512}})},
+       {}},
+      {"depthwise",
+       "Depthwise convolutions",
+       1.2,
+       {layers(3, 1, {{112, 32, 1}, {56, 144, 1}, {14, 384, 1}, {7, 960, 1}}),
+        layers(3, 2, {{56, 96, 1}, {14, 192, 1}}), layers(5, 1, {{28, 240, 1}}),
+        layers(7, 1, {{14, 384, 1}})},
+       {}},
+  };
+}
+
 const std::vector<Family>& Families() {
   static const std::vector<Family> families = [] {
     std::vector<Family> all;
     for (const auto part :
-         {FloatFamilies, QuantizedFamilies, AttentionFamilies})
+         {FloatFamilies, QuantizedFamilies, AttentionFamilies, ConvFamilies})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

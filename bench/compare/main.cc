@@ -14,6 +14,7 @@ namespace compare {
 namespace {
 
 std::vector<Contender> Ours(const Problem& problem, Match match) {
+  if (problem.op == Op::kConv) return ConvContenders(problem);
   if (problem.op == Op::kAttention) return AttentionContenders(problem);
   if (problem.codes != nullptr) return QuantizedContenders(problem, match);
   if (match == Match::kFormula) return FormulaContenders(problem, match);

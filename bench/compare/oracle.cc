@@ -186,6 +186,26 @@ void Attention(const Problem& p, Answer& answer) {
   }
 }
 
+Exact ConvEntry(const Problem& p, int64_t at) {
+  const int64_t window = p.traits.window, channel = at % p.n;
+  const int64_t top = at / p.n / p.m * p.traits.stride - window / 2;
+  const int64_t left = at / p.n % p.m * p.traits.stride - window / 2;
+  const int64_t taps = p.k * window * window;
+  double sum = p.c[channel], size = std::abs(sum);
+  for (int64_t i = 0; i < taps; ++i) {
+    const int64_t row = top + i / window % window, column = left + i % window;
+    if (std::min(row, column) < 0 || std::max(row, column) >= p.side())
+      continue;
+    const int64_t from = p.k == 1 ? channel : i / window / window;
+    const double term =
+        double{p.a[(row * p.side() + column) * p.channels() + from]} *
+        p.b[channel * taps + i];
+    sum += term;
+    size += std::abs(term);
+  }
+  return {at, std::max(sum, 0.0), size};
+}
+
 }  // namespace
 
 double Tolerance(const Problem& p, bool is_ours) {
@@ -203,6 +223,9 @@ Answer Solve(const Problem& p) {
     Product(p, answer);
   } else if (p.op == Op::kAttention) {
     Attention(p, answer);
+  } else if (p.op == Op::kConv) {
+    for (const int64_t at : Sample(int64_t{p.m} * p.m * p.n, 4096))
+      answer.outputs.push_back(ConvEntry(p, at));
   } else if (p.op == Op::kSeqPool || p.op == Op::kEmbSeqPool) {
     Pool(p, answer);
   } else if (p.op == Op::kSgd) {

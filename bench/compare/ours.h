@@ -23,6 +23,8 @@ std::vector<Contender> QuantizedContenders(const Problem& p, Match match);
 // Attention, on each layout of the cache.
 std::vector<Contender> AttentionContenders(const Problem& p);
 
+std::vector<Contender> ConvContenders(const Problem& p);
+
 // A compiled formula, and the built-in kernel or the budget if that is the
 // rival.
 std::vector<Contender> FormulaContenders(const Problem& p, Match match);

@@ -45,6 +45,9 @@ enum class Op {
   kPack,     // lays out GGUF's blocks for speed
   // Of queries a[m][heads][k], over keys b and values c, each [n][kv_heads][k].
   kAttention,
+  // relu(the convolution of a[side][side][channels] by b[n][k][window][window],
+  // plus c[n]) is out[m][m][n]. With k = 1 it is depthwise.
+  kConv,
 };
 
 inline constexpr float kFactor = 0.01F;
@@ -53,13 +56,14 @@ inline constexpr int kTableRows = 1000;
 inline constexpr int kHeads = 12;
 inline constexpr int kZeroPoint = 120;
 
-// What the shape does not say of a quantized product, or of attention.
+// What the shape does not say.
 struct Traits {
   std::string format = {};   // GGUF's name
   int bits = 8;              // of a code in a group
   int group = 1;             // the weights in a block or group
   bool from_memory = false;  // calls take turns over copies of the weights
   int heads = 1, kv_heads = 1;
+  int window = 1, stride = 1;
   bool causal = false;
   bool f16_cache = false;  // keys and values are held in f16
 };
@@ -98,12 +102,18 @@ struct Problem {
     return traits.from_memory ? (size_t{128} << 20) / code_bytes + 1 : 1;
   }
 
+  // Of a convolution's input.
+  int side() const { return m * traits.stride; }
+  int channels() const { return k == 1 ? n : k; }
+
   int keys_seen_by(int query) const {
     return traits.causal ? query + 1 + n - m : n;
   }
 
   // Counts multiplications and additions of products only.
   double flops() const {
+    if (op == Op::kConv)
+      return 2.0 * m * m * n * k * traits.window * traits.window;
     if (op != Op::kAttention)
       return op == Op::kPack ? 0 : 2.0 * strides.batch * m * n * k;
     return 2.0 * traits.heads * k * m * (keys_seen_by(0) + keys_seen_by(m - 1));

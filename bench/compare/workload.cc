@@ -70,6 +70,9 @@ Sizes SizesOf(const Problem& p) {
       const int64_t cached = n * p.traits.kv_heads * k;
       return {queries, cached, cached, queries};
     }
+    case Op::kConv:
+      return {int64_t{p.side()} * p.side() * p.channels(),
+              n * k * p.traits.window * p.traits.window, n, m * m * n};
     case Op::kDenseGelu:
       return {m * k, k * n, n, m * n};
     case Op::kScores:

@@ -284,6 +284,37 @@ void EnterRows(const Problem& p, Entries& entries) {
   }
 }
 
+// With Tag::any the images are in oneDNN's own layout, and converted untimed.
+Entry Convolution(const Problem& p, const char* variant, Tag layout) {
+  const memory::dim window = p.traits.window, groups = p.channels() / p.k;
+  const memory::dims in = {1, p.channels(), p.side(), p.side()},
+                     out = {1, p.n, p.m, p.m}, pads = {window / 2, window / 2};
+  memory::dims filters = {p.n / groups, p.k, window, window};
+  if (groups > 1) filters.insert(filters.begin(), groups);
+  const memory bias = Vector(p.c, p.n);
+  dnnl::post_ops relu;
+  relu.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  const dnnl::convolution_forward::primitive_desc desc(
+      Engine(), kInference, algorithm::convolution_direct, {in, kF32, layout},
+      {filters, kF32, Tag::any}, bias.get_desc(), {out, kF32, layout},
+      {p.traits.stride, p.traits.stride}, pads, pads, Attributes(relu));
+  memory y(desc.dst_desc(), Engine());
+  const Step step(
+      desc, {{DNNL_ARG_SRC, Reordered({{in, kF32, Tag::nhwc}, Engine(), p.a},
+                                      desc.src_desc())},
+             {DNNL_ARG_WEIGHTS,
+              Reordered({{filters, kF32, groups > 1 ? Tag::goihw : Tag::oihw},
+                         Engine(),
+                         p.b},
+                        desc.weights_desc())},
+             {DNNL_ARG_BIAS, bias},
+             {DNNL_ARG_DST, y}});
+  return {variant, Repeat(step),
+          [y, to = memory({out, kF32, Tag::nhwc}, Engine(), p.out)]() mutable {
+            dnnl::reorder(y, to).execute(dnnl::stream(Engine()), y, to);
+          }};
+}
+
 }  // namespace
 }  // namespace compare
 
@@ -292,6 +323,9 @@ void Enter(const compare::Problem& p, compare::Entries& entries) {
     compare::EnterProduct(p, entries);
   } else if (p.is_quantized()) {
     compare::EnterQuantized(p, entries);
+  } else if (p.op == compare::Op::kConv) {
+    entries.push_back(compare::Convolution(p, "NHWC", compare::Tag::nhwc));
+    entries.push_back(compare::Convolution(p, "own layout", compare::Tag::any));
   } else {
     compare::EnterRows(p, entries);
   }
