@@ -58,6 +58,8 @@ def _define(
         for place, operand in enumerate(inputs[: len(operands)]):
             if operands[place] is None and operand.name == "scale":  # left out before a bias
                 operands[place] = np.ones((), getattr(operands[0], "dtype", None))
+            elif operands[place] is None and operand.optional:
+                operands[place] = 0
         return apply(name, operands, given)
 
     operator.__name__ = operator.__qualname__ = name

@@ -167,3 +167,13 @@ def test_the_hosts_own_operators(body):
 def test_softmax_of_opset_11_takes_all_later_axes():
     model = parse("(float[B, 3, 4] x) => (float[B, 3, 4] y) { y = Softmax(x) }", opset=11)
     assert_agrees(model, {"x": normal(2, 3, 4)})
+
+
+def test_a_cpp_program_loads_the_provider(tmp_path):
+    weights = np.float32([[1, -2], [3, -4]])
+    model = "(float[n, 2] x) => (float[n, 2] y) { h = MatMul(x, w) y = Abs(h) }"
+    (tmp_path / "model.onnx").write_bytes(parse(model, w=weights))
+    (host,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")
+    program = Path(__file__).parents[3] / "build/release/examples/onnxruntime/run_model"
+    command = [program, host, plugin.get_library_path(), tmp_path / "model.onnx"]
+    assert subprocess.check_output(command, text=True).split() == ["4", "6"]

@@ -1,0 +1,5 @@
+if(ONNXRUNTIME_INCLUDE_DIR)
+  add_executable(run_model run_model.cc)
+  target_include_directories(run_model SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+  target_link_libraries(run_model PRIVATE ${CMAKE_DL_LIBS})
+endif()
