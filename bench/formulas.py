@@ -169,6 +169,11 @@ def print_row(*cells: str) -> None:
     print(f"| {cells[0]:20}", *(f"| {cell:>13}" for cell in cells[1:]), "|", flush=True)
 
 
+def print_header(*cells: str) -> None:
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
 def duration(seconds: float) -> str:
     for unit, name in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")):
         if seconds >= unit:
@@ -178,7 +183,7 @@ def duration(seconds: float) -> str:
 
 def time_formulas(rows: int, columns: int, threads: int) -> None:
     print(f"\n{rows} x {columns}, {threads} thread(s). The ratio is to the fastest other.\n")
-    print_row("Formula", *ENGINES, "Ratio", "jitkern 1st", "compile 1st")
+    print_header("Formula", *ENGINES, "Ratio", "jitkern 1st", "compile 1st")
     for name, case in CASES.items():
         calls = make_calls(case, rows, columns)
         first = first_calls(name, calls)
@@ -200,7 +205,7 @@ def time_small_calls() -> None:
     }
     best = race(list(calls.values()))
     print()
-    print_row("On 16 floats", "Time", "To np.add's")
+    print_header("On 16 floats", "Time", "To np.add's")
     for name, seconds in zip(calls, best, strict=True):
         print_row(name, duration(seconds), f"{seconds / best[0]:.2f}")
 

@@ -93,6 +93,8 @@ def main() -> None:
     args = parser.parse_args()
     logging.disable(logging.INFO)
     print(
+        f"Times are of jitkern / ONNX Runtime {onnxruntime.__version__} /"
+        f" OpenVINO {openvino.__version__.partition('-')[0]}.\n\n"
         "| Model | One thread, ms | Ratio | Two threads, ms | Ratio | Difference |"
         " Creation, s | Peak memory, MB |\n" + "|---" * 8 + "|"
     )

@@ -1,22 +1,16 @@
-"""Draws the chart of a comparison's JSON, and rewrites the tables of a page."""
+"""Draws the charts of the comparisons, and rewrites the tables of the manual."""
 
 import argparse
+import collections
 import json
-import math
 import re
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
+
+from chart import chart
 
 Json = dict[str, Any]
 Cells = dict[str, str]  # a row of a table, by column
-
-WIDTH, LEFT, RIGHT, TOP, PITCH = 760, 190, 70, 70, 26
-STYLE = """<style>
-text { font: 13px sans-serif; fill: #24292f } .note { font-size: 11px; fill: #57606a }
-.bar { fill: #54aeff } .loss { fill: #ff8182 } circle { fill: #0a3069; opacity: .55 }
-line { stroke: #d8dee4 } .even { stroke: #24292f }
-</style>"""
 
 
 def rated(run: Json) -> dict[str, Json]:
@@ -40,45 +34,25 @@ def ratios(family: Json) -> list[float]:
     return [row["ratio"] for row in family["rows"] if "ratio" in row]
 
 
-def chart(run: Json) -> str:
-    """A bar for each family that races peers, on a logarithmic axis."""
-    families = against_peers(run)
-    every = [0.9, 2.0, *(ratio for family in families for ratio in ratios(family))]
-    low, high = min(every) / 1.05, max(every) * 1.05
-    bottom = TOP + PITCH * len(families)
+def machine(run: Json) -> str:
+    return f"{run['cpu']}, {isa(run)}"
 
-    def x(ratio: float) -> float:
-        share = math.log(ratio / low) / math.log(high / low)
-        return round(LEFT + share * (WIDTH - LEFT - RIGHT), 1)
 
-    def text(at: float, y: float, words: str, more: str = "") -> str:
-        return f'<text x="{at}" y="{y}" {more}>{escape(words)}</text>'
+def kernel_chart(run: Json) -> str:
+    bars = {family["title"]: ratios(family) for family in against_peers(run)}
+    return chart("jitkern's speed over the fastest peer's", f"{machine(run)}.", bars)
 
-    legend = "Bars are geometric means, dots are single shapes."
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 34}">',
-        STYLE,
-        '<rect width="100%" height="100%" rx="6" fill="white"/>',
-        text(16, 26, "jitkern's speed over the fastest peer's", 'font-weight="bold"'),
-        text(16, 45, f"{run['cpu']}, {isa(run)}. {legend}", 'class="note"'),
-    ]
-    for tick in (2.0**power for power in range(-8, 9) if low < 2.0**power < high):
-        at, kind = x(tick), "even" if tick == 1 else "grid"
-        parts += [
-            f'<line class="{kind}" x1="{at}" x2="{at}" y1="{TOP - 6}" y2="{bottom}"/>',
-            text(at, bottom + 18, f"{tick:.3g}x", 'class="note" text-anchor="middle"'),
-        ]
-    for index, family in enumerate(families):
-        y, mean = TOP + PITCH * index, family["mean"]
-        start, end = sorted((x(1), x(mean)))
-        parts += [
-            text(LEFT - 12, y + 14, family["title"], 'text-anchor="end"'),
-            f'<rect class="{"bar" if mean >= 1 else "loss"}" x="{start}" y="{y}"'
-            f' width="{end - start:.1f}" height="18"/>',
-            *(f'<circle cx="{x(r)}" cy="{y + 9}" r="2.5"/>' for r in ratios(family)),
-            text(WIDTH - 16, y + 14, f"{mean:.2f}x", 'text-anchor="end"'),
-        ]
-    return "\n".join([*parts, "</svg>\n"])
+
+def model_chart(run: Json, llm: str, models: str) -> str:
+    """From the tables that ./dev llm --compare and ./dev models print."""
+    bars = collections.defaultdict(list)
+    for prompt, *decoding in re.findall(r"= ([\d.]+) \|.*?" * 3, llm):
+        bars["SmolLM2, prompt"].append(float(prompt))
+        bars["SmolLM2, decoding"] += map(float, decoding)
+    for name, *both in re.findall(r"^\| ([^,|]+).*?" + r" \| ([\d.]+) \|.*?" * 2, models, re.M):
+        bars[name.strip()] += map(float, both)
+    title = "Speed over llama.cpp's (SmolLM2), and over the faster of ONNX Runtime and OpenVINO"
+    return chart(title, f"{machine(run)}, one thread and two.", bars)
 
 
 def table(rows: list[Cells]) -> str:
@@ -129,7 +103,7 @@ def skipped(run: Json) -> str:
 def summary(run: Json, capped: Json | None) -> str:
     """What was run, and each family's mean."""
     peers = ", ".join(f"{name} {version}".strip() for name, version in run["peers"].items())
-    parts = [f"`{command(run)}` on {run['cpu']}, {isa(run)}. Peers: {peers}.{skipped(run)}"]
+    parts = [f"`{command(run)}` on {machine(run)}. Peers: {peers}.{skipped(run)}"]
     rows = {
         name: {
             "Family": family["title"],
@@ -207,25 +181,29 @@ def rewrite(page: Path, section: str, markdown: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, help="the results of ./dev compare")
-    parser.add_argument("--chart", type=Path, help="the SVG file to write")
-    parser.add_argument("--page", type=Path, help="the Markdown file to update")
-    parser.add_argument("--minilm", type=Path, help="the results of ./dev minilm, for the page")
-    parser.add_argument(
-        "--capped", type=Path, help="the results under JITKERN_MAX_ISA=avx2, for the page"
-    )
+    parser.add_argument("figures", type=Path, help="a folder with the results of ./dev compare")
+    parser.add_argument("docs", type=Path, nargs="?", help="the manual, after ./dev figures")
     args = parser.parse_args()
-    run = read_run(args.json)
-    capped = read_run(args.capped) if args.capped else None
+    run = read_run(args.figures / "results.json")
+    if not args.docs:
+        (args.figures / "chart.svg").write_text(kernel_chart(run), "utf-8")
+        return
+
+    def read(name: str) -> str:
+        return str((args.figures / name).read_text("utf-8").strip())
+
+    path = args.figures / "capped.json"
+    capped = read_run(path) if path.exists() else None
     if capped and (capped["cpu"] != run["cpu"] or capped["isa"] == run["isa"]):
-        raise SystemExit(f"{args.capped} must be a run on the same CPU with another ISA")
-    if args.chart:
-        args.chart.write_text(chart(run), "utf-8")
-    if args.page:
-        rewrite(args.page, "results", results(run, capped))
-    if args.page and args.minilm:
-        rewrite(args.page, "minilm", minilm_results(json.loads(args.minilm.read_text("utf-8"))))
-    print("Wrote", *(path for path in (args.chart, args.page) if path), "from", args.json)
+        raise SystemExit(f"{path} must be a run on the same CPU with another ISA")
+    rewrite(args.docs / "performance.md", "results", results(run, capped))
+    rewrite(args.docs / "performance.md", "minilm", minilm_results(json.loads(read("minilm.json"))))
+    for page, section in ("llm", "llm"), ("onnxruntime", "models"), ("python", "formulas"):
+        rewrite(args.docs / f"{page}.md", section, f"On {machine(run)}. {read(f'{section}.md')}")
+    (args.docs / "performance.svg").write_text(kernel_chart(run), "utf-8")
+    (args.docs / "models.svg").write_text(
+        model_chart(run, read("llm.md"), read("models.md")), "utf-8"
+    )
 
 
 if __name__ == "__main__":

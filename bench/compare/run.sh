@@ -21,5 +21,5 @@ results=$build/results.json
 rm -f "$results"
 JITKERN_COMPARE_JSON=$results "$build/compare" "$@"
 if [[ -f $results ]]; then
-  python3 "$root/bench/compare/publish.py" "$results" --chart "$build/chart.svg"
+  python3 "$root/bench/compare/publish.py" "$build"
 fi
