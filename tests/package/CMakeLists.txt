@@ -40,7 +40,7 @@ foreach(program host released)
   add_test(NAME package.${program} COMMAND package_${program})
 endforeach()
 
-include(readme.cmake)
+include(manual.cmake)
 
 find_program(NUMPY_PYTHON python3 HINTS /usr/bin)
 execute_process(COMMAND ${NUMPY_PYTHON} -c "import numpy"
