@@ -27,7 +27,9 @@ def main() -> None:
     core = import_module("jitkern._core")
     generator = StubGen(core)
     generator.put(core)
-    (package / "_core.pyi").write_text(generator.get())
+    # A slot has no signature of its own.
+    call = "*args: object, **kwargs: object) -> object"
+    (package / "_core.pyi").write_text(generator.get().replace("*args, **kwargs)", call))
 
     functions = import_module("jitkern._operators").FUNCTIONS
     header = f"from typing import Any\n\n__all__ = {sorted(functions)}\n"

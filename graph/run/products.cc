@@ -41,6 +41,8 @@ IntegerGemmArgs ArgumentsOf(const Placed& a, const Product& product,
     args.b = frame.Address<float>(b, frame.OffsetOf(b, outer, index));
     args.ldb = size(b.strides, product.engine.desc().transpose_b ? 0 : 1);
   }
+  // An empty operand's strides mean nothing.
+  if (args.k == 0 || args.m == 0) args.lda = args.ldb = 0;
   if (product.bias) args.bias = frame.Address<float>(*product.bias);
   args.c = frame.Address<float>(product.c, index * args.batch * args.stride_c);
   return args;

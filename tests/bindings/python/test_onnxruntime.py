@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import jitkern.onnxruntime as plugin
 import numpy as np
 import onnxruntime
 import pytest
@@ -177,3 +179,10 @@ def test_a_cpp_program_loads_the_provider(tmp_path):
     program = Path(__file__).parents[3] / "build/release/examples/onnxruntime/run_model"
     command = [program, host, plugin.get_library_path(), tmp_path / "model.onnx"]
     assert subprocess.check_output(command, text=True).split() == ["4", "6"]
+
+
+def test_tensors_whose_sizes_are_an_inputs():
+    body = """s = Shape(x)  n = Gather(s, one)  r = Range(zero, n, one)  f = Cast<to = 1>(r)
+        c = ConstantOfShape<value = float[1] {2.5}>(s)  h = Add(c, f)  y = Mul(h, x)"""
+    model = parse(f"(float[B, T] x) => (float[B, T] y) {{ {body} }}", zero=0, one=1)
+    assert_agrees(model, {"x": normal(3, 5)})

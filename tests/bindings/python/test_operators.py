@@ -174,3 +174,10 @@ def test_each_row_of_the_tables_is_a_function():
 def test_functions_describe_and_pickle_themselves():
     assert str(inspect.signature(jk.rms_norm)) == "(x, scale=None, epsilon=1e-05, *, out=None)"
     assert pickle.loads(pickle.dumps(jk.gelu)) is jk.gelu
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(0, 3, 7), (3, 0, 7), (3, 3, 0), (1, 0, 1), (0, 0, 0)])
+def test_products_of_empty_matrices(m, k, n):
+    a, b = normal(m, k), normal(k, n)
+    assert_close(jk.fuse(lambda a, b: a @ b + 1)(a, b), a @ b + 1)
+    assert_close(jk.fuse(lambda a, b: a.T @ b.T + 1)(a.T.copy(), b.T.copy()), a @ b + 1)

@@ -32,6 +32,7 @@ def test_types(tmp_path):
     )
     package = Path(jk.__file__).parent
     flags = ["--warn-unused-ignores", "--disallow-untyped-defs", "--cache-dir=/dev/null"]
+    flags.append("--disable-error-code=import-untyped")  # onnxruntime has no types
     command = [sys.executable, "-m", "mypy", *flags, "user.py", package]
     subprocess.run(command, cwd=tmp_path, check=True)
 

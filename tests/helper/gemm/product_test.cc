@@ -189,7 +189,7 @@ TEST(Gemm, ABlockEpilogueSeesEachElementOnce) {
   std::vector<float> c(kM * kN, -kK);
   internal::GemmEngine({.n = kN, .k = kK}, kTinyCaches)
       .Run({.m = kM, .a = ones.data(), .b = ones.data(), .c = c.data()},
-           Backwards(2), {.run = add_place, .reads_c = true});
+           Backwards(2), {{.run = add_place, .reads_c = true}});
   for (int i = 0; i < kM * kN; ++i) ASSERT_EQ(c[i], i);
 }
 
