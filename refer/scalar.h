@@ -3,10 +3,12 @@
 #ifndef JITKERN_REFER_SCALAR_H_
 #define JITKERN_REFER_SCALAR_H_
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <type_traits>
 
+#include "jit/base/bounds.h"
 #include "jitkern/kernels.h"
 
 namespace jitkern::refer {
@@ -63,6 +65,10 @@ W Activate(KernelType activation, W x) {
     default:
       return x;
   }
+}
+
+inline float Clamp(float x, Bounds bounds) {
+  return std::min(std::max(x, bounds.low), bounds.high);
 }
 
 }  // namespace jitkern::refer

@@ -14,7 +14,8 @@ namespace jitkern::gen {
 
 MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
                                 int group) {
-  const auto [op, channels, height, width, pixel_step, tap_step] = shape;
+  const auto [op, channels, height, width, pixel_step, tap_step, bounds] =
+      shape;
   Builder b(target.isa, Precision::kFloat);
   const auto field = [&b](size_t offset) {
     return b.Field(b.Read(kOnlyArgument<const WindowRow*>), offset);
@@ -53,6 +54,7 @@ MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
     if (op == WindowOp::kAverage)
       total =
           total / b.Load({field(offsetof(WindowRow, counts)), group, 0}, pixel);
+    if (bounds != Bounds()) total = math::Clamp(total, bounds.low, bounds.high);
     b.Store({field(offsetof(WindowRow, y)), group * channels, 1}, total,
             pixel * channels);
   }

@@ -77,6 +77,7 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
     spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
   if (kind.windows) {
+    spec.bounds = JITKERN_FIELD(bounds);
     const int counters =
         frame.ReserveStack(2 * sizeof(int64_t), sizeof(int64_t));
     spec.windows = {JITKERN_FIELD(a),

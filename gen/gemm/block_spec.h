@@ -32,6 +32,7 @@ struct BlockSpec {
   // These two need an n that is read at the call.
   Quantity alpha;
   Quantity bias;
+  Quantity bounds;
 
   // In place of a prefetch rate: whether a tile prefetches the next one's rows
   // of A. Needs an m and a stride of A that are read at the call.

@@ -414,6 +414,16 @@ class MicroKernel final : TileRegisters {
     ApplyByColumn(spec_.bias, [&](const Xmm& sum, const Xmm& bias) {
       a_.vaddps(sum, sum, bias);
     });
+    IfNonzero(a_, spec_.bounds, [&] {
+      Load(a_, walker(), spec_.bounds);
+      a_.vbroadcastss(Spare(0), a_.ptr[walker() + offsetof(Bounds, low)]);
+      a_.vbroadcastss(Spare(1), a_.ptr[walker() + offsetof(Bounds, high)]);
+      ForEachPlace([&](int row, int vector) {
+        const Xmm sum = AccumulatorAt(row, vector);
+        a_.vmaxps(sum, Like(vector, spare()), sum);
+        a_.vminps(sum, Like(vector, spare() + 1), sum);
+      });
+    });
   }
 
   Assembler& a_;

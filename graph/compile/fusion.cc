@@ -34,7 +34,8 @@ class Planner {
     for (int id = 0; id < std::ssize(nodes_); ++id) {
       if (group_of_[id] == kNowhere) continue;
       Group& group = drafts_[group_of_[id]].group;
-      if (id != group.head && id != group.product) group.nodes.push_back(id);
+      if (id != group.head && std::ranges::count(group.folded, id) == 0)
+        group.nodes.push_back(id);
     }
     std::vector<int> order(drafts_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -170,29 +171,67 @@ class Planner {
     } else {
       phases_.emplace_back();
       group_of_[id] = NewDraft(own, static_cast<int>(phases_.size()) - 1, 0);
-      if (IsProduct(node.op)) TakeBias(id);
+      if (!IsProduct(node.op)) return;
+      Group& group = drafts_.back().group;
+      group.product = id;
+      if (node.op == Opcode::kMatMul) FoldBias(group);
+      if (node.op == Opcode::kConv) FoldBounds(group);
     }
   }
 
-  // The micro-kernel adds a bias while the accumulators are in registers.
-  void TakeBias(int matmul) {
-    Group& group = drafts_.back().group;
-    group.product = matmul;
-    if (is_output_[matmul] || users_[matmul].size() != 1) return;
-    const int user = users_[matmul][0];
-    const Node& sum = nodes_[user];
-    if (sum.op != Opcode::kAdd || nodes_[matmul].op != Opcode::kMatMul ||
-        sum.shape != group.domain || schedule_.guard_of[user] != group.guard ||
-        AssemblyOf(schedule_, user) != kNowhere)
-      return;
-    const int bias = sum.inputs[sum.inputs[0] == matmul ? 1 : 0];
+  // The only user of the product, if the micro-kernel could write that instead.
+  int SoleUser(const Group& group) const {
+    if (is_output_[group.product] || users_[group.product].size() != 1)
+      return kNowhere;
+    const int user = users_[group.product][0];
+    return nodes_[user].shape == group.domain &&
+                   nodes_[user].dtype == nodes_[group.head].dtype &&
+                   schedule_.guard_of[user] == group.guard &&
+                   AssemblyOf(schedule_, user) == kNowhere
+               ? user
+               : kNowhere;
+  }
+
+  // Of an operation on the product.
+  int OtherOperand(const Group& group, int user) const {
+    const std::vector<int>& inputs = nodes_[user].inputs;
+    return inputs[inputs[0] == group.product ? 1 : 0];
+  }
+
+  void Fold(Group& group, int user) {
+    group.product = group.folded.emplace_back(user);
+    group_of_[user] = group_of_[group.head];
+  }
+
+  void FoldBias(Group& group) {
+    const int user = SoleUser(group);
+    if (user == kNowhere || nodes_[user].op != Opcode::kAdd) return;
+    const int bias = OtherOperand(group, user);
     const Node& source = nodes_[bias];
     if (IsGiven(source) && source.op != Opcode::kNumber &&
         source.op != Opcode::kView &&
         SameExtents(source.shape, {RowLength(group.domain)})) {
-      group.product = user;
       group.bias = bias;
-      group_of_[user] = group_of_[matmul];
+      Fold(group, user);
+    }
+  }
+
+  // A lower bound, and then an upper one.
+  void FoldBounds(Group& group) {
+    for (const auto& [op, bound] : {std::pair(Opcode::kMax, &group.bounds.low),
+                                    {Opcode::kMin, &group.bounds.high}}) {
+      const int user = SoleUser(group);
+      if (user == kNowhere) return;
+      const Node& node = nodes_[user];
+      const bool is_relu = node.op == Opcode::kActivate && node.code == kVRelu;
+      if ((is_relu ? Opcode::kMax : node.op) != op) continue;
+      const Node* limit =
+          is_relu ? nullptr : &nodes_[OtherOperand(group, user)];
+      if (limit != nullptr && (limit->op != Opcode::kNumber ||
+                               !(limit->number >= group.bounds.low)))
+        return;
+      *bound = is_relu ? 0 : static_cast<float>(limit->number);
+      Fold(group, user);
     }
   }
 
@@ -260,7 +299,7 @@ class Planner {
       const Node& node = nodes_[id];
       movable[id] = IsFused(draft) ||
                     (IsMatMul(draft) && IsElementwise(node.op) &&
-                     id != drafts_[draft].group.product &&
+                     std::ranges::count(drafts_[draft].group.folded, id) == 0 &&
                      std::ranges::all_of(node.inputs, [&](int input) {
                        return group_of_[input] != draft || available[input];
                      }));
@@ -351,7 +390,7 @@ std::string DescribeGroup(const Fusion& fusion, const Group& group) {
                    "(", operands, ")\n");
   };
   if (group.head != kNowhere) describe(group.head);
-  if (group.bias != kNowhere) describe(group.product);
+  for (const int id : group.folded) describe(id);
   for (const int id : group.nodes) describe(id);
   return text;
 }

@@ -6,16 +6,20 @@
 #include <vector>
 
 #include "graph/compile/schedule.h"
+#include "jit/base/bounds.h"
 
 namespace jitkern::graph {
 
 // The nodes of one kernel.
 struct Group {
   int head = kNowhere;  // a node that does not fuse; a fused kernel has none
-  // For a product: the node that GEMM writes, which is the head, or the head
-  // plus `bias`.
+
+  // For a product: the node that GEMM writes. That is the head, or the last of
+  // the nodes that its micro-kernel applies: the sum with `bias`, or `bounds`.
   int product = kNowhere;
+  std::vector<int> folded = {};
   int bias = kNowhere;
+  Bounds bounds = {};
   // What is evaluated at each point of the domain, in order. After a product
   // that is its epilogue, and after a call its results.
   std::vector<int> nodes = {};

@@ -87,7 +87,7 @@ void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend, Plan& plan) {
     for (const Group& group : std::span(groups).subspan(first, end - first)) {
       step.description += DescribeGroup(fusion, group);
       if (group.head != kNowhere) constants.Release(group.head);
-      if (group.bias != kNowhere) constants.Release(group.product);
+      for (const int id : group.folded) constants.Release(id);
       for (const int id : group.nodes) constants.Release(id);
     }
     plan.steps.push_back(std::move(step));

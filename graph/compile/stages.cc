@@ -87,7 +87,13 @@ std::unique_ptr<Stage> StageMaker::MakeChoose(int id) {
 
 std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
   const Node& head = node(fusion_.groups[index].head);
-  auto stage = std::make_unique<ConvStage>(head.Get<ConvDesc>());
+  ConvDesc desc = head.Get<ConvDesc>();
+  if (const Group& group = fusion_.groups[index]; !group.folded.empty()) {
+    desc.activation = ConvActivation::kClip;
+    desc.min = group.bounds.low;
+    desc.max = group.bounds.high;
+  }
+  auto stage = std::make_unique<ConvStage>(desc);
   stage->image = head.list;
   stage->x = memory_.Place(head.inputs[0]);
   const auto weights = std::span(head.inputs).subspan(1);

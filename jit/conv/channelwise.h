@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "jit/base/bounds.h"
+
 namespace jitkern {
 
 enum class WindowOp {
@@ -22,6 +24,7 @@ struct WindowShape {
   int64_t width;
   int64_t pixel_step;  // from one window to the next
   int64_t tap_step;    // from one tap of a row to the next
+  Bounds bounds = {};  // of a weighted sum
 };
 
 // Generated code has a pointer for each row of taps.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "jit/base/bounds.h"
 #include "jit/quant/activations.h"
 #include "jit/quant/layout.h"
 #include "jitkern/tensor.h"
@@ -60,9 +61,9 @@ struct BlockKind {
   bool windows = false;  // whether A is as Block's last fields say
 };
 
-// C = (A·B) * scales * alpha + bias, rounded after each operation. Apart from
-// kColumns, a sum is one chain of FMAs in the order of k, which starts from
-// zero or from C. Extents m and n are positive, and strides are in bytes.
+// C = clamp((A·B) * scales * alpha + bias), rounded after each operation. Apart
+// from kColumns, a sum is one chain of FMAs in the order of k, which starts
+// from zero or from C. Extents m and n are positive, and strides are in bytes.
 //
 // In an integer product that chain has a link for each group, and k is whole
 // blocks, or one long group:
@@ -92,7 +93,8 @@ struct Block {
   // Each of these is skipped if null.
   const float* scales = nullptr;  // one a column
   const float* alpha = nullptr;
-  const float* bias = nullptr;  // one a column
+  const float* bias = nullptr;     // one a column
+  const Bounds* bounds = nullptr;  // only with windows
   // With kZeroPointLayout: nonzero if C takes the integer sums as they are.
   int64_t integer_c = 0;
   bool reproducible = false;  // binds only the reference, which else sums wider

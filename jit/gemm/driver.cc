@@ -59,6 +59,7 @@ class Driver {
                    .reproducible = p_.reproducible};
     if (depth.start + depth.size == p_.k) {
       block.alpha = b_->alpha;
+      block.bounds = b_->bounds;
       if (b_->bias != nullptr) block.bias = b_->bias + columns.start;
       if (b_->scales != nullptr && plan_.kind.weights == DType::kI8) {
         block.scales = b_->scales + columns.start;
@@ -178,6 +179,7 @@ class Driver {
       block.resume = k;
       done += block.k * (block.taps_end - block.taps);
       block.bias = done == whole.k ? whole.bias : nullptr;
+      block.bounds = done == whole.k ? whole.bounds : nullptr;
       if (is_generated) {
         (*run_.generated)[0](&block);
         continue;

@@ -15,13 +15,14 @@ struct IndexRange {
   int64_t size;
 };
 
-// B, and what goes with its columns. The last three are as in Block. They and
+// B, and what goes with its columns. The last four are as in Block. They and
 // the epilogue are for floats.
 struct GemmWeights {
   const void* data = nullptr;
   const float* scales = nullptr;
   const float* alpha = nullptr;
   const float* bias = nullptr;
+  const Bounds* bounds = nullptr;
 };
 
 // One product of a batch, and the code that computes it.

@@ -31,6 +31,8 @@ void Pixel(const WindowShape& shape, const WindowRow& row, int64_t pixel) {
     }
     if constexpr (kOp == WindowOp::kAverage)
       total = total / V(row.counts[pixel]);
+    if constexpr (kOp == WindowOp::kWeightedSum)
+      total = math::Clamp(total, shape.bounds.low, shape.bounds.high);
     span.Store(row.y + pixel * channels, total);
   });
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "jit/math/basic.h"
 #include "more/gemm/strips.h"
 #include "more/quant/block.h"
 
@@ -23,8 +24,8 @@ const Tiles<float>& TilesFor(DType weights) {
   }
 }
 
-// Applies the scales, alpha and bias. A pass of its own costs little beside the
-// product, and keeps the tiles small.
+// Applies the scales, alpha, bias and bounds. A pass of its own costs little
+// beside the product, and keeps the tiles small.
 [[gnu::noinline]] void Finish(const Block& block) {
   const float alpha = block.alpha != nullptr ? *block.alpha : 1;
   for (int64_t row = 0; row < block.m; ++row) {
@@ -34,6 +35,8 @@ const Tiles<float>& TilesFor(DType weights) {
       if (block.scales != nullptr) sum = sum * span.Load(block.scales);
       if (block.alpha != nullptr) sum = sum * alpha;
       if (block.bias != nullptr) sum = sum + span.Load(block.bias);
+      if (block.bounds != nullptr)
+        sum = math::Clamp(sum, block.bounds->low, block.bounds->high);
       span.Store(c, sum);
     });
   }
@@ -46,7 +49,7 @@ void MultiplyDoubles(const BlockKind& kind, const Block& block) {
 void MultiplyFloats(const BlockKind& kind, const Block& block) {
   MultiplyBlock(TilesFor(kind.weights), kind, block);
   if (block.scales != nullptr || block.alpha != nullptr ||
-      block.bias != nullptr) {
+      block.bias != nullptr || block.bounds != nullptr) {
     Finish(block);
   }
 }

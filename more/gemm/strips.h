@@ -147,7 +147,7 @@ template <class T>
   sweep.template operator()<1>();
 }
 
-// Any block, without its scales, alpha and bias.
+// Any block, without its scales, alpha, bias and bounds.
 template <class T>
 JITKERN_INLINE void MultiplyBlock(const Tiles<T>& tiles, const BlockKind& kind,
                                   const Block& block) {

@@ -7,7 +7,8 @@
 namespace jitkern::refer {
 
 void ChannelwiseRow(const WindowShape& shape, const WindowRow& row) {
-  const auto [op, channels, height, width, pixel_step, tap_step] = shape;
+  const auto [op, channels, height, width, pixel_step, tap_step, bounds] =
+      shape;
   for (int64_t pixel = 0; pixel < row.pixels; ++pixel) {
     for (int64_t c = 0; c < channels; ++c) {
       double total = op == WindowOp::kMax ? -INFINITY : 0;
@@ -23,7 +24,7 @@ void ChannelwiseRow(const WindowShape& shape, const WindowRow& row) {
       if (op == WindowOp::kAverage) total /= row.counts[pixel];
       if (op == WindowOp::kWeightedSum)
         total += row.weights[height * width * channels + c];
-      row.y[pixel * channels + c] = static_cast<float>(total);
+      row.y[pixel * channels + c] = Clamp(static_cast<float>(total), bounds);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "jit/base/narrow_float.h"
 #include "jit/gemm/packed_layout.h"
 #include "refer/quant/block.h"
+#include "refer/scalar.h"
 
 namespace jitkern::refer {
 namespace {
@@ -51,7 +52,7 @@ void Multiply(const BlockKind& kind, const Block& block) {
       if (block.scales != nullptr) sum *= block.scales[column];
       if (block.alpha != nullptr) sum *= *block.alpha;
       if (block.bias != nullptr) sum += block.bias[column];
-      c[column] = sum;
+      c[column] = block.bounds != nullptr ? Clamp(sum, *block.bounds) : sum;
     }
   }
 }

@@ -22,13 +22,14 @@ void Call(const std::shared_ptr<const void>& code, const WindowRow& row) {
 
 }  // namespace
 
-Channelwise::Channelwise(WindowOp op, const WindowDesc& desc)
+Channelwise::Channelwise(WindowOp op, const WindowDesc& desc, Bounds bounds)
     : shape_{op,
              desc.channels,
              desc.height.size,
              desc.width.size,
              desc.width.stride * desc.channels,
-             desc.width.dilation * desc.channels} {
+             desc.width.dilation * desc.channels,
+             bounds} {
   if (shape_.height > kMaxWindowRows ||
       shape_.height * shape_.width > kMaxTaps ||
       kGroup * shape_.pixel_step + kMaxTaps * shape_.tap_step > kMaxOffset) {

@@ -11,7 +11,7 @@ namespace jitkern::internal {
 
 class Channelwise {
  public:
-  Channelwise(WindowOp op, const WindowDesc& desc);
+  Channelwise(WindowOp op, const WindowDesc& desc, Bounds bounds = {});
 
   static WindowKernel Precompiled();
 

@@ -33,6 +33,14 @@ ImageAxis AxisOf(const ConvDesc& desc, const Window& given, Window ordinary,
           CeilDiv(cropped % given.stride + outputs, given.stride)};
 }
 
+// A residual comes before the activation, and so leaves that to the epilogue.
+std::optional<Bounds> BoundsOf(const ConvDesc& desc) {
+  if (desc.residual) return std::nullopt;
+  if (desc.activation == ConvActivation::kRelu) return Bounds{.low = 0};
+  if (desc.activation != ConvActivation::kClip) return std::nullopt;
+  return Bounds{desc.min, desc.max};
+}
+
 }  // namespace
 
 // One call. Its items are each tile's parts of the columns.
@@ -166,7 +174,8 @@ class ConvEngine::Job {
           .kernels = kernels,
           .a = inputs.first + group * (desc_.channels / desc_.groups),
           .b = {.data = packed_.groups[group].data.get(),
-                .bias = &packed_.floats[group * n_]},
+                .bias = &packed_.floats[group * n_],
+                .bounds = engine_.bounds_ ? &*engine_.bounds_ : nullptr},
           .c = c + group * n_,
           .c_stride = ordinary_.out_channels * kFloatBytes,
           .generated = engine_.kernels_->Generated(plan.kind)};
@@ -230,13 +239,15 @@ class ConvEngine::Job {
 ConvEngine::ConvEngine(const ConvDesc& desc)
     : desc_(Checked(desc)),
       ordinary_(Ordinary(desc_)),
-      limits_(ordinary_, ordinary_.out_channels) {
+      limits_(ordinary_, ordinary_.out_channels),
+      bounds_(BoundsOf(desc_)) {
   if (IsDepthwise(ordinary_)) {
-    depthwise_.emplace(WindowOp::kWeightedSum, ordinary_);
+    depthwise_.emplace(WindowOp::kWeightedSum, ordinary_,
+                       bounds_.value_or(Bounds()));
   } else {
     kernels_.emplace(WindowKinds());
   }
-  if (!desc.residual && desc.activation == ConvActivation::kNone) return;
+  if (!HasEpilogue()) return;
   epilogue_ = LoadOwned("Conv_epilogue", [this](const Target& target) {
     return gen::GenerateConvEpilogue(target, desc_);
   });
@@ -303,9 +314,7 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor) const {
     Finish({block.rows, block.columns, block.c, block.ld_sums, residual,
             block.ld_sums, block.c, block.ld_sums, nullptr});
   };
-  const bool has_work =
-      desc_.residual || desc_.activation != ConvActivation::kNone;
-  Run(args, executor, has_work ? EpilogueOf(finish) : BlockEpilogue());
+  Run(args, executor, HasEpilogue() ? EpilogueOf(finish) : BlockEpilogue());
 }
 
 void ConvEngine::Finish(const EpilogueArgs& args) const {

@@ -35,6 +35,10 @@ class ConvEngine {
   bool Scatters() const {
     return desc_.transposed || desc_.output_layout == ImageLayout::kNCHW;
   }
+  bool HasEpilogue() const {
+    return desc_.residual ||
+           (desc_.activation != ConvActivation::kNone && !bounds_);
+  }
   int64_t TapFloats() const {
     return RoundUp<int64_t>(2 * ordinary_.height.size * ordinary_.width.size,
                             kPanelWidth);
@@ -45,6 +49,7 @@ class ConvEngine {
   const ConvDesc desc_;
   const ConvDesc ordinary_;
   const TileLimits limits_;
+  const std::optional<Bounds> bounds_;  // if they are the activation
   std::optional<Channelwise> depthwise_;
   std::optional<BlockKernels> kernels_;  // in its place
   std::shared_ptr<const void> epilogue_;

@@ -69,6 +69,32 @@ def test_an_optional_input_may_be_left_out_before_another():
     np.testing.assert_array_equal(jk.gru(x, w, r, h=h)[0], given[0])
 
 
+@pytest.mark.parametrize("groups", [1, 24])
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "y = Relu(a)",
+        "y = Clip(a, low, high)",
+        "y = Clip(a, high, low)",
+        "y = Min(a, high)",
+        "b = Min(a, low) y = Max(b, high)",
+        "b = Relu(a) y = Add(a, b)",
+        "b = Relu(a) y = Tanh(b)",
+    ],
+)
+def test_bounds_after_a_convolution(groups, tail):
+    model = parse(
+        f"""(float[n, 24, h, w] x) => (float[n, 24, h, w] y) {{
+          a = Conv<group = {groups}, pads = [1, 1, 1, 1]>(x, weights, bias) {tail}
+        }}""",
+        weights=normal(24, 24 // groups, 3, 3) / 5,
+        bias=normal(24),
+        low=np.float32(-0.5),
+        high=np.float32(1),
+    )
+    assert_agrees(model, {"x": normal(2, 24, 9, 11)})
+
+
 def test_impossible_geometries_are_named():
     with pytest.raises(ValueError, match="weights are for 4 channels"):
         jk.fuse(lambda x: jk.conv(x, normal(2, 4, 3, 3)))(normal(1, 1, 8, 8))
