@@ -25,7 +25,7 @@ jitkern::Program FeedForward() {
   g.Constant("down", Random({kHidden, kWidth}, 4));
   g.Define(R"(
       n = rms_norm(x, gain, epsilon = 1e-6)
-      h = silu(matmul(n, gate)) * matmul(n, up)  # both become epilogues
+      h = silu(matmul(n, gate)) * matmul(n, up)  # one gated product
       y = x + matmul(h, down, weights = bf16)
   )");
   g.Output("y");
