@@ -41,7 +41,8 @@ CREATE = """
 import re, sys, time, onnxruntime, jitkern.onnxruntime as plugin
 start = time.perf_counter()
 (plugin if sys.argv[2] == "ours" else onnxruntime).InferenceSession(sys.argv[1])
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+seconds = time.perf_counter() - start
+print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 

@@ -65,7 +65,7 @@ avx2_ggml() {
   local vnni=OFF
   ! grep -qw avx_vnni /proc/cpuinfo || vnni=ON
   build_llama_cpp avx2 ggml/ -DGGML_NATIVE=OFF -DGGML_{AVX,AVX2,BMI2,F16C,FMA}=ON \
-    -DGGML_AVX_VNNI=$vnni
+    -DGGML_AVX_VNNI="$vnni"
 }
 
 # once INSTALLER PACKAGE...: does nothing until the list changes.

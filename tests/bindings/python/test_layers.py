@@ -126,7 +126,9 @@ def resnet18_in_onnx(weights):
         x = node(f"Relu({node(f'Add({x}, {y})')})")
     x = node(f"Flatten({node(f'GlobalAveragePool({x})')})")
     x = node(f"Gemm<transB = 1>({x}, fc_weight, fc_bias)")
-    text = f"(float[1, 3, 224, 224] x) => (float[1, 1000] y) {{ {' '.join(lines)} y = Softmax({x}) }}"
+    text = (
+        f"(float[1, 3, 224, 224] x) => (float[1, 1000] y) {{ {' '.join(lines)} y = Softmax({x}) }}"
+    )
     return parse(text, **{name.replace(".", "_"): array for name, array in weights.items()})
 
 

@@ -74,7 +74,8 @@ def test_none_is_wrong(cases):
         inputs, expected = ([*map(as_array, part)] for part in case.data_sets[0])
         try:
             if check(case, case.model, inputs, expected) | (
-                len(inputs) > 1 and check(case, with_constants(case.model, inputs), inputs, expected)
+                len(inputs) > 1
+                and check(case, with_constants(case.model, inputs), inputs, expected)
             ):
                 passed |= types if len(types) == 1 else set()
         except Exception as error:

@@ -128,7 +128,8 @@ def test_matmul_nbits(bits, level, tolerance):
     rng = np.random.default_rng(0)
     model = parse(
         "(float[B, M, 72] x) => (float[B, M, 20] y) { y = com.microsoft.MatMulNBits"
-        f"<K = 72, N = 20, bits = {bits}, block_size = 32, accuracy_level = {level}>(x, w, s, z) }}",
+        f"<K = 72, N = 20, bits = {bits}, block_size = 32, accuracy_level = {level}>"
+        "(x, w, s, z) }",
         w=rng.integers(0, 256, (20, 3, 4 * bits), np.uint8),
         s=normal(20, 3) / 2**bits,
         z=rng.integers(0, 256, (20, 2 if bits == 4 else 3), np.uint8),

@@ -52,7 +52,13 @@ def make_feed(session: Any, args: argparse.Namespace) -> dict[str, Any]:
     shapes, values = dict(args.shape), dict(args.value)
     sizes = {name: int(numbers[0]) for name, numbers in args.size}
     names = [each.name for each in declared]
-    axes = {t.strip() for i in declared for s in i.shape if isinstance(s, str) for t in (s, *s.split("+"))}
+    axes = {
+        t.strip()
+        for i in declared
+        for s in i.shape
+        if isinstance(s, str)
+        for t in (s, *s.split("+"))
+    }
     for what, used, known in ("input", {*given, *shapes, *values}, names), ("size", sizes, axes):
         for name in set(used) - set(known):
             raise ValueError(f"the model has no {what} {name}; it has {', '.join(sorted(known))}")
