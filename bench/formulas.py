@@ -134,8 +134,9 @@ def make_calls(case: Case, rows: int, columns: int) -> list[Call]:
         for kind in case.operands
     ]
     arrays = [tensor.numpy() for tensor in tensors]
-    on_arrays = (jk.fuse(case.jitkern), case.numpy, case.numexpr)
-    on_tensors = (case.torch, torch.compile(case.torch, dynamic=False, fullgraph=True))
+    on_arrays: list[Formula] = [jk.fuse(case.jitkern), case.numpy, case.numexpr]
+    compiled = torch.compile(case.torch, dynamic=False, fullgraph=True)
+    on_tensors: list[Formula] = [case.torch, compiled]
     return [*(partial(f, *arrays) for f in on_arrays), *(partial(f, *tensors) for f in on_tensors)]
 
 
