@@ -90,8 +90,8 @@ class Recorder {
       }
     }
     if (loads_.size() + stores_.size() > kMaxKernelOperands) RefuseOperands();
-    const auto add = [this](int id, Placed value) {
-      layout_.operands.push_back({std::move(value), Label(fusion_.nodes, id)});
+    const auto add = [this](int id, const Placed& value) {
+      layout_.operands.push_back({value, Label(fusion_.nodes, id)});
     };
     for (const int id : loads_) {
       add(id, id == group_.product ? PlaceProduct()

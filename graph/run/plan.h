@@ -14,6 +14,7 @@ namespace jitkern::graph {
 
 // That a switch has chosen this branch.
 struct Case {
+  // NOLINTNEXTLINE(modernize-use-nullptr): the default compares with 0.
   auto operator<=>(const Case&) const = default;
 
   int choice;

@@ -22,7 +22,8 @@ template <class V>
 JITKERN_INLINE void Carry(V& total, V& partial, V zero) {
   const V sum = total + partial;
   const V lost = partial - (sum - total);
-  partial = IfUnordered(sum - sum, zero, zero, lost);  // unless it is infinite
+  // NOLINTNEXTLINE(misc-redundant-expression): NaN where the sum is infinite.
+  partial = IfUnordered(sum - sum, zero, zero, lost);
   total = sum;
 }
 

@@ -36,8 +36,8 @@ struct Tuning {
   int l2_parts;
 };
 
-// Zen 3, and Intel's server row on Skylake, were measured. The other rows
-// follow the nearest of those, and what is published of the core.
+// docs/architecture.md says which rows were measured. The others follow the
+// nearest of those, and what is published of the core.
 // clang-format off
 constexpr Tuning
   kDefaultTuning = {"default",       8, kAny,  8, false, false, 1000, kAny, 6,  4, 2},
