@@ -118,13 +118,15 @@ function(jitkern_add_bochs_test suite seconds)
   # ctest starts the longest first.
   set_tests_properties(bochs.${suite} PROPERTIES LABELS bochs COST ${seconds})
 endfunction()
-jitkern_add_bochs_test(kernels 170 --cases=2500
+# The tests that are named below meet the faults in docs/building.md, or are slow.
+jitkern_add_bochs_test(kernels 70 --cases=2500
                        --gtest_filter=Cases.Drawn:KnownValues*)
-jitkern_add_bochs_test(gemm 80)
-jitkern_add_bochs_test(ir 60 --cases=50)
-jitkern_add_bochs_test(graph 100 --cases=10
+jitkern_add_bochs_test(gemm 50 --gtest_filter=-Pack.RoundsToNearest*)
+jitkern_add_bochs_test(ir 20 --cases=50 --gtest_filter=-*.RoundsToEvenAndSaturates/0)
+jitkern_add_bochs_test(graph 50 --cases=10
                        --gtest_filter=-Limits.*:Stack.*:*UsesAllThreads*)
-jitkern_add_bochs_test(calls 30)
-jitkern_add_bochs_test(quant 60)
-jitkern_add_bochs_test(attention 60)
-jitkern_add_bochs_test(layers 40)
+jitkern_add_bochs_test(calls 15)
+jitkern_add_bochs_test(quant 70)
+jitkern_add_bochs_test(attention 40
+  --gtest_filter=-Rope.TurnsStrided*:Converter.RoundsToTheNearest*)
+jitkern_add_bochs_test(layers 20)

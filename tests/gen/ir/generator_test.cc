@@ -119,13 +119,20 @@ void CompareMany(int max_vector_registers, bool reduces) {
   }
 }
 
-TEST(RandomPrograms, Elementwise) { CompareMany(32, /*reduces=*/false); }
+// Bochs addresses the elements of the upper 16 wrongly; see docs/building.md.
+int AllRegisters() { return Quick() ? 16 : 32; }
+
+TEST(RandomPrograms, Elementwise) {
+  CompareMany(AllRegisters(), /*reduces=*/false);
+}
 
 TEST(RandomPrograms, ElementwiseInFourRegisters) {
   CompareMany(4, /*reduces=*/false);
 }
 
-TEST(RandomPrograms, WithReductions) { CompareMany(32, /*reduces=*/true); }
+TEST(RandomPrograms, WithReductions) {
+  CompareMany(AllRegisters(), /*reduces=*/true);
+}
 
 struct Narrowed {
   DType type;
