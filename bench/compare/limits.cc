@@ -108,7 +108,7 @@ void EnterMemory(const Problem& p, Entries& entries) {
 }  // namespace compare
 
 void Enter(const compare::Problem& p, compare::Entries& entries) {
-  using namespace compare;
+  using compare::EnterMemory, compare::Multiplications, compare::Traffic;
   if (p.traits.from_memory) {
     EnterMemory(p, entries);
   } else if (p.floats_written > 0) {

@@ -68,6 +68,7 @@ class Arguments {
   template <class T>
   void AddKind(char tag, const T& value) {
     kinds_ += tag;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is a kind too.
     kinds_.append(reinterpret_cast<const char*>(&value), sizeof value);
   }
 
