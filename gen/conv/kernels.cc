@@ -1,6 +1,7 @@
 #include "gen/conv/kernels.h"
 
 #include <cstddef>
+#include <cstdlib>
 #include <vector>
 
 #include "gen/generate.h"
@@ -13,26 +14,32 @@
 namespace jitkern::gen {
 
 MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
-                                int group) {
+                                int group, bool at_edge) {
   const auto [op, channels, height, width, pixel_step, tap_step, bounds] =
       shape;
   Builder b(target.isa, Precision::kFloat);
-  const auto field = [&b](size_t offset) {
-    return b.Field(b.Read(kOnlyArgument<const WindowRow*>), offset);
+  const auto field = [&b](size_t offset, size_t index = 0) {
+    return b.Field(b.Read(kOnlyArgument<const WindowGroups*>),
+                   offset + index * sizeof(float*));
   };
-  b.Rows(field(offsetof(WindowRow, pixels))).Columns(channels);
+  if (!at_edge) b.Rows(field(offsetof(WindowGroups, count)));
+  b.Columns(channels);
   const bool weighs = op == WindowOp::kWeightedSum;
-  const Stream weights = {weighs ? field(offsetof(WindowRow, weights)) : 0, 0,
-                          1};
+  const Stream weights = {weighs ? field(offsetof(WindowGroups, weights)) : 0,
+                          0, 1};
+  const std::vector<int64_t> offsets = TapOffsets(shape, group);
   std::vector<Value> totals(
       group, weighs ? b.Load(weights, height * width * channels) : 0);
-  for (int64_t i = 0; i < height; ++i) {
-    const Stream x = {field(offsetof(WindowRow, x) + i * sizeof(float*)),
-                      group * pixel_step, 1};
+  for (int64_t i = 0, pointer = 0; i < height; ++i) {
     std::vector<Value> parts = totals;
-    for (int64_t j = 0; j < width; ++j) {
-      for (int pixel = 0; pixel < group; ++pixel) {
-        const Value tap = b.Load(x, pixel * pixel_step + j * tap_step);
+    for (const int64_t offset : offsets) {
+      const Value tap =
+          b.Load({field(offsetof(WindowGroups, x), at_edge ? pointer++ : i),
+                  group * pixel_step, 1},
+                 at_edge ? 0 : offset);
+      for (int64_t j = 0; j < width; ++j) {
+        const auto [pixel, rest] = std::div(offset - j * tap_step, pixel_step);
+        if (rest != 0 || pixel < 0 || pixel >= group) continue;
         Value& part = parts[pixel];
         if (weighs) {
           part = Fma(tap, b.Load(weights, (i * width + j) * channels), part);
@@ -52,11 +59,12 @@ MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
   for (int pixel = 0; pixel < group; ++pixel) {
     Value total = totals[pixel];
     if (op == WindowOp::kAverage)
-      total =
-          total / b.Load({field(offsetof(WindowRow, counts)), group, 0}, pixel);
+      total = total /
+              b.Load({field(offsetof(WindowGroups, counts)), group, 0}, pixel);
     if (bounds != Bounds()) total = math::Clamp(total, bounds.low, bounds.high);
-    b.Store({field(offsetof(WindowRow, y)), group * channels, 1}, total,
-            pixel * channels);
+    b.Store({field(offsetof(WindowGroups, y), at_edge ? pixel : 0),
+             group * channels, 1},
+            total, at_edge ? 0 : pixel * channels);
   }
   return Generate(b.program(), target);
 }

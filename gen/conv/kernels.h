@@ -8,10 +8,9 @@
 
 namespace jitkern::gen {
 
-// Takes a WindowRow, whose `pixels` counts groups of `group` neighbours. Those
-// share their loads.
+// Takes a WindowGroups, with groups of `group` neighbours.
 MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
-                                int group);
+                                int group, bool at_edge);
 
 // Takes an EpilogueArgs, and works on C in place.
 MachineCode GenerateConvEpilogue(const Target& target, const ConvDesc& desc);

@@ -37,6 +37,13 @@ int MaxAccumulators(const PassPlan& plan) {
   return most;
 }
 
+// A formula keeps about three values for each vector in flight, and two more
+// for each result past the third.
+int VectorsThatFit(const Assembler& a, const Pass& pass) {
+  const int results = static_cast<int>(pass.stores.size());
+  return std::max(a.vector_registers() / std::max(3, 2 * results - 3), 1);
+}
+
 }  // namespace
 
 bool IsLight(const Pass& pass) { return pass.cost <= kLightCost; }
@@ -68,6 +75,8 @@ RowBlocking ChooseRowBlocking(const Assembler& a, const ir::Program& program,
                ? std::max(fit * 3 / 8, std::min<int64_t>(fit, 2))
                : fit / 4;
     rows = std::min<int64_t>(rows, kChains / std::max(accumulators, 2));
+  } else if (!plan.passes.empty() && !IsLight(plan.passes[0])) {
+    rows = std::min<int64_t>(rows, VectorsThatFit(a, plan.passes[0]));
   }
   const int budget = a.avx512() && unrolled
                          ? a.target().tuning.max_row_block_cost
@@ -85,9 +94,8 @@ int GroupSize(const Assembler& a, const ir::Program& program, const Pass& pass,
       pass.length.literal <= kLongestStraightRun * a.lanes()) {
     return kLongestStraightRun;
   }
-  // A formula keeps about three values for each vector in flight.
   int in_flight = IsLight(pass) ? kChains
-                                : std::min(a.vector_registers() / 3,
+                                : std::min(VectorsThatFit(a, pass),
                                            kBodyBudget / pass.cost);
   // Remainder rows should take little code, and a power of two seldom leaves a
   // tail of its own.

@@ -4,7 +4,9 @@
 #ifndef JITKERN_JIT_CONV_CHANNELWISE_H_
 #define JITKERN_JIT_CONV_CHANNELWISE_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "jit/base/bounds.h"
 
@@ -27,17 +29,43 @@ struct WindowShape {
   Bounds bounds = {};  // of a weighted sum
 };
 
-// Generated code has a pointer for each row of taps.
-constexpr int kMaxWindowRows = 9;
-
 // Some neighbouring outputs.
 struct WindowRow {
   int64_t pixels;
-  const float* x[kMaxWindowRows] = {};  // compiled code reads only the first
+  const float* x = nullptr;
   int64_t row_step = 0;
   const float* weights = nullptr;  // [taps + 1][channels], with the bias last
   const float* counts = nullptr;   // what each average divides by
   float* y = nullptr;
+};
+
+// Generated code takes neighbours in groups, which share their loads.
+constexpr int kWindowGroup = 8;
+// Larger windows gain little from being written out.
+constexpr int kMaxWindowTaps = 81;
+
+// Where the taps of `group` neighbours lie in a row: each place once, in order.
+inline std::vector<int64_t> TapOffsets(const WindowShape& shape, int group) {
+  std::vector<int64_t> offsets;
+  for (int64_t i = 0; i < group * shape.width; ++i) {
+    const int64_t offset =
+        i % group * shape.pixel_step + i / group * shape.tap_step;
+    const auto at = std::ranges::lower_bound(offsets, offset);
+    if (at == offsets.end() || *at != offset) offsets.insert(at, offset);
+  }
+  return offsets;
+}
+
+// The argument of generated code. Inside the image, it takes `count` groups,
+// with an x for each row of taps and one y. At an edge it takes one group, with
+// an x for each of each row's TapOffsets(), and a y for each pixel; those are
+// written in order.
+struct WindowGroups {
+  int64_t count;
+  const float* weights;
+  const float* counts;
+  float* y[kWindowGroup];
+  const float* x[kWindowGroup * kMaxWindowTaps];
 };
 
 using WindowKernel = void (*)(const WindowShape&, const WindowRow&);

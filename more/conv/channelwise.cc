@@ -16,7 +16,7 @@ void Pixel(const WindowShape& shape, const WindowRow& row, int64_t pixel) {
     if constexpr (kOp == WindowOp::kWeightedSum)
       total = span.Load(weights + shape.height * shape.width * channels);
     for (int64_t i = 0; i < shape.height; ++i) {
-      const float* x = row.x[0] + pixel * shape.pixel_step + i * row.row_step;
+      const float* x = row.x + pixel * shape.pixel_step + i * row.row_step;
       V part = kOp == WindowOp::kAverage ? V(0.0) : total;
       for (int64_t j = 0; j < shape.width; ++j, x += shape.tap_step) {
         if constexpr (kOp == WindowOp::kWeightedSum) {

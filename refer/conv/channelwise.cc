@@ -13,9 +13,8 @@ void ChannelwiseRow(const WindowShape& shape, const WindowRow& row) {
     for (int64_t c = 0; c < channels; ++c) {
       double total = op == WindowOp::kMax ? -INFINITY : 0;
       for (int64_t tap = 0; tap < height * width; ++tap) {
-        const double x =
-            row.x[0][pixel * pixel_step + tap / width * row.row_step +
-                     tap % width * tap_step + c];
+        const double x = row.x[pixel * pixel_step + tap / width * row.row_step +
+                               tap % width * tap_step + c];
         total = op == WindowOp::kMax ? MaxOrNan(total, x)
                 : op == WindowOp::kAverage
                     ? total + x

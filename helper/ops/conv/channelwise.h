@@ -3,6 +3,7 @@
 #define JITKERN_HELPER_OPS_CONV_CHANNELWISE_H_
 
 #include <memory>
+#include <vector>
 
 #include "helper/ops/conv/tiles.h"
 #include "jit/conv/channelwise.h"
@@ -15,14 +16,26 @@ class Channelwise {
 
   static WindowKernel Precompiled();
 
-  // For the row whose first window is at `x`. `row` has all but its inputs.
-  void Run(const float* x, const TileInputs& inputs, WindowRow row) const;
+  TileInputs Inputs(const ImageTiles& tiles, const ImageTile& tile,
+                    float* scratch) const;
+  // For row `index` of the tile. `row` has all but its inputs.
+  void Run(const TileInputs& inputs, int64_t index, WindowRow row) const;
 
  private:
+  struct Kernel {
+    int group = 0;
+    std::vector<int64_t> offsets;
+    std::shared_ptr<const void> code;
+  };
+
+  Kernel Load(int group, bool at_edge) const;
+
   WindowShape shape_;
-  // Null, or the code for a few neighbours at a time, and for the rest.
-  std::shared_ptr<const void> grouped_;
-  std::shared_ptr<const void> single_;
+  std::vector<float> padding_;  // one pixel
+  // They have no code unless all have.
+  Kernel inside_;
+  Kernel edge_;
+  Kernel single_;
 };
 
 }  // namespace jitkern::internal

@@ -70,16 +70,16 @@ class ConvEngine::Job {
     const ImageTile tile = tiles_[item % tiles_.count()];
     auto* taps = reinterpret_cast<int64_t*>(scratch);
     scratch += engine_.TapFloats();
-    const TileInputs inputs = tiles_.Inputs(tile, 0, scratch);
     const int64_t all = ordinary_.out_channels;
     float* c = engine_.Scatters()
                    ? scratch + RoundUp<int64_t>(engine_.limits_.input_floats,
                                                 kPanelWidth)
                    : args_.y + tiles_.FirstPixel(tile) * all;
     if (engine_.depthwise_) {
-      RunDepthwise(tile, inputs, c);
+      RunDepthwise(tile, engine_.depthwise_->Inputs(tiles_, tile, scratch), c);
     } else {
-      Multiply(tile, inputs, item / tiles_.count(), taps, c);
+      Multiply(tile, tiles_.Inputs(tile, 0, scratch), item / tiles_.count(),
+               taps, c);
     }
     if (desc_.transposed) return ScatterCells(tile, c);
     if (!engine_.Scatters()) return;
@@ -115,7 +115,7 @@ class ConvEngine::Job {
                     float* c) const {
     const int64_t width = tile.columns.size;
     for (int64_t row = 0; row < tile.rows.size; ++row) {
-      engine_.depthwise_->Run(inputs.first + row * inputs.down.output, inputs,
+      engine_.depthwise_->Run(inputs, row,
                               {.pixels = width,
                                .weights = packed_.floats.data(),
                                .y = c + row * width * desc_.channels});

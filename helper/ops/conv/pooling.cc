@@ -1,7 +1,6 @@
 #include "helper/ops/conv/pooling.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 
 #include "helper/ops/conv/checks.h"
@@ -73,8 +72,7 @@ void PoolingEngine::Run(const ImageArgs& args, const Executor& executor) const {
 void PoolingEngine::RunTile(const ImageTiles& tiles, const ImageTile& tile,
                             float* y, float* scratch) const {
   const int64_t channels = desc_.channels;
-  const TileInputs inputs =
-      tiles.Inputs(tile, op_ == WindowOp::kMax ? -INFINITY : 0, scratch);
+  const TileInputs inputs = kernel_.Inputs(tiles, tile, scratch);
   float* counts = scratch + limits_.input_floats;
   const bool transposes = desc_.output_layout == ImageLayout::kNCHW;
   const int64_t first = tiles.FirstPixel(tile);
@@ -91,7 +89,7 @@ void PoolingEngine::RunTile(const ImageTiles& tiles, const ImageTile& tile,
                                desc_.count_include_pad));
       }
     }
-    kernel_.Run(inputs.first + row * inputs.down.output, inputs,
+    kernel_.Run(inputs, row,
                 {.pixels = tile.columns.size,
                  .counts = counts,
                  .y = out + row * tile.columns.size * channels});
@@ -112,7 +110,7 @@ void PoolingEngine::RunGlobal(const ImageArgs& args, int64_t image) const {
     return Channelwise::Precompiled()(
         {op_, channels, args.height, args.width, 0, channels},
         {.pixels = 1,
-         .x = {x},
+         .x = x,
          .row_step = args.width * channels,
          .counts = &count,
          .y = y});

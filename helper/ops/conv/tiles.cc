@@ -90,21 +90,29 @@ ImageTile ImageTiles::operator[](int64_t index) const {
           Part(across_.outputs, column_parts_, index % column_parts_)};
 }
 
+TileInputs ImageTiles::Unpadded(const ImageTile& tile) const {
+  const int64_t channels = desc_.channels;
+  const int64_t pitch = across_.size * channels;
+  return {
+      args_.x + tile.image * down_.size * pitch,
+      {down_.window.stride * pitch, down_.window.dilation * pitch},
+      {across_.window.stride * channels, across_.window.dilation * channels},
+      FirstInput(down_, tile.rows) * pitch,
+      FirstInput(across_, tile.columns) * channels,
+      down_.size * pitch,
+      pitch};
+}
+
 TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
                               float* scratch) const {
+  const TileInputs image = Unpadded(tile);
+  if (is_nhwc() && IsInside(down_, tile.rows) &&
+      IsInside(across_, tile.columns))
+    return {image.first + image.top + image.left, image.down, image.across};
   const int64_t channels = desc_.channels;
   const Window& window = down_.window;
   const int64_t top = FirstInput(down_, tile.rows);
   const int64_t left = FirstInput(across_, tile.columns);
-  const WindowSteps across = {across_.window.stride * channels,
-                              across_.window.dilation * channels};
-  if ((desc_.input_layout == ImageLayout::kNHWC || channels == 1) &&
-      IsInside(down_, tile.rows) && IsInside(across_, tile.columns)) {
-    const int64_t pitch = across_.size * channels;
-    return {args_.x + (tile.image * down_.size + top) * pitch + left * channels,
-            {window.stride * pitch, window.dilation * pitch},
-            across};
-  }
   const int64_t width = Span(across_.window, tile.columns.size);
   const int64_t pitch = width * channels;
   const int64_t rows = CopiedRows(window, tile.rows.size);
@@ -118,7 +126,7 @@ TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
   return {scratch,
           apart ? WindowSteps{window.size * pitch, pitch}
                 : WindowSteps{window.stride * pitch, window.dilation * pitch},
-          across};
+          image.across};
 }
 
 void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,

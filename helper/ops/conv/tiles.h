@@ -43,6 +43,12 @@ struct TileInputs {
   const float* first;
   WindowSteps down;
   WindowSteps across;
+  // The first tap's row and column, and the ends of those that exist, in floats
+  // from `first`. Any other tap is padding.
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t bottom = INT64_MAX;
+  int64_t right = INT64_MAX;
 };
 
 // What decides the size of the tiles, apart from the image.
@@ -72,7 +78,13 @@ class ImageTiles {
            tile.columns.start;
   }
 
+  // With their padding: every tap exists.
   TileInputs Inputs(const ImageTile& tile, float padding, float* scratch) const;
+  bool is_nhwc() const {
+    return desc_.input_layout == ImageLayout::kNHWC || desc_.channels == 1;
+  }
+  // Those of an NHWC image, where they lie.
+  TileInputs Unpadded(const ImageTile& tile) const;
 
  private:
   void CopyRow(int64_t image, int64_t row, int64_t first, int64_t count,
