@@ -84,6 +84,11 @@ void IntegerStep::LoadA(const Xmm& to, const RegExp& row, int product) const {
 // first code is 0, which is what the upper byte of each word looks up.
 void IntegerStep::LoadB(const Xmm& to, const PanelColumns& from,
                         int product) const {
+  if (method_ == DotMethod::kWidenedPairs) {
+    const auto centre = static_cast<uint8_t>(layout_.centre);
+    Unpack(to, from, product);
+    return a_.vpaddb(to, to, Constant(centre));
+  }
   if (method_ != DotMethod::kWords) return Unpack(to, from, product);
   const auto [line, shift, mask] = PiecesOf(layout_, product / 2).at[0];
   LoadBits(to, from, line, shift + product % 2 * 8, mask);
@@ -104,8 +109,10 @@ void IntegerStep::Multiply(std::span<const Product> products,
   // the ports. The last may overwrite the operand that they share.
   const bool pairs = method_ == DotMethod::kPairs;
   const auto multiply = [&](const Xmm& to, const Product& product) {
-    pairs ? a_.vpmaddubsw(to, product.of_b, product.of_a)
-          : a_.vpmaddwd(to, product.of_b, product.of_a);
+    if (method_ == DotMethod::kWords)
+      return a_.vpmaddwd(to, product.of_b, product.of_a);
+    a_.vpmaddubsw(to, product.of_b, product.of_a);
+    if (!pairs) a_.vpmaddwd(to, to, Constant(uint16_t{1}));
   };
   const auto add = [&](const Product& product, const Xmm& term) {
     const Xmm& sum = product.accumulator;
@@ -208,7 +215,7 @@ void IntegerStep::SubtractZeroPoints(const TileRegisters& tile) const {
 // it is long.
 void IntegerStep::End(TileRegisters& tile) const {
   if (!IsLong(layout_)) return;
-  if (!HasIntegerZeroPoints(layout_)) {
+  if (layout_.centre != 0) {
     ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
       if (vector == 0) {
         a_.vpbroadcastd(temporary(),
@@ -216,8 +223,8 @@ void IntegerStep::End(TileRegisters& tile) const {
       }
       a_.vpaddd(accumulator, accumulator, temporary());
     });
-    return AddGroup(tile);
   }
+  if (!HasIntegerZeroPoints(layout_)) return AddGroup(tile);
   SubtractZeroPoints(tile);
   Xbyak::Label done;
   IfNonzero(a_, integer_c_, [&] {

@@ -48,6 +48,11 @@ IntegerGemmArgs ArgumentsOf(const Placed& a, const Product& product,
   return args;
 }
 
+DotMethod DotMethodOf(const Product& product) {
+  return product.engine.KernelsFor(product.packed ? &*product.packed : nullptr)
+      .dot_method();
+}
+
 void RunRows(const Placed& a, const Product& product, const Frame& frame,
              int64_t index, IndexRange rows, bool is_quantized,
              const Executor& executor) {
@@ -112,6 +117,7 @@ void ProductStage::Run(const Frame& frame, const Executor& executor) const {
             last != nullptr && frame.Size(RowLength(last->b.shape)) > 0 &&
             last->engine.storage().layout == product.engine.storage().layout &&
             last->engine.desc().compute == product.engine.desc().compute &&
+            DotMethodOf(*last) == DotMethodOf(product) &&
             EpilogueBytes(*last, frame) == EpilogueBytes(product, frame);
         RunRows(a, product, frame, index, rows, is_quantized, executor);
         last = &product;

@@ -15,12 +15,13 @@ constexpr int kLargestCode = 127;
 // scale is a normal float.
 constexpr float kLeastMagnitude = 0x1p-119F;
 
-// How a quad is multiplied. All three are exact, so they give the same bits.
+// How a quad is multiplied. All are exact, so they give the same bits.
 enum class DotMethod {
   kQuads,  // vpdpbusd
   // vpmaddubsw, with two 16-bit sums a column. Those may wrap on the way, but
   // their totals over a group fit.
   kPairs,
+  kWidenedPairs,  // vpmaddubsw and then vpmaddwd, for a narrow layout
   kWords,  // vpmaddwd. A's codes are 16 bits wide, in the order 0, 2, 1, 3
 };
 
@@ -30,6 +31,7 @@ static constexpr DotMethod BestDotMethod(const Target& target,
       (target.features.avx_vnni && target.isa == Isa::kAvx2)) {
     return DotMethod::kQuads;
   }
+  if (layout.is_narrow) return DotMethod::kWidenedPairs;
   const bool fits =
       !IsLong(layout) &&
       layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;

@@ -64,6 +64,9 @@ struct QuantLayout {
   // Integer sums take this from each code, which keeps them short.
   int centre = 1 << (bits - 1);
   const uint8_t* table = nullptr;  // if set, the code for each stored value
+  // Whether code + centre is from 0 to 128, so that a pair of its products with
+  // signed bytes fits in 16 bits.
+  bool is_narrow = false;
 };
 
 static constexpr bool IsLong(const QuantLayout& layout) {

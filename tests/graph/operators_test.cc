@@ -377,5 +377,19 @@ TEST(MatMul, TakesIntegersWithZeroPoints) {
   EXPECT_THAT(NumbersOf(y[1]), ElementsAre(-12165, 320, 15872.5, 517.5));
 }
 
+// Without VNNI, the small weights take A in another form than the large.
+TEST(MatMul, SharesAnInputBetweenSmallAndLargeIntegers) {
+  const uint8_t a[] = {200, 10};
+  const int8_t small[] = {-64, 3};
+  const int8_t large[] = {-128, 127};
+  Graph graph = GraphOf({{"a", kU8, {kDynamic, 2}}}, "", "y z");
+  graph.Constant("s", {small, kI8, {2, 1}});
+  graph.Constant("l", {large, kI8, {2, 1}});
+  graph.Define("y = matmul_integer(a, s); z = matmul_integer(a, l)");
+  const std::vector<Buffer> y = Evaluate(graph.Compile(), {{a, kU8, {1, 2}}});
+  EXPECT_THAT(NumbersOf(y[0]), ElementsAre(-12770));
+  EXPECT_THAT(NumbersOf(y[1]), ElementsAre(-24330));
+}
+
 }  // namespace
 }  // namespace jitkern::test

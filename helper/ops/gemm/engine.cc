@@ -12,6 +12,7 @@
 #include "jit/base/arithmetic.h"
 #include "jit/gemm/driver.h"
 #include "jit/gemm/packed_layout.h"
+#include "jit/quant/formats.h"
 
 namespace jitkern::internal {
 namespace {
@@ -71,16 +72,17 @@ class GemmEngine::Job {
       const IntegerGemmArgs* integers, int threads,
       const BlockEpilogue& epilogue)
       : desc_(engine.desc_),
-        kernels_(engine.kernels_.precompiled()),
+        blocks_(engine.KernelsFor(args.packed)),
+        kernels_(blocks_.precompiled()),
         args_(args),
         integers_(integers),
         epilogue_(epilogue),
-        quant_(engine.QuantProblemOf(args.k)),
+        quant_(engine.QuantProblemOf(args.k, blocks_)),
         problem_(ProblemOf(desc_, args, quant_, epilogue)),
         split_(SplitGemm(kernels_.geometry, args, threads)),
         plan_(PlanGemm(engine.target_, kernels_.geometry, problem_,
                        split_.part_rows, split_.part_columns)),
-        generated_(engine.kernels_.Generated(plan_.kind)) {}
+        generated_(blocks_.Generated(plan_.kind)) {}
 
   void Run(const Executor& executor, bool is_quantized = false) {
     if (quant_.integer) records_.emplace(quant_, args_);
@@ -140,6 +142,7 @@ class GemmEngine::Job {
   }
 
   const GemmDesc& desc_;
+  const BlockKernels& blocks_;
   const MicroKernels& kernels_;
   const GemmArgs& args_;
   const IntegerGemmArgs* const integers_;
@@ -162,6 +165,19 @@ GemmEngine::GemmEngine(const GemmDesc& desc, const Caches& caches)
       kernels_(desc_),
       epilogue_(desc_) {
   target_.caches = caches;
+  if (storage_.layout == &kZeroPointLayout &&
+      kernels_.dot_method() == DotMethod::kWords) {
+    narrow_kernels_.emplace(
+        PossibleKinds(kNarrowLayout, true, desc_.transpose_a));
+    if (!narrow_kernels_->generated()) narrow_kernels_.reset();
+  }
+}
+
+const BlockKernels& GemmEngine::KernelsFor(const PackedWeights* weights) const {
+  return narrow_kernels_ && !desc_.gated && weights != nullptr &&
+                 PanelsOf(*weights)->is_narrow
+             ? *narrow_kernels_
+             : kernels_;
 }
 
 PackedWeights GemmEngine::Share(Panels panels) {
@@ -170,18 +186,20 @@ PackedWeights GemmEngine::Share(Panels panels) {
   return weights;
 }
 
-QuantProblem GemmEngine::QuantProblemOf(int64_t k) const {
+QuantProblem GemmEngine::QuantProblemOf(int64_t k,
+                                        const BlockKernels& kernels) const {
   if (storage_.layout == nullptr) return {};
-  return {storage_.layout, ShapeOf(*storage_.layout, k),
-          desc_.compute == Compute::kI8, kernels_.dot_method(),
-          kernels_.generated()};
+  return {&kernels == &kernels_ ? storage_.layout : &kNarrowLayout,
+          ShapeOf(*storage_.layout, k), desc_.compute == Compute::kI8,
+          kernels.dot_method(), kernels.generated()};
 }
 
 size_t GemmEngine::WorkspaceSize(const GemmArgs& args) const {
   GemmArgs sizes = args;
   CheckSizes(desc_, sizes);
   if (desc_.compute == Compute::kF32) return 0;
-  return Records::WorkspaceSize(QuantProblemOf(sizes.k), sizes.batch, sizes.m);
+  return Records::WorkspaceSize(QuantProblemOf(sizes.k, kernels_), sizes.batch,
+                                sizes.m);
 }
 
 void GemmEngine::Run(const GemmArgs& args, const Executor& executor,

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "helper/ops/gemm/block_kernels.h"
 #include "helper/ops/gemm/epilogue.h"
@@ -30,6 +31,9 @@ class GemmEngine {
     return weights.panels_.get();
   }
 
+  // The kernels that multiply these weights, which may be null.
+  const BlockKernels& KernelsFor(const PackedWeights* weights) const;
+
   size_t WorkspaceSize(const GemmArgs& args) const;
 
   void Run(const GemmArgs& args, const Executor& executor) const;
@@ -38,7 +42,8 @@ class GemmEngine {
   // What a graph brings in place of the description's epilogue.
   struct Extras {
     BlockEpilogue epilogue;
-    // Whether the last call left this A in the workspace, for the same layout.
+    // Whether the last call left this A in the workspace, for the same layout
+    // and dot method.
     bool is_quantized = false;
   };
   void Run(const GemmArgs& args, const Executor& executor,
@@ -50,7 +55,7 @@ class GemmEngine {
   class Job;
 
   // For quantized weights.
-  QuantProblem QuantProblemOf(int64_t k) const;
+  QuantProblem QuantProblemOf(int64_t k, const BlockKernels& kernels) const;
   // `integers` is null unless the caller has quantized A.
   void RunChecked(const GemmArgs& args, const IntegerGemmArgs* integers,
                   const Executor& executor) const;
@@ -59,6 +64,7 @@ class GemmEngine {
   Storage storage_;
   Target target_;
   BlockKernels kernels_;
+  std::optional<BlockKernels> narrow_kernels_;  // where those are faster
   Epilogue epilogue_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -259,6 +260,9 @@ class StripPacker {
             sum[i] += static_cast<int>(tile_.at[row][i]) + centre;
           }
         }
+        if (centre == 0 ||
+            Reaches(tile_.at, rows.size, 1 - kNarrowLayout.centre))
+          std::atomic_ref(panels_.is_narrow) = false;
       });
       for (int64_t column = columns_.start; column < end();
            column += kPanelWidth) {
@@ -322,6 +326,8 @@ Panels PackMatrix(const WeightSource& source, const Storage& storage,
                   const Executor& executor) {
   Panels panels(storage, source.n, source.k);
   if (storage == Storage{DType::kI8}) panels.scales.resize(source.n);
+  panels.is_narrow =
+      storage.layout == &kZeroPointLayout;  // until a weight is not
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
   FillPanels(panels, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();

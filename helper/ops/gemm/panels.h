@@ -54,6 +54,7 @@ struct Panels {
   int64_t panel_bytes;
   std::unique_ptr<char, Free> data;
   std::vector<float> scales;  // one a column, for int8 without a layout
+  bool is_narrow = false;     // whether kNarrowLayout describes the data too
 };
 
 // Calls `fill` for each `width` columns, which are whole panels but at the end.

@@ -44,6 +44,13 @@ TEST(IntegerGemm, NeverSaturates) {
   const std::vector<int8_t> lowest(32, -128), minus_one(32, -1);
   EXPECT_THAT(Multiply(32, lowest, minus_one), ElementsAre(4096));
   EXPECT_THAT(Multiply(32, minus_one, lowest), ElementsAre(4096));
+  // On each side of the range that takes 16-bit sums of pairs.
+  for (const int8_t weight : {-65, -64, 64, 65}) {
+    const std::vector<int8_t> weights(32, weight);
+    EXPECT_THAT(Multiply(32, lowest, weights), ElementsAre(32 * -128 * weight));
+    EXPECT_THAT(Multiply(32, std::vector<uint8_t>(32, 255), weights),
+                ElementsAre(32 * 255 * weight));
+  }
 }
 
 TEST(IntegerGemm, TakesZeroPointsByRowAndByColumn) {
@@ -76,7 +83,11 @@ TEST(IntegerGemm, IsExactOnAnyShape) {
         .n = n, .k = k, .transpose_b = one_in(2), .transpose_a = one_in(4)};
     const DType a_type = type(), b_type = type();
     const int64_t by_row = one_in(2), by_column = one_in(2);
-    const Guarded<uint8_t> a(bytes(batch * m * k)), b(bytes(n * k));
+    std::vector<uint8_t> weights = bytes(n * k);
+    if (one_in(2)) {  // ONNX's reduced range
+      for (uint8_t& weight : weights) weight = weight % 129 - 64;
+    }
+    const Guarded<uint8_t> a(bytes(batch * m * k)), b(weights);
     const Guarded<uint8_t> a_zeros(bytes(by_row ? batch * m : 1)),
         b_zeros(bytes(by_column ? n : 1));
     std::vector<float> a_scales(batch * m), b_scales(n);
