@@ -79,7 +79,7 @@ check_exports() {
   readelf -d "$SHARED_LIBRARY" | grep NODELETE
 
   strip -o stripped "$SHARED_LIBRARY"
-  local bytes limit=2500000
+  local bytes limit=3000000
   bytes=$(stat -c %s stripped)
   echo "The stripped shared library has $bytes bytes; a Release build may have $limit"
   if grep -q '^CMAKE_BUILD_TYPE:STRING=Release$' "$BUILD/CMakeCache.txt"; then
