@@ -61,6 +61,11 @@ Placed Memory::Place(int node) {
     view.strides = sizes_.DenseStrides(whole.shape);
     if (whole.op == Opcode::kConcat) {
       view.offset = sizes_.Product(starts_[node], view.strides[whole.code]);
+      // A part of an axis of size 1 may be empty. With that axis's stride of 0,
+      // it would pass for one value a row, which even an empty row stores.
+      if (whole.shape[whole.code] == 1 && view.shape[whole.code] != 1) {
+        view.strides[whole.code] = 1;
+      }
     }
   }
   return {Locate(view.base), fusion_.nodes[node].dtype, view.shape,
