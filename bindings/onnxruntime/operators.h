@@ -23,6 +23,7 @@ struct OperatorEntry {
 
 // Each file of operators has its part of the table.
 std::span<const OperatorEntry> ElementwiseEntries();
+std::span<const OperatorEntry> IndexingEntries();
 std::span<const OperatorEntry> LayerEntries();
 std::span<const OperatorEntry> MovementEntries();
 std::span<const OperatorEntry> NormEntries();
@@ -34,8 +35,8 @@ inline const OperatorEntry* FindEntry(const Ort::ConstNode& node) {
       (domain.empty() || domain == "ai.onnx" ? "" : domain + ".") +
       node.GetOperatorType();
   for (const auto entries :
-       {ElementwiseEntries(), LayerEntries(), MovementEntries(), NormEntries(),
-        ProductEntries()}) {
+       {ElementwiseEntries(), IndexingEntries(), LayerEntries(),
+        MovementEntries(), NormEntries(), ProductEntries()}) {
     for (const OperatorEntry& entry : entries) {
       if (type == entry.type) return &entry;
     }

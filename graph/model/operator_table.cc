@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/model/fusable.h"
+#include "graph/operators/indexing.h"
 #include "graph/operators/movement.h"
 #include "graph/operators/products.h"
 #include "graph/operators/recurrent.h"

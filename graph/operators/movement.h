@@ -15,7 +15,6 @@ Results AddUnsqueeze(const Arguments& a);
 Results AddSplit(const Arguments& a);
 Results AddConcat(const Arguments& a);
 Results AddPad(const Arguments& a);
-Results AddGather(const Arguments& a);
 Results AddShape(const Arguments& a);
 Results AddRange(const Arguments& a);
 Results AddList(const Arguments& a);

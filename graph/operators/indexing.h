@@ -1,0 +1,13 @@
+// The operators that pick elements by their indices.
+#ifndef JITKERN_GRAPH_OPERATORS_INDEXING_H_
+#define JITKERN_GRAPH_OPERATORS_INDEXING_H_
+
+#include "graph/model/operator_table.h"
+
+namespace jitkern::graph {
+
+Results AddGather(const Arguments& a);
+
+}  // namespace jitkern::graph
+
+#endif  // JITKERN_GRAPH_OPERATORS_INDEXING_H_
