@@ -1,0 +1,1 @@
+"""Single operators through the provider, against ONNX Runtime alone."""
