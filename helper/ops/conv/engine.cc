@@ -5,6 +5,7 @@
 
 #include "gen/conv/kernels.h"
 #include "helper/ops/conv/checks.h"
+#include "helper/ops/copy.h"
 #include "helper/ops/workspace.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "helper/ops/conv/checks.h"
+#include "helper/ops/copy.h"
 #include "helper/ops/workspace.h"
 #include "helper/runtime/tier.h"
 

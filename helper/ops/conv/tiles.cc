@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "helper/ops/copy.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/arithmetic.h"
 #include "jit/conv/geometry.h"
@@ -149,44 +150,6 @@ void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,
   } else {
     Transpose(from + pixel, plane, channels, end - begin, to + begin * channels,
               channels);
-  }
-}
-
-// In squares of four, which SSE turns in registers.
-void Transpose(const float* from, int64_t from_stride, int64_t rows,
-               int64_t columns, float* to, int64_t to_stride) {
-  using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
-  constexpr int64_t kBand = 16;  // a cache line of each side
-  for (int64_t top = 0; top < rows; top += kBand) {
-    const int64_t bottom = std::min(top + kBand, rows);
-    const int64_t whole = bottom - (bottom - top) % 4;
-    for (int64_t column = 0; column + 4 <= columns; column += 4) {
-      for (int64_t row = top; row < whole; row += 4) {
-        const auto in = [&](int i) -> Four {
-          return *reinterpret_cast<const Four*>(from + (row + i) * from_stride +
-                                                column);
-        };
-        const Four low[] = {__builtin_shufflevector(in(0), in(1), 0, 4, 1, 5),
-                            __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5)};
-        const Four high[] = {__builtin_shufflevector(in(0), in(1), 2, 6, 3, 7),
-                             __builtin_shufflevector(in(2), in(3), 2, 6, 3, 7)};
-        float* out = to + column * to_stride + row;
-        *reinterpret_cast<Four*>(out) =
-            __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5);
-        *reinterpret_cast<Four*>(out + to_stride) =
-            __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7);
-        *reinterpret_cast<Four*>(out + 2 * to_stride) =
-            __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5);
-        *reinterpret_cast<Four*>(out + 3 * to_stride) =
-            __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7);
-      }
-    }
-    for (int64_t row = top; row < bottom; ++row) {
-      for (int64_t column = row < whole ? columns - columns % 4 : 0;
-           column < columns; ++column) {
-        to[column * to_stride + row] = from[row * from_stride + column];
-      }
-    }
   }
 }
 

@@ -98,10 +98,6 @@ class ImageTiles {
   int64_t column_parts_;
 };
 
-// to[column * to_stride + row] = from[row * from_stride + column]
-void Transpose(const float* from, int64_t from_stride, int64_t rows,
-               int64_t columns, float* to, int64_t to_stride);
-
 // For work of so many multiply-adds.
 int UsefulTasks(double cost, int threads);
 
