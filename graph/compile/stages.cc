@@ -99,11 +99,9 @@ std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
   const auto weights = std::span(head.inputs).subspan(1);
   if (std::ranges::all_of(weights,
                           [this](int id) { return node(id).is_constant; })) {
-    const auto floats = [&](size_t i) {
-      return i < weights.size() ? static_cast<const float*>(DataOf(weights[i]))
-                                : nullptr;
-    };
-    stage->packed = stage->engine.Pack(floats(0), floats(1), nullptr);
+    stage->packed = stage->Pack(weights.size(), [&](size_t i) {
+      return internal::FloatArray{DataOf(weights[i]), node(weights[i]).dtype};
+    });
   } else {
     for (const int id : weights) stage->weights.push_back(memory_.Place(id));
   }

@@ -1,6 +1,7 @@
-// Users see [batch, channels, pixels...]. Each result has its channels last in
+// Users see [batch, channels, pixels...]. A result has its channels last in
 // memory, behind a transposing view, and elementwise nodes keep that order. So
-// a model converts only its inputs and outputs.
+// a model converts only its inputs and outputs. Planes stay planes only through
+// windows that do too little work to repay a conversion.
 #include "graph/operators/windows.h"
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "graph/model/fusable.h"
 #include "graph/model/views.h"
 #include "helper/ops/conv/checks.h"
+#include "helper/ops/conv/planar_conv.h"
 #include "jit/base/narrow_float.h"
 #include "jit/conv/geometry.h"
 
@@ -38,13 +40,24 @@ Shape ChannelsLast(int rank) {
   return rank == 3 ? Shape{0, 2, 1} : Shape{0, 2, 3, 1};
 }
 
-int Floats(const Arguments& a, size_t index) {
+int FloatTensor(const Arguments& a, size_t index) {
   const int node = a.Tensor(index);
   const DType dtype = a.model()[node].dtype;
   if (!IsFloating(dtype) || dtype == DType::kF64)
     a.Refuse("it takes f32, f16 or bf16");
-  return Cast(a.model(), node, DType::kF32);
+  return node;
 }
+
+// Constant ones are widened while they are packed.
+int Weights(const Arguments& a, size_t index) {
+  Model& model = a.model();
+  const int node = FloatTensor(a, index);
+  return Dense(model,
+               model[node].is_constant ? node : Cast(model, node, DType::kF32));
+}
+
+bool KeepsPlanes(const ConvDesc& desc) { return internal::KeepsPlanes(desc); }
+bool KeepsPlanes(const PoolingDesc& desc) { return !desc.global; }
 
 // The number of axes with pixels.
 int ImageAxes(const Arguments& a) {
@@ -94,7 +107,7 @@ template <class Desc, class Count>
 int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
                Count count) {
   Model& model = a.model();
-  int x = Floats(a, 0);
+  int x = Cast(model, FloatTensor(a, 0), DType::kF32);
   const Shape shape = model.ShapeOf(x);
   const Shape order = ChannelsLast(shape.rank());
   if (IsSymbol(shape[1])) a.Refuse("the number of channels must be fixed");
@@ -106,21 +119,27 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
     desc.input_layout = ImageLayout::kNCHW;
   }
   desc = internal::Checked(desc);
+  const bool keeps_planes =
+      internal::IsPlanar(desc.input_layout, desc.channels) && KeepsPlanes(desc);
+  if (keeps_planes) desc.output_layout = ImageLayout::kNCHW;
   const ImageSize image = {shape.rank() == 4 ? shape[2] : 1, RowLength(shape)};
   if (!IsSymbol(image.height) && !IsSymbol(image.width))
     internal::OutputSize(desc, image);
-  node.shape = {shape[0]};
+  Shape pixels;
   for (int axis = 2; axis < shape.rank(); ++axis) {
     const Symbolic outputs =
         count(Symbolic{model.sizes(), shape[axis]},
               axis + 1 < shape.rank() ? desc.height : desc.width);
-    node.shape = Joined(node.shape, {model.sizes().NonNegative(outputs.size)});
+    pixels = Joined(pixels, {model.sizes().NonNegative(outputs.size)});
   }
-  node.shape = Joined(node.shape, {out_channels});
+  node.shape = keeps_planes
+                   ? Joined({shape[0], out_channels}, pixels)
+                   : Joined(Joined({shape[0]}, pixels), {out_channels});
   node.inputs.insert(node.inputs.begin(), x);
   node.list = {shape[0], image.height, image.width};
   node.options = std::make_shared<Options>(desc);
-  const int y = Transpose(model, model.Add(std::move(node)), Inverse(order));
+  int y = model.Add(std::move(node));
+  if (!keeps_planes) y = Transpose(model, y, Inverse(order));
   return Cast(model, y, model[a.Tensor(0)].dtype);
 }
 
@@ -140,12 +159,12 @@ Results Convolve(const Arguments& a, bool transposed) {
   if (!model.sizes().Equate(a.ShapeOf(0)[1], desc.channels,
                             "x needs the weights' channels"))
     a.Refuse("the weights are for ", desc.channels, " channels");
-  Node node = {Opcode::kConv, {Dense(model, Floats(a, 1))}};
+  Node node = {Opcode::kConv, {Weights(a, 1)}};
   if (a.inputs().size() > 2) {
     if (a.ShapeOf(2).rank() != 1 ||
         !model.sizes().Equate(a.ShapeOf(2)[0], desc.out_channels))
       a.Refuse("the bias must be [", desc.out_channels, "]");
-    node.inputs.push_back(Dense(model, Floats(a, 2)));
+    node.inputs.push_back(Weights(a, 2));
   }
   return {AddWindows(
       a, node, desc, desc.out_channels,
@@ -155,6 +174,14 @@ Results Convolve(const Arguments& a, bool transposed) {
       })};
 }
 
+// `size`, which it requires to be above 0.
+Symbolic Positive(const Arguments& a, Symbolic size) {
+  static constexpr char kDemand[] = "a pool's window must fit its image";
+  if (!size.sizes.Equate(size.sizes.Min(size.size, 1), 1, kDemand))
+    a.Refuse(kDemand);
+  return size;
+}
+
 Results Pool(const Arguments& a, PoolingKind kind) {
   if (!a.Has("kernel_shape")) a.Refuse("kernel_shape is missing");
   const PoolingDesc desc = {
@@ -162,8 +189,9 @@ Results Pool(const Arguments& a, PoolingKind kind) {
       a.Flag("ceil_mode"), a.Flag("count_include_pad")};
   return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
                      [&](Symbolic size, const Window& window) {
-                       return WindowCount(size, window, desc.auto_pad,
-                                          desc.ceil_mode);
+                       return Positive(a,
+                                       WindowCount(size, window, desc.auto_pad,
+                                                   desc.ceil_mode));
                      })};
 }
 
@@ -181,7 +209,8 @@ Results AddGlobalAveragePool(const Arguments& a) {
   PoolingDesc desc = {{.channels = a.ShapeOf(0)[1]}, PoolingKind::kAverage};
   desc.global = true;
   return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
-                     [](Symbolic size, const Window&) {
+                     [&](Symbolic size, const Window&) {
+                       Positive(a, size);
                        return Symbolic{size.sizes, 1};
                      })};
 }

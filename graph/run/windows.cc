@@ -23,10 +23,9 @@ ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame,
 void ConvStage::Run(const Frame& frame, const Executor& executor) const {
   ConvWeights own;
   if (!packed) {
-    own = engine.Pack(
-        frame.Address<float>(weights[0]),
-        weights.size() > 1 ? frame.Address<float>(weights[1]) : nullptr,
-        nullptr);
+    own = Pack(weights.size(), [&](size_t i) {
+      return internal::FloatArray{frame.Address(weights[i]), weights[i].dtype};
+    });
   }
   const KernelEpilogue finish(epilogue.get(), frame, 0, 0);
   engine.Run({ArgumentsOf(*this, frame, EpilogueBytes(epilogue.get(), frame)),

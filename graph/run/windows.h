@@ -28,6 +28,13 @@ struct ConvStage final : WindowStage {
   }
   std::vector<const Kernel*> Kernels() const override;
 
+  // `array_of` gives the weights for 0, and for 1 the bias if `count` is 2.
+  template <class ArrayOf>
+  ConvWeights Pack(size_t count, ArrayOf array_of) const {
+    return engine.Pack(
+        {array_of(0), count > 1 ? array_of(1) : internal::FloatArray()});
+  }
+
   internal::ConvEngine engine;
   std::optional<ConvWeights> packed;
   std::vector<Placed> weights;  // or else these, and a bias, at each call

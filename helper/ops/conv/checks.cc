@@ -59,7 +59,7 @@ void CheckWindows(const char* owner, const WindowDesc& desc, bool transposed) {
 int64_t OutputCount(const char* owner, const char* axis, int64_t size,
                     const Window& window, AutoPad auto_pad, bool ceil_mode,
                     bool transposed) {
-  CheckRange(owner, axis, size, 1, int64_t{1} << 40);
+  CheckRange(owner, axis, size, 0, int64_t{1} << 40);
   const int64_t padded = size + window.pad_begin + window.pad_end;
   if (!transposed && auto_pad == AutoPad::kNone &&
       padded + (ceil_mode ? window.stride - 1 : 0) < Reach(window)) {
@@ -136,14 +136,15 @@ bool CheckImages(const char* owner, const ImageArgs& args, int64_t channels,
              {args.batch, output.height, output.width, out_channels},
              sizeof(float));
   if (args.batch == 0) return false;
-  if (args.x == nullptr || args.y == nullptr)
-    Fail(owner, ": ", args.x == nullptr ? "x" : "y", " is null");
+  const int64_t pixels = args.batch * args.height * args.width;
+  if (args.x == nullptr && pixels > 0) Fail(owner, ": x is null");
+  if (args.y == nullptr) Fail(owner, ": y is null");
   const auto x = std::bit_cast<uintptr_t>(args.x);
   const auto y = std::bit_cast<uintptr_t>(args.y);
-  if (x < y + args.batch * output.height * output.width * out_channels *
+  if (pixels > 0 &&
+      x < y + args.batch * output.height * output.width * out_channels *
                   sizeof(float) &&
-      y < x + args.batch * args.height * args.width * channels *
-                  sizeof(float)) {
+      y < x + pixels * channels * sizeof(float)) {
     Fail(owner, ": y overlaps x");
   }
   return true;

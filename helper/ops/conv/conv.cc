@@ -12,7 +12,7 @@ const ConvDesc& Conv::desc() const { return engine_->desc(); }
 
 ConvWeights Conv::Pack(const float* weights, const float* bias,
                        const BatchNorm* norm) const {
-  return engine_->Pack(weights, bias, norm);
+  return engine_->Pack({{weights}, {bias}, norm});
 }
 
 ImageSize Conv::output_size(ImageSize input) const {

@@ -1,6 +1,7 @@
 #include "helper/ops/conv/engine.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "gen/conv/kernels.h"
@@ -16,24 +17,6 @@ namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
 
-// How many of a transposed convolution's first outputs are cut off.
-int64_t Cropped(const Window& window, AutoPad auto_pad) {
-  if (auto_pad == AutoPad::kNone) return window.pad_begin;
-  const int64_t all = std::max<int64_t>(TransposedPadding(window), 0);
-  return auto_pad == AutoPad::kSameUpper ? all / 2 : all - all / 2;
-}
-
-// The axis of the ordinary convolution. That of a transposed one has the cells
-// that hold an output.
-ImageAxis AxisOf(const ConvDesc& desc, const Window& given, Window ordinary,
-                 int64_t size, int64_t outputs) {
-  if (!desc.transposed) return {given, desc.auto_pad, size, outputs};
-  const int64_t cropped = Cropped(given, desc.auto_pad);
-  ordinary.pad_begin = ordinary.size - 1 - cropped / given.stride;
-  return {ordinary, AutoPad::kNone, size,
-          CeilDiv(cropped % given.stride + outputs, given.stride)};
-}
-
 // A residual comes before the activation, and so leaves that to the epilogue.
 std::optional<Bounds> BoundsOf(const ConvDesc& desc) {
   if (desc.residual) return std::nullopt;
@@ -47,22 +30,17 @@ std::optional<Bounds> BoundsOf(const ConvDesc& desc) {
 // One call. Its items are each tile's parts of the columns.
 class ConvEngine::Job {
  public:
-  Job(const ConvEngine& engine, const ConvArgs& args, ImageSize output,
-      int tasks, const BlockEpilogue& epilogue)
+  Job(const ConvEngine& engine, const ConvCall& call, int tasks)
       : engine_(engine),
+        call_(call),
         desc_(engine.desc_),
         ordinary_(engine.ordinary_),
-        args_(args),
-        packed_(*args.weights->panels_),
-        epilogue_(epilogue),
-        output_(output),
+        args_(call.args),
+        packed_(call.packed),
+        output_(call.output),
         n_(ordinary_.out_channels / desc_.groups),
         column_parts_(ColumnParts(tasks)),
-        tiles_(ordinary_, engine.limits_, args,
-               AxisOf(desc_, desc_.height, ordinary_.height, args.height,
-                      output.height),
-               AxisOf(desc_, desc_.width, ordinary_.width, args.width,
-                      output.width),
+        tiles_(ordinary_, engine.limits_, args_, call.down, call.across,
                CeilDiv<int64_t>(tasks, column_parts_)) {}
 
   int64_t items() const { return tiles_.count() * column_parts_; }
@@ -79,16 +57,21 @@ class ConvEngine::Job {
     if (engine_.depthwise_) {
       RunDepthwise(tile, engine_.depthwise_->Inputs(tiles_, tile, scratch), c);
     } else {
-      Multiply(tile, tiles_.Inputs(tile, 0, scratch), item / tiles_.count(),
-               taps, c);
+      const TileInputs inputs = tiles_.Inputs(tile, 0, scratch);
+      for (size_t phase = 0; phase < packed_.phases.size(); ++phase)
+        Multiply(tile, inputs, phase, item / tiles_.count(), taps, c);
     }
-    if (desc_.transposed) return ScatterCells(tile, c);
-    if (!engine_.Scatters()) return;
-    const int64_t plane = output_.height * output_.width;
-    const int64_t first = tiles_.FirstPixel(tile) % plane;
-    Transpose(c, all, tile.pixels(), all,
-              args_.y + tile.image * all * plane + first, plane);
-    Finish({tile.image * all, all}, {first, tile.pixels()});
+    if (desc_.transposed) {
+      call_.Finish(ScatterCells(desc_, tile, {c, {0, desc_.groups}, all, 1},
+                                output_, args_.y),
+                   {0, desc_.out_channels});
+    } else if (engine_.Scatters()) {
+      const int64_t plane = output_.height * output_.width;
+      const int64_t first = tiles_.FirstPixel(tile) % plane;
+      Transpose(c, all, tile.pixels(), all,
+                args_.y + tile.image * all * plane + first, plane);
+      call_.Finish(tile, {0, all});
+    }
   }
 
  private:
@@ -102,16 +85,6 @@ class ConvEngine::Job {
                  : 1;
   }
 
-  void Finish(IndexRange rows, IndexRange columns) const {
-    if (epilogue_.run == nullptr) return;
-    const int64_t pitch = desc_.output_layout == ImageLayout::kNHWC
-                              ? desc_.out_channels
-                              : output_.height * output_.width;
-    float* c = args_.y + rows.start * pitch + columns.start;
-    epilogue_.run(epilogue_.context, {0, rows.start, columns.start, rows.size,
-                                      columns.size, c, pitch, c, nullptr});
-  }
-
   void RunDepthwise(const ImageTile& tile, const TileInputs& inputs,
                     float* c) const {
     const int64_t width = tile.columns.size;
@@ -120,22 +93,25 @@ class ConvEngine::Job {
                               {.pixels = width,
                                .weights = packed_.floats.data(),
                                .y = c + row * width * desc_.channels});
-      if (!engine_.Scatters())
-        Finish({tiles_.FirstPixel(tile) + row * width, width},
-               {0, desc_.channels});
+      if (!engine_.Scatters()) {
+        call_.Finish({tile.image, {tile.rows.start + row, 1}, tile.columns},
+                     {0, desc_.channels});
+      }
     }
   }
 
   // Taps whose channels follow each other in memory are one run.
   Windows WindowsOf(const ImageTile& tile, const TileInputs& inputs,
-                    int64_t* taps) const {
+                    const Phase& phase, int64_t* taps) const {
     const int64_t channels = desc_.channels / desc_.groups;
-    const int64_t joined =
-        inputs.across.tap == channels ? ordinary_.width.size : 1;
-    for (int64_t i = 0, *to = taps; i < ordinary_.height.size; ++i) {
-      for (int64_t j = 0; j < ordinary_.width.size; j += joined) {
-        *to++ = (i * inputs.down.tap + j * inputs.across.tap) * kFloatBytes;
-      }
+    const int64_t width = ordinary_.width.size;
+    const int64_t count = std::ssize(phase.taps);
+    const bool has_all = count == ordinary_.height.size * width;
+    const int64_t joined = has_all && inputs.across.tap == channels ? width : 1;
+    for (int64_t i = 0, *to = taps; i < count; i += joined) {
+      const auto [row, column] = std::div(phase.taps[i], width);
+      *to++ =
+          (row * inputs.down.tap + column * inputs.across.tap) * kFloatBytes;
     }
     const bool has_gaps =
         inputs.down.output != tile.columns.size * inputs.across.output;
@@ -144,40 +120,55 @@ class ConvEngine::Job {
             inputs.down.output * kFloatBytes};
   }
 
-  void Multiply(const ImageTile& tile, const TileInputs& inputs, int64_t part,
-                int64_t* taps, float* c) const {
-    const Windows windows = WindowsOf(tile, inputs, taps);
+  // For a phase without taps.
+  void WriteBiases(int64_t pixels, IndexRange columns, float* c) const {
+    const Bounds bounds = engine_.bounds_.value_or(Bounds());
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+      for (int64_t at = columns.start; at < ordinary_.out_channels; at += n_) {
+        for (int64_t i = at; i < at + columns.size; ++i)
+          c[i] = std::clamp(packed_.floats[i], bounds.low, bounds.high);
+      }
+      c += ordinary_.out_channels;
+    }
+  }
+
+  void Multiply(const ImageTile& tile, const TileInputs& inputs, size_t index,
+                int64_t part, int64_t* taps, float* c) const {
+    const Phase& phase = packed_.phases[index];
+    if (phase.taps.empty()) return WriteBiases(tile.pixels(), phase.columns, c);
+    const Windows windows = WindowsOf(tile, inputs, phase, taps);
+    const Panels& first = packed_.Of(0, index);
     const MicroKernels& kernels = engine_.kernels_->precompiled();
     const GemmProblem problem = {.m = tile.pixels(),
-                                 .n = n_,
-                                 .k = packed_.groups[0].k,
+                                 .n = first.n,
+                                 .k = first.k,
                                  .a_stride = inputs.across.output * kFloatBytes,
-                                 .b_stride = packed_.groups[0].panel_bytes,
+                                 .b_stride = first.panel_bytes,
                                  .b_layout = BLayout::kPanels,
                                  .reproducible = true,
                                  .windows = &windows};
     const int64_t step = kernels.geometry.cached.nr;
-    const auto start = [&](int64_t index) {
-      return std::min(PartStart(CeilDiv(n_, step), column_parts_, index) * step,
-                      n_);
+    const auto start = [&](int64_t i) {
+      return std::min(
+          PartStart(CeilDiv(first.n, step), column_parts_, i) * step, first.n);
     };
     const IndexRange columns = {start(part), start(part + 1) - start(part)};
     const GemmPlan plan = PlanGemm(GetRuntime().target, kernels.geometry,
                                    problem, problem.m, columns.size);
     for (int64_t group = 0; group < desc_.groups; ++group) {
+      const int64_t column = group * n_ + phase.columns.start;
       const auto finish = [&](const SummedBlock& block) {
-        Finish({tiles_.FirstPixel(tile), block.rows},
-               {group * n_ + block.column, block.columns});
+        call_.Finish(tile, {column + block.column, block.columns});
       };
       GemmRun run = {
           .problem = problem,
           .plan = plan,
           .kernels = kernels,
           .a = inputs.first + group * (desc_.channels / desc_.groups),
-          .b = {.data = packed_.groups[group].data.get(),
-                .bias = &packed_.floats[group * n_],
-                .bounds = engine_.bounds_ ? &*engine_.bounds_ : nullptr},
-          .c = c + group * n_,
+          .b = {.data = packed_.Of(group, index).data.get(),
+                .bias = &packed_.floats[column],
+                .bounds = call_.bounds},
+          .c = c + column,
           .c_stride = ordinary_.out_channels * kFloatBytes,
           .generated = engine_.kernels_->Generated(plan.kind)};
       if (!engine_.Scatters()) run.epilogue = EpilogueOf(finish);
@@ -185,52 +176,12 @@ class ConvEngine::Job {
     }
   }
 
-  // Moves each cell's sets of channels to their pixels.
-  void ScatterCells(const ImageTile& tile, const float* c) const {
-    const int64_t down = desc_.height.stride;
-    const int64_t across = desc_.width.stride;
-    const auto outputs = [&](const Window& window, IndexRange cells,
-                             int64_t count) {
-      const int64_t origin = cells.start * window.stride -
-                             Cropped(window, desc_.auto_pad) % window.stride;
-      return std::tuple(origin, std::max<int64_t>(origin, 0),
-                        std::min(origin + cells.size * window.stride, count));
-    };
-    const auto [top, first_row, end_row] =
-        outputs(desc_.height, tile.rows, output_.height);
-    const auto [left, first, end] =
-        outputs(desc_.width, tile.columns, output_.width);
-    const int64_t channels = desc_.out_channels;
-    const int64_t own = channels / desc_.groups;
-    const int64_t plane = output_.height * output_.width;
-    const bool is_nhwc = desc_.output_layout == ImageLayout::kNHWC;
-    for (int64_t row = first_row; row < end_row; ++row) {
-      for (int64_t column = first; column < end; ++column) {
-        const int64_t cell =
-            (row - top) / down * tile.columns.size + (column - left) / across;
-        const float* from =
-            c + cell * ordinary_.out_channels +
-            ((row - top) % down * across + (column - left) % across) * own;
-        const int64_t pixel = row * output_.width + column;
-        float* to = args_.y + tile.image * plane * channels +
-                    (is_nhwc ? pixel * channels : pixel);
-        for (int64_t group = 0; group < desc_.groups; ++group, from += n_) {
-          is_nhwc ? void(std::copy_n(from, own, to + group * own))
-                  : Transpose(from, 0, 1, own, to + group * own * plane, plane);
-        }
-      }
-      const int64_t start = row * output_.width + first;
-      is_nhwc ? Finish({tile.image * plane + start, end - first}, {0, channels})
-              : Finish({tile.image * channels, channels}, {start, end - first});
-    }
-  }
-
   const ConvEngine& engine_;
+  const ConvCall& call_;
   const ConvDesc& desc_;
   const ConvDesc& ordinary_;
   const ConvArgs& args_;
   const ConvPanels& packed_;
-  const BlockEpilogue& epilogue_;
   const ImageSize output_;
   const int64_t n_;  // of each group
   const int64_t column_parts_;
@@ -241,8 +192,9 @@ ConvEngine::ConvEngine(const ConvDesc& desc)
     : desc_(Checked(desc)),
       ordinary_(Ordinary(desc_)),
       limits_(ordinary_, ordinary_.out_channels),
-      bounds_(BoundsOf(desc_)) {
-  if (IsDepthwise(ordinary_)) {
+      bounds_(BoundsOf(desc_)),
+      planar_(PlanarConv::For(desc_)) {
+  if (IsDepthwise(desc_)) {
     depthwise_.emplace(WindowOp::kWeightedSum, ordinary_,
                        bounds_.value_or(Bounds()));
   } else {
@@ -254,19 +206,19 @@ ConvEngine::ConvEngine(const ConvDesc& desc)
   });
 }
 
-ConvWeights ConvEngine::Pack(const float* weights, const float* bias,
-                             const BatchNorm* norm) const {
+ConvWeights ConvEngine::Pack(const ConvSource& source) const {
   ConvWeights packed;
-  packed.panels_ =
-      std::make_shared<ConvPanels>(PackConv(desc_, weights, bias, norm));
+  packed.panels_ = std::make_shared<ConvPanels>(PackConv(desc_, source));
   return packed;
 }
 
 // The offsets of the taps, which take two floats each, the inputs, and the
 // results if they are scattered.
 size_t ConvEngine::TaskFloats() const {
-  return TapFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth) +
-         (Scatters() ? limits_.pixels * ordinary_.out_channels : 0);
+  const size_t floats =
+      TapFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth) +
+      (Scatters() ? limits_.pixels * ordinary_.out_channels : 0);
+  return planar_ ? std::max(floats, planar_->TaskFloats()) : floats;
 }
 
 size_t ConvEngine::WorkspaceSize(int threads) const {
@@ -293,7 +245,22 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
                             TaskFloats(),
                             UsefulTasks(cost, executor.threads()));
   const int tasks = workspace.tasks();
-  const Job job(*this, args, output, tasks, epilogue);
+  const ConvCall call = {
+      desc_,
+      args,
+      *args.weights->panels_,
+      bounds_ ? &*bounds_ : nullptr,
+      epilogue,
+      output,
+      OrdinaryAxis(desc_, desc_.height, args.height, output.height),
+      OrdinaryAxis(desc_, desc_.width, args.width, output.width)};
+  if (planar_ && planar_->Suits(call)) {
+    const auto run = [&](int task) {
+      planar_->Run(call, task, tasks, workspace.Of(task));
+    };
+    return executor.Run(tasks, std::cref(run));
+  }
+  const Job job(*this, call, tasks);
   const auto run = [&](int task) {
     const int64_t end = PartStart(job.items(), tasks, task + 1);
     for (int64_t i = PartStart(job.items(), tasks, task); i < end; ++i)

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "helper/ops/conv/channelwise.h"
+#include "helper/ops/conv/planar_conv.h"
 #include "helper/ops/conv/tiles.h"
 #include "helper/ops/conv/weights.h"
 #include "helper/ops/gemm/block_kernels.h"
@@ -18,13 +19,12 @@ class ConvEngine {
   explicit ConvEngine(const ConvDesc& desc);
 
   const ConvDesc& desc() const { return desc_; }
-  ConvWeights Pack(const float* weights, const float* bias,
-                   const BatchNorm* norm) const;
+  ConvWeights Pack(const ConvSource& source) const;
   size_t WorkspaceSize(int threads) const;
 
   void Run(const ConvArgs& args, const Executor& executor) const;
   // The epilogue's matrix is y: its rows are the pixels of the whole batch if
-  // that is NHWC, and else the channels.
+  // that is NHWC, and else the rows of all its planes.
   void Run(const ConvArgs& args, const Executor& executor,
            const BlockEpilogue& epilogue) const;
 
@@ -51,7 +51,8 @@ class ConvEngine {
   const TileLimits limits_;
   const std::optional<Bounds> bounds_;  // if they are the activation
   std::optional<Channelwise> depthwise_;
-  std::optional<BlockKernels> kernels_;  // in its place
+  std::optional<BlockKernels> kernels_;     // in its place
+  const std::optional<PlanarConv> planar_;  // in place of both, in some calls
   std::shared_ptr<const void> epilogue_;
 };
 

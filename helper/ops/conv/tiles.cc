@@ -14,23 +14,26 @@ namespace {
 // A tile has room for so many pixels of a row, however large their windows.
 constexpr int64_t kMinPixels = 12;
 
-// The inputs from the first tap of `outputs` windows to the last.
-int64_t Span(const Window& window, int64_t outputs) {
-  return (outputs - 1) * window.stride + Reach(window);
-}
-
 // Where strides or dilation skip most rows, each tap's rows are copied apart.
 int64_t CopiedRows(const Window& window, int64_t outputs) {
   return std::min(Span(window, outputs), window.size * outputs);
 }
 
-int64_t FirstInput(const ImageAxis& axis, IndexRange outputs) {
-  return outputs.start * axis.window.stride - axis.window.pad_begin;
-}
-
-bool IsInside(const ImageAxis& axis, IndexRange outputs) {
-  const int64_t first = FirstInput(axis, outputs);
-  return first >= 0 && first + Span(axis.window, outputs.size) <= axis.size;
+int64_t TilePixels(const WindowDesc& desc, const TileLimits& limits,
+                   const ImageAxis& down, const ImageAxis& across) {
+  const int64_t inputs = limits.input_floats / desc.channels;
+  const int64_t widest =
+      (inputs / CopiedRows(down.window, 1) - Reach(across.window)) /
+          across.window.stride +
+      1;
+  const int64_t columns = std::min(widest, limits.pixels);
+  if (columns < across.outputs) return columns;
+  int64_t rows = std::min(down.outputs, limits.pixels / across.outputs);
+  while (rows > 1 &&
+         CopiedRows(down.window, rows) * Span(across.window, across.outputs) >
+             inputs)
+    --rows;
+  return rows * across.outputs;
 }
 
 IndexRange Part(int64_t count, int64_t parts, int64_t part) {
@@ -40,6 +43,10 @@ IndexRange Part(int64_t count, int64_t parts, int64_t part) {
 
 }  // namespace
 
+int64_t Span(const Window& window, int64_t outputs) {
+  return (outputs - 1) * window.stride + Reach(window);
+}
+
 ImageAxis::ImageAxis(Window given, AutoPad auto_pad, int64_t size,
                      int64_t outputs)
     : window(given), size(size), outputs(outputs) {
@@ -47,6 +54,37 @@ ImageAxis::ImageAxis(Window given, AutoPad auto_pad, int64_t size,
   const int64_t padding = std::max<int64_t>(Span(window, outputs) - size, 0);
   window.pad_begin = (padding + (auto_pad == AutoPad::kSameLower)) / 2;
   window.pad_end = padding - window.pad_begin;
+}
+
+bool ImageAxis::IsInside(IndexRange range) const {
+  const int64_t first = FirstInput(range);
+  return first >= 0 && first + Span(window, range.size) <= size;
+}
+
+TileGrid::TileGrid(int64_t batch, ImageSize outputs, int64_t pixels,
+                   int64_t parts)
+    : batch_(batch),
+      outputs_(outputs),
+      row_parts_(CeilDiv(outputs.height,
+                         std::max<int64_t>(pixels / outputs.width, 1))),
+      column_parts_(CeilDiv(outputs.width, pixels)) {
+  parts /= std::gcd(parts, batch);
+  if (outputs.height > 1) {
+    row_parts_ = std::min(RoundUp(row_parts_, parts), outputs.height);
+  } else {
+    column_parts_ = std::min(RoundUp(column_parts_, parts), outputs.width);
+  }
+}
+
+ImageTile TileGrid::operator[](int64_t index) const {
+  return {index / column_parts_ / row_parts_,
+          Part(outputs_.height, row_parts_, index / column_parts_ % row_parts_),
+          Part(outputs_.width, column_parts_, index % column_parts_)};
+}
+
+ImageSize TileGrid::largest() const {
+  return {CeilDiv(outputs_.height, row_parts_),
+          CeilDiv(outputs_.width, column_parts_)};
 }
 
 // The inputs, the outputs and a strip of weights share L2.
@@ -62,34 +100,12 @@ TileLimits::TileLimits(const WindowDesc& desc, int64_t out_channels)
 ImageTiles::ImageTiles(const WindowDesc& desc, const TileLimits& limits,
                        const ImageArgs& args, const ImageAxis& down,
                        const ImageAxis& across, int64_t parts)
-    : desc_(desc), args_(args), down_(down), across_(across) {
-  const int64_t inputs = limits.input_floats / desc.channels;
-  const int64_t widest =
-      (inputs / CopiedRows(down.window, 1) - Reach(across.window)) /
-          across.window.stride +
-      1;
-  column_parts_ = CeilDiv(across.outputs, std::min(widest, limits.pixels));
-  int64_t rows = column_parts_ > 1
-                     ? 1
-                     : std::min(down.outputs, limits.pixels / across.outputs);
-  while (rows > 1 &&
-         CopiedRows(down.window, rows) * Span(across.window, across.outputs) >
-             inputs)
-    --rows;
-  row_parts_ = CeilDiv(down.outputs, rows);
-  parts /= std::gcd(parts, args.batch);
-  if (down.outputs > 1) {
-    row_parts_ = std::min(RoundUp(row_parts_, parts), down.outputs);
-  } else {
-    column_parts_ = std::min(RoundUp(column_parts_, parts), across.outputs);
-  }
-}
-
-ImageTile ImageTiles::operator[](int64_t index) const {
-  return {index / column_parts_ / row_parts_,
-          Part(down_.outputs, row_parts_, index / column_parts_ % row_parts_),
-          Part(across_.outputs, column_parts_, index % column_parts_)};
-}
+    : TileGrid(args.batch, {down.outputs, across.outputs},
+               TilePixels(desc, limits, down, across), parts),
+      desc_(desc),
+      args_(args),
+      down_(down),
+      across_(across) {}
 
 TileInputs ImageTiles::Unpadded(const ImageTile& tile) const {
   const int64_t channels = desc_.channels;
@@ -98,8 +114,8 @@ TileInputs ImageTiles::Unpadded(const ImageTile& tile) const {
       args_.x + tile.image * down_.size * pitch,
       {down_.window.stride * pitch, down_.window.dilation * pitch},
       {across_.window.stride * channels, across_.window.dilation * channels},
-      FirstInput(down_, tile.rows) * pitch,
-      FirstInput(across_, tile.columns) * channels,
+      down_.FirstInput(tile.rows) * pitch,
+      across_.FirstInput(tile.columns) * channels,
       down_.size * pitch,
       pitch};
 }
@@ -107,13 +123,12 @@ TileInputs ImageTiles::Unpadded(const ImageTile& tile) const {
 TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
                               float* scratch) const {
   const TileInputs image = Unpadded(tile);
-  if (is_nhwc() && IsInside(down_, tile.rows) &&
-      IsInside(across_, tile.columns))
+  if (is_nhwc() && down_.IsInside(tile.rows) && across_.IsInside(tile.columns))
     return {image.first + image.top + image.left, image.down, image.across};
   const int64_t channels = desc_.channels;
   const Window& window = down_.window;
-  const int64_t top = FirstInput(down_, tile.rows);
-  const int64_t left = FirstInput(across_, tile.columns);
+  const int64_t top = down_.FirstInput(tile.rows);
+  const int64_t left = across_.FirstInput(tile.columns);
   const int64_t width = Span(across_.window, tile.columns.size);
   const int64_t pitch = width * channels;
   const int64_t rows = CopiedRows(window, tile.rows.size);

@@ -14,10 +14,20 @@
 
 namespace jitkern::internal {
 
+// The inputs from the first tap of `outputs` windows to the last.
+int64_t Span(const Window& window, int64_t outputs);
+
 // One axis of a call.
 struct ImageAxis {
   // Sets the window's padding, if that is automatic.
   ImageAxis(Window window, AutoPad auto_pad, int64_t size, int64_t outputs);
+
+  // Under the first tap of these outputs. It is negative in the padding.
+  int64_t FirstInput(IndexRange range) const {
+    return range.start * window.stride - window.pad_begin;
+  }
+  // Whether no tap of theirs is padding.
+  bool IsInside(IndexRange range) const;
 
   Window window;
   int64_t size;
@@ -31,6 +41,23 @@ struct ImageTile {
   int64_t image;
   IndexRange rows;
   IndexRange columns;
+};
+
+class TileGrid {
+ public:
+  // Each tile has at most `pixels`. Their number is a multiple of `parts`,
+  // where the image is large enough.
+  TileGrid(int64_t batch, ImageSize outputs, int64_t pixels, int64_t parts);
+
+  int64_t count() const { return batch_ * row_parts_ * column_parts_; }
+  ImageTile operator[](int64_t index) const;
+  ImageSize largest() const;
+
+ private:
+  int64_t batch_;
+  ImageSize outputs_;
+  int64_t row_parts_;
+  int64_t column_parts_;
 };
 
 // In floats.
@@ -61,17 +88,14 @@ struct TileLimits {
   int64_t pixels;
 };
 
-class ImageTiles {
+class ImageTiles : public TileGrid {
  public:
-  // Their number is a multiple of `parts`, where the image is large enough.
   ImageTiles(const WindowDesc& desc, const TileLimits& limits,
              const ImageArgs& args, const ImageAxis& down,
              const ImageAxis& across, int64_t parts);
 
   const ImageAxis& down() const { return down_; }
   const ImageAxis& across() const { return across_; }
-  int64_t count() const { return args_.batch * row_parts_ * column_parts_; }
-  ImageTile operator[](int64_t index) const;
   // The index of its first output, among those of the whole batch.
   int64_t FirstPixel(const ImageTile& tile) const {
     return (tile.image * down_.outputs + tile.rows.start) * across_.outputs +
@@ -94,8 +118,6 @@ class ImageTiles {
   const ImageArgs& args_;
   const ImageAxis down_;
   const ImageAxis across_;
-  int64_t row_parts_;
-  int64_t column_parts_;
 };
 
 // For work of so many multiply-adds.

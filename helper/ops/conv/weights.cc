@@ -1,74 +1,189 @@
 #include "helper/ops/conv/weights.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <tuple>
 
+#include "helper/ops/gemm/weight_source.h"
 #include "jit/base/error.h"
-#include "jit/conv/geometry.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::internal {
 namespace {
 
-// The tap of a transposed window that reaches `place` of a cell from the
-// ordinary window's tap `tap`; -1 if none does.
-int64_t TransposedTap(const Window& window, int64_t taps, int64_t tap,
-                      int64_t place) {
-  const int64_t distance = (taps - 1 - tap) * window.stride + place;
-  return distance % window.dilation == 0 && distance < Reach(window)
-             ? distance / window.dilation
-             : -1;
-}
-
-// Where a column's weights are: for its group's first channel at each tap, or
-// -1 for zeros; and how far apart the channels are.
-struct Column {
-  int64_t channel;  // of the output
-  std::vector<int64_t> taps;
-  int64_t stride;
-};
-
-void Locate(const ConvDesc& desc, const ConvDesc& ordinary, int64_t index,
-            Column& column) {
-  const int64_t taps = desc.height.size * desc.width.size;
-  const int64_t inputs = desc.channels / desc.groups;
-  const int64_t outputs = desc.out_channels / desc.groups;
-  const int64_t group = index / (ordinary.out_channels / desc.groups);
-  const int64_t place = index % (ordinary.out_channels / desc.groups) / outputs;
-  column.channel = group * outputs + index % outputs;
-  column.stride = desc.transposed ? outputs * taps : taps;
-  column.taps.clear();
-  for (int64_t tap = 0; tap < ordinary.height.size * ordinary.width.size;
-       ++tap) {
-    if (!desc.transposed) {
-      column.taps.push_back(index * inputs * taps + tap);
-      continue;
+class Packer {
+ public:
+  Packer(const ConvDesc& desc, const ConvSource& source)
+      : desc_(desc),
+        source_(source),
+        taps_(desc.height.size * desc.width.size),
+        inputs_(desc.channels / desc.groups),
+        outputs_(desc.out_channels / desc.groups),
+        packed_{desc, PhasesOf(desc)},
+        slots_(taps_) {
+    for (size_t phase = 0; phase < packed_.phases.size(); ++phase) {
+      const auto& [columns, taps] = packed_.phases[phase];
+      for (int64_t column = 0; column < columns.size; column += outputs_) {
+        const int64_t place = (columns.start + column) / outputs_;
+        for (int64_t i = 0; i < std::ssize(taps); ++i)
+          slots_[GivenTap(desc, place, taps[i])] = {phase, i * inputs_, column};
+      }
     }
-    const int64_t i =
-        TransposedTap(desc.height, ordinary.height.size,
-                      tap / ordinary.width.size, place / desc.width.stride);
-    const int64_t j =
-        TransposedTap(desc.width, ordinary.width.size,
-                      tap % ordinary.width.size, place % desc.width.stride);
-    column.taps.push_back(
-        i < 0 || j < 0 ? -1
-                       : (group * inputs * outputs + index % outputs) * taps +
-                             i * desc.width.size + j);
   }
-}
+
+  ConvPanels Pack() && {
+    if (IsDepthwise(desc_)) {
+      PackDepthwise();
+    } else {
+      for (int64_t group = 0; group < desc_.groups; ++group) PackGroup(group);
+    }
+    AppendBiases();
+    return std::move(packed_);
+  }
+
+ private:
+  // Where a tap's weight from a group's first input to its first output goes.
+  struct Slot {
+    size_t phase;
+    int64_t row;
+    int64_t column;
+  };
+
+  double Factor(int64_t channel) const {
+    const BatchNorm& norm = *source_.norm;
+    return norm.scale[channel] /
+           std::sqrt(double{norm.variance[channel]} + norm.epsilon);
+  }
+
+  float Bias(int64_t channel) const {
+    const auto [data, type] = source_.bias;
+    double bias = data != nullptr ? ElementAt(data, type, channel) : 0;
+    if (const BatchNorm* norm = source_.norm) {
+      bias =
+          (bias - norm->mean[channel]) * Factor(channel) + norm->bias[channel];
+    }
+    return static_cast<float>(bias);
+  }
+
+  void AppendBiases() {
+    const int64_t places = Ordinary(desc_).out_channels / desc_.out_channels;
+    for (int64_t set = 0; set < desc_.groups * places; ++set) {
+      const int64_t first = set / places * outputs_;
+      for (int64_t i = 0; i < outputs_; ++i)
+        packed_.floats.push_back(Bias(first + i));
+    }
+  }
+
+  // Reads the `depth` weights of each of `channels`, which start at element
+  // `first`, a panel at a time. Calls take(the panel's columns, input, tap, the
+  // row of the panel).
+  template <class Take>
+  void ForEachRow(int64_t first, IndexRange channels, int64_t depth,
+                  Take take) const {
+    const auto [data, type] = source_.weights;
+    const WeightSource matrix = {
+        .data = static_cast<const char*>(data) + first * ElementBytes(type),
+        .type = type,
+        .n = channels.size,
+        .k = depth,
+        .transposed = true,
+        .ld = depth};
+    WeightTile tile;
+    for (int64_t column = 0; column < matrix.n; column += kPanelWidth) {
+      const int64_t width = std::min<int64_t>(kPanelWidth, matrix.n - column);
+      int64_t input = 0;
+      int64_t tap = 0;
+      for (int64_t top = 0; top < depth; top += WeightTile::kMaxDepth) {
+        const int64_t rows =
+            std::min<int64_t>(WeightTile::kMaxDepth, depth - top);
+        ReadTile(matrix, Reading::kNearest, {top, rows}, column, tile.at);
+        if (source_.norm != nullptr)
+          Scale(tile, rows, {channels.start + column, width});
+        for (int64_t row = 0; row < rows; ++row) {
+          take(IndexRange{column, width}, input, tap, tile.at[row]);
+          if (++tap < taps_) continue;
+          tap = 0;
+          ++input;
+        }
+      }
+    }
+  }
+
+  void Scale(WeightTile& tile, int64_t rows, IndexRange channels) const {
+    for (int64_t i = 0; i < channels.size; ++i) {
+      const double factor = Factor(channels.start + i);
+      for (int64_t row = 0; row < rows; ++row)
+        tile.at[row][i] = static_cast<float>(tile.at[row][i] * factor);
+    }
+  }
+
+  void PackDepthwise() {
+    const int64_t channels = desc_.channels;
+    packed_.floats.reserve((taps_ + 1) * channels);
+    packed_.floats.resize(taps_ * channels);
+    ForEachRow(
+        0, {0, channels}, taps_,
+        [&](IndexRange columns, int64_t, int64_t tap, const float* row) {
+          std::copy_n(
+              row, columns.size,
+              &packed_.floats[slots_[tap].row * channels + columns.start]);
+        });
+  }
+
+  void PackGroup(int64_t group) {
+    for (const auto& [columns, taps] : packed_.phases) {
+      const Panels& panels = packed_.panels.emplace_back(
+          Storage(), columns.size, std::ssize(taps) * inputs_);
+      if (panels.n % kPanelWidth != 0 && panels.k > 0)
+        std::memset(panels.PanelOf(panels.n - 1), 0, panels.panel_bytes);
+    }
+    const Panels* phases = &packed_.Of(group, 0);
+    // A transposed convolution has its inputs outside its outputs.
+    const int64_t run = desc_.transposed ? 1 : inputs_;
+    for (int64_t first = 0; first < inputs_; first += run) {
+      ForEachRow((group * inputs_ + first) * outputs_ * taps_,
+                 {group * outputs_, outputs_}, run * taps_,
+                 [&](IndexRange columns, int64_t input, int64_t tap,
+                     const float* row) {
+                   const Slot& slot = slots_[tap];
+                   columns.start += slot.column;
+                   Store(phases[slot.phase], slot.row + first + input, columns,
+                         row);
+                 });
+    }
+  }
+
+  static void Store(const Panels& panels, int64_t row, IndexRange columns,
+                    const float* from) {
+    float* to = reinterpret_cast<float*>(panels.data.get());
+    if (columns.size == kPanelWidth && columns.start % kPanelWidth == 0) {
+      std::memcpy(to + PackedIndex(row, columns.start, panels.k), from,
+                  kPanelWidth * sizeof(float));
+      return;
+    }
+    for (int64_t i = 0; i < columns.size; ++i)
+      to[PackedIndex(row, columns.start + i, panels.k)] = from[i];
+  }
+
+  const ConvDesc& desc_;
+  const ConvSource& source_;
+  const int64_t taps_;
+  const int64_t inputs_;  // of a group, like the outputs
+  const int64_t outputs_;
+  ConvPanels packed_;
+  std::vector<Slot> slots_;  // by tap
+};
 
 }  // namespace
 
-ConvDesc Ordinary(const ConvDesc& desc) {
-  if (!desc.transposed) return desc;
-  ConvDesc ordinary = desc;
-  ordinary.transposed = false;
-  ordinary.auto_pad = AutoPad::kNone;
-  for (Window* window : {&ordinary.height, &ordinary.width}) {
-    ordinary.out_channels *= window->stride;
-    *window = {.size = CeilDiv(Reach(*window), window->stride)};
-  }
-  return ordinary;
+bool IsDepthwise(const ConvDesc& desc) {
+  const auto has_all_taps = [&](const Window& window) {
+    return !desc.transposed || (window.stride == 1 && window.dilation == 1);
+  };
+  return desc.groups == desc.channels && desc.groups == desc.out_channels &&
+         desc.groups > 1 && has_all_taps(desc.height) &&
+         has_all_taps(desc.width);
 }
 
 bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {
@@ -83,53 +198,14 @@ bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {
   return key(a) == key(b);
 }
 
-ConvPanels PackConv(const ConvDesc& desc, const float* weights,
-                    const float* bias, const BatchNorm* norm) {
-  if (weights == nullptr) Fail("Conv::Pack: weights is null");
-  if (norm != nullptr &&
+ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source) {
+  if (source.weights.data == nullptr) Fail("Conv::Pack: weights is null");
+  if (const BatchNorm* norm = source.norm;
+      norm != nullptr &&
       !(norm->scale && norm->bias && norm->mean && norm->variance)) {
     Fail("Conv::Pack: the norm needs its scale, bias, mean and variance");
   }
-  const ConvDesc ordinary = Ordinary(desc);
-  const bool depthwise = IsDepthwise(ordinary);
-  const int64_t taps = ordinary.height.size * ordinary.width.size;
-  const int64_t inputs = desc.channels / desc.groups;
-  const int64_t all = ordinary.out_channels;
-  const int64_t n = all / desc.groups;
-  ConvPanels packed = {desc};
-  packed.floats.resize(depthwise ? (taps + 1) * all : all);
-  for (int64_t group = 0; !depthwise && group < desc.groups; ++group) {
-    const Panels& panels =
-        packed.groups.emplace_back(Storage(), n, taps * inputs);
-    std::memset(panels.PanelOf(n - 1), 0, panels.panel_bytes);
-  }
-  Column column;
-  for (int64_t index = 0; index < all; ++index) {
-    Locate(desc, ordinary, index, column);
-    const int64_t c = column.channel;
-    double factor = 1;
-    double shift = bias != nullptr ? bias[c] : 0;
-    if (norm != nullptr) {
-      factor =
-          norm->scale[c] / std::sqrt(double{norm->variance[c]} + norm->epsilon);
-      shift = (shift - norm->mean[c]) * factor + norm->bias[c];
-    }
-    packed.floats[packed.floats.size() - all + index] =
-        static_cast<float>(shift);
-    float* to = depthwise ? &packed.floats[index]
-                          : reinterpret_cast<float*>(
-                                packed.groups[index / n].PanelOf(index % n)) +
-                                index % n % kPanelWidth;
-    for (const int64_t first : column.taps) {
-      for (int64_t i = 0; i < inputs;
-           ++i, to += depthwise ? all : kPanelWidth) {
-        *to = first < 0 ? 0
-                        : static_cast<float>(
-                              weights[first + i * column.stride] * factor);
-      }
-    }
-  }
-  return packed;
+  return Packer(desc, source).Pack();
 }
 
 }  // namespace jitkern::internal

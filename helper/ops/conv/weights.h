@@ -1,41 +1,49 @@
-// Packs a convolution's weights.
-//
-// A transposed convolution with strides (p, q) is an ordinary one with a stride
-// of 1 and p * q times the channels: one set for each place in a cell of
-// outputs.
+// Packs a convolution's weights. The result depends on no layout, padding or
+// activation.
 #ifndef JITKERN_HELPER_OPS_CONV_WEIGHTS_H_
 #define JITKERN_HELPER_OPS_CONV_WEIGHTS_H_
 
 #include <vector>
 
+#include "helper/ops/conv/transposed.h"
 #include "helper/ops/gemm/panels.h"
 #include "jitkern/conv.h"
 
 namespace jitkern::internal {
 
+// Of f32, f16 or bf16.
+struct FloatArray {
+  const void* data = nullptr;
+  DType type = DType::kF32;
+};
+
+struct ConvSource {
+  FloatArray weights;
+  FloatArray bias = {};  // optional, like the norm
+  const BatchNorm* norm = nullptr;
+};
+
 struct ConvPanels {
+  const Panels& Of(int64_t group, size_t phase) const {
+    return panels[group * phases.size() + phase];
+  }
+
   ConvDesc desc;  // that they were packed for
-  // For each group, B: the taps by the group's channels, down K.
-  std::vector<Panels> groups = {};
+  std::vector<Phase> phases;
+  // For each group and phase, B: the taps by the group's channels, down K.
+  std::vector<Panels> panels = {};
   // One for each column; or all of a depthwise convolution's
   // WindowRow::weights.
   std::vector<float> floats = {};
 };
 
-// The convolution that computes `desc`, which is not transposed, and whose
-// padding is left to the call.
-ConvDesc Ordinary(const ConvDesc& desc);
-
-inline bool IsDepthwise(const ConvDesc& ordinary) {
-  return ordinary.groups == ordinary.channels &&
-         ordinary.groups == ordinary.out_channels && ordinary.groups > 1;
-}
+// Whether each channel has one ordinary window of its own.
+bool IsDepthwise(const ConvDesc& desc);
 
 // Whether weights that were packed for one serve the other.
 bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b);
 
-ConvPanels PackConv(const ConvDesc& desc, const float* weights,
-                    const float* bias, const BatchNorm* norm);
+ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source);
 
 }  // namespace jitkern::internal
 

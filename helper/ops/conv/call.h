@@ -1,0 +1,28 @@
+// What every algorithm knows of one call of a convolution.
+#ifndef JITKERN_HELPER_OPS_CONV_CALL_H_
+#define JITKERN_HELPER_OPS_CONV_CALL_H_
+
+#include "helper/ops/conv/tiles.h"
+#include "helper/ops/conv/weights.h"
+#include "jit/gemm/epilogue.h"
+
+namespace jitkern::internal {
+
+struct ConvCall {
+  // Runs the epilogue on these channels of some pixels of y.
+  void Finish(const ImageTile& pixels, IndexRange channels) const;
+
+  const ConvDesc& desc;
+  const ConvArgs& args;
+  const ConvPanels& packed;
+  const Bounds* bounds;  // if they are the activation
+  const BlockEpilogue& epilogue;
+  ImageSize output;
+  // Of the ordinary convolution.
+  ImageAxis down;
+  ImageAxis across;
+};
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_HELPER_OPS_CONV_CALL_H_

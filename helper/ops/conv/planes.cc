@@ -1,0 +1,146 @@
+#include "helper/ops/conv/planes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "helper/runtime/runtime.h"
+#include "jit/conv/geometry.h"
+#include "more/conv/planes.h"
+
+namespace jitkern::internal {
+namespace {
+
+int64_t StrandCount(const Window& window) {
+  return std::min(window.stride, Reach(window));
+}
+
+// What a strand holds beside one float for each window.
+int64_t Overhang(const Window& window) {
+  return (Reach(window) - 1) / window.stride;
+}
+
+int64_t StrandFloats(const Window& window, int64_t outputs) {
+  return RoundUp<int64_t>(outputs + Overhang(window), kPlaneLanes);
+}
+
+// An odd number of cache lines, so that the channels fall into different sets.
+int64_t ChannelFloats(const Window& down, const Window& across,
+                      ImageSize tile) {
+  return (Span(down, tile.height) * StrandCount(across) *
+          StrandFloats(across, tile.width)) |
+         kPlaneLanes;
+}
+
+int64_t TilePixels(const PlaneLimits& limits, const ImageAxis& down,
+                   const ImageAxis& across) {
+  // The floats of one strand of each row, less what rounding may add.
+  const int64_t room = (limits.input_floats / limits.channels - kPlaneLanes) /
+                       StrandCount(across.window);
+  const int64_t rows = room / StrandFloats(across.window, across.outputs);
+  const int64_t spare_rows = rows - Reach(down.window);
+  const int64_t pixels =
+      spare_rows >= 0 ? (spare_rows / down.window.stride + 1) * across.outputs
+                      : room / Reach(down.window) / kPlaneLanes * kPlaneLanes -
+                            Overhang(across.window);
+  return std::min(pixels, limits.pixels);
+}
+
+}  // namespace
+
+const PlaneKernels* FindPlaneKernels() {
+  const Isa isa = GetRuntime().target.isa;
+  if (isa == Isa::kScalar) return nullptr;
+  return isa == Isa::kAvx512 ? &more::avx512::kPlaneKernels
+                             : &more::avx2::kPlaneKernels;
+}
+
+double LaneUse(int64_t count) {
+  return static_cast<double>(count) / static_cast<double>(RoundUp<int64_t>(
+                                          count, FindPlaneKernels()->lanes));
+}
+
+// A copy takes half of L1, unless that would be mostly the margins of windows.
+PlaneLimits::PlaneLimits(const WindowDesc& desc, int64_t channels,
+                         int64_t pixels)
+    : channels(channels), pixels(pixels) {
+  const Caches& caches = GetRuntime().target.caches;
+  const auto floats = [&](ImageSize tile) {
+    return channels *
+           (ChannelFloats(desc.height, desc.width, tile) + kPlaneLanes);
+  };
+  constexpr int64_t kBytes = sizeof(float);
+  const int64_t roomy = floats({Reach(desc.height), 256});
+  input_floats =
+      std::max({caches.l1 / 2 / kBytes, std::min(roomy, caches.l2 / 4 / kBytes),
+                floats({1, 3 * int64_t{kPlaneLanes}})});
+  input_floats = RoundUp<int64_t>(input_floats, kPlaneLanes);
+}
+
+bool PlaneLimits::IsSmall() const {
+  return input_floats * int64_t{sizeof(float)} <= GetRuntime().target.caches.l2;
+}
+
+PlaneTiles::PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
+                       const ImageAxis& across, int64_t images, int tasks)
+    : kernels_(*FindPlaneKernels()),
+      down_(down),
+      across_(across),
+      channels_(limits.channels),
+      images_(images),
+      tasks_(tasks),
+      grid_(1, {down.outputs, across.outputs}, TilePixels(limits, down, across),
+            tasks / std::gcd<int64_t>(tasks, images)),
+      strand_step_(StrandFloats(across.window, grid_.largest().width)),
+      steps_{ChannelFloats(down.window, across.window, grid_.largest()),
+             StrandCount(across.window) * strand_step_} {}
+
+int64_t* PlaneTiles::Locate(int64_t tap, int64_t* to) const {
+  const Window& window = across_.window;
+  const int64_t row = tap / window.size * down_.window.dilation;
+  const int64_t column = tap % window.size * window.dilation;
+  const int64_t first = row * steps_.row +
+                        column % window.stride * strand_step_ +
+                        column / window.stride;
+  for (int64_t i = 0; i < channels_; ++i) *to++ = first + i * steps_.channel;
+  return to;
+}
+
+void PlaneTiles::Pad(const ImageTile& tile, float padding,
+                     float* scratch) const {
+  // Lanes past a short row are computed too, and a subnormal there is slow.
+  if (!down_.IsInside(tile.rows) || !across_.IsInside(tile.columns) ||
+      tile.columns.size < kPlaneLanes) {
+    std::fill_n(scratch, channels_ * steps_.channel + kPlaneLanes, padding);
+  }
+}
+
+void PlaneTiles::Copy(const ImageTile& tile, const float* x,
+                      float* scratch) const {
+  const int64_t top = down_.FirstInput(tile.rows);
+  const int64_t first_row = std::max<int64_t>(top, 0);
+  const int64_t rows =
+      std::min(top + Span(down_.window, tile.rows.size), down_.size) -
+      first_row;
+  const int64_t stride = across_.window.stride;
+  const int64_t left = across_.FirstInput(tile.columns);
+  const int64_t end =
+      std::min(left + Span(across_.window, tile.columns.size), across_.size);
+  const int64_t plane = down_.size * across_.size;
+  for (int64_t i = 0; i < StrandCount(across_.window) && rows > 0; ++i) {
+    const int64_t skipped = left + i < 0 ? CeilDiv(-left - i, stride) : 0;
+    const int64_t column = left + i + skipped * stride;
+    if (column >= end) continue;
+    kernels_.copy({.from = x + tile.image * channels_ * plane +
+                           first_row * across_.size + column,
+                   .to = scratch + (first_row - top) * steps_.row +
+                         i * strand_step_ + skipped,
+                   .from_steps = {plane, across_.size},
+                   .to_steps = steps_,
+                   .channels = channels_,
+                   .rows = rows,
+                   .columns = CeilDiv(end - column, stride),
+                   .stride = stride});
+  }
+}
+
+}  // namespace jitkern::internal

@@ -1,0 +1,148 @@
+#include "helper/ops/conv/transposed.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "helper/ops/copy.h"
+#include "jit/base/arithmetic.h"
+#include "jit/conv/geometry.h"
+
+namespace jitkern::internal {
+namespace {
+
+int64_t OrdinarySize(const Window& window) {
+  return CeilDiv(Reach(window), window.stride);
+}
+
+// How many of the first outputs are cut off.
+int64_t Cropped(const Window& window, AutoPad auto_pad) {
+  if (auto_pad == AutoPad::kNone) return window.pad_begin;
+  const int64_t all = std::max<int64_t>(TransposedPadding(window), 0);
+  return auto_pad == AutoPad::kSameUpper ? all / 2 : all - all / 2;
+}
+
+int64_t GivenTap(const Window& window, int64_t place, int64_t tap) {
+  const int64_t distance =
+      (OrdinarySize(window) - 1 - tap) * window.stride + place;
+  return distance % window.dilation == 0 && distance < Reach(window)
+             ? distance / window.dilation
+             : -1;
+}
+
+// The outputs that some cells hold, along one axis.
+struct CellOutputs {
+  CellOutputs(const Window& window, AutoPad auto_pad, IndexRange cells,
+              int64_t count)
+      : origin(cells.start * window.stride -
+               Cropped(window, auto_pad) % window.stride),
+        first(std::max<int64_t>(origin, 0)),
+        end(std::min(origin + cells.size * window.stride, count)) {}
+
+  int64_t origin;  // where the first cell starts
+  int64_t first;
+  int64_t end;
+};
+
+CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
+  constexpr int64_t kBytes = sizeof(float);
+  return {count, from_step * kBytes, to_step * kBytes};
+}
+
+}  // namespace
+
+ConvDesc Ordinary(const ConvDesc& desc) {
+  if (!desc.transposed) return desc;
+  ConvDesc ordinary = desc;
+  ordinary.transposed = false;
+  ordinary.auto_pad = AutoPad::kNone;
+  for (Window* window : {&ordinary.height, &ordinary.width}) {
+    ordinary.out_channels *= window->stride;
+    *window = {.size = OrdinarySize(*window)};
+  }
+  return ordinary;
+}
+
+ImageAxis OrdinaryAxis(const ConvDesc& desc, const Window& given, int64_t size,
+                       int64_t outputs) {
+  if (!desc.transposed) return {given, desc.auto_pad, size, outputs};
+  const int64_t cropped = Cropped(given, desc.auto_pad);
+  const int64_t taps = OrdinarySize(given);
+  return {{.size = taps, .pad_begin = taps - 1 - cropped / given.stride},
+          AutoPad::kNone,
+          size,
+          CeilDiv(cropped % given.stride + outputs, given.stride)};
+}
+
+int64_t GivenTap(const ConvDesc& desc, int64_t place, int64_t tap) {
+  if (!desc.transposed) return tap;
+  const int64_t width = OrdinarySize(desc.width);
+  const int64_t row =
+      GivenTap(desc.height, place / desc.width.stride, tap / width);
+  const int64_t column =
+      GivenTap(desc.width, place % desc.width.stride, tap % width);
+  return row < 0 || column < 0 ? -1 : row * desc.width.size + column;
+}
+
+std::vector<Phase> PhasesOf(const ConvDesc& desc) {
+  const ConvDesc ordinary = Ordinary(desc);
+  const int64_t outputs = desc.out_channels / desc.groups;
+  const int64_t places = ordinary.out_channels / desc.out_channels;
+  const int64_t window = ordinary.height.size * ordinary.width.size;
+  std::vector<Phase> phases;
+  for (int64_t place = 0; place < places; ++place) {
+    std::vector<int64_t> taps;
+    for (int64_t tap = 0; tap < window; ++tap) {
+      if (GivenTap(desc, place, tap) >= 0) taps.push_back(tap);
+    }
+    if (phases.empty() || phases.back().taps != taps)
+      phases.push_back({{place * outputs, 0}, std::move(taps)});
+    phases.back().columns.size += outputs;
+  }
+  return phases;
+}
+
+ImageTile ScatterCells(const ConvDesc& desc, const ImageTile& tile,
+                       const Cells& cells, ImageSize output, float* y) {
+  const int64_t down = desc.height.stride;
+  const int64_t across = desc.width.stride;
+  const CellOutputs rows(desc.height, desc.auto_pad, tile.rows, output.height);
+  const CellOutputs columns(desc.width, desc.auto_pad, tile.columns,
+                            output.width);
+  const int64_t own = desc.out_channels / desc.groups;
+  const int64_t plane = output.height * output.width;
+  const bool is_nhwc = desc.output_layout == ImageLayout::kNHWC;
+  const int64_t pixel_step = is_nhwc ? desc.out_channels : 1;
+  const int64_t channel_step = is_nhwc ? 1 : plane;
+  y += tile.image * desc.out_channels * plane +
+       cells.groups.start * own * channel_step;
+  const int64_t place_step = own * cells.column_step;
+  const CopyLoop channels = FloatLoop(own, cells.column_step, channel_step);
+  const CopyLoop groups = FloatLoop(
+      cells.groups.size, down * across * place_step, own * channel_step);
+  const int64_t last_start = std::min(columns.first + across, columns.end);
+  for (int64_t row = rows.first; row < rows.end; ++row) {
+    // Each copy takes one place, from all the cells of a row.
+    for (int64_t column = columns.first; column < last_start; ++column) {
+      const int64_t i = row - rows.origin;
+      const int64_t j = column - columns.origin;
+      const int64_t cell = i / down * tile.columns.size + j / across;
+      const int64_t place = i % down * across + j % across;
+      const float* from =
+          cells.first + cell * cells.cell_step + place * place_step;
+      float* to = y + (row * output.width + column) * pixel_step;
+      const CopyLoop pixels = FloatLoop(CeilDiv(columns.end - column, across),
+                                        cells.cell_step, across * pixel_step);
+      Copy({.from = reinterpret_cast<const std::byte*>(from),
+            .to = reinterpret_cast<std::byte*>(to),
+            .element_bytes = sizeof(float),
+            .columns = is_nhwc ? channels : pixels,
+            .rows = is_nhwc ? pixels : channels,
+            .batches = groups});
+    }
+  }
+  return {tile.image,
+          {rows.first, rows.end - rows.first},
+          {columns.first, columns.end - columns.first}};
+}
+
+}  // namespace jitkern::internal

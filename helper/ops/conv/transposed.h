@@ -1,0 +1,52 @@
+// A transposed convolution with strides (p, q) is an ordinary one with a stride
+// of 1 and p * q times the channels: one set for each place in a cell of
+// outputs. Each place has only some of the ordinary window's taps.
+#ifndef JITKERN_HELPER_OPS_CONV_TRANSPOSED_H_
+#define JITKERN_HELPER_OPS_CONV_TRANSPOSED_H_
+
+#include <vector>
+
+#include "helper/ops/conv/tiles.h"
+#include "jitkern/conv.h"
+
+namespace jitkern::internal {
+
+// The convolution that computes `desc`, which is not transposed, and whose
+// padding is left to the call.
+ConvDesc Ordinary(const ConvDesc& desc);
+
+// Its axis for the window `given` of `desc`. That of a transposed convolution
+// has the cells that hold an output.
+ImageAxis OrdinaryAxis(const ConvDesc& desc, const Window& given, int64_t size,
+                       int64_t outputs);
+
+// Neighbouring columns of each group that have the same taps. A zero in place
+// of a missing tap would turn an infinite input into NaN.
+struct Phase {
+  IndexRange columns;
+  std::vector<int64_t> taps;  // in order; it may have none
+};
+
+// There is one, unless `desc` is transposed.
+std::vector<Phase> PhasesOf(const ConvDesc& desc);
+
+// The tap of `desc` that gives a place of a cell from a tap of the ordinary
+// window; -1 if none does. All three are numbered row by row.
+int64_t GivenTap(const ConvDesc& desc, int64_t place, int64_t tap);
+
+// The ordinary convolution's results for a tile. Steps are in floats.
+struct Cells {
+  const float* first;
+  IndexRange groups;
+  int64_t cell_step;
+  int64_t column_step;
+};
+
+// Moves each cell's sets of channels to their pixels in the batch `y`. Returns
+// those pixels.
+ImageTile ScatterCells(const ConvDesc& desc, const ImageTile& tile,
+                       const Cells& cells, ImageSize output, float* y);
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_HELPER_OPS_CONV_TRANSPOSED_H_

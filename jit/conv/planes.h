@@ -1,0 +1,64 @@
+// Windows over NCHW planes, with neighbouring pixels along the lanes. Steps are
+// in floats.
+#ifndef JITKERN_JIT_CONV_PLANES_H_
+#define JITKERN_JIT_CONV_PLANES_H_
+
+#include <cstdint>
+
+#include "jit/base/bounds.h"
+#include "jit/conv/channelwise.h"
+
+namespace jitkern {
+
+// The most floats in a vector. An input row may be read up to so many.
+constexpr int kPlaneLanes = 16;
+
+struct PlaneSteps {
+  int64_t channel;
+  int64_t row;
+};
+
+// Copies every `stride`-th float of each row, `columns` in all.
+struct PlaneCopy {
+  const float* from;
+  float* to;
+  PlaneSteps from_steps;
+  PlaneSteps to_steps;
+  int64_t channels;
+  int64_t rows;
+  int64_t columns;
+  int64_t stride;
+};
+
+// Tap i of the output at (row, column) is x[row * row_step + column + taps[i]].
+struct PlaneWindows {
+  WindowOp op = WindowOp::kWeightedSum;
+  const float* x = nullptr;
+  int64_t row_step = 0;
+  const int64_t* taps = nullptr;
+  int64_t depth = 0;  // the number of taps
+  int64_t rows = 0;
+  int64_t columns = 0;
+  float* y = nullptr;
+  PlaneSteps y_steps = {};
+  // A weighted sum has any number of output channels, whose weights for a tap
+  // are neighbours.
+  int64_t channels = 1;
+  const float* weights = nullptr;
+  int64_t weight_step = 0;  // from one tap to the next
+  const float* bias = nullptr;
+  Bounds bounds = {};
+  // An average divides by the product of its row's count and its column's.
+  const float* row_counts = nullptr;
+  const float* column_counts = nullptr;
+};
+
+struct PlaneKernels {
+  int lanes;
+  void (*copy)(const PlaneCopy&);
+  void (*run)(const PlaneWindows&);
+};
+
+}  // namespace jitkern
+
+#endif  // JITKERN_JIT_CONV_PLANES_H_

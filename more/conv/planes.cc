@@ -1,0 +1,170 @@
+// The last vector of a row moves back to end with it. Only a row that is
+// shorter than a vector is stored in part.
+#include "more/conv/planes.h"
+
+#include "jit/math/windows.h"
+#include "more/simd/vec.h"
+
+namespace jitkern::more {
+namespace {
+
+using Floats = Vec<float>;
+constexpr int kSize = Floats::kSize;
+// Past this stride, single floats move faster than permuted vectors do.
+constexpr int kMaxPermutedStride = kSize / 2;
+
+JITKERN_INLINE int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// Calls move(from, to) for each `width` columns of each row.
+template <class Move>
+JITKERN_INLINE void ForEachRun(const PlaneCopy copy, int64_t width, Move move) {
+  const int64_t last = copy.columns - width;
+  for (int64_t channel = 0; channel < copy.channels; ++channel) {
+    const float* from = copy.from + channel * copy.from_steps.channel;
+    float* to = copy.to + channel * copy.to_steps.channel;
+    for (int64_t row = 0; row < copy.rows; ++row) {
+      for (int64_t i = 0; i < last; i += width)
+        move(from + i * copy.stride, to + i);
+      move(from + last * copy.stride, to + last);
+      from += copy.from_steps.row;
+      to += copy.to_steps.row;
+    }
+  }
+}
+
+// Picks `count` floats out of `stride` loads, which never pass the last.
+JITKERN_INLINE void CopyPermuted(const PlaneCopy& copy, int count, int stride) {
+  using Words [[gnu::vector_size(kVectorBytes)]] = int32_t;
+  const int span = (count - 1) * stride + 1;
+  const int loaded = count == kSize || span > kSize ? kSize : span;
+  const Words places =
+      __builtin_convertvector(Floats::LaneIndices().part[0], Words) * stride;
+  ForEachRun(copy, count, [=](const float* from, float* to) JITKERN_BODY {
+    Words picked = {};
+    for (int i = 0; i < stride; ++i) {
+      const auto start = static_cast<int>(Least(i * kSize, span - loaded));
+      const Raw part = (Raw)Floats::LoadFirst(from + start, loaded).part[0];
+      const auto moved = (Words)PermuteWords(part, (Raw)(places - start));
+      picked = i == 0 ? moved : (places >= start ? moved : picked);
+    }
+    Floats result;
+    result.part[0] = (Floats::Register)picked;
+    result.StoreFirst(to, count);
+  });
+}
+
+void Copy(const PlaneCopy& copy) {
+  const auto count = static_cast<int>(Least(copy.columns, kSize));
+  if (copy.stride == 1) {
+    ForEachRun(copy, count, [=](const float* from, float* to) JITKERN_BODY {
+      Floats::LoadFirst(from, count).StoreFirst(to, count);
+    });
+  } else if (copy.stride == 2 && count == kSize) {
+    CopyPermuted(copy, kSize, 2);
+  } else if (copy.stride <= kMaxPermutedStride) {
+    CopyPermuted(copy, count, static_cast<int>(copy.stride));
+  } else {
+    ForEachRun(copy, 1,
+               [](const float* from, float* to) JITKERN_BODY { *to = *from; });
+  }
+}
+
+// Goes through the vectors of all rows, and then stays at the last.
+struct Cursor {
+  JITKERN_INLINE void Advance() {
+    if (column < last_column) {
+      column = Least(column + kSize, last_column);
+    } else if (row < last_row) {
+      column = 0;
+      ++row;
+    } else {
+      is_done = true;
+    }
+  }
+
+  int64_t last_row;
+  int64_t last_column;
+  int64_t row = 0;
+  int64_t column = 0;
+  bool is_done = false;
+};
+
+// Computes kChannels channels from `channel` on, kVectors vectors at a time.
+template <WindowOp kOp, int kChannels, int kVectors>
+[[gnu::noinline]] void RunChannels(const PlaneWindows& given, int64_t channel) {
+  using Totals = Vec<float, kChannels>;
+  const PlaneWindows w = given;  // which no store can change
+  const auto count = static_cast<int>(Least(w.columns, kSize));
+  for (Cursor next = {w.rows - 1, w.columns - count}; !next.is_done;) {
+    Cursor at = next;
+    const float* x[kVectors];
+    Totals totals[kVectors];
+    JITKERN_FOR(v, kVectors) {
+      x[v] = w.x + next.row * w.row_step + next.column;
+      HideFromOptimizer(x[v]);
+      totals[v] = kOp == WindowOp::kMax ? -math::kInfinity : 0.0;
+      next.Advance();
+    }
+    for (int64_t i = 0; i < w.depth; ++i) {
+      const int64_t tap = w.taps[i];
+      Floats inputs[kVectors];
+      JITKERN_FOR(v, kVectors) inputs[v] = Floats::Load(x[v] + tap);
+      if constexpr (kOp == WindowOp::kWeightedSum) {
+        JITKERN_FOR(c, kChannels) {
+          const Floats weight =
+              Floats::Broadcast(w.weights[i * w.weight_step + channel + c]);
+          JITKERN_FOR(v, kVectors) {
+            totals[v].SetPart(c, Fma(inputs[v], weight, totals[v].Part(c)));
+          }
+        }
+      } else {
+        JITKERN_FOR(v, kVectors) {
+          totals[v] = kOp == WindowOp::kMax
+                          ? math::MaxOrNan(totals[v], inputs[v].Pinned())
+                          : totals[v] + inputs[v];
+        }
+      }
+    }
+    JITKERN_FOR(v, kVectors) {
+      Totals total = totals[v];
+      if constexpr (kOp == WindowOp::kWeightedSum) {
+        total = total + Totals::Gather([&](int c) JITKERN_BODY {
+                  return Floats::Broadcast(w.bias[channel + c]);
+                });
+        total = math::Clamp(total, w.bounds.low, w.bounds.high);
+      } else if constexpr (kOp == WindowOp::kAverage) {
+        total = total / (Floats::Broadcast(w.row_counts[at.row]) *
+                         Floats::Load(w.column_counts + at.column));
+      }
+      float* y = w.y + channel * w.y_steps.channel + at.row * w.y_steps.row +
+                 at.column;
+      total.StoreEach(
+          [&](int c) JITKERN_BODY { return y + c * w.y_steps.channel; }, count);
+      at.Advance();
+    }
+  }
+}
+
+void Run(const PlaneWindows& w) {
+  using enum WindowOp;
+  if (w.op == kMax) return RunChannels<kMax, 1, 4>(w, 0);
+  if (w.op == kAverage) return RunChannels<kAverage, 1, 4>(w, 0);
+  // Three vectors of so many channels fill three quarters of the registers.
+  constexpr int kMost = kVectorRegisters / 4;
+  int64_t done = 0;
+  for (; w.channels - done >= kMost; done += kMost)
+    RunChannels<kWeightedSum, kMost, 3>(w, done);
+  if constexpr (kMost > 4) {
+    for (; w.channels - done >= 4; done += 4)
+      RunChannels<kWeightedSum, 4, 4>(w, done);
+  }
+  if (w.channels - done == 3) RunChannels<kWeightedSum, 3, 3>(w, done);
+  if (w.channels - done == 2) RunChannels<kWeightedSum, 2, 4>(w, done);
+  if (w.channels - done == 1) RunChannels<kWeightedSum, 1, 8>(w, done);
+}
+
+}  // namespace
+
+constinit const PlaneKernels JITKERN_ISA::kPlaneKernels = {kSize, Copy, Run};
+
+}  // namespace jitkern::more
