@@ -1,0 +1,152 @@
+"""Convolutions, pools and recurrent layers give what ONNX Runtime gives."""
+
+import jitkern as jk
+import numpy as np
+import pytest
+from onnx_support import assert_agrees, parse, plain, session
+
+F = np.float32
+
+
+def noise(*shape, dtype=F):
+    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
+
+
+def declared(name, array):
+    kind = {"float32": "float", "float16": "float16", "int32": "int32"}[array.dtype.name]
+    return f"{kind}{list(array.shape)} {name}"
+
+
+def single(node, x, opset=21, **weights):
+    """The model of one node, with fixed sizes, and its input."""
+    return parse(f"({declared('x', x)}) => (y) {{ y = {node} }}", opset, **weights), {"x": x}
+
+
+def assert_left(model, feed):
+    with pytest.raises(Exception, match="fallback to CPU EP has been explicitly disabled"):
+        session(model)
+    assert_agrees(model, feed, whole=False)
+
+
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "SAME_LOWER"])
+@pytest.mark.parametrize(
+    "node",
+    [
+        "MaxPool<kernel_shape=[3], dilations=[2], PAD>(x)",
+        "AveragePool<kernel_shape=[3], dilations=[2], PAD>(x)",
+        "MaxPool<kernel_shape=[1], strides=[4], dilations=[2], PAD>(x)",
+        "AveragePool<kernel_shape=[1], strides=[4], count_include_pad=1, PAD>(x)",
+        "Conv<strides=[4], PAD>(x, w)",
+        "ConvTranspose<strides=[2], PAD>(x, w)",
+    ],
+)
+def test_the_hosts_own_same_padding_stays_with_it(node, auto_pad):
+    node = node.replace("PAD", f'auto_pad="{auto_pad}"')
+    assert_left(*single(node, noise(1, 2, 12), w=noise(2, 2, 1)))
+
+
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "SAME_LOWER"])
+@pytest.mark.parametrize("size", [7, 8])
+def test_same_padding_with_a_stride_just_past_the_window_is_taken(auto_pad, size):
+    node = f'Conv<strides=[2, 2], auto_pad="{auto_pad}">(x, w)'
+    assert_agrees(*single(node, noise(1, 2, size, size), w=noise(3, 2, 1, 1)))
+
+
+def test_pads_beside_auto_pad_stay_with_the_host():
+    node = 'MaxPool<kernel_shape=[3], auto_pad="VALID", pads=[1, 1]>(x)'
+    assert_left(*single(node, noise(1, 2, 9)))
+
+
+@pytest.mark.parametrize("opset", [17, 19])
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+@pytest.mark.parametrize("height", [2, 4, 5, 6])
+@pytest.mark.parametrize("start", ["MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1,"])
+def test_a_window_larger_than_the_image(start, height, ceil_mode, opset):
+    attributes = f"kernel_shape=[8, 2], strides=[3, 2], pads=[1, 0, 0, 0], ceil_mode={ceil_mode}"
+    assert_agrees(*single(f"{start}{attributes}>(x)", noise(2, 3, height, 5), opset))
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "GlobalAveragePool(x)",
+        "MaxPool<kernel_shape=[2, 2], pads=[1, 1, 1, 1]>(x)",
+        'AveragePool<kernel_shape=[2, 2], strides=[2, 2], auto_pad="SAME_UPPER">(x)',
+    ],
+)
+def test_a_pool_of_no_images_without_pixels(node):
+    assert_agrees(*single(node, noise(0, 3, 0, 5)))
+
+
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool"])
+def test_a_dilated_window_that_misses_the_image(operator):
+    node = f"{operator}<kernel_shape=[2], dilations=[3], pads=[1, 1]>(x)"
+    assert_agrees(*single(node, noise(1, 2, 2)))
+
+
+@pytest.mark.parametrize("outputs", [2, 40])
+@pytest.mark.parametrize("node", ["Conv<pads=[2, 1, 2, 1]>", "ConvTranspose"])
+def test_an_image_without_pixels_gives_the_bias(node, outputs):
+    filters = (4, outputs) if node == "ConvTranspose" else (outputs, 4)
+    text = f"(float[N,4,H,W] x) => (y) {{ y = {node}(x, w, b) }}"
+    model = parse(text, w=noise(*filters, 3, 3), b=noise(outputs))
+    assert_agrees(model, {"x": noise(2, 4, 0, 5)})
+
+
+@pytest.mark.parametrize("outputs", [1, 20])
+@pytest.mark.parametrize("attributes", ["strides=[2, 2]", "strides=[4, 1]", "dilations=[2, 3]"])
+def test_infinity_reaches_only_its_own_outputs_of_a_transposed_convolution(attributes, outputs):
+    x = noise(1, 3, 5, 20)
+    x[0, 1, 2, 7] = np.inf
+    assert_agrees(*single(f"ConvTranspose<{attributes}>(x, w)", x, w=noise(3, outputs, 3, 3)))
+
+
+@pytest.mark.parametrize("node", ["Conv", "Conv<group=4>", "ConvTranspose<strides=[2]>"])
+def test_half_weights(node):
+    w, b = noise(4, 1 if "group" in node else 4, 3, dtype=np.float16), noise(4, dtype=np.float16)
+    assert_agrees(*single(f"{node}(x, w, b)", noise(1, 4, 9, dtype=np.float16), w=w, b=b), 2e-3)
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 1, 3000), (2, 3, 70, 90), (3, 3, 5, 2)])
+def test_elementwise_work_after_a_convolution_that_keeps_planes(shape):
+    text = """(float[N,3,H,W] x) => (y) {
+        c = Conv<pads=[1, 1, 1, 1]>(x, w) s = Mul(c, scale) t = Tanh(s) y = Add(t, x) }"""
+    model = parse(text, w=noise(3, 3, 3, 3), scale=noise(3, 1, 1))
+    assert_agrees(model, {"x": noise(*shape)})
+
+
+def recurrent(operator, feed):
+    """A bidirectional layer with initial states, and dynamic steps and batch."""
+    gates, states = (4, "hc") if operator == "LSTM" else (3, "h")
+    inputs = ["float[S,B,3] x", *(f"float[2,B,5] {name}" for name in states)]
+    inputs += ["int32[B] n"] * ("n" in feed)
+    outputs = ", ".join(["y", *(f"last_{name}" for name in states)])
+    lengths = "n" if "n" in feed else '""'
+    text = f"""({", ".join(inputs)}) => ({outputs}) {{
+        {outputs} = {operator}<hidden_size=5, direction="bidirectional">(
+            x, w, r, "", {lengths}, {", ".join(states)}) }}"""
+    model = parse(text, w=noise(2, 5 * gates, 3), r=noise(2, 5 * gates, 5))
+    return model, feed | {name: noise(2, feed["x"].shape[1], 5) for name in states}
+
+
+@pytest.mark.parametrize("operator", ["LSTM", "GRU"])
+@pytest.mark.parametrize("lengths", [[0, 2, 3], [0, 0, 0]])
+def test_a_sequence_of_length_zero_ends_with_states_of_zero(operator, lengths):
+    model, feed = recurrent(operator, {"x": noise(3, 3, 3), "n": np.int32(lengths)})
+    assert not plain(model).run(["last_h"], feed)[0][:, 0].any()
+    assert_agrees(model, feed)
+
+
+def test_no_steps_end_with_states_of_zero():
+    model, feed = recurrent("LSTM", {"x": noise(0, 2, 3)})
+    for runner in plain(model), session(model):
+        assert not runner.run(["last_h"], feed)[0].any()
+    assert_agrees(*recurrent("LSTM", {"x": noise(1, 2, 3)}))
+
+
+def test_a_program_requires_that_a_pools_window_fits():
+    text = "y = max_pool(x, kernel_shape=2, strides=2)"
+    pool = jk.compile(text, inputs={"x": (1, 3, None, None)}, outputs=["y"])
+    assert pool(noise(1, 3, 2, 5)).shape == (1, 3, 1, 2)
+    with pytest.raises(ValueError, match="window must fit"):
+        pool(noise(1, 3, 1, 5))
