@@ -33,10 +33,14 @@ class Allocator {
     for (; at_ < std::ssize(listing_.steps); ++at_) {
       const Step& step = listing_.steps[at_];
       liveness_.Enter(at_);
-      if (OpensRegion(step)) {
+      if (step.kind == Step::Kind::kBeginRare) {
+        BeginRareRegion(step);
+      } else if (OpensRegion(step)) {
         BeginRegion(step);
       } else if (step.kind == Step::Kind::kEnd) {
         EndRegion(step);
+      } else if (step.kind == Step::Kind::kReplace) {
+        Replace(step);
       } else {
         Place(step);
       }
@@ -45,9 +49,16 @@ class Allocator {
   }
 
  private:
+  // A value that a rare region has put aside.
+  struct Saved {
+    Reg reg;
+    Reg real;
+    bool had_home;
+  };
   struct OpenRegion {
     RegSet outer_pins;
     std::vector<Liveness::LiveIn> live_ins;
+    std::vector<Saved> saved = {};
   };
 
   bool IsVariable(Reg reg) const { return listing_.regs[reg].is_variable; }
@@ -72,9 +83,20 @@ class Allocator {
   void ReleaseIfDead(Reg reg) {
     if (reg == kNoReg || liveness_.IsLive(reg)) return;
     Unbind(reg);
+    ReleaseSlot(reg);
+  }
+
+  void ReleaseSlot(Reg reg) {
     if (home_[reg].base == Memory::kSpills) {
       free_slots_.push_back(std::exchange(home_[reg], {}));
     }
+  }
+
+  void StoreAtHome(Reg real, Reg reg) {
+    output_.steps.push_back({.kind = Step::Kind::kStore,
+                             .inputs = {real, kNoReg, kNoReg},
+                             .immediate = vector_bytes_,
+                             .memory = home_[reg]});
   }
 
   void Evict(Reg reg) {
@@ -86,10 +108,7 @@ class Allocator {
       }
       home_[reg] = free_slots_.back();
       free_slots_.pop_back();
-      output_.steps.push_back({.kind = Step::Kind::kStore,
-                               .inputs = {place_[reg], kNoReg, kNoReg},
-                               .immediate = vector_bytes_,
-                               .memory = home_[reg]});
+      StoreAtHome(place_[reg], reg);
     }
     Unbind(reg);
   }
@@ -119,8 +138,10 @@ class Allocator {
     return std::countr_one(used_);
   }
 
-  void Fetch(Reg reg, RegSet keep) {
-    Bind(reg, FreeRegister(keep));
+  void Fetch(Reg reg, RegSet keep) { FetchInto(FreeRegister(keep), reg); }
+
+  void FetchInto(Reg real, Reg reg) {
+    Bind(reg, real);
     output_.steps.push_back({.kind = Step::Kind::kLoad,
                              .result = place_[reg],
                              .immediate = vector_bytes_,
@@ -201,7 +222,8 @@ class Allocator {
     };
     for (const auto [reg, uses] : region.live_ins) {
       const RegSet held = place_[reg] == kNoReg ? 0 : Only(place_[reg]);
-      if (held == 0 ? is_loop : (held & pinned_) == 0) rank(reg, uses);
+      if (held == 0 ? is_loop && uses > 0 : (held & pinned_) == 0)
+        rank(reg, uses);
       unused &= ~held;
     }
     for (; unused != 0; unused &= unused - 1) {
@@ -233,9 +255,34 @@ class Allocator {
     output_.steps.push_back(step);
   }
 
+  // The region saves and restores every register, so the usual path pays
+  // nothing for it.
+  void BeginRareRegion(const Step& step) {
+    output_.steps.push_back(step);
+    open_.push_back({pinned_, liveness_.RegionHere().live_ins});
+    while (used_ != 0) {
+      const Reg real = std::countr_zero(used_);
+      const Reg reg = holder_[real];
+      open_.back().saved.push_back({reg, real, HasHome(reg)});
+      Evict(reg);
+    }
+  }
+
+  void Replace(const Step& step) {
+    const Reg value = step.inputs[0];
+    if (place_[value] == kNoReg) Fetch(value, 0);
+    StoreAtHome(place_[value], step.result);
+    Unbind(step.result);
+    ReleaseIfDead(value);
+  }
+
   void EndRegion(const Step& step) {
     while (used_ != pinned_) {
       Unbind(holder_[std::countr_zero(used_ & ~pinned_)]);
+    }
+    for (const auto [reg, real, had_home] : open_.back().saved) {
+      FetchInto(real, reg);
+      if (!had_home) ReleaseSlot(reg);
     }
     pinned_ = open_.back().outer_pins;
     for (const Liveness::LiveIn& live_in : open_.back().live_ins) {

@@ -187,6 +187,10 @@ Value Builder::AlongRow(Op reduction, Value value, Integer count) {
   return Intern({.op = reduction, .integer = count}, {value});
 }
 
+Value Builder::RareRowSum(Value value, Value a, Value b) {
+  return Intern({.op = Op::kSumOf, .integer = program_.columns}, {value, a, b});
+}
+
 Integer Builder::Intern(const ir::Word& word) {
   Integer integer;
   integer.word = IndexOrAppend(program_.words, word);
@@ -208,7 +212,7 @@ Value Builder::Intern(ir::Node node, std::initializer_list<Value> inputs) {
   }
   if (IsReduction(node.op)) {
     variance = ir::kByBoth & ~program_.reduced;
-    ++node.stage;
+    if (!IsRareReduction(node)) ++node.stage;
   }
   node.variance = static_cast<ir::Variance>(variance);
 

@@ -78,6 +78,10 @@ class Builder {
   Value Reduce(ir::Op reduction, Value value);
   // A reduction along the row, over its first `count` columns.
   Value AlongRow(ir::Op reduction, Value value, Integer count);
+  // A sum along the row, for the rare side of an IfUsuallyLess(a, b, ...) whose
+  // `a` comes from a reduction. It runs just before the first pass that needs
+  // that choice, and may read only such columns' values as that pass does.
+  Value RareRowSum(Value value, Value a, Value b);
 
   const ir::Program& program() const { return program_; }
 

@@ -47,6 +47,8 @@ struct Step {
     kExtractChunk,       // the reverse
     kSwapNeighbours,     // runs of `immediate` bytes
     kCompare,            // as `op` does; on AVX-512 into a hidden mask
+    kCompareFurther,     // AVX-512: in the lanes where that mask is set
+    kTestAll,            // whether a kCompare held in all lanes, as carry flag
     kBlend,              // no, yes and, on AVX2, the result of a kCompare
     kBlendWords,         // no, yes; `immediate` has a bit for each 4 bytes
     kNanIfAny,           // a value and, on AVX2, the result of a kCompare
@@ -55,7 +57,11 @@ struct Step {
     // not used after them: results leave through variables.
     kBeginIf,
     kBeginLoop,
-    kEnd,  // of the region that step number `immediate` opens
+    // Runs, out of line, if the kTestAll before it failed. It has all the
+    // registers to itself, and its results leave through kReplace.
+    kBeginRare,
+    kReplace,  // gives `result`, from before the region, its input's value
+    kEnd,      // of the region that step number `immediate` opens
   };
 
   // For `immediate`: the lanes of the mask that was set up at run time.
@@ -72,7 +78,8 @@ struct Step {
 
 constexpr bool OpensRegion(const Step& step) {
   return step.kind == Step::Kind::kBeginIf ||
-         step.kind == Step::Kind::kBeginLoop;
+         step.kind == Step::Kind::kBeginLoop ||
+         step.kind == Step::Kind::kBeginRare;
 }
 
 constexpr bool IsFusedMultiply(const Step& step) {

@@ -16,7 +16,7 @@ class Liveness {
 
   struct LiveIn {
     Reg reg;
-    int uses;
+    int uses;  // outside rare regions
   };
   struct Region {
     std::vector<LiveIn> live_ins;  // defined before it, and used inside
@@ -33,7 +33,8 @@ class Liveness {
     }
   }
 
-  // The first use after this step, or kNever.
+  // The first use after this step, or kNever. Uses in a rare region do not
+  // count from outside it.
   int NextUse(Reg reg) const { return next_use_[reg]; }
   // Whether `reg` is needed after this step, if only by a loop's next round.
   bool IsLive(Reg reg) const { return live_until_[reg] > at_; }
@@ -41,6 +42,10 @@ class Liveness {
   Region RegionHere();
 
  private:
+  // Takes the uses in the rare region that `begin` opens out of the chains of
+  // the values from outside it.
+  void SkipUsesInRegion(int begin);
+
   const Listing& listing_;
   int at_ = 0;
   std::vector<std::array<int, 3>> following_use_;  // by step and input
@@ -48,7 +53,8 @@ class Liveness {
   std::vector<int> next_use_;
   std::vector<int> live_until_;
   // Scratch for RegionHere().
-  std::vector<int> tally_;  // all zeros between calls
+  static constexpr int kUnseen = -1;
+  std::vector<int> tally_;  // all kUnseen between calls
   std::vector<Reg> seen_;
   std::vector<int> change_;  // in the count of live values, by step
 };

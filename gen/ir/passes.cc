@@ -11,6 +11,18 @@ constexpr size_t kMaxReductionsInPass = 4;
 // must leave AVX2 the allocator's working registers.
 constexpr int kMaxAccumulatorsInPass = 6;
 
+int AccumulatorCount(const ir::Node& reduction) {
+  return reduction.op == ir::Op::kMaxOf ? 2 : 1;
+}
+
+void AddReduction(const ir::Program& program, int id, Pass& pass) {
+  pass.reductions.push_back(id);
+  pass.accumulators += AccumulatorCount(program.nodes[id]);
+  for (const int operand : TermOperands(program, id)) {
+    if (operand != ir::kAbsent) pass.roots.push_back(operand);
+  }
+}
+
 // Stashes go to the last pass of their stage: they may overwrite an input that
 // the stage's other passes read.
 void AddStage(const ir::Program& program, const std::vector<int>& reductions,
@@ -19,17 +31,13 @@ void AddStage(const ir::Program& program, const std::vector<int>& reductions,
   const size_t first = passes.size();
   for (const int id : reductions) {
     const ir::Node& node = program.nodes[id];
-    const int accumulators = node.op == ir::Op::kMaxOf ? 2 : 1;
     if (passes.size() == first || passes.back().length != node.integer ||
         passes.back().reductions.size() == kMaxReductionsInPass ||
-        passes.back().accumulators + accumulators > kMaxAccumulatorsInPass) {
+        passes.back().accumulators + AccumulatorCount(node) >
+            kMaxAccumulatorsInPass) {
       passes.push_back({node.integer});
     }
-    passes.back().reductions.push_back(id);
-    passes.back().accumulators += accumulators;
-    for (const int operand : TermOperands(program, id)) {
-      if (operand != ir::kAbsent) passes.back().roots.push_back(operand);
-    }
+    AddReduction(program, id, passes.back());
   }
   if (stashes.empty()) return;
   if (passes.back().length != length) passes.push_back({length});
@@ -44,8 +52,9 @@ int Cost(const ir::Program& program, const Pass& pass, int stage) {
     return (node.variance & program.reduced) == 0 ||
            (node.op == ir::Op::kStash && node.stage < stage);
   };
-  return static_cast<int>(Dependencies(program, pass.roots, is_free).size() +
-                          pass.reductions.size() + pass.stores.size());
+  return static_cast<int>(
+      UsualDependencies(program, pass.roots, is_free).size() +
+      pass.reductions.size() + pass.stores.size());
 }
 
 }  // namespace
@@ -74,11 +83,22 @@ PassPlan PlanPasses(const ir::Program& program) {
     }
   }
 
+  // A rare side may read an input, which the last pass may overwrite.
+  for (const int id : UsualDependencies(program, NodesOf(plan.line_stores))) {
+    const ir::Node& node = program.nodes[id];
+    if (node.op == ir::Op::kIfUsuallyLess &&
+        (node.variance & program.reduced) == 0) {
+      last.roots.push_back(id);
+    }
+  }
+
   std::vector<std::vector<int>> reductions(last_stage);
   std::vector<std::vector<int>> stashes(last_stage + 1);
   for (const int id : Dependencies(program, plan.roots)) {
     const ir::Node& node = program.nodes[id];
-    if (IsReduction(node.op)) reductions[node.stage - 1].push_back(id);
+    if (IsReduction(node.op) && !IsRareReduction(node)) {
+      reductions[node.stage - 1].push_back(id);
+    }
     if (node.op == ir::Op::kStash) stashes[node.stage].push_back(id);
   }
   for (int stage = 0; stage <= last_stage; ++stage) {
@@ -94,6 +114,14 @@ PassPlan PlanPasses(const ir::Program& program) {
     }
   }
   return plan;
+}
+
+Pass PlanRarePass(const ir::Program& program, int reduction) {
+  const ir::Node& node = program.nodes[reduction];
+  Pass pass = {node.integer};
+  AddReduction(program, reduction, pass);
+  pass.cost = Cost(program, pass, node.stage);
+  return pass;
 }
 
 }  // namespace jitkern::gen

@@ -33,6 +33,9 @@ std::array<int, 2> TermOperands(const ir::Program& program, int reduction);
 
 PassPlan PlanPasses(const ir::Program& program);
 
+// The pass of a rare reduction, which is in no plan.
+Pass PlanRarePass(const ir::Program& program, int reduction);
+
 }  // namespace jitkern::gen
 
 #endif  // JITKERN_GEN_IR_PASSES_H_

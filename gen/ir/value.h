@@ -79,6 +79,9 @@ inline Value ShiftRight(Value a, int bits) {
 inline Value IfLess(Value a, Value b, Value yes, Value no) {
   return Value::Apply(ir::Op::kIfLess, {a, b, yes, no});
 }
+inline Value IfUsuallyLess(Value a, Value b, Value yes, Value no) {
+  return Value::Apply(ir::Op::kIfUsuallyLess, {a, b, yes, no});
+}
 inline Value IfLessOrEqual(Value a, Value b, Value yes, Value no) {
   return Value::Apply(ir::Op::kIfLessOrEqual, {a, b, yes, no});
 }

@@ -1,6 +1,7 @@
 #include "gen/loops/evaluator.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "jit/base/arithmetic.h"
@@ -59,6 +60,10 @@ bool Evaluator::IsKnown(int node, std::span<const Slot> slots) const {
       slots, [&](const Slot& slot) { return Get(node, slot) != kNoReg; });
 }
 
+bool Evaluator::IsSettled(int node, std::span<const Slot> slots) const {
+  return stashed_[node] || IsKnown(node, slots);
+}
+
 [[gnu::flatten]] void Evaluator::Fill(int node, std::span<const Slot> slots) {
   for (const Slot& slot : slots) {
     if (Get(node, slot) == kNoReg) Set(node, slot, Emit(node, slot));
@@ -71,7 +76,78 @@ void Evaluator::Compute(const std::vector<int>& roots,
     if (stashed_[node]) Fill(node, slots);
     return IsKnown(node, slots);
   };
-  const std::vector<int> nodes = Dependencies(program_, roots, is_known);
+  const std::vector<int> nodes = UsualDependencies(program_, roots, is_known);
+  const auto is_choice = [this](int id) {
+    return program_.nodes[id].op == Op::kIfUsuallyLess;
+  };
+  for (std::span rest(nodes); !rest.empty();) {
+    const size_t plain = std::ranges::find_if(rest, is_choice) - rest.begin();
+    FillInterleaved(rest.first(plain), slots);
+    const size_t choices = CountChoices(rest.subspan(plain));
+    if (choices > 0) FillChoices(rest.subspan(plain, choices), slots);
+    rest = rest.subspan(plain + choices);
+  }
+}
+
+size_t Evaluator::CountChoices(std::span<const int> nodes) const {
+  const auto joins_first = [&](int id) {
+    const ir::Node& first = program_.nodes[nodes[0]];
+    const ir::Node& node = program_.nodes[id];
+    return node.op == Op::kIfUsuallyLess && node.variance == first.variance &&
+           node.inputs[0] == first.inputs[0] &&
+           node.inputs[1] == first.inputs[1] &&
+           std::ranges::max(node.inputs) < nodes[0];
+  };
+  return std::ranges::find_if_not(nodes, joins_first) - nodes.begin();
+}
+
+void Evaluator::FillChoices(std::span<const int> choices,
+                            std::span<const Slot> slots) {
+  const ir::Node& first = program_.nodes[choices[0]];
+  std::vector<Slot> distinct;
+  std::vector<std::array<Reg, 2>> comparisons;
+  for (const Slot& slot : slots) {
+    bool is_new = false;
+    for (const int id : choices) {
+      if (Get(id, slot) != kNoReg) continue;
+      Set(id, slot, vectors_.Copy(Get(program_.nodes[id].inputs[2], slot)));
+      is_new = true;
+    }
+    if (!is_new) continue;
+    distinct.push_back(slot);
+    comparisons.push_back(
+        {Get(first.inputs[0], slot), Get(first.inputs[1], slot)});
+  }
+  if (distinct.empty()) return;
+  vectors_.UnlessAllLess(comparisons,
+                         [&] { ReplaceWithRareSides(choices, distinct); });
+}
+
+void Evaluator::ReplaceWithRareSides(std::span<const int> choices,
+                                     std::span<const Slot> slots) {
+  const Scope scope(*this);
+  std::vector<int> roots;
+  for (const int id : choices) roots.push_back(RareInput(program_.nodes[id]));
+  const auto is_settled = [&](int node) { return IsSettled(node, slots); };
+  for (const int id : Dependencies(program_, roots, is_settled)) {
+    if (IsRareReduction(program_.nodes[id])) reduce_(id, slots);
+  }
+  // One vector at a time, which keeps few values on the stack.
+  for (const Slot& slot : slots) {
+    Compute(roots, {&slot, 1});
+    for (const int id : choices) {
+      const ir::Node& node = program_.nodes[id];
+      const Reg usual = Get(id, slot);
+      vectors_.Replace(usual,
+                       vectors_.If(Op::kIfLess, Get(node.inputs[0], slot),
+                                   Get(node.inputs[1], slot), usual,
+                                   Get(RareInput(node), slot)));
+    }
+  }
+}
+
+void Evaluator::FillInterleaved(std::span<const int> nodes,
+                                std::span<const Slot> slots) {
   // Software pipelining: each set of vectors runs `lag` nodes behind the set
   // before. That mixes execution ports, and lowers the peak register pressure.
   const bool spread = vectors_.tuning().spreads_divisions &&
@@ -94,17 +170,26 @@ void Evaluator::Compute(const std::vector<int>& roots,
 
 void Evaluator::Hoist(const std::vector<int>& roots, ir::Variance variance,
                       std::span<const Slot> slots) {
-  const auto is_known = [&](int node) { return IsKnown(node, slots); };
-  const auto is_settled = [&](int node) {
-    return stashed_[node] || is_known(node);
-  };
-  for (const int id : Dependencies(program_, roots, is_settled)) {
+  const auto is_settled = [&](int node) { return IsSettled(node, slots); };
+  const auto is_ready = [&](int id) {
     const ir::Node& node = program_.nodes[id];
-    if ((node.variance & ~variance) != 0 || IsReduction(node.op)) continue;
-    const bool is_ready = std::ranges::all_of(node.inputs, [&](int input) {
-      return input == kAbsent || is_known(input);
-    });
-    if (is_ready) Fill(id, slots);
+    return (node.variance & ~variance) == 0 && !IsReduction(node.op) &&
+           std::ranges::all_of(UsualInputs(node), [&](int input) {
+             return input == kAbsent || IsKnown(input, slots);
+           });
+  };
+  const std::vector<int> nodes = UsualDependencies(program_, roots, is_settled);
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (!is_ready(nodes[i])) continue;
+    const std::span rest = std::span(nodes).subspan(i);
+    const std::span choices = rest.first(CountChoices(rest));
+    if (choices.empty()) {
+      Fill(nodes[i], slots);
+    } else {
+      FillChoices(
+          {choices.begin(), std::ranges::find_if_not(choices, is_ready)},
+          slots);
+    }
   }
 }
 

@@ -2,7 +2,9 @@
 #define JITKERN_GEN_LOOPS_EVALUATOR_H_
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "gen/loops/streams.h"
@@ -31,7 +33,12 @@ class Evaluator {
     size_t size_;
   };
 
+  // Emits the pass of a rare reduction, and sets its value at the slots.
+  using Reduce = std::function<void(int reduction, std::span<const Slot>)>;
+
   Evaluator(const ir::Program& program, Streams& streams, Vectors& vectors);
+
+  void OnRareReduction(Reduce reduce) { reduce_ = std::move(reduce); }
 
   // Makes `roots` known at `slots`. The reductions they need must be known.
   void Compute(const std::vector<int>& roots, std::span<const Slot> slots);
@@ -58,8 +65,16 @@ class Evaluator {
 
   Point PointOf(int node, const Slot& slot) const;
   bool IsKnown(int node, std::span<const Slot> slots) const;
+  // Whether it is known, or can be read from its stash.
+  bool IsSettled(int node, std::span<const Slot> slots) const;
   // Emits one node, whose inputs are known, wherever it is not.
   void Fill(int node, std::span<const Slot> slots);
+  void FillInterleaved(std::span<const int> nodes, std::span<const Slot> slots);
+  // How many nodes at the start of `nodes` are choices that can share a branch.
+  size_t CountChoices(std::span<const int> nodes) const;
+  void FillChoices(std::span<const int> choices, std::span<const Slot> slots);
+  void ReplaceWithRareSides(std::span<const int> choices,
+                            std::span<const Slot> slots);
   Reg Emit(int id, const Slot& slot);
   Vectors::Elements Locate(int stream, int64_t offset, const Slot& slot);
   Reg Load(const ir::Node& node, const Slot& slot);
@@ -73,6 +88,7 @@ class Evaluator {
   std::vector<Entry> entries_;
   std::vector<int> latest_;  // each node's last entry
   std::vector<bool> stashed_;
+  Reduce reduce_;
 };
 
 }  // namespace jitkern::gen

@@ -25,6 +25,10 @@ class RowsNest : Nest {
         blocking_(blocking),
         all_streams_(program.streams.size()) {
     std::iota(all_streams_.begin(), all_streams_.end(), 0);
+    evaluator.OnRareReduction(
+        [this](int reduction, std::span<const Slot> heads) {
+          EmitPass(PlanRarePass(this->program, reduction), heads);
+        });
   }
 
   void Emit() {
@@ -68,7 +72,6 @@ class RowsNest : Nest {
     std::vector<Slot> heads(rows);
     for (int row = 0; row < rows; ++row) heads[row].row = row;
     for (const Pass& pass : plan.passes) {
-      evaluator.Hoist(pass.roots, ir::kByRow, heads);
       EmitPass(pass, heads);
       if (!blocking_.unrolled) SetStashed(pass, true);
     }
@@ -76,7 +79,8 @@ class RowsNest : Nest {
     for (const Pass& pass : plan.passes) SetStashed(pass, false);
   }
 
-  void EmitPass(const Pass& pass, const std::vector<Slot>& heads) {
+  void EmitPass(const Pass& pass, std::span<const Slot> heads) {
+    evaluator.Hoist(pass.roots, ir::kByRow, heads);
     const int rows = static_cast<int>(heads.size());
     Sweep sweep = {streams.CellOf(pass.length),
                    GroupSize(a, program, pass, blocking_, rows),

@@ -134,6 +134,12 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
                                          Predicate(step.op))
                          : JITKERN_TYPED(a_, vcmpp, result, first, second,
                                          Predicate(step.op));
+    case Kind::kCompareFurther:
+      return JITKERN_TYPED(a_, vcmpp, k3 | k3, first, second,
+                           Predicate(step.op));
+    case Kind::kTestAll:
+      if (!a_.avx512()) return a_.vtestps(first, second);
+      return a_.is_double() ? a_.kortestb(k3, k3) : a_.kortestw(k3, k3);
     case Kind::kBlend:
       return a_.avx512()
                  ? JITKERN_TYPED(a_, vblendmp, result | k3, first, second)
@@ -146,6 +152,8 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
     case Kind::kNanIfAny:
       return NanIfAny(result, first, second);
     case Kind::kBeginIf:
+    case Kind::kBeginRare:
+    case Kind::kReplace:
     case Kind::kScalar:
       return;
     case Kind::kBeginLoop:
@@ -311,6 +319,22 @@ void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
   path.reg = result.getIdx();
   a_.jnz(path.entry);
   a_.L(path.back);
+}
+
+void Lowering::JumpIfTestFailed(Detour& detour) {
+  detour.word_mask = word_mask_;
+  a_.jnc(detour.entry);
+  a_.L(detour.back);
+}
+
+void Lowering::BeginDetour(Detour& detour) {
+  a_.L(detour.entry);
+  word_mask_ = detour.word_mask;
+}
+
+void Lowering::EndDetour(const Detour& detour) {
+  if (detour.word_mask) WordMask(*detour.word_mask);
+  a_.jmp(detour.back);
 }
 
 void Lowering::EmitColdPaths() {

@@ -15,6 +15,13 @@ Xbyak::RegExp AddressOf(const Memory& memory);
 // Writes allocated steps as AVX2 or AVX-512 instructions.
 class Lowering {
  public:
+  // Code that is seldom run, and so is written after the return.
+  struct Detour {
+    Xbyak::Label entry;
+    Xbyak::Label back;
+    std::optional<int> word_mask;  // which the steps after it count on
+  };
+
   // The opmask register that Step::kTailMask stands for.
   static Xbyak::Opmask TailMask() { return Xbyak::util::k1; }
 
@@ -23,6 +30,9 @@ class Lowering {
       : a_(a), constants_(constants), spill_offset_(spill_offset) {}
 
   void Emit(const Step& step);
+  void JumpIfTestFailed(Detour& detour);
+  void BeginDetour(Detour& detour);
+  void EndDetour(const Detour& detour);
   // Writes what the steps jump to in rare cases. Call it after the return.
   void EmitColdPaths();
 

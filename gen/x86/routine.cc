@@ -18,7 +18,22 @@ constexpr int kMaxSpillBytes = 48 << 10;
 
 bool FitsImmediate(int64_t value) { return std::in_range<int32_t>(value); }
 
+// The steps of the region that the first of `steps` opens, with both its ends.
+std::span<const Step> FirstRegion(std::span<const Step> steps) {
+  size_t count = 1;
+  for (int depth = 1; depth > 0; ++count) {
+    if (OpensRegion(steps[count])) ++depth;
+    if (steps[count].kind == Step::Kind::kEnd) --depth;
+  }
+  return steps.first(count);
+}
+
 }  // namespace
+
+struct Routine::RareRegion {
+  std::span<const Step> body;
+  Lowering::Detour detour;
+};
 
 Routine::Routine(Assembler& a) : a_(a), frame_(a) {
   constexpr int kUsualSteps = 1024;
@@ -211,6 +226,10 @@ void Routine::IfNoBits(Cell cell, int bits, const Body& body) {
   If(skip, body);
 }
 
+void Routine::IfTestFailed(const Body& body) {
+  Region(Step::Kind::kBeginRare, body);
+}
+
 void Routine::ReturnUnlessPositive(Cell cell) {
   if (cell.is_literal() && cell.value > 0) return;
   const Xbyak::Reg64 value = InRegister(cell);
@@ -224,6 +243,23 @@ bool Routine::UsesConstants() const {
   return std::ranges::any_of(listing_.regs, [](const VirtualReg& reg) {
     return reg.home.base == Memory::kConstants;
   });
+}
+
+void Routine::Write(std::span<const Step> steps, Lowering& lowering,
+                    std::list<RareRegion>& postponed) {
+  for (size_t at = 0; at < steps.size(); ++at) {
+    const Step& step = steps[at];
+    if (step.kind == Step::Kind::kBeginRare) {
+      RareRegion& region = postponed.emplace_back();
+      region.body = FirstRegion(steps.subspan(at)).subspan(1);
+      lowering.JumpIfTestFailed(region.detour);
+      at += region.body.size();
+    } else if (step.kind == Step::Kind::kScalar) {
+      scalars_[step.immediate]();
+    } else {
+      lowering.Emit(step);
+    }
+  }
 }
 
 void Routine::Emit() {
@@ -246,12 +282,16 @@ void Routine::Emit() {
     a_.lea(constants, a_.ptr[Xbyak::util::rip + a_.constants()]);
   }
   Lowering lowering(a_, constants, spill_offset);
-  for (const Step& step : allocation.steps) {
-    step.kind == Step::Kind::kScalar ? scalars_[step.immediate]()
-                                     : lowering.Emit(step);
-  }
+  std::list<RareRegion> postponed;
+  Write(allocation.steps, lowering, postponed);
   a_.L(exit_);
   frame_.Return();
+  // The list grows as it is walked, where these regions hold others.
+  for (RareRegion& region : postponed) {
+    lowering.BeginDetour(region.detour);
+    Write(region.body, lowering, postponed);
+    lowering.EndDetour(region.detour);
+  }
   lowering.EmitColdPaths();
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <list>
+#include <span>
 #include <vector>
 
 #include "gen/ir/listing.h"
@@ -11,6 +13,8 @@
 #include "gen/x86/frame.h"
 
 namespace jitkern::gen {
+
+class Lowering;
 
 // Where a 64-bit integer is kept.
 struct Cell {
@@ -74,11 +78,14 @@ class Routine {
   // With `bits` of -1, whether the cell is other than zero.
   void IfAnyBits(Cell cell, int bits, const Body& body);
   void IfNoBits(Cell cell, int bits, const Body& body);
+  // For a kTestAll that seldom fails, and is the last step.
+  void IfTestFailed(const Body& body);
   void ReturnUnlessPositive(Cell cell);
 
   void Emit();
 
  private:
+  struct RareRegion;
   using Jump = std::function<void(const Xbyak::Label&)>;
 
   // `body`, unless the code that `skip` writes jumps past it.
@@ -92,6 +99,9 @@ class Routine {
   template <class Function>
   void Region(Step::Kind kind, const Function& body);
   bool UsesConstants() const;
+  // Writes `steps`, but adds their rare regions to `postponed`.
+  void Write(std::span<const Step> steps, Lowering& lowering,
+             std::list<RareRegion>& postponed);
 
   Assembler& a_;
   Frame frame_;

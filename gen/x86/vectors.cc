@@ -70,6 +70,10 @@ Reg Vectors::Words(uint32_t bits) {
   return FromLanes([bits](int) { return bits; });
 }
 
+Reg Vectors::LongWords(uint64_t bits) {
+  return FromLanes([bits](int) { return bits; });
+}
+
 Reg Vectors::LaneIndices() {
   if (a_.is_double()) return FromLanes([](int i) -> double { return i; });
   return FromLanes([](int i) { return static_cast<float>(i); });
@@ -164,6 +168,30 @@ Reg Vectors::Compare(Op comparison, Reg a, Reg b) {
 Reg Vectors::If(Op comparison, Reg a, Reg b, Reg yes, Reg no) {
   return Define(
       {.kind = Kind::kBlend, .inputs = {no, yes, Compare(comparison, a, b)}});
+}
+
+void Vectors::UnlessAllLess(std::span<const std::array<Reg, 2>> pairs,
+                            const Routine::Body& rare) {
+  Reg all = Compare(Op::kIfLess, pairs[0][0], pairs[0][1]);
+  for (const auto [a, b] : pairs.subspan(1)) {
+    if (a_.avx512()) {
+      listing_.steps.push_back({.kind = Kind::kCompareFurther,
+                                .op = Op::kIfLess,
+                                .inputs = {a, b, kNoReg}});
+    } else {
+      all = Compute(Op::kAnd, all, Compare(Op::kIfLess, a, b));
+    }
+  }
+  const Reg signs = a_.avx512() ? kNoReg : Constant(-0.0);
+  listing_.steps.push_back(
+      {.kind = Kind::kTestAll, .inputs = {all, signs, kNoReg}});
+  routine_.IfTestFailed(rare);
+}
+
+void Vectors::Replace(Reg outer, Reg value) {
+  listing_.steps.push_back({.kind = Kind::kReplace,
+                            .result = outer,
+                            .inputs = {value, kNoReg, kNoReg}});
 }
 
 Reg Vectors::NanIfAnyUnordered(Reg a, Reg b, Reg value) {

@@ -1,6 +1,7 @@
 #ifndef JITKERN_GEN_X86_VECTORS_H_
 #define JITKERN_GEN_X86_VECTORS_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -64,6 +65,11 @@ class Vectors {
   Reg Shift(ir::Op op, Reg a, int bits);
   Reg Lookup(const math::Table& table, Reg index);
   Reg If(ir::Op comparison, Reg a, Reg b, Reg yes, Reg no);
+  // Runs `rare` unless a < b in every lane of each pair.
+  void UnlessAllLess(std::span<const std::array<Reg, 2>> pairs,
+                     const Routine::Body& rare);
+  // Within that, changes `outer`, a Copy() from before it that is read there.
+  void Replace(Reg outer, Reg value);
   // `value`, or NaN in all lanes if any lane of `a` or `b` is NaN.
   Reg NanIfAnyUnordered(Reg a, Reg b, Reg value);
   // `value` in the lanes that only this piece has, and `filler` in the others.
@@ -92,10 +98,12 @@ class Vectors {
   Reg FromLanes(const Element& element);
   int Bytes(Piece piece, int element_bytes) const;
   void StoreBytes(Memory memory, Reg value, int bytes);
-  // A constant with `bits` in each 4-byte word.
+  // A constant with `bits` in each 4-byte word, or in each 8 bytes.
   Reg Words(uint32_t bits);
+  Reg LongWords(uint64_t bits);
   bool IsOwnType(DType type) const { return type == DTypeOf(a_.precision()); }
   Reg Narrow(Reg value, DType type);
+  Reg RoundToOdd(Reg value);
   Reg RoundToBF16(Reg value);
   // These two move one element at a time.
   Reg Gather(const Elements& from);

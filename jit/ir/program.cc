@@ -4,6 +4,40 @@
 #include <bit>
 
 namespace jitkern::ir {
+namespace {
+
+std::span<const int> AllInputs(const Node& node) { return node.inputs; }
+
+std::vector<int> Walk(const Program& program, const std::vector<int>& roots,
+                      const std::function<bool(int)>& is_known,
+                      std::span<const int> (*inputs_of)(const Node&)) {
+  constexpr int kBits = 64;
+  std::vector<uint64_t> wanted(program.nodes.size() / kBits + 1);
+  const auto want = [&wanted](unsigned node) {
+    wanted[node / kBits] |= uint64_t{1} << node % kBits;
+  };
+  std::ranges::for_each(roots, want);
+  std::vector<int> needed;
+  needed.reserve(kBits);
+  // Inputs precede their users, so one walk from the highest node finds all.
+  for (int word = static_cast<int>(wanted.size()) - 1; word >= 0; --word) {
+    while (wanted[word] != 0) {
+      const int bit = kBits - 1 - std::countl_zero(wanted[word]);
+      wanted[word] ^= uint64_t{1} << bit;
+      const int node = word * kBits + bit;
+      if (is_known && is_known(node)) continue;
+      needed.push_back(node);
+      for (const int input : inputs_of(program.nodes[node])) {
+        if (input == kAbsent) break;
+        want(input);
+      }
+    }
+  }
+  std::ranges::reverse(needed);
+  return needed;
+}
+
+}  // namespace
 
 const char* to_string(Op op) {
   switch (op) {
@@ -47,6 +81,8 @@ const char* to_string(Op op) {
       return "if_equal";
     case Op::kIfUnordered:
       return "if_unordered";
+    case Op::kIfUsuallyLess:
+      return "if_usually_less";
     case Op::kAnd:
       return "and";
     case Op::kAndNot:
@@ -94,30 +130,13 @@ std::vector<int> NodesOf(const std::vector<Store>& stores) {
 std::vector<int> Dependencies(const Program& program,
                               const std::vector<int>& roots,
                               const std::function<bool(int)>& is_known) {
-  constexpr int kBits = 64;
-  std::vector<uint64_t> wanted(program.nodes.size() / kBits + 1);
-  const auto want = [&wanted](unsigned node) {
-    wanted[node / kBits] |= uint64_t{1} << node % kBits;
-  };
-  std::ranges::for_each(roots, want);
-  std::vector<int> needed;
-  needed.reserve(kBits);
-  // Inputs precede their users, so one walk from the highest node finds all.
-  for (int word = static_cast<int>(wanted.size()) - 1; word >= 0; --word) {
-    while (wanted[word] != 0) {
-      const int bit = kBits - 1 - std::countl_zero(wanted[word]);
-      wanted[word] ^= uint64_t{1} << bit;
-      const int node = word * kBits + bit;
-      if (is_known && is_known(node)) continue;
-      needed.push_back(node);
-      for (const int input : program.nodes[node].inputs) {
-        if (input == kAbsent) break;
-        want(input);
-      }
-    }
-  }
-  std::ranges::reverse(needed);
-  return needed;
+  return Walk(program, roots, is_known, AllInputs);
+}
+
+std::vector<int> UsualDependencies(const Program& program,
+                                   const std::vector<int>& roots,
+                                   const std::function<bool(int)>& is_known) {
+  return Walk(program, roots, is_known, UsualInputs);
 }
 
 }  // namespace jitkern::ir

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "jit/base/key.h"
@@ -96,6 +97,7 @@ enum class Op : uint8_t {
   kIfLessOrEqual,
   kIfEqual,
   kIfUnordered,
+  kIfUsuallyLess,  // its last input waits for no pass that the others do not
   kAnd,
   kAndNot,
   kOr,
@@ -113,6 +115,8 @@ enum class Op : uint8_t {
   // be lost from then on.
   kStash,
   // Reductions, in any order, over the first `integer` points of the axis.
+  // A rare one has two more inputs: the comparison of the kIfUsuallyLess that
+  // alone needs it. It runs along a row, and adds no stage.
   kSumOf,
   kMaxOf,      // NaN if any input is
   kFastMaxOf,  // unspecified if any input is NaN
@@ -145,6 +149,10 @@ struct Node {
   Variance variance = kUniform;
   int stage = 0;  // the longest chain of reductions that leads here
 };
+
+inline bool IsRareReduction(const Node& node) {
+  return IsReduction(node.op) && node.inputs[1] != kAbsent;
+}
 
 // Every load of a point comes before its stores, so an output may be an input.
 struct Store {
@@ -203,6 +211,16 @@ std::vector<int> NodesOf(const std::vector<Store>& stores);
 std::vector<int> Dependencies(
     const Program& program, const std::vector<int>& roots,
     const std::function<bool(int)>& is_known = nullptr);
+// The same, without what only the rare side of a kIfUsuallyLess needs.
+std::vector<int> UsualDependencies(
+    const Program& program, const std::vector<int>& roots,
+    const std::function<bool(int)>& is_known = nullptr);
+
+// The inputs that are always computed before `node`.
+inline std::span<const int> UsualInputs(const Node& node) {
+  return std::span(node.inputs).first(node.op == Op::kIfUsuallyLess ? 3 : 4);
+}
+inline int RareInput(const Node& choice) { return choice.inputs[3]; }
 
 }  // namespace jitkern::ir
 

@@ -6,6 +6,8 @@
 //   Fma(a, b, c), Fms, Fnma       a*b + c, a*b - c, c - a*b, rounded once
 //   Min(a, b), Max(a, b)          b if either is NaN, or if both are zero
 //   IfLess(a, b, yes, no), IfLessOrEqual, IfEqual, IfUnordered
+//   IfUsuallyLess(a, b, yes, no)  IfLess, but `no` costs nothing until a lane
+//                                 needs it; only in gen/
 //   And(a, b), Or, Xor, AndNot    on the bits; AndNot is ~a & b
 //   AddBits(a, b), SubBits        on the bits, as integers that wrap
 //   ShiftLeft(a, n), ShiftRight   on the bits, bringing in zeros

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -50,9 +51,7 @@ class Interpreter::Machine {
     for (batch_ = 0; batch_ < Get(program_.batches); ++batch_) {
       for (line_ = 0; line_ < lines; ++line_) {
         for (const Task& task : plan_.tasks_) RunTask(task);
-        start_ = 0;
-        count_ = 1;
-        for (const int node : plan_.line_nodes_) Evaluate(node);
+        EvaluateOnce(plan_.line_nodes_);
         for (const ir::Store& store : plan_.line_stores_) Write(store);
       }
     }
@@ -106,6 +105,17 @@ class Interpreter::Machine {
     return std::bit_cast<void*>(Get(stream.base));
   }
 
+  bool AllLess(int a, int b) const {
+    return std::equal(Values(a), Values(a) + count_, Values(b), std::less());
+  }
+
+  // For values that are the same all along the line.
+  void EvaluateOnce(const std::vector<int>& nodes) {
+    start_ = 0;
+    count_ = 1;
+    for (const int node : nodes) Evaluate(node);
+  }
+
   void Evaluate(int id) {
     const ir::Node& node = program_.nodes[id];
     const auto fill = [this, result = Values(id)](auto value_at) {
@@ -134,6 +144,12 @@ class Interpreter::Machine {
         return fill([in = Values(node.inputs[0])](int i) {
           return i % 2 == 0 ? -in[i + 1] : in[i - 1];
         });
+      case Op::kIfUsuallyLess:
+        if (AllLess(node.inputs[0], node.inputs[1])) {
+          return fill([in = Values(node.inputs[2])](int i) { return in[i]; });
+        }
+        for (const int rare : plan_.rare_nodes_.at(id)) Evaluate(rare);
+        break;
       default:
         break;
     }
@@ -172,6 +188,10 @@ class Interpreter::Machine {
       });
     }
     const ir::Node& node = program_.nodes[task.reduction];
+    if (IsRareReduction(node)) {
+      EvaluateOnce(task.comparison_nodes);
+      if (AllLess(node.inputs[1], node.inputs[2])) return;
+    }
     const bool sums = node.op == Op::kSumOf;
     Wide<T> total = sums ? 0 : -std::numeric_limits<T>::infinity();
     ForEachChunk(task, node.integer, [&] {
@@ -194,21 +214,29 @@ class Interpreter::Machine {
 };
 
 Interpreter::Interpreter(ir::Program program) : program_(std::move(program)) {
-  const auto is_reduction = [this](int id) {
-    return IsReduction(program_.nodes[id].op);
+  const auto needed_by = [this](const std::vector<int>& roots) {
+    return UsualDependencies(program_, roots, [this](int id) {
+      return IsReduction(program_.nodes[id].op);
+    });
   };
   for (const ir::Store& store : program_.stores) {
     (IsLineStore(program_, store) ? line_stores_ : point_stores_)
         .push_back(store);
   }
   for (const int id : Dependencies(program_, NodesOf(program_.stores))) {
-    if (!is_reduction(id)) continue;
-    tasks_.push_back({id, Dependencies(program_, {program_.nodes[id].inputs[0]},
-                                       is_reduction)});
+    const ir::Node& node = program_.nodes[id];
+    if (node.op == Op::kIfUsuallyLess) {
+      rare_nodes_[id] = needed_by({RareInput(node)});
+    }
+    if (!IsReduction(node.op)) continue;
+    tasks_.push_back({id, needed_by({node.inputs[0]})});
+    if (IsRareReduction(node)) {
+      tasks_.back().comparison_nodes =
+          needed_by({node.inputs[1], node.inputs[2]});
+    }
   }
-  tasks_.push_back(
-      {kAbsent, Dependencies(program_, NodesOf(point_stores_), is_reduction)});
-  line_nodes_ = Dependencies(program_, NodesOf(line_stores_), is_reduction);
+  tasks_.push_back({kAbsent, needed_by(NodesOf(point_stores_))});
+  line_nodes_ = needed_by(NodesOf(line_stores_));
 }
 
 size_t Interpreter::scratch_bytes() const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,7 @@ class Interpreter {
   struct Task {
     int reduction;
     std::vector<int> nodes;
+    std::vector<int> comparison_nodes = {};  // of a rare reduction
   };
 
   ir::Program program_;
@@ -41,6 +43,8 @@ class Interpreter {
   std::vector<ir::Store> point_stores_;
   std::vector<ir::Store> line_stores_;
   std::vector<int> line_nodes_;
+  // For each kIfUsuallyLess, the nodes that its rare input needs.
+  std::map<int, std::vector<int>> rare_nodes_;
 };
 
 }  // namespace jitkern::refer

@@ -48,6 +48,7 @@ void WithPrimitive(const ir::Program& program, const ir::Node& node,
     case Op::kMax:
       return apply([](T a, T b, T, T) { return a > b ? a : b; });
     case Op::kIfLess:
+    case Op::kIfUsuallyLess:
       return apply([](T a, T b, T c, T d) { return a < b ? c : d; });
     case Op::kIfLessOrEqual:
       return apply([](T a, T b, T c, T d) { return a <= b ? c : d; });

@@ -126,7 +126,7 @@ Value RandomProgram::Reduction() {
   const Value i = Any(integers_);
   const Value j = Any(integers_);
   // Adding zero removes -0, which a maximum may or may not prefer to +0.
-  switch (Below(5)) {
+  switch (Below(down_columns_ ? 5 : 6)) {
     case 0:
       return b_.Reduce(Op::kSumOf, i) + 0.0;
     case 1:
@@ -135,8 +135,13 @@ Value RandomProgram::Reduction() {
       return b_.Reduce(Op::kSumOf, IfLess(a, b, i, j)) + 0.0;
     case 3:
       return b_.Reduce(Op::kFastMaxOf, IfLess(a, b, i, j)) + 0.0;
-    default:
+    case 4:
       return b_.Reduce(Op::kMaxOf, a) + 0.0;
+    default: {
+      const Value usual = b_.Reduce(Op::kSumOf, i) + 0.0;
+      const Value rare = b_.RareRowSum(i * j, usual, 4.0) + 0.0;
+      return IfUsuallyLess(usual, 4.0, usual, rare);
+    }
   }
 }
 
@@ -148,7 +153,7 @@ Value RandomProgram::Operation() {
   // Bits are taken from integers alone, as a NaN's payload is unspecified.
   const Value i = Any(integers_);
   const Value j = Any(integers_);
-  switch (Below(22)) {
+  switch (Below(24)) {
     case 0:
       return a + b;
     case 1:
@@ -191,6 +196,10 @@ Value RandomProgram::Operation() {
       return math::Gelu(a);
     case 20:
       return Fma(a, a, a);
+    case 21:
+      return IfUsuallyLess(a, b, c, math::Tanh(c) * i);
+    case 22:
+      return IfUsuallyLess(i, 8.0, a, IfUsuallyLess(j, 0.0, a * j, a - i));
     default:
       return b_.Stash(NewStream(Role::kScratch, ir::kByBoth), a);
   }
