@@ -90,6 +90,16 @@ Reg Vectors::Broadcast(const Elements& from) {
       {.kind = Kind::kSpread, .inputs = {Load(from), kNoReg, kNoReg}});
 }
 
+// Doubles reach f16 and bf16 by way of float, which must not round them too. So
+// they keep two bits more than f16 has, the last of which is set if any are
+// cut.
+Reg Vectors::RoundToOdd(Reg value) {
+  constexpr uint64_t kCut = (uint64_t{1} << (52 - 12)) - 1;
+  const Reg cut = LongWords(kCut);
+  const Reg carry = Compute(Op::kAddBits, Compute(Op::kAnd, value, cut), cut);
+  return Compute(Op::kAndNot, cut, Compute(Op::kOr, value, carry));
+}
+
 // No sum carries out of its word, so this serves lanes of 8 bytes too.
 Reg Vectors::RoundToBF16(Reg value) {
   const Reg nan = Constant(std::numeric_limits<double>::quiet_NaN());
@@ -110,6 +120,9 @@ Reg Vectors::Narrow(Reg value, DType type) {
   };
   if (type == DType::kI8) saturate(int8_t());
   if (type == DType::kU8) saturate(uint8_t());
+  if (a_.is_double() && (type == DType::kF16 || type == DType::kBF16)) {
+    value = RoundToOdd(value);
+  }
   if (type == DType::kBF16) value = RoundToBF16(value);
   if (type == DType::kBool) {
     value = If(Op::kIfEqual, value, Constant(0), Constant(0), Constant(1));

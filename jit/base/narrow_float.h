@@ -72,9 +72,9 @@ inline double ElementAt(const void* array, DType type, int64_t index) {
   return static_cast<double>(static_cast<const int64_t*>(array)[index]);
 }
 
-// Sets element `index` of an array to `value`, rounded to the nearest, and to
-// f16 and bf16 by way of float. 8-bit integers saturate. Otherwise NaN, or what
-// does not fit an integer, gives its lowest value. A bool is value != 0.
+// Sets element `index` of an array to `value`, rounded once to the nearest.
+// 8-bit integers saturate. Otherwise NaN, or what does not fit an integer,
+// gives its lowest value. A bool is value != 0.
 inline void NarrowElement(double value, void* array, DType type,
                           int64_t index) {
   const auto set = [&]<class T>(T element) {
@@ -95,7 +95,7 @@ inline void NarrowElement(double value, void* array, DType type,
       return set(value);
     case DType::kF16:
     case DType::kBF16:
-      return set(Narrow(static_cast<float>(value), type));
+      return set(Narrow(value, type));
     case DType::kI8:
       return set_integer(int8_t());
     case DType::kU8:

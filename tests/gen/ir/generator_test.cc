@@ -136,28 +136,34 @@ TEST(RandomPrograms, WithReductions) {
 
 struct Narrowed {
   DType type;
-  float value;
+  double value;
   double stored;
 };
+
+template <class T>
+void ExpectStores(const Narrowed& row) {
+  const Target target = GetRuntime().target;
+  const auto [in, out] = gen::kArguments<void (*)(const T*, T*)>;
+  gen::Builder b(target.isa, internal::PrecisionOf(T()));
+  b.Store({.base = b.Read(out), .type = row.type}, b.Load(b.Scalar(in)));
+  const auto value = static_cast<T>(row.value);
+  int32_t element = 0;
+  NarrowElement(value, &element, row.type, 0);
+  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
+  if (target.isa == Isa::kScalar) return;
+  element = 0x55555555;
+  const auto code = gen::LoadSeparately(gen::Generate(b.program(), target));
+  reinterpret_cast<void (*)(const T*, void*)>(const_cast<void*>(code.get()))(
+      &value, &element);
+  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
+}
 
 class Narrowing : public testing::TestWithParam<Narrowed> {};
 
 // The interpreter and generated code could agree on a wrong value.
 TEST_P(Narrowing, RoundsToEvenAndSaturates) {
-  const Narrowed& row = GetParam();
-  const Target target = GetRuntime().target;
-  const auto [in, out] = gen::kArguments<void (*)(const float*, float*)>;
-  gen::Builder b(target.isa, Precision::kFloat);
-  b.Store({.base = b.Read(out), .type = row.type}, b.Load(b.Scalar(in)));
-  int32_t element = 0;
-  NarrowElement(row.value, &element, row.type, 0);
-  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
-  if (target.isa == Isa::kScalar) return;
-  element = 0x55555555;
-  const auto code = gen::LoadSeparately(gen::Generate(b.program(), target));
-  reinterpret_cast<void (*)(const float*, void*)>(
-      const_cast<void*>(code.get()))(&row.value, &element);
-  EXPECT_PRED2(Same, ElementAt(&element, row.type, 0), row.stored);
+  ExpectStores<float>(GetParam());
+  ExpectStores<double>(GetParam());
 }
 
 constexpr Narrowed kNarrowed[] = {{DType::kF16, 2049, 2048},
@@ -179,6 +185,21 @@ constexpr Narrowed kNarrowed[] = {{DType::kF16, 2049, 2048},
                                   {DType::kBool, -0.0F, 0},
                                   {DType::kBool, NAN, 1}};
 INSTANTIATE_TEST_SUITE_P(, Narrowing, testing::ValuesIn(kNarrowed));
+
+// As floats, all these would be ties.
+TEST(NarrowingDoubles, RoundsOnce) {
+  constexpr Narrowed kNearTies[] = {
+      {DType::kF16, 2049.0000001, 2050},
+      {DType::kF16, -2050.9999999, -2050},
+      {DType::kF16, 65519.9999999, 65504},
+      {DType::kF16, 0x1.0000000000001p-25, 0x1p-24},
+      {DType::kBF16, 257.0000001, 258},
+      {DType::kBF16, -258.9999999, -258},
+      {DType::kBF16, 0x1.fefffffffffffp127, 0x1.fep127},
+      {DType::kBF16, 0x1.0000000000001p-134, 0x1p-133},
+      {DType::kBF16, 0x1.7ffffffffffffp-133, 0x1p-133}};
+  for (const Narrowed& row : kNearTies) ExpectStores<double>(row);
+}
 
 // On AVX2 these columns are two vectors that overlap, and so go together.
 TEST(Generator, HasRegistersForFourMaximaDownOverlappingColumns) {
