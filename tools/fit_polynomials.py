@@ -241,6 +241,19 @@ def ln2_factor() -> list[str]:
     ]
 
 
+def inverse_pi_digits() -> list[str]:
+    """As many as the largest double needs; see half_turns.h."""
+    bits, count = 22, 54
+    with mp.workprec(bits * count + 64):
+        digits = [int(mp.ldexp(1 / mp.pi, bits * (i + 1))) % 2**bits for i in range(count)]
+    return [
+        "// The digits of 1 / pi after the point, of this many bits each.",
+        f"constexpr int kInversePiDigitBits = {bits};",
+        f"constexpr uint32_t kInversePiDigits[] = {{{', '.join(f'{d:#08x}' for d in digits)}}};",
+        "",
+    ]
+
+
 def underflow_point(coefficients: list[Real], precision: str) -> Real:
     """The a at which 2^(a P(a) - 1) is the largest power of two to underflow."""
     goal = {"Float": -126, "Double": -1022}[precision]
@@ -264,7 +277,7 @@ def declarations() -> list[str]:
                 end = literal(underflow_point(coefficients, precision))
                 lines.append(f"constexpr double k{fit.name}End{precision} = {end};")
             lines.append("")
-    lines += pade("Float", 3) + pade("Double", 6) + ln2_factor()
+    lines += pade("Float", 3) + pade("Double", 6) + ln2_factor() + inverse_pi_digits()
     powers = [round_to(2 ** (Real(j) / 8), 24) for j in range(8)]
     bits = ", ".join(f"{int((p - 1) * 2**23):#08x}" for p in powers)
     lines.append("// The mantissa bits of the floats 2^(j / 8).")

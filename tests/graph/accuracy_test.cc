@@ -29,7 +29,8 @@ Real Logarithm(Real x) {
   return exponent * std::numbers::ln2_v<Real> + s * sum;
 }
 
-// Special values, then in turn any bits and the range where formulas join.
+// Special values, then in turn any bits, the range where formulas join, and
+// the neighbours of a sine's or a cosine's zeros.
 template <class T, class Bits>
 std::vector<T> Arguments() {
   using Limits = std::numeric_limits<T>;
@@ -39,10 +40,16 @@ std::vector<T> Arguments() {
         Limits::infinity(), Limits::quiet_NaN()}) {
     x.insert(x.end(), {value, -value});
   }
+  // Of each type, the number that is nearest to a multiple of pi / 2.
+  const T hardest =
+      sizeof(T) == sizeof(float) ? 0x1.f37c8ap95 : 0x1.6ac5b262ca1ffp849;
+  x.insert(x.end(), {hardest, 2 * hardest});
   std::mt19937_64 random(Seed());
   for (int64_t i = CaseCount(Quick() ? 1000 : 50000); i > 0; --i) {
     x.push_back(std::bit_cast<T>(static_cast<Bits>(random())));
     x.push_back(std::uniform_real_distribution<T>(0, i % 2 ? 2 : 7)(random));
+    x.push_back(static_cast<T>(static_cast<Real>(random() >> i % 64) *
+                               std::numbers::pi_v<Real> / 2));
   }
   return x;
 }
@@ -52,11 +59,14 @@ void Check(const std::vector<T>& x, DType dtype, Precision precision) {
   const struct {
     const char* text;
     Real (*exact)(Real);
+    double ulps = 1.5;
   } functions[] = {{"y = log(x)", Logarithm},
                    {"y = erf(x)", [](Real a) { return std::erf(a); }},
-                   {"y = rsqrt(x)", [](Real a) { return 1 / std::sqrt(a); }}};
+                   {"y = rsqrt(x)", [](Real a) { return 1 / std::sqrt(a); }},
+                   {"y = sin(x)", [](Real a) { return std::sin(a); }, 2},
+                   {"y = cos(x)", [](Real a) { return std::cos(a); }, 2}};
   const Format& format = Format::Of(precision);
-  for (const auto& [text, exact] : functions) {
+  for (const auto& [text, exact, ulps] : functions) {
     const std::vector<Buffer> outputs =
         Evaluate(GraphOf({{"x", dtype, {kDynamic}}}, text).Compile(),
                  {{x.data(), dtype, {std::ssize(x)}}});
@@ -76,7 +86,7 @@ void Check(const std::vector<T>& x, DType dtype, Precision precision) {
       }
     }
     std::printf("%s, %s: %.2Lf ULP\n", text, to_string(dtype), worst);
-    EXPECT_LE(worst, 1.5) << text;
+    EXPECT_LE(worst, ulps) << text;
   }
 }
 
