@@ -11,17 +11,16 @@
 namespace jitkern::more {
 namespace {
 
-template <class T, class Band, class V = PerRow<T, Band>>
-JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
-                                              int n, V reciprocal_n, V eps) {
+template <class T, class Band, class Deviation>
+JITKERN_INLINE math::DeviationSums<PerRow<T, Band>> SumDeviations(
+    Band band, const T* x, int n, Deviation deviation_of) {
   // The sums of the deviations, and after them those of their squares.
   using Both = Vec<T, 2 * Band::kRows>;
   const auto block_sum = [&](int64_t start, int64_t end) JITKERN_BODY {
     Accumulator<T, Sum, Band::kRows> first;
     Accumulator<T, Sum, Band::kRows> second;
     band.ForEach(start, end, [&](auto span) JITKERN_BODY {
-      const auto values = span.Load(x);
-      const auto deviation = values - values.Repeat(pivot);
+      const auto deviation = deviation_of(span.Load(x));
       first.Add(span, deviation);
       second.AddProduct(span, deviation, deviation);
     });
@@ -34,7 +33,46 @@ JITKERN_INLINE math::Moments<V> MomentsAround(V pivot, Band band, const T* x,
       Band::kRows > 1 ? block_sum(0, n)
                       : SumInBlocks<Both>(n, math::kLongestSum, block_sum),
       Sum());
-  return {sums.Half(0), sums.Half(1), reciprocal_n, eps};
+  return {sums.Half(0), sums.Half(1)};
+}
+
+// The `sums_of` of jit/math/statistics.h.
+template <class T>
+struct SumsOfLargeRow {
+  [[gnu::noinline]] math::DeviationSums<Vec<T>> operator()(Vec<T> scale,
+                                                           Vec<T> pivot) const {
+    return SumDeviations(OneRow<T, 2>(), x, n, [&](auto values) JITKERN_BODY {
+      return Fms(values, values.Repeat(scale), values.Repeat(pivot));
+    });
+  }
+
+  const T* x;
+  int n;
+};
+
+// Calls body(i) for each row of a band whose `measure`, which is never
+// negative, is not below `limit`.
+template <class T, int kRows, class Body>
+JITKERN_INLINE void ForEachLargeRow(Vec<T, kRows> measure, double limit,
+                                    Body body) {
+  if (CombineParts(measure, Sum()).First() < static_cast<T>(limit)) [[likely]] {
+    return;
+  }
+  JITKERN_FOR(i, kRows) {
+    if (!(measure.Part(i).First() < static_cast<T>(limit))) body(i);
+  }
+}
+
+template <class T>
+[[gnu::cold, gnu::noinline]] math::Moments<Vec<T>> MomentsOfLargeRow(
+    const T* x, int n, T magnitude, float eps) {
+  return math::LargeMoments<Vec<T>>(magnitude, math::Reciprocal(Vec<T>(n)), eps,
+                                    SumsOfLargeRow<T>{x, n});
+}
+
+template <class T>
+[[gnu::cold, gnu::noinline]] T RmsGainOfLargeRow(const T* x, int n, float eps) {
+  return math::LargeRmsGain<Vec<T>>(n, eps, SumsOfLargeRow<T>{x, n}).First();
 }
 
 template <class T>
@@ -50,14 +88,30 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
                           JITKERN_BODY { return span.Load(from); };
     const R pivot =
         Reduce<T, Sum>(band, pivot_count, load) * R::Repeat(pivot_factor);
-    const math::Moments<R> moments =
-        MomentsAround(pivot, band, from, n, R::Repeat(reciprocal_n), R(eps));
-    StorePerRow(mean, row, pivot + moments.drift);
+    const auto sums =
+        SumDeviations(band, from, n, [&](auto values) JITKERN_BODY {
+          return values - values.Repeat(pivot);
+        });
+    math::Moments<R> moments =
+        math::MomentsAround(pivot, sums, R::Repeat(reciprocal_n), R(eps));
+    const R magnitude = math::Magnitude(moments);
+    ForEachLargeRow(
+        magnitude, math::LargeMagnitude(magnitude), [&](int i) JITKERN_BODY {
+          const auto large = MomentsOfLargeRow(from + int64_t{i} * n, n,
+                                               magnitude.Part(i).First(), eps);
+          moments.pivot.SetPart(i, large.pivot);
+          moments.drift.SetPart(i, large.drift);
+          moments.variance.SetPart(i, large.variance);
+          moments.root.SetPart(i, large.root);
+        });
+    StorePerRow(mean, row, moments.Mean());
     StorePerRow(var, row, moments.variance);
+    const R gain = moments.Gain();
+    const R shift = moments.Shift();
     band.WithoutOverlap(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       using V = VecOf<decltype(span)>;
-      const V y = Fms(load(span) - V::Repeat(pivot), V::Repeat(moments.gain),
-                      V::Repeat(moments.shift));
+      const V y = Fms(load(span) - V::Repeat(moments.pivot), V::Repeat(gain),
+                      V::Repeat(shift));
       span.Store(out + row * n,
                  Fma(y, scale != nullptr ? span.LoadShared(scale) : 1.0,
                      bias != nullptr ? span.LoadShared(bias) : -0.0));
@@ -74,7 +128,10 @@ void RMSNorm(const T* x, T* out, const T* scale, int rows, float eps, int n) {
       const auto values = span.Load(from);
       return values * values;
     });
-    const R gain = math::RmsGain<R>(squares, n, eps);
+    R gain = math::RmsGain<R>(squares, n, eps);
+    ForEachLargeRow(squares, math::kInfinity, [&](int i) JITKERN_BODY {
+      gain.SetPart(i, RmsGainOfLargeRow(from + int64_t{i} * n, n, eps));
+    });
     band.WithoutOverlap(x == out).ForEach(0, n, [&](auto span) JITKERN_BODY {
       const auto y = span.Load(from) * VecOf<decltype(span)>::Repeat(gain);
       span.Store(out + row * n,

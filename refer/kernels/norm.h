@@ -14,8 +14,12 @@ void LayerNorm(T* x, T* out, T* mean, T* var, const T* scale, const T* bias,
   const int count = n > 0 ? n : 1;  // an empty row has mean and variance 0
   for (int row = 0; row < rows; ++row, x += n, out += n) {
     Wide<T> center = 0;
-    for (int i = 0; i < n; ++i) center += x[i];
-    center /= count;
+    // The second round finds a constant row's value exactly.
+    for (int round = 0; round < 2 && std::isfinite(center); ++round) {
+      Wide<T> rest = 0;
+      for (int i = 0; i < n; ++i) rest += x[i] - center;
+      center += rest / count;
+    }
     Wide<T> variance = 0;
     for (int i = 0; i < n; ++i) variance += (x[i] - center) * (x[i] - center);
     variance /= count;

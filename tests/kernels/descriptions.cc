@@ -190,7 +190,7 @@ struct Moments {
     error = format.precision == Precision::kFloat ? 1e-4 : 1e-10;
     if (variance > 0) error *= std::max(1.0L, std::abs(mean) / deviation / 1e5);
     if (std::isnan(squares)) error = 0;
-    if (4 * count * squares > format.largest) error = kInf;
+    if (std::isinf(squares)) error = kInf;
   }
 
   Expected Within(Real value, Real unit) const {
@@ -241,13 +241,16 @@ void RmsNorm(Trial& t) {
   for (int first = 0; first < rows * n; first += n) {
     Real squares = 0;
     for (int i = 0; i < n; ++i) squares += x[first + i] * x[first + i];
+    const Real root = std::sqrt(squares / n + epsilon);
+    const bool gain_is_subnormal = root > t.format.largest / 4;
+    const Real error =
+        relative + (gain_is_subnormal ? 2 * t.format.epsilon : 0);
     for (int i = 0; i < n; ++i) {
-      const Real exact = x[first + i] / std::sqrt(squares / n + epsilon);
-      Expected y = {exact, std::abs(exact) * relative + t.format.smallest};
+      const Real exact = x[first + i] / root;
+      Expected y = {exact, std::abs(exact) * error + t.format.smallest};
       if (std::isnan(exact)) y.error = 0;
       if (scale.data) y = Formula(t.format).Mul(y, {scale[i]});
-      out[first + i] =
-          2 * squares > t.format.largest ? Expected::Anything() : y;
+      out[first + i] = y;
     }
   }
   t.Run(n, {x.data, out.data, scale.data, rows, epsilon, n});

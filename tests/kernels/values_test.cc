@@ -141,6 +141,35 @@ TYPED_TEST(KnownValues, LayerNormSurvivesALargeMean) {
   }
 }
 
+// Every third row is an ordinary one, which its neighbours must leave alone.
+TYPED_TEST(KnownValues, NormsOfValuesWhoseSquaresOverflow) {
+  constexpr int kRows = 11;
+  const double largest = std::numeric_limits<TypeParam>::max();
+  for (const double size : {1e20, std::sqrt(largest) * 7, largest}) {
+    for (const int n : {2, 16, 38, 100, 770, 5000}) {
+      SCOPED_TRACE(testing::Message() << n << " of " << size);
+      std::vector<TypeParam> x;
+      Doubles signs;
+      for (int i = 0; i < kRows * n; ++i) {
+        signs.push_back(i % n < n / 2 ? 1 : -1);
+        x.push_back(signs.back() * (i / n % 3 == 0 ? 3 : size));
+      }
+      this->template ForEach<RMSNormTuple>(n, [&](auto norm) {
+        std::vector<TypeParam> y = x;
+        norm(y.data(), y.data(), nullptr, kRows, 1e-12F, n);
+        ExpectNear(this->Wide(y), signs, 1e-5);
+      });
+      this->template ForEach<LayerNormTuple>(n, [&](auto norm) {
+        std::vector<TypeParam> y = x;
+        norm(y.data(), y.data(), nullptr, nullptr, nullptr, nullptr, kRows,
+             1e-12F, n);
+        ExpectNear(this->Wide(y), signs, 1e-5);
+      });
+      this->ExpectLayerNorm(Doubles(n, size), Doubles(n, 0));
+    }
+  }
+}
+
 TYPED_TEST(KnownValues, StrideASumTakesEveryMagnitude) {
   this->template ForEach<StrideASumTuple>(3, [](auto sum) {
     const TypeParam x[] = {-1, -2, -3};
