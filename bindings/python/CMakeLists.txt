@@ -7,12 +7,6 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3 CONFIG QUIET)
 jitkern_require(nanobind_FOUND "nanobind 3" "pip install nanobind")
-find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h)
-find_library(PTHREADPOOL_LIBRARY pthreadpool)
-foreach(part INCLUDE_DIR LIBRARY)
-  jitkern_require(PTHREADPOOL_${part} pthreadpool
-                  "apt install libpthreadpool-dev")
-endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(jitkern_python NB_DOMAIN jitkern NB_SUPPRESS_WARNINGS
@@ -22,10 +16,8 @@ target_compile_options(jitkern_python PRIVATE $<$<CONFIG:Release>:-O2>)
 set_target_properties(jitkern_python PROPERTIES
   OUTPUT_NAME _core EXCLUDE_FROM_ALL ON)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_include_directories(jitkern_python SYSTEM PRIVATE
-  ${PTHREADPOOL_INCLUDE_DIR})
 target_link_libraries(jitkern_python PRIVATE
-  jitkern::jitkern Python::NumPy Threads::Threads ${PTHREADPOOL_LIBRARY})
+  jitkern::jitkern Python::NumPy Threads::Threads)
 # The process may hold another copy of the library, of another version.
 target_link_options(jitkern_python PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -99,8 +99,8 @@ void BindRuntime(nb::module_& module) {
       "The instruction set in use: 'scalar', 'avx2' or 'avx512'.");
   module.def("set_threads", &SetThreads, nb::arg("count"),
              "Sets how many threads a large call uses, the caller's included."
-             "\n\nThe default is one for each CPU that the process may run on."
-             " No result depends on it.");
+             "\n\nThe default is one for each CPU that the process may run on,"
+             " within its cgroup's quota. No result depends on it.");
   module.def("get_threads", &GetThreads, "How many threads a large call uses.");
 }
 

@@ -1,48 +1,19 @@
 #include "threads.h"
 
-#include <Python.h>
+#include <nanobind/nanobind.h>
 #include <pthread.h>
-#include <pthreadpool.h>
-#include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include "pool.h"
 
 namespace jitkern::python {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-
-class Pool {
- public:
-  explicit Pool(int threads)
-      : executor_(threads, std::bind_front(&Pool::ParallelFor, this)) {}
-  ~Pool() { pthreadpool_destroy(workers_); }
-
-  const Executor& executor() const { return executor_; }
-
- private:
-  void ParallelFor(int count, const Executor::Task& task) {
-    // A caller who finds the pool busy does its own work, rather than wait.
-    const std::unique_lock lock(busy_, std::try_to_lock);
-    if (lock && workers_ == nullptr) {
-      workers_ = pthreadpool_create(executor_.threads());
-    }
-    pthreadpool_parallelize_1d(
-        lock ? workers_ : nullptr,
-        [](void* context, size_t index) {
-          (*static_cast<const Executor::Task*>(context))(
-              static_cast<int>(index));
-        },
-        const_cast<Executor::Task*>(&task), count, /*flags=*/0);
-  }
-
-  const Executor executor_;
-  std::mutex busy_;
-  pthreadpool_t workers_ = nullptr;
-};
 
 // Guarded by the GIL, and never destroyed: daemon threads may outlive main.
 int threads = 0;  // until first use
@@ -54,8 +25,9 @@ std::shared_ptr<Pool>* current = nullptr;
 }
 
 std::shared_ptr<Pool> CurrentPool() {
+  const int count = GetThreads();
   if (current == nullptr) current = new std::shared_ptr<Pool>;
-  if (*current == nullptr) *current = std::make_shared<Pool>(GetThreads());
+  if (*current == nullptr) *current = std::make_shared<Pool>(count);
   return *current;
 }
 
@@ -91,9 +63,10 @@ void SetThreads(int64_t count) {
 
 int GetThreads() {
   if (threads == 0) {
-    cpu_set_t allowed;
-    const bool fits = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    threads = fits ? CPU_COUNT(&allowed) : kMaxThreads;
+    const int cpus = nanobind::cast<int>(
+        nanobind::module_::import_("jitkern._cpus").attr("usable_cpus")());
+    // Python may have let another thread set it meanwhile.
+    if (threads == 0) threads = std::min(cpus, kMaxThreads);
   }
   return threads;
 }
