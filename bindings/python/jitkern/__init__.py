@@ -12,7 +12,7 @@ from jitkern._function import Function, fuse
 from jitkern._linear import Linear
 from jitkern._operators import *  # noqa: F403
 from jitkern._text import call, compile
-from jitkern._trace import Value
+from jitkern._value import Value
 
 __version__: str = version
 del version

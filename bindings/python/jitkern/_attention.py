@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from jitkern import _core
-from jitkern._trace import Array, Value, apply, refuse_out
+from jitkern._apply import Array, apply, refuse_out
+from jitkern._value import Value
 
 _describe = functools.lru_cache(maxsize=64)(_core.Attention)
 
@@ -46,6 +47,8 @@ def attention(
         raise ValueError("scale must not be 0")
     if any(isinstance(operand, Value) for operand in (q, k, v, mask)):
         refuse_out(out)
+        if isinstance(mask, Value):
+            mask = mask.astype(mask.dtype)  # a comparison's 1 and 0 are not to be added
         options = {"causal": causal, "scale": scale, "window": window, "softcap": softcap}
         return apply("attention", (q, k, v) if mask is None else (q, k, v, mask), options)
 

@@ -6,8 +6,9 @@ import types
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from jitkern._apply import Array, refuse_out
 from jitkern._core import Dispatcher, Program
-from jitkern._trace import Array, Trace, refuse_out
+from jitkern._trace import Trace
 
 _MAX_CACHED = 256
 
@@ -94,7 +95,7 @@ def fuse(function: Callable[..., Any]) -> Function:
             return jitkern.silu(a) * b
 
     The function runs once for each set of ranks and dtypes, on `Value`s that record what is done
-    with them. It returns one of those, or a tuple. Shapes broadcast as in NumPy.
+    with them. It returns one of those, or a tuple. Values, dtypes and shapes are NumPy's.
 
     Any argument that is not an array is fixed in the code, so a new value traces again. Pass a
     number that keeps changing as an array of rank 0. An array that the function reads from

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from jitkern import _core
-from jitkern._trace import Array, Value, apply, refuse_out
+from jitkern._apply import Array, apply, refuse_out
+from jitkern._value import Value
 
 # The formats that hold one element for each weight.
 _PLAIN = ("f32", "f16", "bf16", "i8")

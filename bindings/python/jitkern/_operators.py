@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from jitkern import _core
+from jitkern._apply import apply
 from jitkern._function import Function
-from jitkern._trace import apply
 
 # The words of a kernel's name: LSTMCtHt is lstm_ct_ht, and VAdd is add.
 _WORD = re.compile(

@@ -35,7 +35,7 @@ def compile(
     names = [outputs] if isinstance(outputs, str) else list(outputs)
     for name in names:
         graph.output(name)
-    return graph.compile(len(names) > 1)
+    return graph.compile(len(names) > 1, unsigned=[False] * len(names))
 
 
 def _is_shape(sizes: object) -> bool:

@@ -4,6 +4,7 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 #include <utility>
 
@@ -173,6 +174,10 @@ bool IsArray(nb::handle object) {
          !PyUnicode_Check(object.ptr()) && !PyTuple_Check(object.ptr()) &&
          !PyList_Check(object.ptr()) && !PyFloat_Check(object.ptr()) &&
          nb::hasattr(object.type(), "__dlpack__");
+}
+
+bool IsNumpyNumber(nb::handle object) {
+  return PyArray_IsScalar(object.ptr(), Number);
 }
 
 nb::object AsNumpy(nb::handle object, std::string_view name) {

@@ -19,6 +19,7 @@ namespace jitkern::python {
 void ImportNumpy();
 
 bool IsArray(nb::handle object);
+bool IsNumpyNumber(nb::handle object);  // such as a numpy.float32
 // The object itself, or a view of its memory.
 nb::object AsNumpy(nb::handle object, std::string_view name);
 

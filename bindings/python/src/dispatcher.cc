@@ -89,8 +89,12 @@ class Arguments {
     PyObject* const object = argument.ptr();
     if (IsArray(argument)) {
       AddArray(Array::Dense(argument, "an argument"));
+    } else if (IsNumpyNumber(argument)) {
+      // Numbers go by their bits, since NaN differs from itself, and -0.0 does
+      // not from 0.0.
+      AddKind('n', Py_TYPE(object));
+      fixed_.push_back(argument.attr("tobytes")());
     } else if (PyFloat_Check(object)) {
-      // By its bits, since NaN differs from itself, and -0.0 does not from 0.0.
       AddKind('f', PyFloat_AS_DOUBLE(object));
     } else if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) {
       if (depth == kMaxDepth) {

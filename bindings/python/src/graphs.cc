@@ -70,7 +70,16 @@ nb::dict Describe(const std::vector<Port>& ports) {
   return described;
 }
 
+nb::object Reinterpreted(nb::handle array, const char* from, const char* to) {
+  const nb::object view = AsNumpy(array, "out");
+  if (!view.attr("dtype").equal(nb::str(from))) {
+    Raise(PyExc_TypeError, "out must be ", from);
+  }
+  return view.attr("view")(to);
+}
+
 std::vector<Output> MakeOutputs(const std::vector<TensorType>& types,
+                                const std::vector<bool>& is_unsigned,
                                 nb::handle out) {
   const bool several = PyTuple_Check(out.ptr()) || PyList_Check(out.ptr());
   const size_t given = several ? nb::len(out) : 1;
@@ -81,8 +90,11 @@ std::vector<Output> MakeOutputs(const std::vector<TensorType>& types,
   std::vector<Output> outputs;
   outputs.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i) {
-    outputs.emplace_back(several ? nb::object(out[i]) : nb::borrow(out),
-                         types[i]);
+    nb::object array = several ? nb::object(out[i]) : nb::borrow(out);
+    if (is_unsigned[i] && !array.is_none()) {
+      array = Reinterpreted(array, "uint64", "int64");
+    }
+    outputs.emplace_back(array, types[i]);
   }
   return outputs;
 }
@@ -118,7 +130,7 @@ nb::object CallProgram(const BoundProgram& self, const nb::args& args,
 }
 
 void BindProgram(nb::module_& module) {
-  nb::class_<BoundProgram>(
+  BindImmutable<BoundProgram>(
       module, "Program",
       "A compiled graph, from `compile` or `Function.compile`.\n\n"
       "It is immutable, and many threads may call it at once.")
@@ -179,13 +191,18 @@ void BindGraph(nb::module_& module) {
                         std::string_view name) { self.graph.Output(name); })
       .def("output",
            [](BoundGraph& self, Node node) { self.graph.Output(node); })
-      .def("compile", [](BoundGraph& self, bool returns_tuple) {
-        std::optional<Program> program;
-        RunWork(self.constant_elements, [&](const Executor& /*executor*/) {
-          program = self.graph.CompileAndClear();
-        });
-        return BoundProgram{*program, self.constant_elements, returns_tuple};
-      });
+      .def(
+          "compile",
+          [](BoundGraph& self, bool returns_tuple,
+             const std::vector<bool>& is_unsigned) {
+            std::optional<Program> program;
+            RunWork(self.constant_elements, [&](const Executor& /*executor*/) {
+              program = self.graph.CompileAndClear();
+            });
+            return BoundProgram{*program, self.constant_elements, returns_tuple,
+                                is_unsigned};
+          },
+          nb::arg("returns_tuple"), nb::arg("unsigned"));
 }
 
 }  // namespace
@@ -193,7 +210,7 @@ void BindGraph(nb::module_& module) {
 nb::object BoundProgram::Run(const Inputs& inputs,
                              const std::vector<TensorType>& types,
                              nb::handle out) const {
-  std::vector<Output> outputs = MakeOutputs(types, out);
+  std::vector<Output> outputs = MakeOutputs(types, is_unsigned, out);
   double elements = constant_elements;
   for (const Array& input : inputs.arrays) elements += input.elements();
   for (const Output& output : outputs) elements += output.array().elements();
@@ -210,9 +227,13 @@ nb::object BoundProgram::Run(const Inputs& inputs,
   } while (status.code() == StatusCode::kInvalidArgument &&
            AvoidInputs(outputs, inputs));
   Check(status);
-  if (!returns_tuple) return outputs[0].Finish();
+  const auto finish = [&](size_t i) {
+    const nb::object result = outputs[i].Finish();
+    return is_unsigned[i] ? Reinterpreted(result, "int64", "uint64") : result;
+  };
+  if (!returns_tuple) return finish(0);
   nb::list results;
-  for (const Output& output : outputs) results.append(output.Finish());
+  for (size_t i = 0; i < outputs.size(); ++i) results.append(finish(i));
   return nb::tuple(results);
 }
 

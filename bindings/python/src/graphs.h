@@ -32,6 +32,8 @@ struct BoundProgram {
   Program program;
   double constant_elements;  // which a call may read besides its inputs
   bool returns_tuple;
+  // For each output, whether its int64 are given as uint64, which graphs lack.
+  std::vector<bool> is_unsigned;
 };
 
 }  // namespace jitkern::python

@@ -117,10 +117,10 @@ void BindGemm(nb::module_& module) {
     const BlockSize size = BlockSizeOf(ParseWeightFormat(name));
     return std::pair(size.weights, size.bytes);
   });
-  nb::class_<PackedWeights>(module, "PackedWeights")
+  BindImmutable<PackedWeights>(module, "PackedWeights")
       .def_prop_ro("nbytes", &PackedWeights::bytes)
       .def("read_rows", &ReadRows);
-  nb::class_<Gemm>(module, "Gemm")
+  BindImmutable<Gemm>(module, "Gemm")
       .def(
           "__init__",
           [](Gemm* self, int64_t n, int64_t k, const std::string& format,

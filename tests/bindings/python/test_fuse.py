@@ -66,6 +66,8 @@ def test_other_arguments_are_fixed():
     assert [shift(x + 1, by).item() for by in (1, 2.5, np.float32(3), 1)] == [2, 3.5, 4, 2]
     assert [shift(x + 1, 0, negate=flag).item() for flag in (True, 1, False)] == [-1, 1, 1]
     assert [np.signbit(shift(x, zero)).item() for zero in (0.0, -0.0)] == [False, True]
+    assert [np.signbit(shift(x, zero)).item() for zero in np.float32([0, -0.0])] == [False, True]
+    assert [shift(x, one).dtype for one in (1.0, np.float64(1))] == [np.float32, np.float64]
     assert shift.compile(x, np.nan) is shift.compile(x, float("nan"))
     steps = [np.array(value, np.float32) for value in (1, 2)]
     assert shift.compile(x, steps[0]) is shift.compile(x, steps[1])
@@ -100,6 +102,17 @@ def test_captured_arrays_are_copied_at_the_trace():
     w[...] = 0
     for x in normal(2, 8), normal(1, 8):
         assert_close(project(x), np.maximum(x @ original, 0))
+
+
+def test_array_that_is_refilled_during_the_trace():
+    def function(x):
+        scratch = np.zeros(4, np.float32)
+        for step in 1, 2, 3:
+            scratch[:] = step
+            x = jk.add(x, scratch) + scratch
+        return x
+
+    assert jk.fuse(function)(np.zeros(4, np.float32)).tolist() == [12] * 4
 
 
 def test_nested_functions_and_methods_fuse():

@@ -1,3 +1,5 @@
+import copy
+
 import jitkern as jk
 import ml_dtypes
 import numpy as np
@@ -78,6 +80,18 @@ def test_arguments_are_copied():
     layer, wanted = jk.Linear(w, bias), w @ x + bias
     w[...], bias[...] = 0, 0
     assert_close(layer(x), wanted)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_copies_outlive_the_original(duplicate):
+    x, residual = normal(3, 32), normal(3, 20)
+    layer = jk.Linear(normal(20, 32), normal(20), "silu", "q8_0", gate=normal(20, 32))
+    program = jk.compile("y = -x", {"x": (3, 32)}, outputs="y")
+    wanted = layer(x, residual=residual)
+    layer, program, function = map(duplicate, (layer, program, jk.fuse(lambda x: x + 1)))
+    assert_close(layer(x, residual=residual), wanted, 0)
+    assert_close(program(x), -x, 0)
+    assert_close(function(x), x + 1, 0)
 
 
 W = np.ones((4, 32), np.float32)

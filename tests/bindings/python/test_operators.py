@@ -71,6 +71,39 @@ def test_narrow_floats(dtype):
 def test_integers_are_exact():
     a = np.int64([2**60 + 1, -3])
     assert jk.add(a, a).tolist() == [2**61 + 2, -6]
+    assert jk.add(a, 2**53 + 1).tolist() == [2**60 + 2**53 + 2, 2**53 - 2]
+
+
+@pytest.mark.parametrize(("dtype", "tie"), [(np.float16, 2049), (ml_dtypes.bfloat16, 257)])
+def test_doubles_are_rounded_once(dtype, tie):
+    x = np.repeat([tie + 1e-7, tie + 2 - 1e-7, -tie - 1e-7], 13)
+    wanted = np.sign(x) * (tie + 1)
+    assert_close(jk.cast(x, dtype), wanted, 0, dtype)
+    assert_close(jk.fuse(lambda x: x.astype(dtype).astype(np.float32))(x), wanted, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_angles_among_small_ones(dtype):
+    x = normal(5, 203, dtype=dtype)
+    x.flat[::29] *= np.geomspace(1e5, np.finfo(dtype).max / 9, 35)
+    exact = x.astype(np.float64)
+    sine, cosine = jk.fuse(lambda x: (np.sin(x), np.cos(x) + x * 0))(x)
+    assert_close(sine, np.sin(exact), 2 * np.finfo(dtype).eps, dtype)
+    assert_close(cosine, np.cos(exact), 2 * np.finfo(dtype).eps, dtype)
+    waves = jk.fuse(lambda x: jk.layer_norm(np.sin(x) * 1e30) + jk.softmax(np.cos(x)))
+    assert_close(waves(x), layer_norm(np.sin(exact) * 1e30) + softmax(np.cos(exact)), dtype=dtype)
+
+
+@pytest.mark.parametrize("width", [2, 16, 45, 384, 5000])
+@pytest.mark.parametrize("norm", [rms_norm, layer_norm])
+def test_norms_of_large_rows_in_place(norm, width):
+    x = normal(11, width) * np.float32([1, 1e20, 1, 1, 1e37, 1, 1, 1, 1, 1e25, 1e10])[:, None]
+    fused = getattr(jk, norm.__name__)
+    # The second is costly enough to be stored between the passes.
+    for before in (lambda x: x), (lambda x: x / (np.tanh(x) + 3)):
+        y = x.copy()
+        jk.fuse(lambda x, before=before: fused(before(x)))(y, out=y)
+        assert_close(y, norm(before(x.astype(np.float64))), 1e-4)
 
 
 def test_shapes():
