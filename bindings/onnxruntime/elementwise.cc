@@ -8,6 +8,10 @@ namespace {
 
 Values Same(Source& x, const char* name) { return {Op(name, x.All())}; }
 
+Values Div(Source& x, const char* name) {
+  return {Op(name, x.All(), {{"checked", true}})};
+}
+
 Values Compare(Source& x, const char* name) {
   return {Cast(Op(name, x.All()), DType::kBool)};
 }
@@ -102,7 +106,7 @@ constexpr OperatorEntry kEntries[] = {
     {"Add", Same, "add"},
     {"Ceil", Same, "ceil"},
     {"Cos", Same, "cos"},
-    {"Div", Same, "div"},
+    {"Div", Div, "div"},
     {"Erf", Same, "erf"},
     {"Exp", Same, "exp"},
     {"Floor", Same, "floor"},

@@ -4,15 +4,30 @@
 #include "graph/compile/fusion.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "graph/compile/contraction.h"
+#include "graph/run/integers.h"
 #include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {
 namespace {
+
+// How many kernels of its kind a node or a kernel looks at to find one to join.
+// The bound keeps the time of planning in proportion to the nodes.
+constexpr size_t kMaxCandidates = 32;
+
+// Whether it takes more than an instruction or two.
+bool IsCostly(const Node& node) {
+  using enum Opcode;
+  constexpr Opcode kCheap[] = {kAdd, kSub, kMul,    kNeg, kAbs,
+                               kMin, kMax, kSelect, kCast};
+  return !IsComparison(node.op) && std::ranges::count(kCheap, node.op) == 0;
+}
 
 class Planner {
  public:
@@ -22,7 +37,6 @@ class Planner {
         users_(schedule.users),
         is_output_(schedule.is_output) {
     group_of_.assign(nodes_.size(), kNowhere);
-    phases_.emplace_back();
     for (int id = 0; id < std::ssize(nodes_); ++id) {
       if (!IsGiven(nodes_[id])) Place(id);
     }
@@ -40,23 +54,22 @@ class Planner {
     std::vector<int> order(drafts_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, [this](int a, int b) { return Precedes(a, b); });
-    std::vector<int> final_index(drafts_.size(), kNowhere);
+    fusion.group_of.assign(nodes_.size(), kNowhere);
     for (const int draft : order) {
       Group& group = drafts_[draft].group;
-      if (group.head == kNowhere ? group.nodes.empty()
-                                 : IsAlias(nodes_[group.head].op))
-        continue;
-      final_index[draft] = static_cast<int>(fusion.groups.size());
-      if (!fusion.groups.empty()) {
-        const Group& last = fusion.groups.back();
-        group.stage = last.stage + !ShareInput(last, group);
+      if (!IsFused(draft)) {
+        if (!IsAlias(nodes_[group.head].op)) Append(std::move(group), fusion);
+      } else if (OnlyCopies(draft)) {
+        for (const int id : group.nodes)
+          Append({.head = id, .guard = group.guard}, fusion);
+      } else {
+        if (SuitsIntegerLoops(group)) group.dtype = DType::kI64;
+        Append(std::move(group), fusion);
       }
-      fusion.groups.push_back(std::move(group));
     }
     for (int id = 0; id < std::ssize(nodes_); ++id) {
       const int draft = group_of_[id];
       fusion.stored.push_back(draft != kNowhere && IsNeededOutside(id, draft));
-      fusion.group_of.push_back(draft == kNowhere ? draft : final_index[draft]);
     }
     fusion.last_reader.assign(nodes_.size(), kNowhere);
     for (size_t id = nodes_.size(); id-- > 0;) {
@@ -79,7 +92,66 @@ class Planner {
     Group group;
     int phase;
     int level;
+    int size = 0;  // its nodes
   };
+
+  // What fused drafts must share to be joined: a phase, a dtype, a guard, and a
+  // domain without leading axes of size 1.
+  using Kind = std::tuple<int, DType, int, std::vector<int64_t>>;
+
+  static Kind KindOf(const Group& group, int phase) {
+    const auto first = std::ranges::find_if(
+        group.domain, [](int64_t size) { return size != 1; });
+    return {phase, group.dtype, group.guard, {first, group.domain.end()}};
+  }
+
+  void Append(Group group, Fusion& fusion) const {
+    const auto index = static_cast<int>(fusion.groups.size());
+    if (group.head != kNowhere) fusion.group_of[group.head] = index;
+    for (const int id : group.folded) fusion.group_of[id] = index;
+    for (const int id : group.nodes) fusion.group_of[id] = index;
+    if (index > 0) {
+      const Group& last = fusion.groups.back();
+      group.stage = last.stage + !ShareInput(last, group);
+    }
+    fusion.groups.push_back(std::move(group));
+  }
+
+  // Then each node is a stage of its own, which moves bytes and needs no code.
+  bool OnlyCopies(int draft) const {
+    return std::ranges::all_of(drafts_[draft].group.nodes, [&](int id) {
+      const int input = nodes_[id].inputs[0];
+      return nodes_[id].op == Opcode::kCast && group_of_[input] != draft &&
+             nodes_[input].op != Opcode::kNumber &&
+             nodes_[input].dtype == nodes_[id].dtype;
+    });
+  }
+
+  // Floats are exact for some nodes on bytes and bools, so that those fuse with
+  // the floats around them. Where there are none, integers are faster.
+  bool SuitsIntegerLoops(const Group& group) const {
+    const auto is_exact = [this](int id) {
+      return nodes_[id].op == Opcode::kNumber || !IsFloating(nodes_[id].dtype);
+    };
+    return std::ssize(group.nodes) <= IntegerStage::kMaxNodes &&
+           std::ranges::all_of(group.nodes, [&](int id) {
+             return is_exact(id) &&
+                    std::ranges::all_of(nodes_[id].inputs, is_exact) &&
+                    SameExtents(nodes_[id].shape, group.domain);
+           });
+  }
+
+  bool HasRoom(int draft, int nodes) const {
+    const bool is_exact = drafts_[draft].group.dtype == DType::kI64;
+    return drafts_[draft].size + nodes <=
+           (is_exact ? IntegerStage::kMaxNodes : kMaxKernelNodes);
+  }
+
+  void Move(int id, int draft) {
+    if (group_of_[id] != kNowhere) --drafts_[group_of_[id]].size;
+    ++drafts_[draft].size;
+    group_of_[id] = draft;
+  }
 
   // The second may read the first's results only at the same points, as it then
   // finds them done.
@@ -127,7 +199,14 @@ class Planner {
     const Shape domain = DomainOf(id);
     if (ComputeTypeOf(nodes_[id], nodes_) != group.dtype ||
         schedule_.guard_of[id] != group.guard ||
-        !BroadcastsTo(domain, group.domain)) {
+        !BroadcastsTo(domain, group.domain) || !HasRoom(draft, 1)) {
+      return false;
+    }
+    // A smaller node is computed again for each row, and unless it has one
+    // value for a row, for each of its vectors.
+    if (!SameExtents(domain, group.domain) &&
+        (group.dtype == DType::kI64 ||
+         (IsCostly(nodes_[id]) && RowLength(domain) != 1))) {
       return false;
     }
     if (IsElementwise(nodes_[id].op)) return IsFused(draft) || IsMatMul(draft);
@@ -150,7 +229,7 @@ class Planner {
 
   int NewDraft(Group group, int phase, int level) {
     drafts_.push_back({std::move(group), phase, level});
-    return phases_[phase].emplace_back(static_cast<int>(drafts_.size()) - 1);
+    return static_cast<int>(drafts_.size()) - 1;
   }
 
   void Place(int id) {
@@ -163,14 +242,13 @@ class Planner {
     } else if (IsAlias(node.op)) {
       const int latest = LatestSource(id);
       if (latest == kNowhere) return;
-      group_of_[id] = static_cast<int>(drafts_.size());
-      drafts_.push_back({own, drafts_[latest].phase, drafts_[latest].level});
-    } else if (IsFusable(node.op) &&
-               ComputeTypeOf(node, nodes_) != DType::kI64) {
-      group_of_[id] = EarliestKernel(id);
+      group_of_[id] =
+          NewDraft(own, drafts_[latest].phase, drafts_[latest].level);
+    } else if (IsElementwise(node.op) ||
+               (IsRowwise(node.op) && IsFloating(node.dtype))) {
+      Move(id, EarliestKernel(id));
     } else {
-      phases_.emplace_back();
-      group_of_[id] = NewDraft(own, static_cast<int>(phases_.size()) - 1, 0);
+      group_of_[id] = last_head_ = NewDraft(own, ++phase_, 0);
       if (!IsProduct(node.op)) return;
       Group& group = drafts_.back().group;
       group.product = id;
@@ -250,31 +328,30 @@ class Planner {
                           &Case::choice);
     // A branch starts after the one before it, whose memory it can then have.
     const int guard = schedule_.guard_of[id];
-    if (guard != 0 && drafts_[phases_.back()[0]].group.guard != guard) {
-      wait_for(drafts_[phases_.back()[0]].group.head);
+    if (guard != 0 && drafts_[last_head_].group.guard != guard) {
+      wait_for(drafts_[last_head_].group.head);
     }
     return latest;
   }
 
   int EarliestKernel(int id) {
     const int latest = LatestSource(id);
-    const DType dtype = ComputeTypeOf(nodes_[id], nodes_);
-    const int guard = schedule_.guard_of[id];
     if (latest != kNowhere && CanEvaluate(latest, id) && CanStore(latest, id)) {
       return latest;
     }
     const int phase = latest == kNowhere ? 0 : drafts_[latest].phase;
-    const Shape domain = DomainOf(id);
-    for (const int draft : phases_[phase]) {
-      const Group& group = drafts_[draft].group;
-      if (IsFused(draft) && (latest == kNowhere || Precedes(latest, draft)) &&
-          group.dtype == dtype && group.guard == guard &&
-          SameExtents(group.domain, domain)) {
+    Group own = {.domain = DomainOf(id),
+                 .dtype = ComputeTypeOf(nodes_[id], nodes_),
+                 .guard = schedule_.guard_of[id]};
+    std::vector<int>& peers = by_kind_[KindOf(own, phase)];
+    for (const int draft :
+         std::span(peers).last(std::min(peers.size(), kMaxCandidates))) {
+      if ((latest == kNowhere || Precedes(latest, draft)) && HasRoom(draft, 1))
         return draft;
-      }
     }
-    return NewDraft({.domain = domain, .dtype = dtype, .guard = guard}, phase,
-                    latest == kNowhere ? 1 : drafts_[latest].level + 1);
+    return peers.emplace_back(
+        NewDraft(std::move(own), phase,
+                 latest == kNowhere ? 1 : drafts_[latest].level + 1));
   }
 
   // The kernel of its first user, leaving out those in `except`.
@@ -312,11 +389,13 @@ class Planner {
     const std::vector<bool> movable = Movable();
     for (int id = static_cast<int>(nodes_.size()) - 1; id >= 0; --id) {
       const int draft = movable[id] ? FirstUse(id) : kNowhere;
-      if (draft == kNowhere || !CanEvaluate(draft, id)) continue;
+      if (draft == kNowhere || draft == group_of_[id] ||
+          !CanEvaluate(draft, id))
+        continue;
       const int head = drafts_[draft].group.head;
       if (std::ranges::count(users_[id], head) == 0 &&
           (CanStore(draft, id) || !IsNeededOutside(id, draft))) {
-        group_of_[id] = draft;
+        Move(id, draft);
       }
     }
   }
@@ -330,27 +409,39 @@ class Planner {
     }
     bool merged = false;
     for (int from = 0; from < std::ssize(drafts_); ++from) {
-      const Group& group = drafts_[from].group;
-      for (const int to : phases_[drafts_[from].phase]) {
-        const Group& other = drafts_[to].group;
-        if (!IsFused(from) || !Precedes(from, to) || members[from].empty() ||
-            members[to].empty() || other.dtype != group.dtype ||
-            other.guard != group.guard || !IsFused(to) ||
-            !SameExtents(other.domain, group.domain) ||
-            std::ranges::any_of(members[from], [&](int id) {
-              const int use = FirstUse(id, from);
-              return use != kNowhere && Precedes(use, to);
-            })) {
-          continue;
-        }
-        for (const int id : std::exchange(members[from], {})) {
-          group_of_[id] = to;
-          members[to].push_back(id);
-        }
-        merged = true;
+      if (!IsFused(from) || members[from].empty()) continue;
+      const int to = LaterPeer(from, members[from]);
+      if (to == kNowhere) continue;
+      for (const int id : std::exchange(members[from], {})) {
+        Move(id, to);
+        members[to].push_back(id);
       }
+      merged = true;
     }
     return merged;
+  }
+
+  // A draft that could take all the members of `from`, or kNowhere.
+  int LaterPeer(int from, const std::vector<int>& members) const {
+    int first_use = kNowhere;
+    for (const int id : members) {
+      const int use = FirstUse(id, from);
+      if (use != kNowhere &&
+          (first_use == kNowhere || Precedes(use, first_use)))
+        first_use = use;
+    }
+    const Draft& own = drafts_[from];
+    const std::vector<int>& peers = by_kind_.at(KindOf(own.group, own.phase));
+    const size_t place = std::ranges::lower_bound(peers, from) - peers.begin();
+    const size_t first = place - std::min(place, kMaxCandidates / 2);
+    for (const int to : std::span(peers).subspan(
+             first, std::min(peers.size() - first, kMaxCandidates))) {
+      if (Precedes(from, to) && drafts_[to].size > 0 && HasRoom(to, own.size) &&
+          (first_use == kNowhere || !Precedes(first_use, to))) {
+        return to;
+      }
+    }
+    return kNowhere;
   }
 
   const Schedule& schedule_;
@@ -359,7 +450,9 @@ class Planner {
   const std::vector<bool>& is_output_;
   std::vector<int> group_of_;  // an index of drafts_
   std::vector<Draft> drafts_;
-  std::vector<std::vector<int>> phases_;  // their drafts
+  std::map<Kind, std::vector<int>> by_kind_;  // the fused drafts
+  int phase_ = 0;
+  int last_head_ = kNowhere;  // the draft that starts that phase
 };
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace jitkern::graph {
 
 // The nodes of one kernel.
 struct Group {
-  int head = kNowhere;  // a node that does not fuse; a fused kernel has none
+  // A node that does not fuse, or a lone copy. A fused kernel has none.
+  int head = kNowhere;
 
   // For a product: the node that GEMM writes. That is the head, or the last of
   // the nodes that its micro-kernel applies: the sum with `bias`, or `bounds`.
@@ -24,7 +25,7 @@ struct Group {
   // that is its epilogue, and after a call its results.
   std::vector<int> nodes = {};
   Shape domain = {};
-  DType dtype = DType::kF32;  // that it computes in
+  DType dtype = DType::kF32;  // that it computes in, as ComputeTypeOf says
   int guard = 0;
   int stage = 0;  // neighbouring products of one input share theirs
 };

@@ -89,28 +89,36 @@ Placed Memory::Borrow(int node, bool while_inputs_are_needed) {
   return value;
 }
 
+void Memory::StartStage(int stage) {
+  stage_ = stage;
+  while (!taken_.empty() && taken_.begin()->first < stage) {
+    const int buffer = taken_.extract(taken_.begin()).mapped();
+    free_[plan_.buffers[buffer].in_place_only].insert(buffer);
+  }
+}
+
 // Prefers a free buffer that has held this type, since that need not grow.
 int Memory::TakeBuffer(const TensorType& type, int last_stage,
                        bool in_place_only) {
-  const auto is_same = [&type](const TensorType& other) {
-    return other.dtype == type.dtype && other.shape == type.shape;
-  };
-  int buffer = kNowhere;
-  bool fits = false;
-  for (int i = 0; i < std::ssize(plan_.buffers) && !fits; ++i) {
-    if (taken_until_[i] >= stage_ ||
-        plan_.buffers[i].in_place_only != in_place_only)
-      continue;
-    buffer = i;
-    fits = std::ranges::any_of(plan_.buffers[i].types, is_same);
-  }
-  if (buffer == kNowhere) {
-    buffer = static_cast<int>(plan_.buffers.size());
+  constexpr int kMaxCandidates = 64;  // so that the time stays linear
+  std::set<int>& free = free_[in_place_only];
+  if (free.empty()) {
+    free.insert(static_cast<int>(plan_.buffers.size()));
     plan_.buffers.push_back({{}, in_place_only});
-    taken_until_.emplace_back();
   }
-  if (!fits) plan_.buffers[buffer].types.push_back(type);
-  taken_until_[buffer] = last_stage;
+  std::set<int>& holders =
+      holders_[{type.dtype, {type.shape.begin(), type.shape.end()}}];
+  int buffer = *free.rbegin();
+  for (int seen = 0; const int candidate : free) {
+    if (++seen > kMaxCandidates) break;
+    if (!holders.contains(candidate)) continue;
+    buffer = candidate;
+    break;
+  }
+  if (holders.insert(buffer).second)
+    plan_.buffers[buffer].types.push_back(type);
+  free.erase(buffer);
+  taken_.emplace(last_stage, buffer);
   return buffer;
 }
 

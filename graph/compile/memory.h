@@ -2,6 +2,9 @@
 #ifndef JITKERN_GRAPH_COMPILE_MEMORY_H_
 #define JITKERN_GRAPH_COMPILE_MEMORY_H_
 
+#include <map>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "graph/compile/constants.h"
@@ -18,7 +21,7 @@ class Memory {
   Sizes& sizes() { return sizes_; }
 
   // Call it for each stage in order. Frees the buffers that no later one reads.
-  void StartStage(int stage) { stage_ = stage; }
+  void StartStage(int stage);
 
   // Of a given node, or of one that this stage or an earlier one stores.
   Placed Place(int node);
@@ -38,7 +41,10 @@ class Memory {
   int stage_ = 0;
   std::vector<Location> locations_;  // by node
   std::vector<int64_t> starts_;      // by part of a concat, along its axis
-  std::vector<int> taken_until_;     // by buffer
+  std::multimap<int, int> taken_;  // buffers, by the last stage that needs them
+  std::set<int> free_[2];          // by WorkspaceBuffer::in_place_only
+  // The buffers that have held each type.
+  std::map<std::pair<DType, std::vector<int64_t>>, std::set<int>> holders_;
 };
 
 }  // namespace jitkern::graph

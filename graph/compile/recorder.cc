@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "graph/compile/loops.h"
 #include "graph/compile/stash.h"
 #include "graph/model/formulas.h"
-#include "graph/model/limits.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
@@ -21,6 +21,8 @@ using ir::Integer;
 // A longer row gains nothing from code for its length, and may have to be
 // shared among threads.
 constexpr int64_t kMaxFixedRowLength = 1 << 14;
+// With more, their blocks would be too small to gain.
+constexpr int kMaxTurnedOperands = 8;
 
 class Recorder {
  public:
@@ -36,7 +38,7 @@ class Recorder {
 
   std::unique_ptr<Kernel> Record(Backend backend) && {
     FindOperands();
-    MergeAxes();
+    ChooseLoops();
     SetExtents();
     for (size_t i = 0; i < loads_.size(); ++i)
       Define(loads_[i], b_.Load(StreamOf(i)));
@@ -89,7 +91,6 @@ class Recorder {
         }
       }
     }
-    if (loads_.size() + stores_.size() > kMaxKernelOperands) RefuseOperands();
     const auto add = [this](int id, const Placed& value) {
       layout_.operands.push_back({value, Label(fusion_.nodes, id)});
     };
@@ -98,11 +99,6 @@ class Recorder {
                                    : memory_.Place(id, group_.domain));
     }
     for (const int id : stores_) add(id, memory_.Place(id, group_.domain));
-  }
-
-  [[noreturn]] static void RefuseOperands() {
-    Fail("a fused kernel has at most ", kMaxKernelOperands, " operands, with ",
-         kMaxKernelStrides, " dynamic strides");
   }
 
   // A product that only its epilogue reads is written to a result of that, if
@@ -126,39 +122,27 @@ class Recorder {
     return place;
   }
 
-  // Neighbouring axes share a loop if every operand runs through them without a
-  // gap. From here on, an operand's strides are those of the loops.
-  void MergeAxes() {
-    std::vector<int> axes;  // the innermost of each loop, from the end
-    std::vector<int64_t>& loops = layout_.loops;
-    const bool keeps_rows = layout_.reduces || is_epilogue();
-    for (int axis = 0; axis < std::max(group_.domain.rank(), 1); ++axis) {
-      const int64_t size = FromEnd(group_.domain, axis);
-      if (size == 1 && !(keeps_rows && axis == 0)) continue;
-      const auto continues = [&](const Operand& operand) {
-        const Shape& strides = operand.value.strides;
-        return FromEnd(strides, axis) ==
-               sizes_.Product(FromEnd(strides, axes.back()), loops.back());
-      };
-      if (axes.size() > keeps_rows &&
-          std::ranges::all_of(layout_.operands, continues)) {
-        loops.back() = sizes_.Product(loops.back(), size);
-      } else {
-        axes.push_back(axis);
-        loops.push_back(size);
-      }
-    }
-    if (loops.size() <= kRowLoop) loops.resize(kRowLoop + 1, 1);
-    for (Operand& operand : layout_.operands) {
-      std::vector<int64_t> strides(loops.size(),
-                                   1);  // a lone point counts as a matrix
-      for (size_t loop = 0; loop < axes.size(); ++loop) {
-        if (loops[loop] != 1)
-          strides[loop] = FromEnd(operand.value.strides, axes[loop]);
-      }
-      operand.value.strides = strides;
-    }
+  // From here on, an operand's strides are those of the loops.
+  void ChooseLoops() {
+    std::vector<Placed*> values;
+    for (Operand& operand : layout_.operands) values.push_back(&operand.value);
+    layout_.loops = MergeAxes(sizes_, group_.domain,
+                              layout_.reduces || is_epilogue(), values);
     layout_.across_rows = PrefersAcrossRows();
+    const auto is_per_row = [](const Placed* value) {
+      return value->strides[kColumnLoop] == 0;
+    };
+    // Only these kernels can take their rows in pieces.
+    if (layout_.reduces || std::any_of(values.end() - std::ssize(stores_),
+                                       values.end(), is_per_row))
+      return;
+    // A product decides the order of its epilogue's rows.
+    if (!is_epilogue()) OrderForTransposing(sizes_, layout_.loops, values);
+    for (Operand& operand : std::span(layout_.operands).first(loads_.size())) {
+      operand.is_turned = layout_.turned_operands < kMaxTurnedOperands &&
+                          IsTransposed(sizes_, layout_.loops, operand.value);
+      layout_.turned_operands += operand.is_turned;
+    }
   }
 
   // Plain reductions of rows whose elements lie apart, such as those along a
@@ -185,8 +169,8 @@ class Recorder {
 
   void SetExtents() {
     const int64_t length = layout_.loops[kColumnLoop];
-    const bool fixed =
-        length > 0 && length <= kMaxFixedRowLength && !is_epilogue();
+    const bool fixed = length > 0 && length <= kMaxFixedRowLength &&
+                       !is_epilogue() && layout_.turned_operands == 0;
     const Integer columns = fixed ? length : ArgumentAt(kColumnsArgument);
     const Integer rows =
         layout_.loops[kRowLoop] == 1 ? 1 : ArgumentAt(kRowsArgument);
@@ -209,7 +193,6 @@ class Recorder {
       std::for_each_n(strides.begin(), std::min(strides.rank(), kBatchLoop + 1),
                       list);
     }
-    if (layout_.strides.size() > kMaxKernelStrides) RefuseOperands();
   }
 
   Integer StrideOf(int64_t stride) {
@@ -228,6 +211,13 @@ class Recorder {
     if (layout_.across_rows) std::swap(stream.row_stride, stream.column_stride);
     if (value.strides.rank() > kBatchLoop)
       stream.batch_stride = StrideOf(value.strides[kBatchLoop]);
+    if (layout_.operands[operand].is_turned) {
+      const ir::Program& program = b_.program();
+      stream.column_stride = 1;
+      stream.row_stride = program.columns;
+      if (program.batches != 1)
+        stream.batch_stride = b_.Product(program.rows, program.columns);
+    }
     if (value.dtype != group_.dtype) stream.type = value.dtype;
     return stream;
   }
@@ -273,7 +263,6 @@ class Recorder {
 
   // A few whole rows, which each batch of a call uses again.
   ir::Stream NewSlot() {
-    if (layout_.operands.size() == kMaxKernelOperands) RefuseOperands();
     const ir::Stream stream = {
         .base = ArgumentAt(layout_.FirstPointer() + layout_.operands.size()),
         .row_stride = b_.program().columns,

@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "graph/compile/callee.h"
+#include "graph/compile/integer_stages.h"
+#include "graph/compile/movement_stages.h"
 #include "graph/compile/recorder.h"
 #include "graph/model/views.h"
 #include "graph/run/attention.h"
 #include "graph/run/indices.h"
-#include "graph/run/integers.h"
 #include "graph/run/recurrent.h"
 #include "graph/run/windows.h"
 #include "helper/ops/gemm/checks.h"
@@ -22,8 +23,11 @@ using internal::GemmEngine;
 
 std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
   const Group& group = fusion_.groups[first];
-  if (group.head == kNowhere)
+  if (group.head == kNowhere) {
+    if (group.dtype == DType::kI64)
+      return MakeIntegerStage(fusion_, group, memory_);
     return RecordKernel(fusion_, first, memory_, backend_);
+  }
   switch (node(group.head).op) {
     case Opcode::kMatMul:
     case Opcode::kIntegerMatMul: {
@@ -44,13 +48,20 @@ std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
       return MakeCall(group);
     case Opcode::kChoose:
       return MakeChoose(group.head);
+    case Opcode::kCast:
+      return MakeCopy(fusion_, group.head, memory_);
     case Opcode::kGather:
-      return MakeGather(group.head);
+    case Opcode::kGatherElements:
+    case Opcode::kGatherND:
+      return MakeGather(fusion_, group.head,
+                        PackedOf(node(group.head).inputs[0], false), memory_);
+    case Opcode::kTrilu:
+      return MakeTriangle(fusion_, group.head, memory_);
     case Opcode::kRange:
     case Opcode::kSizes:
       return MakeSizes(group.head);
     default:
-      return MakeIntegers(group.head);
+      return MakeIntegerReduction(fusion_, group.head, memory_);
   }
 }
 
@@ -137,45 +148,6 @@ std::unique_ptr<Stage> StageMaker::MakeRecurrent(const Group& group) {
     if (ids[i] != kNowhere) stage->inputs[i] = memory_.Place(ids[i]);
   }
   for (const int id : group.nodes) stage->outputs.push_back(memory_.Place(id));
-  return stage;
-}
-
-std::unique_ptr<Stage> StageMaker::MakeGather(int id) {
-  const int table = node(id).inputs[0];
-  auto stage = std::make_unique<GatherStage>();
-  stage->label = Label(fusion_.nodes, table);
-  stage->axis = node(id).code;
-  if (const PackedWeights* packed = PackedOf(table, false);
-      packed && stage->axis == 0) {
-    stage->packed = *packed;
-    stage->table = {
-        .location = {}, .shape = node(table).shape, .strides = {0, 0}};
-  } else {
-    stage->table = memory_.Place(table);
-  }
-  stage->indices = memory_.Place(node(id).inputs[1]);
-  stage->out = memory_.Place(id);
-  return stage;
-}
-
-std::unique_ptr<Stage> StageMaker::MakeIntegers(int id) {
-  const Node& own = node(id);
-  auto stage = std::make_unique<IntegerStage>();
-  stage->op = own.op;
-  stage->domain = IsReduction(own.op) ? node(own.inputs[0]).shape : own.shape;
-  for (const int input : own.inputs) {
-    if (node(input).op != Opcode::kNumber) {
-      stage->inputs.push_back(
-          {memory_.Place(input, stage->domain), std::nullopt});
-      continue;
-    }
-    const bool is_condition =
-        own.op == Opcode::kSelect && stage->inputs.empty();
-    stage->inputs.push_back(
-        {{.location = {}, .dtype = is_condition ? DType::kF64 : own.dtype},
-         node(input).number});
-  }
-  stage->out = memory_.Place(id, stage->domain);
   return stage;
 }
 

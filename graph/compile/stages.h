@@ -41,8 +41,6 @@ class StageMaker {
   std::unique_ptr<Stage> MakeConv(int index);
   std::unique_ptr<Stage> MakePool(int id);
   std::unique_ptr<Stage> MakeRecurrent(const Group& group);
-  std::unique_ptr<Stage> MakeGather(int id);
-  std::unique_ptr<Stage> MakeIntegers(int id);
   std::unique_ptr<Stage> MakeSizes(int id);
   Product MakeProduct(int index);
   // Records the kernel that follows a product, if there is one. Gives where the

@@ -10,8 +10,7 @@ constexpr int kMaxNameBytes = 255;
 constexpr int kMaxNodes = 65536;
 
 // Run keeps lists of these on its stack.
-constexpr int kMaxKernelOperands = 1024;
-constexpr int kMaxKernelStrides = 128;
+constexpr int kMaxKernelNodes = 128;  // more go to another kernel
 constexpr int kMaxCallOperands = 32;
 constexpr int kMaxExpressions = 1536;
 

@@ -29,6 +29,7 @@ enum class OpClass : uint8_t {
   X(kAdd, "add", kElementwise)                                          \
   X(kSub, "sub", kElementwise)                                          \
   X(kMul, "mul", kElementwise)                                          \
+  /* of integers, with a `code` that may be kCheckedDivision */         \
   X(kDiv, "div", kElementwise)                                          \
   X(kNeg, "neg", kElementwise)                                          \
   X(kAbs, "abs", kElementwise)                                          \
@@ -73,6 +74,12 @@ enum class OpClass : uint8_t {
   X(kRange, "range", kUnfused)                                          \
   /* (table, indices), along the axis `code` */                         \
   X(kGather, "gather", kUnfused)                                        \
+  /* likewise, with an index for each element of the result */          \
+  X(kGatherElements, "gather_elements", kUnfused)                       \
+  /* (table, indices), whose rows each index its first axes */          \
+  X(kGatherND, "gather_nd", kUnfused)                                   \
+  /* (x, diagonal); `code` is 1 for the upper triangle */               \
+  X(kTrilu, "trilu", kUnfused)                                          \
   /* (a, b), as ProductOptions say */                                   \
   X(kMatMul, "matmul", kUnfused)                                        \
   /* (a, b, a's zero points, b's zero points) */                        \
@@ -96,6 +103,9 @@ enum class Opcode : uint8_t {
   JITKERN_GRAPH_OPCODES(JITKERN_ENUMERATOR)
 #undef JITKERN_ENUMERATOR
 };
+
+// A quotient that does not exist is then an error at Run.
+constexpr int kCheckedDivision = 1;
 
 // In ONNX's order.
 enum RecurrentInput : uint8_t {

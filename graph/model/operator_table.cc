@@ -11,6 +11,7 @@
 #include "graph/operators/reductions.h"
 #include "graph/operators/windows.h"
 #include "helper/catalog/name.h"
+#include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {
 namespace {
@@ -25,6 +26,17 @@ Results Plain(const Arguments& a) {
 Results Swapped(const Arguments& a) {
   return {
       AddFusable(a.model(), a.use().row->op, {a.inputs()[1], a.inputs()[0]})};
+}
+
+Results Divide(const Arguments& a) {
+  const int x = a.inputs()[0];
+  const int y = a.inputs()[1];
+  const Model& model = a.model();
+  const bool checks = a.Flag("checked") && !(IsFloating(model[x].dtype) &&
+                                             IsFloating(model[y].dtype));
+  return {AddFusable(
+      a.model(),
+      {.op = kDiv, .inputs = {x, y}, .code = checks ? kCheckedDivision : 0})};
 }
 
 Results Clip(const Arguments& a) {
@@ -49,7 +61,7 @@ constexpr OperatorRow kRows[] = {
   {"add", "x, y", "", "x + y.", Plain, kAdd, "+"},
   {"sub", "x, y", "", "x - y.", Plain, kSub, "-"},
   {"mul", "x, y", "", "x * y.", Plain, kMul, "*"},
-  {"div", "x, y", "", "x / y. Integers round towards 0, and give 0 where y is 0.", Plain, kDiv, "/"},
+  {"div", "x, y", "checked", "x / y. Integers round towards 0. Where y is 0 they give 0 or, if checked, an error.", Divide, kDiv, "/"},
   {"less", "x, y", "", "1 where x < y, and else 0.", Plain, kLess, "<"},
   {"less_equal", "x, y", "", "1 where x <= y, and else 0.", Plain, kLessEqual, "<="},
   {"greater", "x, y", "", "1 where x > y, and else 0.", Swapped, kLess, ">"},
@@ -96,6 +108,9 @@ constexpr OperatorRow kRows[] = {
   {"split", "x", "sizes, axis, num_outputs", "Parts of an axis, by default the first: a list of their sizes, or their number.", AddSplit},
   {"concat", "parts...", "axis", "The parts joined along an axis, by default the last.", AddConcat},
   {"gather", "table, indices", "axis", "The table's entries at these indices of an axis, by default the first.", AddGather},
+  {"gather_elements", "table, indices", "axis", "For each index, the table's element at its place, but at that index of an axis, by default the first.", AddGatherElements},
+  {"gather_nd", "table, indices", "", "For each row of indices, the table's entry at those indices of its first axes.", AddGatherND},
+  {"trilu", "x, diagonal?", "upper", "The upper or else the lower triangle of each matrix, and zeros. The diagonal counts upwards from the main one.", AddTrilu},
   {"shape", "x", "axis", "The sizes of x as i64, or that of one axis.", AddShape},
   {"range", "", "start, stop, step", "The i64 from start up to stop, which may be dynamic sizes.", AddRange},
   {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", AddSwitch},

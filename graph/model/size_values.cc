@@ -81,6 +81,8 @@ std::optional<int64_t> Evaluate(Sizes& sizes, const Node& node,
     case Opcode::kMul:
       return sizes.Product(a, b);
     case Opcode::kDiv:
+      if (node.code == kCheckedDivision && IsEqual(sizes, b, 0) != 0)
+        return std::nullopt;
       return sizes.Quotient(a, b);
     case Opcode::kNeg:
       return sizes.Difference(0, a);

@@ -7,6 +7,9 @@
 namespace jitkern::graph {
 
 Results AddGather(const Arguments& a);
+Results AddGatherElements(const Arguments& a);
+Results AddGatherND(const Arguments& a);
+Results AddTrilu(const Arguments& a);
 
 }  // namespace jitkern::graph
 

@@ -1,66 +1,32 @@
 #include "graph/run/indices.h"
 
-#include <algorithm>
-#include <cstring>
-#include <functional>
-
-#include "graph/run/integers.h"
-#include "graph/run/tasks.h"
+#include "jit/base/narrow_float.h"
 #include "jit/base/status.h"
 
 namespace jitkern::graph {
 
-void GatherStage::Run(const Frame& frame, const Executor& executor) const {
-  const Shape shape = frame.Sizes(table.shape);
-  const int64_t length = shape[axis];
-  const int64_t count = frame.Sizes(indices.shape).elements();
-  const void* places = frame.Address(indices);
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t index = IntegerAt(places, indices.dtype, i);
-    if (index >= -length && index < length) continue;
-    throw CodedError(
-        StatusCode::kOutOfRange,
-        Concat("gather: index ", index, ", at place ", i, ", is outside the ",
-               length, " entries of ", label));
-  }
-  const int64_t elements = frame.Sizes(out.shape).elements();
-  if (elements == 0) return;
-  const int64_t entry = Shape(shape.begin() + axis + 1, shape.end()).elements();
-  const int64_t entries = elements / entry;
-  const int64_t stride = frame.Size(table.strides[axis]);
-  const int64_t bytes = ElementBytes(out.dtype);
-  const int tasks = TaskCount(static_cast<double>(elements) * (packed ? 16 : 2),
-                              executor.threads());
-  const auto run = [&](int task) {
-    const int64_t end = PartStart(entries, tasks, task + 1);
-    for (int64_t i = PartStart(entries, tasks, task); i < end;) {
-      const int64_t first = i / count * count;
-      const auto* from =
-          packed ? nullptr
-                 : frame.Address<char>(table,
-                                       frame.OffsetOf(table, axis, i / count));
-      for (auto* to = frame.Address<char>(out, i * entry);
-           i < std::min(end, first + count); ++i, to += entry * bytes) {
-        int64_t index = IntegerAt(places, indices.dtype, i - first);
-        if (index < 0) index += length;
-        if (packed) {
-          packed->ReadRow(index, reinterpret_cast<float*>(to));
-        } else {
-          std::memcpy(to, from + index * stride * bytes, entry * bytes);
-        }
-      }
-    }
-  };
-  executor.Run(tasks, std::cref(run));
+int64_t IntegerAt(const void* array, DType type, int64_t index) {
+  if (type == DType::kI64) return static_cast<const int64_t*>(array)[index];
+  return static_cast<int64_t>(ElementAt(array, type, index));
 }
 
 void SizesStage::Run(const Frame& frame, const Executor& /*executor*/) const {
-  void* to = frame.Address(out);
   const int64_t count = frame.Sizes(out.shape).elements();
+  auto* const integers = frame.Address<int64_t>(out);
+  if (is_range) {
+    const int64_t step = frame.Size(values[1]);
+    int64_t value = frame.Size(values[0]);
+    for (int64_t i = 0; i < count; ++i, value += step) integers[i] = value;
+    return;
+  }
   for (int64_t i = 0; i < count; ++i) {
-    SetInteger(is_range ? frame.Size(values[0]) + i * frame.Size(values[1])
-                        : frame.Size(values[i]),
-               to, out.dtype, i);
+    const int64_t value = frame.Size(values[i]);
+    if (out.dtype == DType::kI64) {
+      integers[i] = value;
+    } else {
+      NarrowElement(static_cast<double>(value), frame.Address(out), out.dtype,
+                    i);
+    }
   }
 }
 

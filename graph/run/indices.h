@@ -1,28 +1,17 @@
-// The stages that read or write indices: gather, range, sizes and choices.
+// The stages that read or write indices: range, sizes and choices.
 #ifndef JITKERN_GRAPH_RUN_INDICES_H_
 #define JITKERN_GRAPH_RUN_INDICES_H_
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "graph/run/stage.h"
-#include "jitkern/gemm.h"
 
 namespace jitkern::graph {
 
-struct GatherStage final : Stage {
-  // Checks every index before it writes.
-  void Run(const Frame& frame, const Executor& executor) const override;
-  std::string Heading() const override { return "gather"; }
-
-  std::string label;  // of the table
-  Placed table;       // dense after `axis`; without a location if it is packed
-  std::optional<PackedWeights> packed;
-  int axis = 0;
-  Placed indices;  // dense
-  Placed out;
-};
+// Element `index` of an array of integers or bools.
+int64_t IntegerAt(const void* array, DType type, int64_t index);
 
 // Writes `values`; or, as a range, the first of them in steps of the second.
 struct SizesStage final : Stage {

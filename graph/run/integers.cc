@@ -1,236 +1,155 @@
 #include "graph/run/integers.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
-#include <cmath>
 #include <functional>
-#include <limits>
 
-#include "graph/run/tasks.h"
-#include "jit/base/narrow_float.h"
+#include "graph/run/blocks.h"
+#include "helper/ops/copy.h"
+#include "jit/base/status.h"
 
 namespace jitkern::graph {
 namespace {
 
-// A float passes through as the bits of a double.
-using Word = int64_t;
-constexpr int64_t kRun = 128;
+constexpr int64_t kScratchBytes = 32 << 10;
 
-template <class Visit>
-void WithType(DType type, Visit visit) {
-  switch (type) {
-    case DType::kI64:
-      return visit(int64_t());
-    case DType::kI32:
-      return visit(int32_t());
-    case DType::kI8:
-      return visit(int8_t());
-    default:
-      return visit(uint8_t());
+// As many as leave room for all values. A power of two keeps those aligned.
+int64_t BlockPoints(const IntegerStage& stage) {
+  uint64_t bytes = 0;
+  for (const IntegerStage::Value& value : stage.values)
+    bytes += ElementBytes(value.dtype);
+  return static_cast<int64_t>(std::bit_floor(kScratchBytes / bytes));
+}
+
+bool IsDense(const Extents& counts, const Extents& strides, DType dtype) {
+  const Extents dense = DenseByteStrides(counts, dtype);
+  for (int loop = 0; loop <= kBatchLoop; ++loop) {
+    if (counts[loop] > 1 && strides[loop] != dense[loop]) return false;
   }
+  return true;
 }
 
-void Load(const void* from, DType type, int64_t stride, int64_t count,
-          Word* to) {
-  if (IsFloating(type)) {
-    for (int64_t i = 0; i < count; ++i)
-      to[i] = std::bit_cast<Word>(ElementAt(from, type, i * stride));
-    return;
-  }
-  WithType(type, [&]<class T>(T) {
-    for (int64_t i = 0; i < count; ++i)
-      to[i] = static_cast<const T*>(from)[i * stride];
-  });
-}
-
-void Store(const Word* from, int64_t count, void* to, DType type,
-           int64_t stride) {
-  if (IsFloating(type)) {
-    for (int64_t i = 0; i < count; ++i)
-      NarrowElement(std::bit_cast<double>(from[i]), to, type, i * stride);
-    return;
-  }
-  const bool is_bool = type == DType::kBool;
-  WithType(type, [&]<class T>(T) {
-    for (int64_t i = 0; i < count; ++i) {
-      static_cast<T*>(to)[i * stride] =
-          static_cast<T>(is_bool ? from[i] != 0 : from[i]);
-    }
-  });
-}
-
-// What does not fit gives the lowest integer, as the processor's conversion
-// does.
-Word Truncated(double value) {
-  return std::abs(value) < 0x1p63 ? static_cast<Word>(value) : INT64_MIN;
-}
-
-Word Power(uint64_t base, Word exponent) {
-  if (exponent < 0 && base + 1 > 2) return 0;
-  uint64_t result = 1;
-  for (auto bits = static_cast<uint64_t>(exponent); bits != 0;
-       bits /= 2, base *= base) {
-    if (bits % 2 == 1) result *= base;
-  }
-  return static_cast<Word>(result);
-}
-
-// x = op(x, y), for `count` of each.
-void Combine(Opcode op, Word* x, const Word* y, int64_t count) {
-  const auto each = [&](auto function) {
-    for (int64_t i = 0; i < count; ++i)
-      x[i] = static_cast<Word>(function(x[i], y[i]));
-  };
-  switch (op) {
-    case Opcode::kAdd:
-    case Opcode::kRowSum:
-    case Opcode::kRowMean:
-      return each(std::plus<uint64_t>());
-    case Opcode::kSub:
-      return each(std::minus<uint64_t>());
-    case Opcode::kMul:
-      return each(std::multiplies<uint64_t>());
-    case Opcode::kDiv:
-      return each([](Word a, Word b) -> uint64_t {
-        return b == 0 ? 0 : b == -1 ? -static_cast<uint64_t>(a) : a / b;
-      });
-    case Opcode::kNeg:
-      return each([](uint64_t a, Word) { return -a; });
-    case Opcode::kAbs:
-      return each([](Word a, Word) -> uint64_t {
-        return a < 0 ? -static_cast<uint64_t>(a) : a;
-      });
-    case Opcode::kMin:
-    case Opcode::kRowMin:
-      return each([](Word a, Word b) { return std::min(a, b); });
-    case Opcode::kMax:
-    case Opcode::kRowMax:
-      return each([](Word a, Word b) { return std::max(a, b); });
-    case Opcode::kPow:
-      return each(Power);
-    case Opcode::kLess:
-      return each(std::less());
-    case Opcode::kLessEqual:
-      return each(std::less_equal());
-    case Opcode::kEqual:
-      return each(std::equal_to());
-    default:
-      return each(std::not_equal_to());
-  }
-}
-
-// What a reduction of no elements gives.
-Word Identity(Opcode op, DType type) {
-  Word identity = 0;
-  WithType(type, [&]<class T>(T) {
-    if (op == Opcode::kRowMax) identity = std::numeric_limits<T>::min();
-    if (op == Opcode::kRowMin) identity = std::numeric_limits<T>::max();
-  });
-  return identity;
-}
-
-class Row {
+// One task. An operand is used where it lies if its block has no gaps, and is
+// otherwise copied to or from its room in the scratch.
+class Evaluator {
  public:
-  Row(const IntegerStage& stage, const Frame& frame, int64_t index)
-      : stage_(stage), frame_(frame), index_(index) {}
-
-  void Map(int64_t first, int64_t count) {
-    Word x[kRun];
-    Word y[kRun];
-    Read(0, first, count, x);
-    const bool from_float = IsFloating(stage_.inputs[0].value.dtype);
-    if (stage_.op == Opcode::kSelect) {
-      Word z[kRun];
-      Read(1, first, count, y);
-      Read(2, first, count, z);
-      // The sign of a float's zero does not count.
-      for (int64_t i = 0; i < count; ++i)
-        x[i] = x[i] << from_float != 0 ? y[i] : z[i];
-    } else if (stage_.op != Opcode::kCast) {
-      Read(stage_.inputs.size() - 1, first, count, y);
-      Combine(stage_.op, x, y, count);
-    } else if (from_float != IsFloating(stage_.out.dtype)) {
-      for (int64_t i = 0; i < count; ++i) {
-        x[i] = from_float ? Truncated(std::bit_cast<double>(x[i]))
-                          : std::bit_cast<Word>(static_cast<double>(x[i]));
-      }
+  Evaluator(const IntegerStage& stage, const Frame& frame, int64_t points)
+      : stage_(stage), frame_(frame) {
+    std::byte* room = scratch_;
+    for (size_t i = 0; i < stage.values.size(); ++i) {
+      slots_[i] = {.room = room, .data = room, .source = nullptr, .counts = {}};
+      room += points * ElementBytes(stage.values[i].dtype);
     }
-    Store(x, count, Address(stage_.out, first), stage_.out.dtype,
-          Stride(stage_.out));
   }
 
-  void Reduce(int64_t length) {
-    Word totals[kRun];
-    Word terms[kRun];
-    const int64_t lanes = std::clamp<int64_t>(length, 1, kRun);
-    std::fill_n(totals, lanes, Identity(stage_.op, stage_.out.dtype));
-    for (int64_t first = 0; first < length; first += kRun) {
-      Read(0, first, std::min(kRun, length - first), terms);
-      Combine(stage_.op, totals, terms, std::min(kRun, length - first));
+  uint8_t faults() const { return faults_; }
+
+  void Run(const Blocks& block) {
+    const Extents& counts = block.counts();
+    for (size_t i = 0; i < stage_.values.size(); ++i)
+      Load(stage_.values[i], block, slots_[i]);
+    // An output may be an input, so only the last step writes to one.
+    const bool writes_directly = PointLastStepAtItsOutput(block);
+    for (const auto& [loop, inputs, result] : stage_.steps) {
+      loop(slots_[inputs[0]].data, slots_[inputs[1]].data,
+           slots_[inputs[2]].data,
+           result == kNowhere ? static_cast<void*>(&faults_)
+                              : slots_[result].data,
+           counts[kColumnLoop] * counts[kRowLoop] * counts[kBatchLoop]);
     }
-    for (int64_t i = 1; i < lanes; ++i)
-      Combine(stage_.op, totals, totals + i, 1);
-    if (stage_.op == Opcode::kRowMean)
-      Combine(Opcode::kDiv, totals, &length, 1);
-    Store(totals, 1, Address(stage_.out, 0), stage_.out.dtype, 0);
+    for (size_t i = 0; i + writes_directly < stage_.stores.size(); ++i) {
+      const auto [value, operand] = stage_.stores[i];
+      const Placed& to = stage_.operands[operand];
+      internal::Copy(CopyOf(counts, to.dtype, slots_[value].data,
+                            DenseByteStrides(counts, to.dtype),
+                            block.Address(to), ByteStrides(frame_, to)));
+    }
   }
 
  private:
-  int64_t Stride(const Placed& value) const {
-    return frame_.Size(RowLength(value.strides));
-  }
-  void* Address(const Placed& value, int64_t column) const {
-    return frame_.Address(
-        value, frame_.OffsetOf(value, value.shape.rank() - 1, index_) +
-                   column * Stride(value));
+  struct Slot {
+    std::byte* room;
+    std::byte* data;
+    // What `room` holds a copy of.
+    const std::byte* source;
+    Extents counts;
+  };
+
+  void Load(const IntegerStage::Value& value, const Blocks& block,
+            Slot& slot) const {
+    const Extents& counts = block.counts();
+    const std::byte* source = reinterpret_cast<const std::byte*>(&value.bits);
+    Extents strides = {};
+    if (value.operand != kNowhere) {
+      const Placed& from = stage_.operands[value.operand];
+      strides = ByteStrides(frame_, from);
+      source = slot.data = block.Address(from);
+      if (IsDense(counts, strides, value.dtype)) return;
+      slot.data = slot.room;
+    } else if (!value.is_number) {
+      return;
+    }
+    if (slot.source == source && slot.counts == counts) return;
+    slot.source = source;
+    slot.counts = counts;
+    internal::Copy(CopyOf(counts, value.dtype, source, strides, slot.room,
+                          DenseByteStrides(counts, value.dtype)));
   }
 
-  void Read(size_t input, int64_t first, int64_t count, Word* to) const {
-    const auto& [value, number] = stage_.inputs[input];
-    if (!number)
-      return Load(Address(value, first), value.dtype, Stride(value), count, to);
-    std::fill_n(to, count,
-                IsFloating(value.dtype) ? std::bit_cast<Word>(*number)
-                                        : Truncated(*number));
+  bool PointLastStepAtItsOutput(const Blocks& block) {
+    const auto [value, operand] = stage_.stores.back();
+    if (stage_.steps.back().result != value) return false;
+    const Placed& to = stage_.operands[operand];
+    const bool is_dense =
+        IsDense(block.counts(), ByteStrides(frame_, to), to.dtype);
+    slots_[value].data = is_dense ? block.Address(to) : slots_[value].room;
+    return is_dense;
   }
 
   const IntegerStage& stage_;
   const Frame& frame_;
-  const int64_t index_;
+  uint8_t faults_ = 0;
+  Slot slots_[IntegerStage::kMaxValues];
+  alignas(kWorkspaceAlignment) std::byte scratch_[kScratchBytes];
 };
 
 }  // namespace
 
-int64_t IntegerAt(const void* array, DType type, int64_t index) {
-  int64_t value = 0;
-  WithType(type,
-           [&]<class T>(T) { value = static_cast<const T*>(array)[index]; });
-  return value;
-}
-
-void SetInteger(int64_t value, void* array, DType type, int64_t index) {
-  Store(&value, 1, static_cast<char*>(array) + index * ElementBytes(type), type,
-        0);
-}
-
 void IntegerStage::Run(const Frame& frame, const Executor& executor) const {
-  constexpr double kElementCost = 32;
-  const Shape shape = frame.Sizes(domain);
-  const int64_t length = RowLength(shape);
-  const int64_t runs = IsReduction(op) ? 1 : CeilDiv(length, kRun);
-  const int64_t items = Leading(shape, 1).elements() * runs;
-  const int tasks = TaskCount(
-      static_cast<double>(shape.elements()) * kElementCost, executor.threads());
-  const auto run = [&](int task) {
-    const int64_t end = PartStart(items, tasks, task + 1);
-    for (int64_t item = PartStart(items, tasks, task); item < end; ++item) {
-      Row row(*this, frame, item / runs);
-      const int64_t first = item % runs * kRun;
-      IsReduction(op) ? row.Reduce(length)
-                      : row.Map(first, std::min(kRun, length - first));
+  const int64_t points = BlockPoints(*this);
+  std::atomic<uint8_t> faults = 0;
+  const auto task = [&](Blocks& blocks) {
+    Evaluator evaluator(*this, frame, points);
+    while (blocks.Next()) evaluator.Run(blocks);
+    faults |= evaluator.faults();
+  };
+  Blocks::Split(frame, loops, {points, transposes},
+                static_cast<double>(values.size()), executor, std::cref(task));
+  if (faults == 0) return;
+  throw CodedError(StatusCode::kOutOfRange,
+                   (faults & kDivisionByZero) != 0
+                       ? "div: integer division by zero"
+                       : "div: the lowest integer, divided by -1, overflows");
+}
+
+void IntegerReductionStage::Run(const Frame& frame,
+                                const Executor& executor) const {
+  constexpr int64_t kBlockLines = 1024;
+  constexpr double kElementCost = 4;
+  const int64_t terms = frame.Size(length);
+  const Extents from_strides = ByteStrides(frame, from);
+  const Extents to_strides = ByteStrides(frame, to);
+  const auto task = [&](Blocks& blocks) {
+    while (blocks.Next()) {
+      reduce({CopyOf(blocks.counts(), to.dtype, blocks.Address(from),
+                     from_strides, blocks.Address(to), to_strides),
+              terms, frame.Size(stride) * ElementBytes(from.dtype)});
     }
   };
-  executor.Run(tasks, std::cref(run));
+  Blocks::Split(frame, loops, {kBlockLines},
+                kElementCost * static_cast<double>(terms), executor,
+                std::cref(task));
 }
 
 }  // namespace jitkern::graph

@@ -1,35 +1,63 @@
-// Exact arithmetic on integers, which the floats of a fused kernel cannot give.
-// Sums and products wrap.
+// The stages of exact arithmetic on integers, which the floats of a generated
+// kernel cannot give. Their operands have a stride for each loop.
 #ifndef JITKERN_GRAPH_RUN_INTEGERS_H_
 #define JITKERN_GRAPH_RUN_INTEGERS_H_
 
+#include <array>
 #include <cstdint>
-#include <optional>
+#include <string>
 #include <vector>
 
-#include "graph/model/opcode.h"
 #include "graph/run/stage.h"
+#include "jit/integers/loops.h"
 
 namespace jitkern::graph {
 
-// Element `index` of an array of integers or bools.
-int64_t IntegerAt(const void* array, DType type, int64_t index);
-void SetInteger(int64_t value, void* array, DType type, int64_t index);
-
-// One elementwise node, or one reduction along the rows.
+// Elementwise nodes. Each step runs over one block of points after the other,
+// and what is between the steps stays in L1.
 struct IntegerStage final : Stage {
-  struct Input {
-    Placed value;                  // broadcast to the domain
-    std::optional<double> number;  // in its place
+  static constexpr int kMaxNodes = 16;
+  // A node has three inputs and a result, and each may be converted twice.
+  static constexpr int kMaxValues = 12 * kMaxNodes;
+
+  struct Value {
+    DType dtype;
+    int operand = kNowhere;  // that it is loaded from
+    bool is_number = false;
+    int64_t bits = 0;  // of a number, which is their first bytes
+  };
+  struct Step {
+    MapLoop loop;
+    std::array<int, 3> inputs;
+    int result;  // kNowhere for a check, which gives DivisionFaults
+  };
+  struct Store {
+    int value;
+    int operand;
   };
 
   void Run(const Frame& frame, const Executor& executor) const override;
   std::string Heading() const override { return "integers"; }
 
-  Opcode op = Opcode::kCast;
-  Shape domain;
-  std::vector<Input> inputs;
-  Placed out;  // likewise
+  std::vector<int64_t> loops;
+  bool transposes = false;
+  std::vector<Placed> operands;
+  std::vector<Value> values;
+  std::vector<Step> steps;
+  std::vector<Store> stores;
+};
+
+// One line of `from` for each point.
+struct IntegerReductionStage final : Stage {
+  void Run(const Frame& frame, const Executor& executor) const override;
+  std::string Heading() const override { return "integers"; }
+
+  ReductionLoop reduce = nullptr;
+  std::vector<int64_t> loops;
+  int64_t length = 0;
+  int64_t stride = 0;
+  Placed from;
+  Placed to;
 };
 
 }  // namespace jitkern::graph

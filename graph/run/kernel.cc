@@ -1,13 +1,15 @@
 #include "graph/run/kernel.h"
 
+#include <alloca.h>
+
 #include <algorithm>
 #include <bit>
 #include <climits>
 #include <utility>
 
 #include "gen/generate.h"
-#include "graph/model/limits.h"
 #include "graph/run/tasks.h"
+#include "helper/ops/copy.h"
 #include "helper/runtime/code_loader.h"
 #include "jit/base/arithmetic.h"
 #include "jit/base/error.h"
@@ -22,11 +24,22 @@ constexpr int64_t kLongRow = 8192;
 // The elements that a scratch slot aims for, so that it stays in L1.
 constexpr int64_t kSlotElements = 2048;
 constexpr int64_t kColumnsPerUnit = 64;
+// For the blocks of all turned operands, which stay in L1.
+constexpr int64_t kTurnedBytes = 16 << 10;
 
 }  // namespace
 
 // The loops of one call.
 struct Kernel::Job {
+  using Indices = std::array<int64_t, kMaxLoops>;
+
+  // What one task passes to the code.
+  struct Call {
+    const void* code;  // null for the interpreter
+    std::byte* scratch;
+    int64_t* arguments;
+  };
+
   Job(const Kernel& kernel, const Frame& frame)
       : kernel(kernel),
         frame(frame),
@@ -51,7 +64,7 @@ struct Kernel::Job {
   void SizeSlots() {
     const int64_t columns = counts[kColumnLoop];
     if (columns <= 0 || all_rows <= 0) return;
-    if (columns > INT64_MAX / 64 / kMaxKernelOperands) {
+    if (columns > INT64_MAX / 256 / kernel.layout_.scratch_slots) {
       Fail("rows of ", columns, " elements make the workspace too large");
     }
     if (!HasLongRows()) {
@@ -76,24 +89,18 @@ struct Kernel::Job {
   }
 
   void Run(const Region& region, int task = 0) const {
-    std::byte* const scratch = frame.scratch.data() + task * TaskBytes();
     const Layout& layout = kernel.layout_;
-    int64_t
-        arguments[kStrideArguments + kMaxKernelStrides + kMaxKernelOperands];
-    arguments[kColumnsArgument] = region.columns;
+    Call call = {.code = Code(),
+                 .scratch = frame.scratch.data() + task * TaskBytes(),
+                 .arguments = static_cast<int64_t*>(
+                     alloca((layout.FirstPointer() + layout.operands.size()) *
+                            sizeof(int64_t)))};
     for (size_t i = 0; i < layout.strides.size(); ++i) {
-      arguments[kStrideArguments + i] = frame.Size(layout.strides[i]);
-    }
-    const void* code = kernel.code_.get();
-    if (kernel.unstretched_code_ != nullptr &&
-        std::ranges::all_of(layout.stretchable_strides, [this](int64_t stride) {
-          return frame.Size(stride) == 1;
-        })) {
-      code = kernel.unstretched_code_.get();
+      call.arguments[kStrideArguments + i] = frame.Size(layout.strides[i]);
     }
     const int64_t end = region.row + region.rows;
     for (int64_t row = region.row; row < end;) {
-      int64_t indices[kMaxLoops] = {region.column};
+      Indices indices = {region.column};
       int loop = kRowLoop;
       for (int64_t rest = row; rest > 0; rest /= counts[loop++]) {
         indices[loop] = rest % counts[loop];
@@ -105,25 +112,97 @@ struct Kernel::Job {
               ? std::min((end - row) / rows,
                          counts[kBatchLoop] - indices[kBatchLoop])
               : 1;
-      arguments[kRowsArgument] = rows;
-      arguments[kBatchesArgument] = batches;
-      SetPointers(row == 0 && region.column == 0 ? nullptr : indices, scratch,
-                  arguments + layout.FirstPointer());
-      if (code == nullptr) {
-        kernel.Interpret(arguments,
-                         scratch + SlotOffset(kernel.layout_.scratch_slots));
+      if (layout.turned_operands > 0) {
+        RunInBlocks(call, indices, {region.columns, rows, batches});
       } else {
-        reinterpret_cast<void (*)(const int64_t*)>(const_cast<void*>(code))(
-            arguments);
+        SetPointers(row == 0 && region.column == 0 ? nullptr : indices.data(),
+                    call.scratch, call.arguments + layout.FirstPointer());
+        Enter(call, {region.columns, rows, batches});
       }
       row += batches * rows;
     }
   }
 
+  const void* Code() const {
+    const auto is_one = [this](int64_t stride) {
+      return frame.Size(stride) == 1;
+    };
+    if (kernel.unstretched_code_ != nullptr &&
+        std::ranges::all_of(kernel.layout_.stretchable_strides, is_one)) {
+      return kernel.unstretched_code_.get();
+    }
+    return kernel.code_.get();
+  }
+
+  // The pointers are set.
+  void Enter(const Call& call, const Extents& extents) const {
+    call.arguments[kColumnsArgument] = extents[kColumnLoop];
+    call.arguments[kRowsArgument] = extents[kRowLoop];
+    call.arguments[kBatchesArgument] = extents[kBatchLoop];
+    if (call.code == nullptr) {
+      kernel.Interpret(call.arguments,
+                       call.scratch + SlotOffset(kernel.layout_.scratch_slots));
+    } else {
+      reinterpret_cast<void (*)(const int64_t*)>(const_cast<void*>(call.code))(
+          call.arguments);
+    }
+  }
+
+  [[gnu::noinline]] void RunInBlocks(const Call& call, const Indices& first,
+                                     const Extents& extents) const {
+    alignas(kWorkspaceAlignment) std::byte turned[kTurnedBytes];
+    const int64_t points = kTurnedBytes / kernel.layout_.turned_operands /
+                           ElementBytes(kernel.program_.precision);
+    const auto [columns, rows, batches] =
+        BlockLimits{.points = points, .transposes = true}.Fit(extents);
+    Indices indices = first;
+    for (int64_t batch = 0; batch < extents[kBatchLoop]; batch += batches) {
+      indices[kBatchLoop] = first[kBatchLoop] + batch;
+      for (int64_t row = 0; row < extents[kRowLoop]; row += rows) {
+        indices[kRowLoop] = first[kRowLoop] + row;
+        for (int64_t at = 0; at < extents[kColumnLoop]; at += columns) {
+          indices[kColumnLoop] = first[kColumnLoop] + at;
+          RunBlock(call, indices,
+                   {std::min(columns, extents[kColumnLoop] - at),
+                    std::min(rows, extents[kRowLoop] - row),
+                    std::min(batches, extents[kBatchLoop] - batch)},
+                   turned);
+        }
+      }
+    }
+  }
+
+  void RunBlock(const Call& call, const Indices& indices, Extents extents,
+                std::byte* turned) const {
+    const auto [columns, rows, batches] = extents;
+    int64_t* pointer = call.arguments + kernel.layout_.FirstPointer();
+    SetPointers(indices.data(), call.scratch, pointer);
+    bool rows_join = true;
+    for (const Operand& operand : kernel.layout_.operands) {
+      const DType dtype = operand.value.dtype;
+      const Extents strides = ByteStrides(frame, operand.value);
+      if (operand.is_turned) {
+        internal::Copy(
+            CopyOf(extents, dtype, std::bit_cast<const std::byte*>(*pointer),
+                   strides, turned, DenseByteStrides(extents, dtype)));
+        *pointer = std::bit_cast<int64_t>(turned);
+        turned +=
+            columns * rows * batches * ElementBytes(kernel.program_.precision);
+      } else {
+        rows_join &= strides[kRowLoop] == columns * strides[kColumnLoop];
+      }
+      ++pointer;
+    }
+    // One long row fills the vectors that short ones would not.
+    if (rows_join) extents = {columns * rows, 1, batches};
+    Enter(call, extents);
+  }
+
   // `indices` is null for all zeros.
   void SetPointers(const int64_t* indices, std::byte* scratch,
                    int64_t* pointers) const {
-    for (const auto& [value, label] : kernel.layout_.operands) {
+    for (const Operand& operand : kernel.layout_.operands) {
+      const Placed& value = operand.value;
       if (value.location.kind == Location::kScratch) {
         *pointers++ =
             std::bit_cast<int64_t>(scratch + SlotOffset(value.location.index));
@@ -164,8 +243,6 @@ struct Kernel::Job {
     const int64_t in_loop = CeilDiv(counts[kRowLoop], unit_rows);
     return unit / in_loop * counts[kRowLoop] + unit % in_loop * unit_rows;
   }
-
-  static constexpr int kMaxLoops = Shape::kMaxRank;
 
   const Kernel& kernel;
   const Frame& frame;

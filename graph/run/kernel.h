@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/run/blocks.h"
 #include "graph/run/stage.h"
 #include "jit/ir/program.h"
 #include "refer/ir/interpreter.h"
@@ -25,14 +26,12 @@ enum Argument {
   kStrideArguments
 };
 
-// Indices into Layout::loops, which lists the innermost first.
-constexpr int kColumnLoop = 0;
-constexpr int kRowLoop = 1;
-constexpr int kBatchLoop = 2;
-
 struct Operand {
   Placed value;  // with a stride for each loop, and no shape
   std::string label;
+  // Whether the code reads a dense copy of each block, as the value itself is
+  // transposed.
+  bool is_turned = false;
 };
 
 struct Layout {
@@ -44,6 +43,7 @@ struct Layout {
   // The strides along the columns that are 1 unless an axis is stretched.
   std::vector<int64_t> stretchable_strides;
   int scratch_slots = 0;  // its operands of kind Location::kScratch
+  int turned_operands = 0;
   bool stores_per_row = false;
   bool reduces = false;
   // Whether vectors run across the rows, because those are neighbours in

@@ -78,9 +78,9 @@ TEST(Stack, StaysWithinTheStatedNeeds) {
       Nested("causal_softmax(", ")", limit),
       Nested("gelu(matmul(", ", w, transpose_b = true))", limit / 2),
       Nested("", " + x", 9999),
-      // The deepest run: an epilogue with a full spill area.
-      WithLiveValues(ActiveIsa() == Isa::kAvx2 ? 1500 : 750,
-                     "matmul(x, w, transpose_b = true)")};
+      // The deepest run: an epilogue that spills, and turns an operand.
+      WithLiveValues(graph::kMaxKernelNodes / 4 - 1,
+                     "matmul(x, w, transpose_b = true) + transpose(x)")};
   const Buffer x = RandomFloats({70, 70});
   Buffer y = RandomFloats(x.shape());
   struct Need {
@@ -117,11 +117,12 @@ TEST(Stack, StaysWithinTheStatedNeeds) {
   }
 }
 
-TEST(Stack, TooManyLiveValuesAreRefused) {
-  if (ActiveIsa() == Isa::kScalar)
-    GTEST_SKIP() << "the interpreter has no limit";
-  const Graph graph = GraphOf({{"x", kF32, {kDynamic}}}, WithLiveValues(1700));
-  EXPECT_TRUE(Refuses([&] { graph.Compile(); }, {"too many values"}));
+TEST(Stack, ManyLiveValuesGoToSeveralKernels) {
+  const Program program =
+      GraphOf({{"x", kF32, {kDynamic}}}, WithLiveValues(1700)).Compile();
+  // The sum, less its least term.
+  EXPECT_EQ(ValuesOf(Evaluate(program, {Floats({1}, {0})})[0])[0],
+            1700 * 1701 / 2 - 1);
 }
 
 }  // namespace
