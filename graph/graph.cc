@@ -108,6 +108,20 @@ Graph::Node Graph::Share(std::string_view name, const PackedWeights& weights) {
           })};
 }
 
+Graph::Node Graph::Share(std::string_view name,
+                         const SharedConstant& constant) {
+  const std::shared_ptr<graph::SharedElements>& shared = constant.elements_;
+  const TensorType& type = shared->type();
+  if (shared->data() != nullptr) {
+    return {model_->id(),
+            AddLent(*model_, name, {shared->data(), type.dtype, type.shape},
+                    {.shared = shared})};
+  }
+  return {model_->id(), Declare(*model_, "constant", name, [&] {
+            return AddNamed(*model_, name, {.shared = shared}, type);
+          })};
+}
+
 Graph::Node Graph::Lend(std::string_view name, const ConstTensor& value,
                         std::shared_ptr<const void> owner) {
   return {model_->id(),

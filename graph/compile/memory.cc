@@ -34,7 +34,10 @@ Location Memory::Locate(int node) {
     location = {Location::kInput, value.code};
   } else if (value.is_constant) {
     Constant constant = constants_.ValueOf(node);
-    if (constant.is_transient) {
+    if (constant.shared != nullptr) {
+      const std::shared_ptr<const Buffer> copy = constant.shared->Keep();
+      constant = {copy->data(), copy};
+    } else if (constant.is_transient) {
       const auto copy = std::make_shared<Buffer>(
           BufferBuilder(value.dtype, value.shape).Copy(constant.data).Build());
       constant = {copy->data(), copy};

@@ -15,11 +15,66 @@
 #include "helper/ops/gemm/checks.h"
 #include "helper/ops/gemm/pack.h"
 #include "jit/base/narrow_float.h"
+#include "jit/base/text.h"
 #include "jit/quant/formats.h"
 
 namespace jitkern::graph {
 
 using internal::GemmEngine;
+
+namespace {
+
+// All that packed weights depend on, apart from the sources' shapes.
+std::string LayoutOf(const ConvDesc& desc) {
+  std::string layout = Concat("conv ", desc.groups, " ", desc.transposed,
+                              static_cast<int>(desc.auto_pad));
+  for (const Window& axis : {desc.height, desc.width}) {
+    layout += to_string(Shape{axis.stride, axis.dilation, axis.pad_begin,
+                              axis.pad_end, axis.output_padding});
+  }
+  return layout;
+}
+
+std::string LayoutOf(const RecurrentDesc& desc) {
+  return Concat("recurrent ", static_cast<int>(desc.cell),
+                static_cast<int>(desc.direction), desc.peepholes,
+                desc.linear_before_reset);
+}
+
+}  // namespace
+
+template <class Pack>
+std::invoke_result_t<Pack> StageMaker::PackOnce(std::span<const int> sources,
+                                                std::string layout, Pack pack) {
+  using Packed = std::invoke_result_t<Pack>;
+  Packings& packings = PackingsOf(sources, layout);
+  std::shared_ptr<const void>& packed = packings[layout];
+  if (packed == nullptr) packed = std::make_shared<Packed>(pack());
+  return *static_cast<const Packed*>(packed.get());
+}
+
+Packings& StageMaker::PackingsOf(std::span<const int> sources,
+                                 std::string& key) {
+  std::vector<SharedElements*> shared;
+  std::string names;
+  for (const int id : sources) {
+    const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
+    const Node& base = node(view.base);
+    if (base.op == Opcode::kConstant && base.constant->shared != nullptr) {
+      shared.push_back(base.constant->shared.get());
+      names += Concat(" #", shared.back()->id(), to_string(view.shape),
+                      to_string(view.strides), view.offset);
+    } else if (!shared.empty() && view.shape.elements() == 1) {
+      names += Concat(" ", ElementAt(DataOf(id), base.dtype, 0));
+    } else {
+      for (const int source : sources) key += Concat(" ", source);
+      return packings_;
+    }
+  }
+  key += names;
+  for (SharedElements* elements : shared) elements->NotePacked();
+  return shared.front()->packings();
+}
 
 std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
   const Group& group = fusion_.groups[first];
@@ -67,11 +122,13 @@ std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
 
 std::unique_ptr<Stage> StageMaker::MakeAttention(int id) {
   const std::vector<int>& inputs = node(id).inputs;
-  auto stage = std::make_unique<AttentionStage>(node(id).Get<AttentionDesc>());
+  const auto& [desc, softmax] = node(id).Get<AttentionOptions>();
+  auto stage = std::make_unique<AttentionStage>(desc, softmax);
   stage->q = memory_.Place(inputs[0]);
   stage->k = memory_.Place(inputs[1]);
   stage->v = memory_.Place(inputs[2]);
   if (inputs.size() > 3) stage->mask = memory_.Place(inputs[3]);
+  if (inputs.size() > 4) stage->keep = memory_.Place(inputs[4]);
   stage->out = memory_.Place(id);
   return stage;
 }
@@ -110,8 +167,11 @@ std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
   const auto weights = std::span(head.inputs).subspan(1);
   if (std::ranges::all_of(weights,
                           [this](int id) { return node(id).is_constant; })) {
-    stage->packed = stage->Pack(weights.size(), [&](size_t i) {
+    const auto floats = [&](size_t i) {
       return internal::FloatArray{DataOf(weights[i]), node(weights[i]).dtype};
+    };
+    stage->packed = PackOnce(weights, LayoutOf(desc), [&] {
+      return stage->Pack(weights.size(), floats);
     });
   } else {
     for (const int id : weights) stage->weights.push_back(memory_.Place(id));
@@ -134,15 +194,21 @@ std::unique_ptr<Stage> StageMaker::MakeRecurrent(const Group& group) {
   std::array<int, kRecurrentInputs> ids;
   for (int i = 0, next = 0; i < kRecurrentInputs; ++i)
     ids[i] = (head.code >> i & 1) != 0 ? head.inputs[next++] : kNowhere;
-  constexpr RecurrentInput kWeights[] = {kRecurrentW, kRecurrentR,
-                                         kRecurrentBias, kRecurrentPeepholes};
-  if (std::ranges::all_of(kWeights, [&](int i) {
-        return ids[i] == kNowhere || node(ids[i]).is_constant;
-      })) {
-    stage->packed = stage->Pack([&](int i) {
-      const int id = std::exchange(ids[i], kNowhere);
-      return id == kNowhere ? nullptr : static_cast<const float*>(DataOf(id));
-    });
+  std::vector<int> weights;
+  for (const int i :
+       {kRecurrentW, kRecurrentR, kRecurrentBias, kRecurrentPeepholes}) {
+    if (ids[i] != kNowhere) weights.push_back(ids[i]);
+  }
+  if (std::ranges::all_of(weights,
+                          [this](int id) { return node(id).is_constant; })) {
+    const auto floats = [&](int i) {
+      return ids[i] == kNowhere ? nullptr
+                                : static_cast<const float*>(DataOf(ids[i]));
+    };
+    stage->packed = PackOnce(weights, LayoutOf(head.Get<RecurrentDesc>()),
+                             [&] { return stage->Pack(floats); });
+    ids[kRecurrentW] = ids[kRecurrentR] = ids[kRecurrentBias] =
+        ids[kRecurrentPeepholes] = kNowhere;
   }
   for (int i = 0; i < kRecurrentInputs; ++i) {
     if (ids[i] != kNowhere) stage->inputs[i] = memory_.Place(ids[i]);
@@ -205,7 +271,8 @@ Product StageMaker::MakeProduct(int index) {
   }
   Product product = {GemmEngine(desc)};
   if (is_weights) {
-    product.packed = packed != nullptr ? *packed : Pack(head, product.engine);
+    product.packed =
+        packed != nullptr ? *packed : PackProduct(head, product.engine);
     product.b.shape = view.shape;
   } else {
     product.b = memory_.Place(b);
@@ -227,39 +294,40 @@ Placed StageMaker::AddEpilogue(int index,
 
 const void* StageMaker::DataOf(int id) {
   const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
-  return static_cast<const char*>(constants_.ValueOf(view.base).data) +
+  const Constant& constant = constants_.ValueOf(view.base);
+  const bool is_gone = constant.shared != nullptr && constant.data == nullptr;
+  return static_cast<const char*>(is_gone ? constant.shared->Keep()->data()
+                                          : constant.data) +
          view.offset * ElementBytes(node(id).dtype);
 }
 
-PackedWeights StageMaker::Pack(const Node& product, const GemmEngine& engine) {
+PackedWeights StageMaker::PackProduct(const Node& product,
+                                      const GemmEngine& engine) {
   const bool has_zero_points = product.op == Opcode::kIntegerMatMul;
-  const std::pair key(product.inputs[1],
-                      has_zero_points ? product.inputs[3] : kNowhere);
-  for (auto [at, end] = packings_.equal_range(key); at != end; ++at) {
-    if (GemmEngine::PanelsOf(at->second)->storage == engine.storage())
-      return at->second;
-  }
-  const auto locate = [this](int id) {
-    return std::pair(StridedOf(fusion_.nodes, memory_.sizes(), id), DataOf(id));
-  };
-  const auto [b, data] = locate(key.first);
-  const bool transposed = engine.desc().transpose_b;
-  internal::WeightSource source = {
-      data,       node(key.first).dtype,
-      b.shape[1], b.shape[0],
-      transposed, std::max(b.strides[transposed], b.shape[!transposed])};
-  if (has_zero_points) {
-    const auto [zeros, values] = locate(key.second);
-    source.scales.assign(source.n, 1);
-    for (int64_t i = 0; i < source.n; ++i) {
-      source.zero_points.push_back(static_cast<float>(
-          ElementAt(values, source.type, i * zeros.strides[0])));
+  std::vector<int> sources = {product.inputs[1]};
+  if (has_zero_points) sources.push_back(product.inputs[3]);
+  return PackOnce(sources, to_string(engine.storage()), [&] {
+    const Strided b = StridedOf(fusion_.nodes, memory_.sizes(), sources[0]);
+    const bool transposed = engine.desc().transpose_b;
+    internal::WeightSource source = {
+        DataOf(sources[0]),
+        node(sources[0]).dtype,
+        b.shape[1],
+        b.shape[0],
+        transposed,
+        std::max(b.strides[transposed], b.shape[!transposed])};
+    if (has_zero_points) {
+      const Strided zeros =
+          StridedOf(fusion_.nodes, memory_.sizes(), sources[1]);
+      const void* values = DataOf(sources[1]);
+      source.scales.assign(source.n, 1);
+      for (int64_t i = 0; i < source.n; ++i) {
+        source.zero_points.push_back(static_cast<float>(
+            ElementAt(values, source.type, i * zeros.strides[0])));
+      }
     }
-  }
-  return packings_
-      .emplace(key, GemmEngine::Share(
-                        PackMatrix(source, engine.storage(), Executor())))
-      ->second;
+    return GemmEngine::Share(PackMatrix(source, engine.storage(), Executor()));
+  });
 }
 
 }  // namespace jitkern::graph

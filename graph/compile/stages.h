@@ -4,6 +4,9 @@
 
 #include <map>
 #include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -50,15 +53,22 @@ class StageMaker {
   const void* DataOf(int id);
   // Null unless `id` is all of a packed matrix, as it is or else transposed.
   const PackedWeights* PackedOf(int id, bool transposed);
-  PackedWeights Pack(const Node& product, const internal::GemmEngine& engine);
+  // What `pack` makes of the constants `sources` in this `layout`. It is called
+  // only the first time.
+  template <class Pack>
+  std::invoke_result_t<Pack> PackOnce(std::span<const int> sources,
+                                      std::string layout, Pack pack);
+  // Where such weights are kept. Adds the sources to `key`.
+  Packings& PackingsOf(std::span<const int> sources, std::string& key);
+  PackedWeights PackProduct(const Node& product,
+                            const internal::GemmEngine& engine);
 
   const Fusion& fusion_;
   Memory& memory_;
   Constants& constants_;
   const Backend backend_;
   std::map<int, int> choices_;
-  // By the matrix and its zero points.
-  std::multimap<std::pair<int, int>, PackedWeights> packings_;
+  Packings packings_;  // of constants that no other graph shares
 };
 
 }  // namespace jitkern::graph

@@ -5,6 +5,7 @@
 
 #include "graph/model/formulas.h"
 #include "graph/model/inference.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/model/patterns.h"
 #include "graph/model/size_values.h"
 #include "graph/model/views.h"
@@ -58,7 +59,9 @@ std::optional<int> Reshaped(Model& model, int operand, const Shape& from,
 
 int AddAsItIs(Model& model, Node node) {
   const std::optional<int> pattern = MatchPattern(model, node);
-  return pattern ? *pattern : model.Add(std::move(node));
+  // A pattern drops operands, whose leading axes of size 1 must stay.
+  return pattern ? WithRank(model, *pattern, node.shape.rank())
+                 : model.Add(std::move(node));
 }
 
 // The points at which it is evaluated.
@@ -97,7 +100,9 @@ int AddBehindView(Model& model, Node node) {
   const std::optional<Shape> order =
       first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;
   const size_t driver = first - node.inputs.begin();
-  if (!order ||
+  // Rows are told apart by their number of elements, which an empty value
+  // lacks.
+  if (!order || std::ranges::count(domain, 0) > 0 ||
       (IsRowwise(node.op) && RowLength(*order) != order->rank() - 1)) {
     return AddAsItIs(model, std::move(node));
   }
@@ -141,6 +146,14 @@ int AddFusable(Model& model, Node node) {
     node.inputs[0] = model.Typed(node.inputs[0], DType::kF64);
   }
   InferFusable(model, node);
+  const auto is_narrow = [&](int input) {
+    return IsNarrowFloat(model[input].dtype);
+  };
+  if (node.op != Opcode::kCast && std::ranges::any_of(node.inputs, is_narrow)) {
+    const DType dtype = node.dtype;
+    for (int& input : node.inputs) input = Widened(model, input);
+    return Narrowed(model, AddFusable(model, std::move(node)), dtype);
+  }
   if (const std::optional<int> folded = FoldSizeValues(model, node))
     return *folded;
   if (is_elementwise && IsFloating(node.dtype)) {
@@ -164,6 +177,7 @@ int Activate(Model& model, KernelType type, int x) {
 }
 
 int Cast(Model& model, int x, DType dtype) {
+  x = Unrounded(model, x).value_or(x);
   if (model[x].dtype == dtype && !IsNumber(model, x)) return x;
   return AddFusable(model,
                     {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype});

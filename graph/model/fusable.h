@@ -18,6 +18,7 @@ inline int AddFusable(Model& model, Opcode op, std::vector<int> inputs) {
 }
 
 int Activate(Model& model, KernelType type, int x);
+// An explicit one, which rounds.
 int Cast(Model& model, int x, DType dtype);
 
 }  // namespace jitkern::graph

@@ -7,14 +7,13 @@ namespace jitkern::graph {
 constexpr int kMaxTextBytes = 1 << 20;
 constexpr int kMaxNesting = 128;
 constexpr int kMaxNameBytes = 255;
-constexpr int kMaxNodes = 65536;
+constexpr int kMaxNodes = 500000;
 
 // Run keeps lists of these on its stack.
 constexpr int kMaxKernelNodes = 128;  // more go to another kernel
 constexpr int kMaxCallOperands = 32;
-constexpr int kMaxExpressions = 1536;
 
-// For inputs and for outputs. Run checks every pair for overlap.
+// For inputs and for outputs.
 constexpr int kMaxPorts = 1024;
 
 }  // namespace jitkern::graph

@@ -35,8 +35,7 @@ std::string Content(const Node& node) {
   }
   if (!IsFusable(node.op)) std::ranges::for_each(node.shape, append);
   std::ranges::for_each(node.list, append);
-  static_assert(kMaxNodes <= UINT16_MAX + 1);
-  for (const int input : node.inputs) append(static_cast<uint16_t>(input));
+  std::ranges::for_each(node.inputs, append);
   return content;
 }
 
@@ -59,10 +58,9 @@ Model::Transaction::~Transaction() {
     if (name == named->first) name.clear();
     model_.by_name_.erase(named);
   }
-  std::erase_if(model_.by_content_, [this](const auto& entry) {
-    return std::cmp_greater_equal(entry.second, nodes_);
-  });
-  while (model_.nodes_.size() > nodes_) model_.nodes_.pop_back();
+  for (; model_.nodes_.size() > nodes_; model_.nodes_.pop_back()) {
+    model_.by_content_.erase(Content(model_.nodes_.back()));
+  }
   model_.inputs_.resize(inputs_);
   while (model_.applications_.size() > applications_) {
     model_.applications_.pop_back();
@@ -132,6 +130,7 @@ int Model::Typed(int node, DType dtype) {
 std::optional<double> Model::ScalarOf(int node) const {
   const Node& value = nodes_[node];
   if (value.op == Opcode::kNumber) return value.number;
+  if (IsDeferredCast(value)) return ScalarOf(value.inputs[0]);
   const Node& base =
       value.op == Opcode::kView ? nodes_[value.inputs[0]] : value;
   if (base.op != Opcode::kConstant || base.constant->packed ||

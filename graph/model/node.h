@@ -13,6 +13,8 @@
 
 #include "graph/model/index.h"
 #include "graph/model/opcode.h"
+#include "graph/model/shared_elements.h"
+#include "jit/attention/formula.h"
 #include "jitkern/attention.h"
 #include "jitkern/catalog.h"
 #include "jitkern/conv.h"
@@ -38,6 +40,8 @@ struct Constant {
   std::shared_ptr<const void> owner = nullptr;  // of the data, if it has one
   std::optional<PackedWeights> packed = std::nullopt;  // in place of the data
   bool is_transient = false;  // a program must not keep the data
+  // Its data is then null if only packed weights are left.
+  std::shared_ptr<SharedElements> shared = nullptr;
 };
 
 // How a constant b is packed and multiplied.
@@ -49,7 +53,12 @@ struct ProductOptions {
   Compute compute = Compute::kF32;
 };
 
-using Options = std::variant<Callee, ProductOptions, AttentionDesc, ConvDesc,
+struct AttentionOptions {
+  AttentionDesc desc;
+  attention::Softmax softmax;
+};
+
+using Options = std::variant<Callee, ProductOptions, AttentionOptions, ConvDesc,
                              PoolingDesc, RecurrentDesc>;
 
 // A value is dense and row-major, unless it is a view.
@@ -71,6 +80,13 @@ struct Node {
   bool is_constant = false;  // whether Compile works out its value
   std::string name = {};
 };
+
+// The `code` of a cast that narrow_floats.h describes.
+constexpr int kDeferred = 1;
+
+inline bool IsDeferredCast(const Node& node) {
+  return node.op == Opcode::kCast && node.code == kDeferred;
+}
 
 // Whether no stage computes it.
 inline bool IsGiven(const Node& node) {

@@ -84,7 +84,7 @@ enum class OpClass : uint8_t {
   X(kMatMul, "matmul", kUnfused)                                        \
   /* (a, b, a's zero points, b's zero points) */                        \
   X(kIntegerMatMul, "matmul_integer", kUnfused)                         \
-  /* (q, k, v) or (q, k, v, mask), as an AttentionDesc says */          \
+  /* (q, k, v, mask?, keep?), as AttentionOptions say */                \
   X(kAttention, "attention", kUnfused)                                  \
   /* (x, weights, bias?) of a ConvDesc; `list` is x's N, H and W */     \
   X(kConv, "conv", kUnfused)                                            \

@@ -5,6 +5,7 @@
 
 #include "graph/model/fusable.h"
 #include "graph/operators/indexing.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/operators/movement.h"
 #include "graph/operators/products.h"
 #include "graph/operators/recurrent.h"
@@ -49,7 +50,30 @@ Results Clip(const Arguments& a) {
 }
 
 Results CastTo(const Arguments& a) {
-  return {Cast(a.model(), a.inputs()[0], a.Type("to"))};
+  Model& model = a.model();
+  const DType dtype = a.Type("to");
+  if (a.Flag("rounds", true) || !IsNarrowFloat(dtype))
+    return {Cast(model, a.inputs()[0], dtype)};
+  return {Narrowed(model, Cast(model, a.inputs()[0], DType::kF32), dtype)};
+}
+
+// For an operator that copies elements. If some are not rounded yet, it copies
+// floats.
+template <Results (*kAddNodes)(const Arguments&)>
+Results Unrounding(const Arguments& a) {
+  Model& model = a.model();
+  Application use = a.use();
+  const auto deferred = std::ranges::find_if(use.inputs, [&](int input) {
+    return Unrounded(model, input).has_value();
+  });
+  if (deferred == use.inputs.end()) return kAddNodes(a);
+  const DType dtype = model[*deferred].dtype;
+  for (int& input : use.inputs) {
+    if (model[input].op == kNumber || !IsFloating(model[input].dtype)) continue;
+    if (model[input].dtype != dtype) a.Refuse("the dtypes differ");
+    input = Widened(model, input);
+  }
+  return {Narrowed(model, kAddNodes({model, use})[0], dtype)};
 }
 
 // Those of the first release come first. The others yield their names to a
@@ -94,7 +118,7 @@ constexpr OperatorRow kRows[] = {
   {"sin", "x", "", "The sine.", Plain, kSin},
   {"cos", "x", "", "The cosine.", Plain, kCos},
   {"clip", "x", "min, max", "x, limited to the bounds that are given.", Clip},
-  {"cast", "x", "to", "x in another dtype. Floats round towards 0 to become integers.", CastTo},
+  {"cast", "x", "to, rounds", "x in another dtype. Floats round towards 0 to become integers.", CastTo},
   {"reduce_sum", "x", "axes, keepdims", "The sum over some axes, by default all. They stay with size 1.", AddReduction, kRowSum},
   {"reduce_mean", "x", "axes, keepdims", "The mean over some axes, by default all. They stay with size 1.", AddReduction, kRowMean},
   {"reduce_max", "x", "axes, keepdims", "The maximum over some axes, by default all. They stay with size 1.", AddReduction, kRowMax},
@@ -106,17 +130,17 @@ constexpr OperatorRow kRows[] = {
   {"squeeze", "x", "axes", "x without these axes of size 1, by default all that are.", AddSqueeze},
   {"unsqueeze", "x", "axes", "x with new axes of size 1 at these places.", AddUnsqueeze},
   {"split", "x", "sizes, axis, num_outputs", "Parts of an axis, by default the first: a list of their sizes, or their number.", AddSplit},
-  {"concat", "parts...", "axis", "The parts joined along an axis, by default the last.", AddConcat},
-  {"gather", "table, indices", "axis", "The table's entries at these indices of an axis, by default the first.", AddGather},
-  {"gather_elements", "table, indices", "axis", "For each index, the table's element at its place, but at that index of an axis, by default the first.", AddGatherElements},
-  {"gather_nd", "table, indices", "", "For each row of indices, the table's entry at those indices of its first axes.", AddGatherND},
-  {"trilu", "x, diagonal?", "upper", "The upper or else the lower triangle of each matrix, and zeros. The diagonal counts upwards from the main one.", AddTrilu},
+  {"concat", "parts...", "axis", "The parts joined along an axis, by default the last.", Unrounding<AddConcat>},
+  {"gather", "table, indices", "axis", "The table's entries at these indices of an axis, by default the first.", Unrounding<AddGather>},
+  {"gather_elements", "table, indices", "axis", "For each index, the table's element at its place, but at that index of an axis, by default the first.", Unrounding<AddGatherElements>},
+  {"gather_nd", "table, indices", "", "For each row of indices, the table's entry at those indices of its first axes.", Unrounding<AddGatherND>},
+  {"trilu", "x, diagonal?", "upper", "The upper or else the lower triangle of each matrix, and zeros. The diagonal counts upwards from the main one.", Unrounding<AddTrilu>},
   {"shape", "x", "axis", "The sizes of x as i64, or that of one axis.", AddShape},
   {"range", "", "start, stop, step", "The i64 from start up to stop, which may be dynamic sizes.", AddRange},
-  {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", AddSwitch},
+  {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", Unrounding<AddSwitch>},
   {"matmul_integer", "a, b, a_zero_point?, b_zero_point?", "", "The exact i32 product of 8-bit matrices, less their zero points. b is constant.", AddIntegerMatMul},
-  {"attention", "q, k, v, mask?", "causal, scale, window, softcap", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
-  {"pad", "x", "pads, value, mode", "x with a border: the sizes before each axis, then after each. The mode is constant, edge, reflect or wrap.", AddPad},
+  {"attention", "q, k, v, mask?", "causal, scale, window, softcap, hides", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
+  {"pad", "x", "pads, value, mode", "x with a border: the sizes before each axis, then after each. The mode is constant, edge, reflect or wrap.", Unrounding<AddPad>},
   {"conv", "x, weights, bias?", "strides, pads, dilations, group, auto_pad", "The convolution of [batch, channels, width] or [batch, channels, height, width].", AddConv},
   {"conv_transpose", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, output_padding", "The transposed convolution.", AddConvTranspose},
   {"max_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode", "The maximum of each window.", AddMaxPool},
@@ -128,7 +152,12 @@ constexpr OperatorRow kRows[] = {
 };
 // clang-format on
 
-constexpr OperatorRow kList = {"a list", "items?...", "", "", AddList};
+// These are for the parser and the bindings. They go by their symbols alone.
+constexpr OperatorRow kUnlisted[] = {
+    {"a list", "items?...", "", "", AddList, kInput, "[]"},
+    {"an assumption", "", "size, equal", "", AssumeEqual, kInput, "assume =="},
+    {"an assumption", "x", "", "", AssumeNonEmpty, kInput, "assume > 0"},
+};
 
 constexpr auto kHashes = [] {
   std::array<uint32_t, std::size(kRows)> hashes = {};
@@ -143,7 +172,9 @@ std::span<const OperatorRow> OperatorRows() { return kRows; }
 
 const OperatorRow* FindOperator(std::string_view spelling) {
   if (spelling.empty()) return nullptr;
-  if (spelling == "[]") return &kList;
+  for (const OperatorRow& row : kUnlisted) {
+    if (spelling == row.symbol) return &row;
+  }
   const Name name(spelling);
   for (size_t i = 0; i < std::size(kRows); ++i) {
     const OperatorRow& row = kRows[i];

@@ -36,7 +36,9 @@ std::optional<SizeValues> ValuesOf(Model& model, const Strided& view,
           place, sizes.Product(rest % view.shape[axis], view.strides[axis]));
       rest /= view.shape[axis];
     }
-    if (IsSymbol(place)) return std::nullopt;
+    if (IsSymbol(place) ||
+        (base.constant != nullptr && base.constant->data == nullptr))
+      return std::nullopt;
     if (base.op == Opcode::kSizes) {
       values.push_back(sizes.Resolve(base.list[place]));
       continue;

@@ -38,6 +38,10 @@ std::vector<Term> Times(const std::vector<Term>& a,
   return terms;
 }
 
+std::tuple<int64_t, int64_t, bool> KeyOf(const Condition& condition) {
+  return {condition.size, condition.wanted, condition.or_one};
+}
+
 // Nothing unless `divisor` divides `term`.
 std::optional<Term> Over(Term term, const Term& divisor) {
   if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
@@ -97,6 +101,8 @@ void CheckAddressable(const Shape& shape, DType dtype) {
 }
 
 Shape Sizes::Declare(int input, Shape declared) {
+  older_expressions_.resize(input);
+  older_expressions_.push_back(expressions_.size());
   for (int axis = 0; axis < declared.rank(); ++axis) {
     const int64_t symbol = InputAxis{input, axis}.symbol();
     stretchable_axes_.erase(symbol);
@@ -163,12 +169,10 @@ int64_t Sizes::Polynomial(Terms terms) {
 }
 
 int64_t Sizes::Intern(Expression expression) {
-  const int64_t index =
-      std::ranges::find(expressions_, expression) - expressions_.begin();
-  if (index < std::ssize(expressions_)) return Resolve(~(kAxisSymbols + index));
-  if (index == kMaxExpressions) {
-    Fail("a graph has at most ", kMaxExpressions, " expressions of sizes");
-  }
+  const auto [entry, is_new] =
+      indices_.try_emplace(expression, std::ssize(expressions_));
+  const int64_t index = entry->second;
+  if (!is_new) return Resolve(~(kAxisSymbols + index));
   Traits traits = {.stretchable = false, .non_negative = true};
   bool bounded_below = false;
   for (const auto& [coefficient, factors] : expression.terms) {
@@ -359,7 +363,12 @@ void Sizes::Substitute(int64_t symbol, int64_t size) {
     });
   };
   replace(symbol, size);
-  for (int64_t i = 0, count = std::ssize(expressions_); i < count; ++i) {
+  const size_t first = IsExpression(symbol)
+                           ? ExpressionIndex(symbol)
+                           : older_expressions_[InputAxis::Of(symbol).input];
+  for (int64_t i = static_cast<int64_t>(first),
+               count = std::ssize(expressions_);
+       i < count; ++i) {
     const int64_t own = ~(kAxisSymbols + i);
     if (!equal_to_.contains(own) &&
         std::ranges::any_of(expressions_[i].terms, is_stale)) {
@@ -369,13 +378,14 @@ void Sizes::Substitute(int64_t symbol, int64_t size) {
 }
 
 void Sizes::Require(const Condition& condition) {
-  for (const Condition& other : conditions_) {
-    if (other.size == condition.size && other.wanted == condition.wanted &&
-        other.or_one == condition.or_one) {
-      return;
-    }
-  }
-  conditions_.push_back(condition);
+  if (required_.insert(KeyOf(condition)).second)
+    conditions_.push_back(condition);
+}
+
+void Sizes::RequirePositive(int64_t size) {
+  const int64_t at_most_one = Min(size, 1);
+  if (at_most_one != 1)
+    Require({at_most_one, 1, false, "a size must not be 0"});
 }
 
 bool Sizes::Equate(int64_t a, int64_t b, const char* demand) {
@@ -463,9 +473,13 @@ void Sizes::Rewind(Mark mark) {
   for (; equated_.size() > mark.equated; equated_.pop_back()) {
     equal_to_.erase(equated_.back());
   }
-  expressions_.resize(mark.expressions);
+  for (; expressions_.size() > mark.expressions; expressions_.pop_back()) {
+    indices_.erase(expressions_.back());
+  }
   traits_.resize(mark.expressions);
-  conditions_.resize(mark.conditions);
+  for (; conditions_.size() > mark.conditions; conditions_.pop_back()) {
+    required_.erase(KeyOf(conditions_.back()));
+  }
 }
 
 }  // namespace jitkern::graph

@@ -7,9 +7,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -67,13 +70,15 @@ struct Expression {
   };
 
   struct Term {
-    bool operator==(const Term&) const = default;
+    // NOLINTNEXTLINE(modernize-use-nullptr): the default compares with 0.
+    auto operator<=>(const Term&) const = default;
 
     int64_t coefficient;
     std::vector<int64_t> factors;  // in a polynomial: sorted, and none is one
   };
 
-  bool operator==(const Expression&) const = default;
+  // NOLINTNEXTLINE(modernize-use-nullptr): likewise.
+  auto operator<=>(const Expression&) const = default;
 
   // `value_of` gives the value of a factor. Arithmetic saturates.
   template <class ValueOf>
@@ -123,6 +128,7 @@ class Sizes {
   // `size`, which it requires not to be negative. Throws if it is known to be.
   int64_t NonNegative(int64_t size);
 
+  void RequirePositive(int64_t size);
   // Requires them to be equal. False if they are known to differ.
   bool Equate(int64_t a, int64_t b, const char* demand = "sizes must agree");
   // As in NumPy, except that only a stretchable symbol is ever stretched.
@@ -167,11 +173,15 @@ class Sizes {
   int64_t Rebuilt(const Expression& expression);
 
   std::vector<Expression> expressions_;
-  std::vector<Traits> traits_;  // by expression
+  std::map<Expression, int64_t> indices_;  // of expressions_
+  std::vector<Traits> traits_;             // by expression
+  // By input: how many expressions there were before it, and so lack its axes.
+  std::vector<size_t> older_expressions_;
   std::unordered_set<int64_t> stretchable_axes_;
   std::unordered_map<int64_t, int64_t> equal_to_;  // has no resolved symbols
   std::vector<int64_t> equated_;  // its keys, in the order of insertion
   std::vector<Condition> conditions_;
+  std::set<std::tuple<int64_t, int64_t, bool>> required_;  // their keys
 };
 
 template <class ValueOf>

@@ -1,4 +1,5 @@
 #include "graph/model/views.h"
+#include "graph/model/narrow_floats.h"
 
 #include <algorithm>
 #include <numeric>
@@ -68,6 +69,10 @@ int AddView(Model& model, Strided view) {
 }
 
 int Copy(Model& model, int node) {
+  if (const std::optional<int> wide = Unrounded(model, node)) {
+    const DType dtype = model[node].dtype;
+    return Narrowed(model, Copy(model, *wide), dtype);
+  }
   return model.Add({.op = Opcode::kCast,
                     .inputs = {node},
                     .dtype = model[node].dtype,

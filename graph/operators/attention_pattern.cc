@@ -12,8 +12,8 @@
 namespace jitkern::graph {
 namespace {
 
-// A score plus this is this, so a mask may add it as well as put it in place.
-constexpr double kAbsorbing = -1e30;
+using attention::Softmax;
+
 constexpr int kMaxSteps = 8;
 
 class AttentionMatcher {
@@ -22,8 +22,10 @@ class AttentionMatcher {
 
   std::optional<int> Match(int weights, int v) {
     const Shape wanted = model_.ShapeOf(weights);
-    const int softmax = Regrouped(WithoutNanGuard(Regrouped(weights)));
-    const Node& row = model_[softmax];
+    const int unguarded = WithoutNanGuard(Regrouped(weights));
+    const bool is_guarded = unguarded != Regrouped(weights);
+    const int softmax = Regrouped(unguarded);
+    const Node row = model_[softmax];
     if (row.op != Opcode::kRowFormula || row.dtype != DType::kF32 ||
         (row.code != kSoftmax && row.code != kMaskedSoftmax) ||
         row.shape.rank() < 2 || !FindScores(row.inputs[0], 0)) {
@@ -50,18 +52,26 @@ class AttentionMatcher {
     }
     const auto scale = static_cast<float>(found_.scale);
     if (!std::isnormal(scale)) return std::nullopt;
+    std::vector<int> operands = {q, k, v};
+    AddMasks(operands);
+    const Softmax kind = is_guarded             ? Softmax::kGuarded
+                         : row.code == kSoftmax ? Softmax::kPlain
+                                                : Softmax::kMasked;
     const std::optional<int> out =
-        Attend(model_, q, k, v, Mask(), {.scale = scale});
-    if (!out || !regroups) return out;
-    return WithLeading(*out, Leading(wanted, 2));
+        Attend(model_, std::move(operands), {{.scale = scale}, kind});
+    if (!out) return out;
+    // A step that is now a number may have added leading axes.
+    return regroups ? WithLeading(*out, Leading(wanted, 2))
+                    : WithRank(model_, *out, wanted.rank());
   }
 
  private:
-  struct Term {
-    int node;       // added to the scores, or the condition that keeps them
-    double factor;  // by which later steps scale it
-    std::optional<std::pair<double, double>> fill =
-        std::nullopt;  // if true; if false
+  // What is done to the scores.
+  struct Step {
+    Opcode op;    // kMul, kDiv, kAdd, or kSelect for a fill that replaces some
+    int operand;  // the other one
+    int condition = kNowhere;  // of a select
+    bool keeps_if_true = false;
   };
 
   // What lies between the product and the softmax.
@@ -69,7 +79,7 @@ class AttentionMatcher {
     int product = kNowhere;
     bool regrouped = false;
     double scale = 1;
-    std::vector<Term> terms;
+    std::vector<Step> steps;  // the last first
     std::optional<Shape> masked_shape;
   };
 
@@ -130,6 +140,7 @@ class AttentionMatcher {
     if (steps == kMaxSteps) return false;
     if (const auto scaling = Scaling(inner)) {
       found_.scale *= scaling->second;
+      found_.steps.push_back({value.op, value.inputs[value.inputs[0] == scaling->first]});
       return FindScores(scaling->first, steps + 1);
     }
     const bool adds = value.op == Opcode::kAdd;
@@ -145,17 +156,9 @@ class AttentionMatcher {
       if (!found_.masked_shape) found_.masked_shape = shape;
       const int scores = value.inputs[place + !adds];
       const int other = value.inputs[1 - place + !adds];
-      if (adds) {
-        found_.terms.push_back({other, found_.scale});
-      } else {
-        const double fill = model_.ScalarOf(other).value_or(0) * found_.scale;
-        if (!(fill <= kAbsorbing)) continue;
-        found_.terms.push_back(
-            {value.inputs[0], 1,
-             place == 0 ? std::pair(0.0, fill) : std::pair(fill, 0.0)});
-      }
-      if (!FindScores(scores, steps + 1)) continue;
-      return true;
+      if (!adds && !model_.ScalarOf(other)) continue;
+      found_.steps.push_back({value.op, other, value.inputs[0], place == 0});
+      if (FindScores(scores, steps + 1)) return true;
     }
     return false;
   }
@@ -189,21 +192,29 @@ class AttentionMatcher {
     return order ? Transpose(model_, x, Inverse(*order)) : x;
   }
 
-  int Mask() {
+  // The mask is what the steps make of scores of 0, and `keep` is 0 where one
+  // of them replaces the score.
+  void AddMasks(std::vector<int>& operands) {
+    const int zero = model_.Scalar(0, DType::kF32);
     int mask = kNowhere;
-    for (const auto& [node, factor, fill] : found_.terms) {
-      int term = model_.Typed(node, DType::kF32);
-      if (fill) {
-        term = AddFusable(model_, Opcode::kSelect,
-                          {term, model_.Scalar(fill->first, DType::kF32),
-                           model_.Scalar(fill->second, DType::kF32)});
-      } else if (factor != 1) {
-        term = AddFusable(model_, Opcode::kMul, {term, model_.Number(factor)});
+    int keep = kNowhere;
+    for (auto step = found_.steps.rbegin(); step != found_.steps.rend(); ++step) {
+      const int operand = model_.Typed(step->operand, DType::kF32);
+      const auto select = [&](int kept, int replaced) {
+        if (!step->keeps_if_true) std::swap(kept, replaced);
+        return AddFusable(model_, Opcode::kSelect, {step->condition, kept, replaced});
+      };
+      if (step->op == Opcode::kSelect) {
+        mask = select(mask == kNowhere ? zero : mask, operand);
+        keep = select(keep == kNowhere ? model_.Scalar(1, DType::kF32) : keep, zero);
+      } else if (mask != kNowhere) {
+        mask = AddFusable(model_, step->op, {mask, operand});
+      } else if (step->op == Opcode::kAdd) {
+        mask = operand;
       }
-      mask = mask == kNowhere ? term
-                              : AddFusable(model_, Opcode::kAdd, {mask, term});
     }
-    return mask;
+    if (mask != kNowhere) operands.push_back(mask);
+    if (keep != kNowhere) operands.push_back(keep);
   }
 
   Model& model_;

@@ -6,6 +6,7 @@
 
 #include "graph/model/fusable.h"
 #include "graph/model/views.h"
+#include "jit/base/arithmetic.h"
 #include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {
@@ -56,6 +57,26 @@ std::vector<int> OfOneType(const Arguments& a, size_t first) {
   return nodes;
 }
 
+Shape WithoutZeros(Shape shape) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 0) shape[axis] = 1;
+  }
+  return shape;
+}
+
+// `x`, so many times over along an axis.
+int Repeated(Model& model, int x, int axis, int64_t times) {
+  Shape shape = model.ShapeOf(x);
+  const auto with_axis = [&](int64_t size) {
+    return Joined(Joined({shape.begin(), shape.begin() + axis}, {size}),
+                  {shape.begin() + axis, shape.end()});
+  };
+  const int spread =
+      Expand(model, Reshape(model, x, with_axis(1)), with_axis(times));
+  shape[axis] = model.sizes().Product(shape[axis], times);
+  return Reshape(model, spread, shape);
+}
+
 std::optional<int> ConcatenateSizes(Model& model,
                                     const std::vector<int>& parts) {
   SizeValues all;
@@ -90,9 +111,11 @@ Results AddReshape(const Arguments& a) {
     shape[axis] = sizes.NonNegative(shape[axis]);
   }
   const int64_t elements = sizes.Elements(from);
-  if (rest) {
-    if (sizes.Elements(shape) == 0)
-      a.Refuse("-1 is ambiguous beside a size of 0");
+  // Beside a size of 0 any rest would do, so the other sizes decide.
+  if (rest && sizes.Elements(shape) == 0) {
+    shape[*rest] = sizes.Quotient(sizes.Elements(WithoutZeros(from)),
+                                  sizes.Elements(WithoutZeros(shape)));
+  } else if (rest) {
     shape[*rest] = sizes.Quotient(elements, sizes.Elements(shape));
   }
   if (!sizes.Equate(elements, sizes.Elements(shape),
@@ -276,20 +299,38 @@ Results AddPad(const Arguments& a) {
       model.Typed(a.Operand("value").value_or(model.Number(0)), dtype);
   if (model[value].dtype != dtype || model.ShapeOf(value).elements() != 1)
     a.Refuse("value must be one element of the dtype of x");
+  const auto cut = [&](int64_t pad) {
+    return sizes.Max(sizes.Difference(0, pad), 0);
+  };
+  const auto uncut = [&](int axis) {
+    return sizes.Difference(model.ShapeOf(x)[axis],
+                            sizes.Sum(cut(pads[axis]), cut(pads[rank + axis])));
+  };
+  Shape padded = model.ShapeOf(x);
+  bool is_all_cut = false;
   for (int axis = 0; axis < rank; ++axis) {
-    const auto cut = [&](int64_t pad) {
-      return sizes.Max(sizes.Difference(0, pad), 0);
-    };
+    padded[axis] = sizes.NonNegative(
+        sizes.Sum(padded[axis], sizes.Sum(pads[axis], pads[rank + axis])));
+    is_all_cut |= sizes.ValueOf(uncut(axis)).value_or(1) <= 0;
+  }
+  if ((is_all_cut && mode == "constant") || std::ranges::count(padded, 0) > 0) {
+    return {Expand(model, Reshape(model, value, {}), padded)};
+  }
+  for (int axis = 0; axis < rank; ++axis) {
     const int64_t before = pads[axis];
     const int64_t after = pads[rank + axis];
-    const int64_t size = sizes.NonNegative(sizes.Difference(
-        model.ShapeOf(x)[axis], sizes.Sum(cut(before), cut(after))));
+    const int64_t size = sizes.NonNegative(uncut(axis));
     x = Slice(model, x, axis, cut(before), size);
     const auto border = [&](int64_t count, bool is_before) {
       Shape shape = model.ShapeOf(x);
       shape[axis] = count;
       if (mode == "constant")
         return Expand(model, Reshape(model, value, {}), shape);
+      if (mode == "wrap" && size > 0 && count > size) {
+        const int64_t times = CeilDiv(count, size);
+        return Slice(model, Repeated(model, x, axis, times), axis,
+                     is_before ? times * size - count : 0, count);
+      }
       const int64_t needed =
           mode == "edge" ? 1 : sizes.Sum(count, mode == "reflect");
       const int64_t spare = sizes.Difference(size, needed);
@@ -347,6 +388,20 @@ Results AddList(const Arguments& a) {
   }
   const TensorType type = {DType::kI64, {std::ssize(all)}};
   return {AddSizeValues(a.model(), std::move(all), type)};
+}
+
+Results AssumeEqual(const Arguments& a) {
+  const int64_t size = a.Size("size");
+  if (!a.model().sizes().Equate(size, a.Size("equal")))
+    a.Refuse("the sizes differ");
+  return {AddSizeValues(a.model(), {size}, {DType::kI64, {}})};
+}
+
+Results AssumeNonEmpty(const Arguments& a) {
+  for (const int64_t size : a.ShapeOf(0)) {
+    if (IsSymbol(size)) a.model().sizes().RequirePositive(size);
+  }
+  return {a.inputs()[0]};
 }
 
 Results AddSwitch(const Arguments& a) {

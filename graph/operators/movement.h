@@ -20,6 +20,11 @@ Results AddRange(const Arguments& a);
 Results AddList(const Arguments& a);
 Results AddSwitch(const Arguments& a);
 
+// Each call must then have these sizes equal, and they share a symbol.
+Results AssumeEqual(const Arguments& a);
+// No dynamic size of x may then be 0.
+Results AssumeNonEmpty(const Arguments& a);
+
 // The parts have one dtype, and differ in the size of `axis` alone.
 int Concatenate(Model& model, std::vector<int> parts, int axis);
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "graph/model/fusable.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
 #include "graph/operators/attention_pattern.h"
 #include "helper/ops/attention/checks.h"
@@ -138,13 +139,12 @@ int Product(const Arguments& a, int left, int right,
         options.weights != model[right].dtype) {
       a.Refuse("weights needs b to be a constant matrix");
     }
+    right = Widened(model, right);
     if (const std::optional<int> attention =
             MatchAttention(model, left, right)) {
       return *attention;
     }
-    right = Cast(model, right, DType::kF32);
   }
-  left = Cast(model, left, DType::kF32);
   if (model[right].shape.rank() > 2) return BatchedProduct(a, left, right);
   if (!HasRows(model, Flipped(model, right), true))
     right = WithRows(model, right);
@@ -208,8 +208,10 @@ Results AddMatMul(const Arguments& a) {
   }
   if (b.rank() > 2) left = WithRank(model, left, 2);
   CheckInnerSizes(a, left, right);
-  int product =
-      Cast(model, Product(a, left, right, ReadOptions(a, right)), dtype);
+  right = Unrounded(model, right).value_or(right);
+  int product = Narrowed(
+      model, Product(a, Widened(model, left), right, ReadOptions(a, right)),
+      dtype);
   // A vector's extra axis goes again.
   const Shape shape = model.ShapeOf(product);
   if (b.rank() == 1) product = Reshape(model, product, Leading(shape, 1));
@@ -246,12 +248,18 @@ Results AddIntegerMatMul(const Arguments& a) {
                      .shape = WithRowLength(model.ShapeOf(left), n)})};
 }
 
-std::optional<int> Attend(Model& model, int q, int k, int v, int mask,
-                          AttentionDesc desc) {
+std::optional<int> Attend(Model& model, std::vector<int> operands,
+                          AttentionOptions options) {
+  constexpr size_t kFirstMask = 3;
   Sizes& sizes = model.sizes();
-  const int rank = std::max({model[q].shape.rank(), model[k].shape.rank(),
-                             model[v].shape.rank(),
-                             mask == kNowhere ? 0 : model[mask].shape.rank()});
+  AttentionDesc& desc = options.desc;
+  const int q = operands[0];
+  const int k = operands[1];
+  const int v = operands[2];
+  const std::span<int> masks = std::span(operands).subspan(kFirstMask);
+  int rank = 0;
+  for (const int operand : operands)
+    rank = std::max(rank, model[operand].shape.rank());
   const auto size = [&](int node, int axis) {
     return FromEnd(model.ShapeOf(node), axis);
   };
@@ -263,13 +271,14 @@ std::optional<int> Attend(Model& model, int q, int k, int v, int mask,
   const bool has_heads =
       size(q, 2) > 0 && size(k, 2) > 0 && size(k, 2) == size(v, 2) &&
       size(q, 2) % size(k, 2) == 0 &&
-      (mask == kNowhere || size(q, 2) > 1 || size(mask, 2) == 1);
+      (size(q, 2) > 1 || std::ranges::all_of(masks, [&](int mask) {
+         return size(mask, 2) == 1;
+       }));
   const int own = has_heads && rank > 2 ? 3 : 2;
   desc.heads = own == 3 ? size(q, 2) : 1;
   desc.kv_heads = own == 3 ? size(k, 2) : 1;
   std::optional<Shape> leading = Shape();
-  std::vector<int> operands = {q, k, v};
-  if (mask != kNowhere) operands.push_back(mask);
+
   for (const int operand : operands) {
     if (leading)
       leading = sizes.Broadcast(*leading, Leading(model.ShapeOf(operand), own));
@@ -283,27 +292,28 @@ std::optional<int> Attend(Model& model, int q, int k, int v, int mask,
   const int64_t queries = size(q, 1);
   const Shape scores = own == 3 ? Shape{desc.heads, queries, size(k, 1)}
                                 : Shape{queries, size(k, 1)};
-  if (mask != kNowhere) {
+  for (int& mask : masks) {
     const Shape shape = model.ShapeOf(WithRank(model, mask, own));
     if (!sizes.Stretch({shape.end() - own, shape.end()}, scores))
       return std::nullopt;
-    operands[3] = Expand(model, mask, WithRowLength(shape, size(k, 1)));
+    mask = Expand(model, mask, WithRowLength(shape, size(k, 1)));
   }
   for (size_t i = 0; i < operands.size(); ++i) {
     int& operand = operands[i];
     operand = WithRows(model, operand, /*apart=*/false);
-    operand = i < 3 ? WithLeading(model, operand, *leading, own)
-                    : Expand(model, operand, Joined(*leading, scores));
+    operand = i < kFirstMask ? WithLeading(model, operand, *leading, own)
+                             : Expand(model, operand, Joined(*leading, scores));
     const Shape shape = model.ShapeOf(operand);
     operand = Reshape(model, operand,
                       Joined(*leading, {own == 3 ? FromEnd(shape, 2) : 1,
                                         FromEnd(shape, 1), RowLength(shape)}));
   }
   // With the heads of a token side by side, as the next product wants them.
+  desc = internal::Checked(desc);
   const int out = model.Add(
       {.op = Opcode::kAttention,
        .inputs = std::move(operands),
-       .options = std::make_shared<Options>(internal::Checked(desc)),
+       .options = std::make_shared<Options>(options),
        .shape = Joined(*leading, {queries, desc.heads, desc.value_size})});
   if (own == 3)
     return SwapAxes(model, out, leading->rank(), leading->rank() + 1);
@@ -332,13 +342,21 @@ Results AddAttention(const Arguments& a) {
   if (mask != kNowhere && !IsFloating(model[mask].dtype))
     a.Refuse("a mask is float or bool");
   if (a.Real("scale", 1) == 0) a.Refuse("scale must not be 0");
-  const std::optional<int> out =
-      Attend(model, Cast(model, in[0], DType::kF32), in[1], in[2],
-             mask == kNowhere ? mask : Cast(model, mask, DType::kF32),
-             {.scale = static_cast<float>(a.Real("scale", 0)),
-              .causal = a.Flag("causal"),
-              .window = a.Integer("window", 0),
-              .softcap = static_cast<float>(a.Real("softcap", 0))});
+  // A narrow cache is read as it is.
+  const bool widens = Unrounded(model, in[1]) || Unrounded(model, in[2]);
+  std::vector<int> operands = {Widened(model, in[0]), in[1], in[2]};
+  for (size_t i = 1; widens && i < operands.size(); ++i)
+    operands[i] = Widened(model, in[i]);
+  if (mask != kNowhere) operands.push_back(Cast(model, mask, DType::kF32));
+  const AttentionDesc desc = {
+      .scale = static_cast<float>(a.Real("scale", 0)),
+      .causal = a.Flag("causal"),
+      .window = a.Integer("window", 0),
+      .softcap = static_cast<float>(a.Real("softcap", 0))};
+  using attention::Softmax;
+  const std::optional<int> out = Attend(
+      model, std::move(operands),
+      {desc, a.Flag("hides", true) ? Softmax::kHiding : Softmax::kMasked});
   if (!out) {
     a.Refuse(
         "q and k need one fixed size, and v a fixed one and as many tokens as "
@@ -346,7 +364,7 @@ Results AddAttention(const Arguments& a) {
         "k's heads must divide q's, and the other axes and the mask must "
         "broadcast");
   }
-  return {Cast(model, *out, dtype)};
+  return {Narrowed(model, *out, dtype)};
 }
 
 }  // namespace jitkern::graph

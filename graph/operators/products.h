@@ -10,11 +10,12 @@ Results AddMatMul(const Arguments& a);
 Results AddIntegerMatMul(const Arguments& a);
 Results AddAttention(const Arguments& a);
 
-// q is [..., heads, queries, size] of f32, and k and v have its leading axes.
-// `mask`, which may be kNowhere, broadcasts to the scores. Nothing if the sizes
-// of the heads are dynamic, or do not fit together.
-std::optional<int> Attend(Model& model, int q, int k, int v, int mask,
-                          AttentionDesc desc);
+// The operands are q, k, v, and perhaps a mask and a `keep`, which broadcast to
+// the scores. q is [..., heads, queries, size] of f32, and k and v have its
+// leading axes. Nothing if the sizes of the heads are dynamic, or do not fit
+// together.
+std::optional<int> Attend(Model& model, std::vector<int> operands,
+                          AttentionOptions options);
 
 }  // namespace jitkern::graph
 

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "graph/model/fusable.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
 #include "helper/ops/conv/checks.h"
 #include "helper/ops/conv/planar_conv.h"
@@ -51,7 +52,8 @@ int FloatTensor(const Arguments& a, size_t index) {
 // Constant ones are widened while they are packed.
 int Weights(const Arguments& a, size_t index) {
   Model& model = a.model();
-  const int node = FloatTensor(a, index);
+  const int given = FloatTensor(a, index);
+  const int node = Unrounded(model, given).value_or(given);
   return Dense(model,
                model[node].is_constant ? node : Cast(model, node, DType::kF32));
 }
@@ -140,7 +142,7 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
   node.options = std::make_shared<Options>(desc);
   int y = model.Add(std::move(node));
   if (!keeps_planes) y = Transpose(model, y, Inverse(order));
-  return Cast(model, y, model[a.Tensor(0)].dtype);
+  return Narrowed(model, y, model[a.Tensor(0)].dtype);
 }
 
 Results Convolve(const Arguments& a, bool transposed) {
@@ -220,6 +222,8 @@ Results AddBatchNorm(const Arguments& a) {
   Model& model = a.model();
   const Shape shape = a.ShapeOf(0);
   if (shape.rank() < 2) a.Refuse("x is [batch, channels, ...]");
+  const DType dtype = model[a.inputs()[0]].dtype;
+  const int x = Widened(model, a.inputs()[0]);
   const auto per_channel = [&](size_t index) {
     if (a.ShapeOf(index).rank() != 1 ||
         !model.sizes().Equate(a.ShapeOf(index)[0], shape[1]))
@@ -227,18 +231,18 @@ Results AddBatchNorm(const Arguments& a) {
     std::vector<int64_t> sizes(shape.rank() - 1, 1);
     sizes[0] = a.ShapeOf(index)[0];
     return Cast(model, Reshape(model, a.inputs()[index], sizes),
-                model[a.inputs()[0]].dtype);
+                model[x].dtype);
   };
-  const auto apply = [&](Opcode op, int x, int y) {
-    return AddFusable(model, op, {x, y});
+  const auto apply = [&](Opcode op, int left, int right) {
+    return AddFusable(model, op, {left, right});
   };
   const int variance = apply(Opcode::kAdd, per_channel(4),
                              model.Number(a.Real("epsilon", 1e-5)));
   const int factor = apply(Opcode::kDiv, per_channel(1),
                            AddFusable(model, Opcode::kSqrt, {variance}));
-  const int centred = apply(Opcode::kSub, a.inputs()[0], per_channel(3));
+  const int centred = apply(Opcode::kSub, x, per_channel(3));
   const int scaled = apply(Opcode::kMul, centred, factor);
-  return {apply(Opcode::kAdd, scaled, per_channel(2))};
+  return {Narrowed(model, apply(Opcode::kAdd, scaled, per_channel(2)), dtype)};
 }
 
 }  // namespace jitkern::graph

@@ -35,13 +35,15 @@ void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
     args.v = input(v, args.v_strides);
     if (mask) args.mask = input(*mask, args.mask_strides);
     args.out = address(out);
-    attention.Run(args, executor);
+    attention::Formula formula = {softmax};
+    if (keep) formula.keep = input(*keep, formula.keep_strides);
+    engine.Run(args, executor, formula);
   }
 }
 
 size_t AttentionStage::ScratchBytes(const Frame& frame,
                                     const ScratchRequest& request) const {
-  return attention.workspace_size(SizesOf(*this, frame), request.executor());
+  return engine.WorkspaceSize(SizesOf(*this, frame), request.threads);
 }
 
 }  // namespace jitkern::graph

@@ -5,25 +5,28 @@
 #include <optional>
 
 #include "graph/run/stage.h"
-#include "jitkern/attention.h"
+#include "helper/ops/attention/engine.h"
 
 namespace jitkern::graph {
 
 // The inputs are [..., heads, tokens, size], and `out` is dense
 // [..., tokens, heads, size].
 struct AttentionStage final : Stage {
-  explicit AttentionStage(const AttentionDesc& desc) : attention(desc) {}
+  AttentionStage(const AttentionDesc& desc, attention::Softmax softmax)
+      : engine(desc), softmax(softmax) {}
 
   void Run(const Frame& frame, const Executor& executor) const override;
   size_t ScratchBytes(const Frame& frame,
                       const ScratchRequest& request) const override;
   std::string Heading() const override { return "attention"; }
 
-  Attention attention;
+  internal::AttentionEngine engine;
+  attention::Softmax softmax;
   Placed q;
   Placed k;
   Placed v;
   std::optional<Placed> mask;
+  std::optional<Placed> keep;
   Placed out;
 };
 

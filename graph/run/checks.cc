@@ -1,6 +1,9 @@
 #include "graph/run/checks.h"
 
+#include <alloca.h>
+#include <algorithm>
 #include <bit>
+#include <span>
 #include <string>
 
 #include "graph/run/explain.h"
@@ -96,6 +99,38 @@ void CheckOverwrite(const Given& output, const Given& input, bool is_safe) {
                        ", which is still needed by then"));
 }
 
+struct Written {
+  Extent extent;
+  size_t output;
+};
+
+// Lists those that are not empty in `room`, in the order of their addresses.
+std::span<const Written> CheckOutputs(const Plan& plan, const Frame& frame,
+                                      const Extent& workspace, Written* room) {
+  size_t count = 0;
+  for (size_t i = 0; i < frame.outputs.size(); ++i) {
+    const Given output = Output(plan, frame, i);
+    output.CheckType();
+    const Shape wanted = frame.Sizes(output.binding.shape);
+    if (output.tensor.shape() != wanted &&
+        !catalog::SameLayout(output.tensor.shape(), wanted)) {
+      output.RefuseShape("must be " + to_string(wanted));
+    }
+    const Extent extent = output.CheckedExtent(workspace);
+    if (extent.bytes > 0) room[count++] = {extent, i};
+  }
+  std::ranges::sort(room, room + count, {},
+                    [](const Written& own) { return own.extent.begin; });
+  for (size_t i = 1; i < count; ++i) {
+    if (!Overlap(room[i - 1].extent, room[i].extent)) continue;
+    const auto [earlier, later] =
+        std::minmax(room[i - 1].output, room[i].output);
+    Output(plan, frame, later)
+        .Refuse("overlaps output " + plan.outputs[earlier].name);
+  }
+  return {room, count};
+}
+
 }  // namespace
 
 // A symbol names the first axis that has its size, so that has been checked.
@@ -133,26 +168,22 @@ bool CheckMemory(const Plan& plan, const Frame& frame,
   for (size_t i = 0; i < frame.inputs.size(); ++i) {
     Input(plan, frame, i).CheckedExtent(workspace);
   }
+  auto* const first =
+      static_cast<Written*>(alloca(frame.outputs.size() * sizeof(Written)));
+  const std::span<const Written> written =
+      CheckOutputs(plan, frame, workspace, first);
   bool in_place = false;
-  for (size_t i = 0; i < frame.outputs.size(); ++i) {
-    const Given output = Output(plan, frame, i);
-    output.CheckType();
-    const Shape wanted = frame.Sizes(output.binding.shape);
-    if (output.tensor.shape() != wanted &&
-        !catalog::SameLayout(output.tensor.shape(), wanted)) {
-      output.RefuseShape("must be " + to_string(wanted));
-    }
-    const Extent extent = output.CheckedExtent(workspace);
-    for (size_t j = 0; j < i; ++j) {
-      if (!Overlap(extent, Output(plan, frame, j).extent())) continue;
-      output.Refuse("overlaps output " + plan.outputs[j].name);
-    }
-    for (size_t j = 0; j < frame.inputs.size(); ++j) {
-      const Given input = Input(plan, frame, j);
-      if (!Overlap(extent, input.extent())) continue;
-      CheckOverwrite(output, input, output.binding.can_overwrite[j]);
-      in_place = true;
-    }
+  for (size_t i = 0; i < frame.inputs.size(); ++i) {
+    const Given input = Input(plan, frame, i);
+    const Extent extent = input.extent();
+    const auto next =
+        std::ranges::partition_point(written, [&](const Written& own) {
+          return own.extent.begin + own.extent.bytes <= extent.begin;
+        });
+    if (next == written.end() || !Overlap(next->extent, extent)) continue;
+    const Given output = Output(plan, frame, next->output);
+    CheckOverwrite(output, input, output.binding.can_overwrite[i]);
+    in_place = true;
   }
   return in_place;
 }

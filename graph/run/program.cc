@@ -6,6 +6,7 @@
 #include <bit>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "graph/run/checks.h"
 #include "graph/run/explain.h"
@@ -19,9 +20,9 @@ namespace {
 size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
   // With rows of usual lengths, this serves an executor that comes later.
   constexpr size_t kExtraScratch = 256 << 10;
-  int64_t expressions[kMaxExpressions];
+  std::vector<int64_t> expressions(plan.expressions.size());
   const Frame frame = {
-      .inputs = inputs, .expressions = expressions, .in_place = true};
+      .inputs = inputs, .expressions = expressions.data(), .in_place = true};
   CheckInputs(plan, frame);
   return WorkspaceBytes(plan, frame, {threads, kExtraScratch});
 }
@@ -31,8 +32,12 @@ size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
 void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
              const Executor& executor, std::span<std::byte> workspace) {
   // Most plans have few, and a product needs much of the stack.
+  constexpr size_t kMostOnStack = 1536;
+  const size_t count = plan.expressions.size();
+  std::vector<int64_t> on_heap(count > kMostOnStack ? count : 0);
   auto* expressions =
-      static_cast<int64_t*>(alloca(plan.expressions.size() * sizeof(int64_t)));
+      on_heap.empty() ? static_cast<int64_t*>(alloca(count * sizeof(int64_t)))
+                      : on_heap.data();
   Frame frame = {inputs, expressions, outputs};
   CheckInputs(plan, frame);
   frame.in_place = CheckMemory(
@@ -90,8 +95,8 @@ size_t Program::workspace_size(Span<ConstTensor> inputs,
 }
 
 std::vector<TensorType> Program::output_types(Span<ConstTensor> inputs) const {
-  int64_t expressions[graph::kMaxExpressions];
-  const graph::Frame frame = {inputs, expressions};
+  std::vector<int64_t> expressions(plan_->expressions.size());
+  const graph::Frame frame = {inputs, expressions.data()};
   graph::CheckInputs(*plan_, frame);
   std::vector<TensorType> types;
   types.reserve(plan_->outputs.size());

@@ -14,6 +14,8 @@ struct TileMoves {
   // Sets q, and clears the sums.
   void (*start)(const attention::Step& step, const float* const* q,
                 float scale);
+  // Makes a score 0 where `keep` is.
+  void (*keep)(const attention::Step& step, const float* const* keep);
   void (*add_mask)(const attention::Step& step, const float* const* mask);
   // out = sums / total, or 0 where that total is.
   void (*finish)(const attention::Step& step, float* const* out);
@@ -27,6 +29,8 @@ struct AttentionTiles {
   TileMoves narrow_moves;
   // The soft cap, on `count` scores and the rest of their last vector.
   void (*cap)(float* scores, int64_t count, float cap);
+  // Whether every magnitude is below `limit`, which that of a NaN is not.
+  bool (*all_below)(const float* x, int64_t count, float limit);
 };
 
 struct AttentionRows {

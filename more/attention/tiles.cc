@@ -199,13 +199,20 @@ void WideStart(const Step& step, const float* const* q, float scale) {
       RoundUp(step.shape->value_size, kWideGroup) * rows * sizeof(float));
 }
 
-void WideAddMask(const Step& step, const float* const* mask) {
+JITKERN_INLINE V Kept(V score, V keep) {
+  return IfEqual(keep, 0.0, 0.0, score);
+}
+JITKERN_INLINE V Masked(V score, V mask) { return score + mask; }
+
+template <V (*kCombine)(V, V)>
+void WideMask(const Step& step, const float* const* mask) {
   const int64_t rows = step.rows;
   for (int64_t row = 0; row < rows; row += kWidth) {
-    ReadColumns(mask + row, step.keys,
-                [&, to = step.scores + row](int64_t at, V column) JITKERN_BODY {
-                  (V::Load(to + at * rows) + column).Store(to + at * rows);
-                });
+    ReadColumns(
+        mask + row, step.keys,
+        [&, to = step.scores + row](int64_t at, V column) JITKERN_BODY {
+          kCombine(V::Load(to + at * rows), column).Store(to + at * rows);
+        });
   }
 }
 
@@ -231,12 +238,13 @@ void NarrowStart(const Step& step, const float* const* q, float scale) {
   __builtin_memset(step.sums, 0, step.rows * shape.value_pitch * sizeof(float));
 }
 
-void NarrowAddMask(const Step& step, const float* const* mask) {
+template <V (*kCombine)(V, V)>
+void NarrowMask(const Step& step, const float* const* mask) {
   for (int64_t row = 0; row < step.rows; ++row) {
     float* scores = step.scores + row * kBlockKeys;
     for (int64_t at = 0; at < step.keys; at += kWidth) {
-      const V added = V::LoadFirst(mask[row] + at, CountAt(at, step.keys));
-      (V::Load(scores + at) + added).Store(scores + at);
+      const V own = V::LoadFirst(mask[row] + at, CountAt(at, step.keys));
+      kCombine(V::Load(scores + at), own).Store(scores + at);
     }
   }
 }
@@ -252,6 +260,17 @@ void NarrowFinish(const Step& step, float* const* out) {
   }
 }
 
+bool AllBelow(const float* x, int64_t count, float limit) {
+  V others = 0.0;
+  for (int64_t at = 0; at < count; at += kWidth) {
+    const V own = count - at >= kWidth
+                      ? V::Load(x + at)
+                      : V::LoadFirst(x + at, CountAt(at, count));
+    others = IfLess(math::Abs(own), V::Broadcast(limit), others, 1.0);
+  }
+  return SumLanes(others).First() == 0;
+}
+
 void Cap(float* scores, int64_t count, float cap) {
   const V limit = V::Broadcast(cap);
   for (int64_t at = 0; at < count; at += kWidth) {
@@ -265,8 +284,9 @@ constinit const AttentionTiles JITKERN_ISA::kAttentionTiles = {
     kWidth,
     {WideScore, WideWeigh, WideAccumulate},
     {NarrowScore, NarrowWeigh, NarrowAccumulate},
-    {WideStart, WideAddMask, WideFinish},
-    {NarrowStart, NarrowAddMask, NarrowFinish},
-    Cap};
+    {WideStart, WideMask<Kept>, WideMask<Masked>, WideFinish},
+    {NarrowStart, NarrowMask<Kept>, NarrowMask<Masked>, NarrowFinish},
+    Cap,
+    AllBelow};
 
 }  // namespace jitkern::more

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "jit/base/narrow_float.h"
 
 namespace jitkern::refer {
 namespace {
+
+using attention::Softmax;
 
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
@@ -16,16 +20,25 @@ int64_t Offset(const HeadStrides& strides, int64_t token, int64_t head,
   return token * strides.token + head * strides.head + batch * strides.batch;
 }
 
-double Score(const AttentionDesc& desc, const AttentionArgs& args,
-             int64_t batch, int64_t query, int64_t head, int64_t key) {
+// Nothing for a key that is not to be read.
+std::optional<double> Score(const AttentionDesc& desc,
+                            const AttentionArgs& args,
+                            const attention::Formula& formula, int64_t batch,
+                            int64_t query, int64_t head, int64_t key) {
   const int64_t distance = query + args.keys - args.queries - key;
-  if (desc.causal && distance < 0) return kHidden;
-  if (desc.window > 0 && distance >= desc.window) return kHidden;
+  if (desc.causal && distance < 0) return std::nullopt;
+  if (desc.window > 0 && distance >= desc.window) return std::nullopt;
   const double mask =
       args.mask == nullptr
           ? 0
           : args.mask[Offset(args.mask_strides, query, head, batch) + key];
-  if (mask == kHidden) return kHidden;
+  if (mask == kHidden && formula.softmax == Softmax::kHiding)
+    return std::nullopt;
+  if (formula.keep != nullptr &&
+      formula.keep[Offset(formula.keep_strides, query, head, batch) + key] ==
+          0) {
+    return mask;
+  }
 
   const float* q = args.q + Offset(args.q_strides, query, head, batch);
   const int64_t k =
@@ -36,37 +49,46 @@ double Score(const AttentionDesc& desc, const AttentionArgs& args,
   }
   score *= desc.scale;
   if (desc.softcap > 0) score = desc.softcap * std::tanh(score / desc.softcap);
-  return score + mask;
+  // A score is a float, which overflows, and which a large mask absorbs.
+  return static_cast<float>(static_cast<float>(score) + mask);
 }
 
 }  // namespace
 
-void Attend(const AttentionDesc& desc, const AttentionArgs& args, int64_t batch,
-            int64_t query, int64_t head) {
+void Attend(const AttentionDesc& desc, const AttentionArgs& args,
+            const attention::Formula& formula, int64_t batch, int64_t query,
+            int64_t head) {
   constexpr int64_t kColumns = 256;  // whose sums are on the stack at once
   const int64_t kv_head = head / (desc.heads / desc.kv_heads);
+  const auto score_of = [&](int64_t key) {
+    return Score(desc, args, formula, batch, query, head, key);
+  };
+  double peak = std::numeric_limits<float>::lowest();
+  double total = 0;
+  for (int64_t key = 0; key < args.keys; ++key) {
+    const double score = score_of(key).value_or(kHidden);
+    const double earlier = std::exchange(peak, std::max(peak, score));
+    total = total * std::exp(earlier - peak) + std::exp(score - peak);
+  }
+  const bool weighs_nothing =
+      total == 0 ? formula.softmax != Softmax::kPlain
+                 : std::isnan(total) && formula.softmax == Softmax::kGuarded;
+
   float* out = args.out + Offset(args.out_strides, query, head, batch);
   for (int64_t first = 0; first < desc.value_size; first += kColumns) {
     const int64_t columns = std::min(kColumns, desc.value_size - first);
     double sums[kColumns] = {};
-    double total = 0;
-    double peak = kHidden;
     for (int64_t key = 0; key < args.keys; ++key) {
-      const double score = Score(desc, args, batch, query, head, key);
-      if (score == kHidden) continue;
-      const double rescale = score > peak ? std::exp(peak - score) : 1;
-      peak = std::max(peak, score);
-      const double weight = std::exp(score - peak);
-      total = total * rescale + weight;
+      const std::optional<double> score = score_of(key);
+      if (!score) continue;
+      const double weight =
+          weighs_nothing ? 0 : std::exp(*score - peak) / total;
       const int64_t v = Offset(args.v_strides, key, kv_head, batch) + first;
       for (int64_t i = 0; i < columns; ++i) {
-        sums[i] =
-            sums[i] * rescale + weight * ElementAt(args.v, desc.kv, v + i);
+        sums[i] += weight * ElementAt(args.v, desc.kv, v + i);
       }
     }
-    for (int64_t i = 0; i < columns; ++i) {
-      out[first + i] = total == 0 ? 0 : static_cast<float>(sums[i] / total);
-    }
+    std::copy_n(sums, columns, out + first);
   }
 }
 

@@ -5,13 +5,15 @@
 
 #include <cstdint>
 
+#include "jit/attention/formula.h"
 #include "jitkern/attention.h"
 
 namespace jitkern::refer {
 
 // One row of the output. It needs no workspace.
-void Attend(const AttentionDesc& desc, const AttentionArgs& args, int64_t batch,
-            int64_t query, int64_t head);
+void Attend(const AttentionDesc& desc, const AttentionArgs& args,
+            const attention::Formula& formula, int64_t batch, int64_t query,
+            int64_t head);
 
 // Writes only the elements that turn.
 void RotateHeads(const RopeDesc& desc, const RopeArgs& args);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
-#include <optional>
 
 #include "helper/ops/attention/checks.h"
 #include "helper/ops/attention/driver.h"
+#include "helper/ops/attention/engine.h"
 #include "helper/ops/workspace.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
@@ -30,59 +30,55 @@ void ShareOut(const Executor& executor, int tasks, int64_t items, Work work) {
 
 }  // namespace
 
-class AttentionEngine {
- public:
-  explicit AttentionEngine(const AttentionDesc& desc) : desc_(Checked(desc)) {
-    if (HasVectorTiers(GetRuntime().target)) kernels_.emplace(desc_);
-  }
+AttentionEngine::AttentionEngine(const AttentionDesc& desc)
+    : desc_(Checked(desc)) {
+  if (HasVectorTiers(GetRuntime().target)) kernels_.emplace(desc_);
+}
 
-  const AttentionDesc& desc() const { return desc_; }
+size_t AttentionEngine::WorkspaceSize(const AttentionArgs& args,
+                                      int threads) const {
+  CheckSizes(desc_, args);
+  if (!kernels_ || args.batch == 0 || args.queries == 0) return 0;
+  const attention::Scratch scratch(kernels_->shape(), desc_, args);
+  return Workspace::Bytes(scratch.partials, scratch.task(),
+                          attention::UsefulTasks(desc_, args, threads));
+}
 
-  size_t WorkspaceSize(const AttentionArgs& args, int threads) const {
-    CheckSizes(desc_, args);
-    if (!kernels_ || args.batch == 0 || args.queries == 0) return 0;
-    const attention::Scratch scratch(kernels_->shape(), desc_, args);
-    return Workspace::Bytes(scratch.partials, scratch.task(),
-                            attention::UsefulTasks(desc_, args, threads));
-  }
+void AttentionEngine::Run(const AttentionArgs& given, const Executor& executor,
+                          const attention::Formula& formula) const {
+  const AttentionArgs args = Checked(desc_, given);
+  if (args.batch == 0 || args.queries == 0) return;
+  const int tasks = attention::UsefulTasks(desc_, args, executor.threads());
+  if (!kernels_) return RunReference(args, formula, executor, tasks);
+  RunTiles(args, formula, executor, tasks);
+}
 
-  void Run(const AttentionArgs& given, const Executor& executor) const {
-    const AttentionArgs args = Checked(desc_, given);
-    if (args.batch == 0 || args.queries == 0) return;
-    const int tasks = attention::UsefulTasks(desc_, args, executor.threads());
-    kernels_ ? RunTiles(args, executor, tasks)
-             : RunReference(args, executor, tasks);
-  }
+void AttentionEngine::RunReference(const AttentionArgs& args,
+                                   const attention::Formula& formula,
+                                   const Executor& executor, int tasks) const {
+  const int64_t rows = args.queries * desc_.heads;
+  ShareOut(executor, tasks, args.batch * rows, [&](int64_t row, int) {
+    refer::Attend(desc_, args, formula, row / rows, row % rows / desc_.heads,
+                  row % desc_.heads);
+  });
+}
 
- private:
-  void RunReference(const AttentionArgs& args, const Executor& executor,
-                    int tasks) const {
-    const int64_t rows = args.queries * desc_.heads;
-    ShareOut(executor, tasks, args.batch * rows, [&](int64_t row, int) {
-      refer::Attend(desc_, args, row / rows, row % rows / desc_.heads,
-                    row % desc_.heads);
-    });
-  }
-
-  void RunTiles(const AttentionArgs& args, const Executor& executor,
-                int tasks) const {
-    const attention::Scratch scratch(kernels_->shape(), desc_, args);
-    const Workspace workspace("Attention", args.workspace, args.workspace_bytes,
-                              scratch.partials, scratch.task(), tasks);
-    const attention::Plan plan(kernels_->shape(), desc_, args, scratch,
-                               workspace.tasks());
-    const attention::Call call = {*kernels_, desc_, args,
-                                  scratch,   plan,  workspace.shared()};
-    ShareOut(executor, workspace.tasks(), plan.panels(),
-             [&](int64_t panel, int task) {
-               attention::RunPanel(call, panel, workspace.Of(task));
-             });
-    if (plan.splits > 1) attention::MergeSplits(call);
-  }
-
-  AttentionDesc desc_;
-  std::optional<AttentionKernels> kernels_;  // none on the reference tier
-};
+void AttentionEngine::RunTiles(const AttentionArgs& args,
+                               const attention::Formula& formula,
+                               const Executor& executor, int tasks) const {
+  const attention::Scratch scratch(kernels_->shape(), desc_, args);
+  const Workspace workspace("Attention", args.workspace, args.workspace_bytes,
+                            scratch.partials, scratch.task(), tasks);
+  const attention::Plan plan(kernels_->shape(), desc_, args, scratch,
+                             workspace.tasks());
+  const attention::Call call = {
+      *kernels_, desc_, args, formula, scratch, plan, workspace.shared()};
+  ShareOut(executor, workspace.tasks(), plan.panels(),
+           [&](int64_t panel, int task) {
+             attention::RunPanel(call, panel, workspace.Of(task));
+           });
+  if (plan.splits > 1) attention::MergeSplits(call);
+}
 
 }  // namespace internal
 

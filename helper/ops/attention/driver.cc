@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "jit/base/arithmetic.h"
+#include "refer/attention/attention.h"
 
 namespace jitkern::attention {
 namespace {
@@ -38,6 +39,24 @@ float* PartialsOf(const Call& call, int64_t batch, int64_t query,
       (batch * call.args.queries + query) * call.desc.heads + head;
   return call.partials +
          row * call.plan.splits * PartialFloats(call.kernels.shape());
+}
+
+// The tiles give the formula's value wherever theirs is finite. This mends a
+// finished row, whose weights had this `total`, where it is not.
+void Mend(const Call& call, int64_t batch, int64_t query, int64_t head,
+          float total) {
+  const Softmax softmax = call.formula.softmax;
+  float* out =
+      call.args.out + Offset(call.args.out_strides, batch, query, head);
+  const int64_t size = call.desc.value_size;
+  if (total == 0 && softmax == Softmax::kPlain && call.args.keys > 0) {
+    std::fill_n(out, size, std::numeric_limits<float>::quiet_NaN());
+    return;
+  }
+  const bool is_nan_anyway = std::isnan(total) && softmax != Softmax::kGuarded;
+  if (is_nan_anyway || call.kernels.intrinsics().all_below(out, size, -kHidden))
+    return;
+  refer::Attend(call.desc, call.args, call.formula, batch, query, head);
 }
 
 struct Tile {
@@ -89,7 +108,7 @@ class Panel {
       block_ = {begin, std::min(begin + kBlockKeys, keys.end)};
       begin += kBlockKeys;
       last = begin >= keys.end;
-      widened_head_ = -1;
+      widened_head_ = checked_head_ = -1;
       for (const Tile& tile : tiles) {
         Select(tile);
         if (first) Start(tile);
@@ -188,7 +207,10 @@ class Panel {
     keys.begin -= (keys.begin - block_.begin) % kWideGroup;
     if (args_.mask != nullptr) {
       PointAtRows(tile, args_.mask, args_.mask_strides);
-      keys = Unmasked(keys);
+      const KeyRange unmasked = Unmasked(keys);
+      if (unmasked.end - unmasked.begin < keys.end - keys.begin &&
+          MaySkip(tile))
+        keys = unmasked;
       if (keys.empty()) return;
     }
     step_.keys = keys.end - keys.begin;
@@ -196,8 +218,12 @@ class Panel {
 
     tile.kernels->score(&step_);
     if (call_.desc.softcap > 0) Cap();
+    if (const Formula& formula = call_.formula; formula.keep != nullptr) {
+      PointAtRows(tile, formula.keep + keys.begin, formula.keep_strides);
+      moves_.keep(step_, inputs_);
+    }
     if (args_.mask != nullptr) {
-      for (int row = 0; row < step_.rows; ++row) inputs_[row] += keys.begin;
+      PointAtRows(tile, args_.mask + keys.begin, args_.mask_strides);
       moves_.add_mask(step_, inputs_);
     }
     if (keys.begin < tile.all.begin || keys.end > tile.all.end) {
@@ -236,6 +262,24 @@ class Panel {
     return keys;
   }
 
+  // Whether the keys of this block that a mask hides would change nothing.
+  // Below the limit no score overflows.
+  bool MaySkip(const Tile& tile) {
+    constexpr float kLimit = 1e16F;
+    if (call_.formula.softmax == Softmax::kHiding) return true;
+    const auto all_below = call_.kernels.intrinsics().all_below;
+    if (std::exchange(checked_head_, tile.kv_head) != tile.kv_head) {
+      const int64_t keys = block_.end - block_.begin;
+      Widen(tile.kv_head);
+      is_block_small_ =
+          all_below(widened_keys_, keys * shape_.key_pitch, kLimit) &&
+          all_below(widened_values_, keys * shape_.value_pitch, kLimit);
+    }
+    const int64_t row_floats = plan_.wide ? shape_.head_size : shape_.key_pitch;
+    return is_block_small_ &&
+           all_below(step_.q, step_.rows * row_floats, kLimit);
+  }
+
   Block InCache(const void* cache, const HeadStrides& strides, int64_t kv_head,
                 int64_t key) const {
     const int bytes = ElementBytes(shape_.kv);
@@ -251,7 +295,7 @@ class Panel {
       step_.v = InCache(args_.v, args_.v_strides, kv_head, key);
       return;
     }
-    if (std::exchange(widened_head_, kv_head) != kv_head) Widen(kv_head);
+    Widen(kv_head);
     const auto widened = [&](const float* block, int64_t pitch) {
       return Block{block + (key - block_.begin) * pitch,
                    pitch * int64_t{sizeof(float)}, 0};
@@ -261,6 +305,7 @@ class Panel {
   }
 
   void Widen(int64_t kv_head) {
+    if (std::exchange(widened_head_, kv_head) == kv_head) return;
     const int64_t keys = block_.end - block_.begin;
     const auto widen = internal::PrecompiledRows().widen;
     widen(InCache(args_.k, args_.k_strides, kv_head, block_.begin), shape_.kv,
@@ -311,7 +356,19 @@ class Panel {
       outputs[row][shape_.value_size] = step_.peak[row];
       outputs[row][shape_.value_size + 1] = step_.total[row];
     });
+    if (call_.formula.softmax == Softmax::kHiding)
+      return moves_.finish(step_, outputs);
+
+    // Weights of 0 still pass a NaN of V on to the sums, which a total of 0
+    // would clear.
+    float totals[kMaxTileRows];
+    std::copy_n(step_.total, step_.rows, totals);
+    std::replace(step_.total, step_.total + step_.rows, 0.0F, 1.0F);
     moves_.finish(step_, outputs);
+    if (plan_.splits > 1) return;
+    ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
+      if (row < tile.rows) Mend(call_, batch_, query, head, totals[row]);
+    });
   }
 
   static constexpr int kKeysAhead = 16;
@@ -324,6 +381,8 @@ class Panel {
   float* const widened_keys_;
   float* const widened_values_;
   int64_t widened_head_ = -1;
+  int64_t checked_head_ = -1;  // for which is_block_small_ is known
+  bool is_block_small_ = false;
   int64_t batch_;
   int64_t split_;
   KeyRange block_ = {};
@@ -333,8 +392,9 @@ class Panel {
   const float* inputs_[kMaxTileRows];  // the rows of q, or of the mask
 };
 
-void MergeRow(const float* partials, int64_t splits, const Shape& shape,
-              float* out) {
+// Returns the total of the weights.
+float MergeRow(const float* partials, int64_t splits, const Shape& shape,
+               float* out) {
   const int size = shape.value_size;
   const int64_t pitch = PartialFloats(shape);
   const float* end = partials + splits * pitch;
@@ -349,8 +409,8 @@ void MergeRow(const float* partials, int64_t splits, const Shape& shape,
     total += weight;
     for (int i = 0; i < size; ++i) out[i] += weight * part[i];
   }
-  if (total == 0) return;
-  for (int i = 0; i < size; ++i) out[i] /= total;
+  for (int i = 0; i < size && total != 0; ++i) out[i] /= total;
+  return total;
 }
 
 }  // namespace
@@ -364,9 +424,12 @@ void MergeSplits(const Call& call) {
   for (int64_t batch = 0; batch < args.batch; ++batch) {
     for (int64_t query = 0; query < args.queries; ++query) {
       for (int64_t head = 0; head < call.desc.heads; ++head) {
-        MergeRow(PartialsOf(call, batch, query, head), call.plan.splits,
-                 call.kernels.shape(),
-                 args.out + Offset(args.out_strides, batch, query, head));
+        const float total =
+            MergeRow(PartialsOf(call, batch, query, head), call.plan.splits,
+                     call.kernels.shape(),
+                     args.out + Offset(args.out_strides, batch, query, head));
+        if (call.formula.softmax != Softmax::kHiding)
+          Mend(call, batch, query, head, total);
       }
     }
   }

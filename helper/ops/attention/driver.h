@@ -6,6 +6,7 @@
 
 #include "helper/ops/attention/kernels.h"
 #include "helper/ops/attention/plan.h"
+#include "jit/attention/formula.h"
 
 namespace jitkern::attention {
 
@@ -14,6 +15,7 @@ struct Call {
   const internal::AttentionKernels& kernels;
   const AttentionDesc& desc;
   const AttentionArgs& args;
+  const Formula& formula;
   const Scratch& scratch;
   const Plan& plan;
   float* partials;  // [batch][query][head][split]

@@ -34,6 +34,7 @@ namespace graph {
 struct Access;
 class Model;
 struct Plan;
+class SharedElements;
 }  // namespace graph
 
 // An input or an output of a Program. Its shape may hold kDynamic.
@@ -82,6 +83,30 @@ class JITKERN_API Program {
   std::shared_ptr<const graph::Plan> plan_;
 };
 
+// A constant for several graphs. What their programs make of it, a packed
+// matrix or a copy, is made once and serves them all. Graphs that share one are
+// built and compiled on one thread at a time.
+class JITKERN_API SharedConstant {
+ public:
+  // Starts a loan of `value`.
+  explicit SharedConstant(const ConstTensor& value);
+  // No move, which would leave an unusable object behind.
+  SharedConstant(const SharedConstant&) = default;
+  SharedConstant& operator=(const SharedConstant&) = default;
+
+  // Starts another loan, of the same elements.
+  void Lend(const void* data);
+  // Graphs made during the loan are of no more use after it. The elements are
+  // copied, unless programs have done nothing but pack them. Then later graphs
+  // can only have them packed in the same ways.
+  void EndLoan();
+
+ private:
+  friend class Graph;
+
+  std::shared_ptr<graph::SharedElements> elements_;
+};
+
 // Bad names, text or shapes throw Error, and leave the graph as it was.
 class JITKERN_API Graph {
  public:
@@ -115,6 +140,7 @@ class JITKERN_API Graph {
   // What Gemm packed, in any format, as a matrix of n rows of k floats. It can
   // be the b of matmul and the table of gather. Its memory is shared.
   Node Share(std::string_view name, const PackedWeights& weights);
+  Node Share(std::string_view name, const SharedConstant& constant);
   // A constant that is not copied. Its memory must stay as it is until the
   // graphs and programs that use it are gone; the last of them drops `owner`. A
   // program does not use a matrix that it only multiplies by, having packed it.

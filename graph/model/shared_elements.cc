@@ -1,0 +1,47 @@
+#include "graph/model/shared_elements.h"
+
+#include <atomic>
+
+#include "jit/base/error.h"
+#include "jitkern/graph.h"
+
+namespace jitkern {
+namespace graph {
+namespace {
+
+constinit std::atomic<uint64_t> last_id = 0;
+
+}  // namespace
+
+SharedElements::SharedElements(const ConstTensor& value)
+    : id_(++last_id), type_{value.dtype(), value.shape()}, lent_(value.data()) {
+  // Operators read small ones as sizes and numbers.
+  constexpr int64_t kMostCopiedAtOnce = 64;
+  if (value.size() <= kMostCopiedAtOnce) Keep();
+}
+
+std::shared_ptr<const Buffer> SharedElements::Keep() {
+  if (copy_ != nullptr) return copy_;
+  if (lent_ == nullptr && type_.shape.elements() > 0) {
+    Fail("a shared constant of shape ", to_string(type_.shape),
+         " is left only as it was packed");
+  }
+  return copy_ = std::make_shared<Buffer>(
+             BufferBuilder(type_.dtype, type_.shape).Copy(lent_).Build());
+}
+
+void SharedElements::EndLoan() {
+  if (!is_packed_) Keep();
+  lent_ = nullptr;
+}
+
+}  // namespace graph
+
+SharedConstant::SharedConstant(const ConstTensor& value)
+    : elements_(std::make_shared<graph::SharedElements>(value)) {}
+
+void SharedConstant::Lend(const void* data) { elements_->Lend(data); }
+
+void SharedConstant::EndLoan() { elements_->EndLoan(); }
+
+}  // namespace jitkern
