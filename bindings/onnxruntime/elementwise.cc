@@ -28,9 +28,8 @@ Values Mean(Source& x, const char*) {
 
 Values Pow(Source& x, const char*) {
   const DType base = x[0].dtype();
-  Require(base == x[1].dtype() || (base != DType::kI32 && base != DType::kI64),
-          "an integer needs an exponent of its own type");
-  return {Op("pow", {x[0], Cast(x[1], base)})};
+  Require(base != DType::kI32 && base != DType::kI64, "the host takes powers of integers in double");
+return {Op("pow", {x[0], Retyped(x[1], base)})};
 }
 
 Values CastTo(Source& x, const char*) {

@@ -1,8 +1,10 @@
 #include "host.h"
 
+#include <malloc.h>
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -33,7 +35,49 @@ int CountThreads(const Ort::KernelContext& context, int most) {
   return present;
 }
 
+// Runs `run` on memory of its own, where nothing overlaps and all is aligned.
+template <class Run>
+Status RunApart(std::vector<ConstTensor> inputs,
+                const std::vector<Tensor>& outputs, Run run) {
+  std::vector<Buffer> copies;
+  for (ConstTensor& input : inputs) {
+    if (!IsAligned(input))
+      input = std::as_const(copies.emplace_back(CopyOf(input)));
+  }
+  std::vector<Tensor> results;
+  for (const Tensor& output : outputs) {
+    results.push_back(copies.emplace_back(
+        BufferBuilder(output.dtype(), output.shape()).Build()));
+  }
+  Status status = run(inputs, results);
+  for (size_t i = 0; status.ok() && i < outputs.size(); ++i) {
+    if (results[i].size() > 0)
+      std::memcpy(outputs[i].data(), results[i].data(), BytesOf(results[i]));
+  }
+  return status;
+}
+
 }  // namespace
+
+void Host::Run(const Program& program, const std::vector<ConstTensor>& inputs,
+               const std::vector<Tensor>& outputs,
+               const Ort::KernelContext& context) {
+  // By now the host has freed its copy of the weights, which the heap would
+  // keep.
+  std::call_once(first_run_, malloc_trim, 0);
+  const Executor executor = Threads(context);
+  Workspace workspace = Take(program.workspace_size(inputs, executor));
+  const auto run = [&](Span<ConstTensor> from, Span<Tensor> to) {
+    return program.Run(from, to, executor, workspace.memory.get(),
+                       workspace.bytes);
+  };
+  Status status = run(inputs, outputs);
+  // A program refuses memory that it cannot use before it writes any.
+  if (status.code() == StatusCode::kInvalidArgument)
+    status = RunApart(inputs, outputs, run);
+  Return(std::move(workspace));
+  if (!status.ok()) throw Error(status.message());
+}
 
 Executor Host::Threads(const Ort::KernelContext& context) {
   static const int cpus = static_cast<int>(std::thread::hardware_concurrency());

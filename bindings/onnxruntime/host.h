@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jitkern/executor.h"
+#include "jitkern/graph.h"
 #include "ort.h"
 
 namespace jitkern::onnx {
@@ -16,6 +17,18 @@ namespace jitkern::onnx {
 // Thread-safe.
 class Host {
  public:
+  // On the host's threads, with a workspace, whichever way the tensors lie in
+  // memory. Throws Error.
+  void Run(const Program& program, const std::vector<ConstTensor>& inputs,
+           const std::vector<Tensor>& outputs,
+           const Ort::KernelContext& context);
+
+  // Regions share their initializers, so they are compiled one at a time.
+  std::unique_lock<std::mutex> LockInitializers() {
+    return std::unique_lock(initializers_mutex_);
+  }
+
+ private:
   struct Workspace {
     std::unique_ptr<std::byte[]> memory;
     size_t bytes = 0;
@@ -23,12 +36,12 @@ class Host {
 
   // The intra-op pool of this call.
   Executor Threads(const Ort::KernelContext& context);
-
   // Each call that is running has one, which later calls use again.
   Workspace Take(size_t bytes);
   void Return(Workspace workspace);
 
- private:
+  std::mutex initializers_mutex_;
+  std::once_flag first_run_;
   std::atomic<int> threads_ = 1;
   std::atomic<uint64_t> calls_ = 0;
   std::mutex mutex_;

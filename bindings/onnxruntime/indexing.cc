@@ -10,7 +10,11 @@ Values Gather(Source& x, const char* name) {
 
 Values GatherND(Source& x, const char* name) {
   Require(x.Int("batch_dims", 0) == 0, "it has batch axes");
-  return {Op(name, x.All())};
+  const Value y = Op(name, x.All());
+  // The host checks no index into an empty table.
+  if (!IsEmpty(x[0])) return {y};
+  Require(IsEmpty(y), "its table is empty");
+  return {Op("expand", {x.Scalar(0, y.dtype()), Op("shape", {y})})};
 }
 
 Values Trilu(Source& x, const char* name) {

@@ -10,7 +10,11 @@ namespace {
 Value ShapeOf(Value x) { return Op("shape", {x}); }
 
 Values Reshape(Source& x, const char*) {
-  return {Op("reshape", x.All(), {{"allowzero", x.Int("allowzero", 0)}})};
+  const Value y = Op("reshape", x.All(), {{"allowzero", x.Int("allowzero", 0)}});
+  // A computed 0 means what a fixed one does.
+  AssumeNonEmpty(x[0]);
+  AssumeNonEmpty(y);
+  return {y};
 }
 
 Values Flatten(Source& x, const char*) {
@@ -38,14 +42,19 @@ Values WithAxes(Source& x, const char* name) {
 
 Values Expand(Source& x, const char* name) { return {Op(name, x.All())}; }
 
+// How many integers lie from `start` up to `stop`; negative if that depends on the call.
+int64_t FixedCount(Value start, Value stop) { return Op("range", {start, stop}).shape()[0]; }
+
 Values Slice(Source& x, const char* name) {
   Require(x[1].rank() == 1 && x[1].shape()[0] >= 0,
           "its starts have a dynamic length");
   Value y = x[0];
   for (int i = 0; i < x[1].shape()[0]; ++i) {
     const auto item = [&](size_t input, double fallback) {
-      return x.Has(input) ? Op("gather", {x[input], i}) : fallback;
+      return x.Has(input) ? Op("gather", {x[input], i}) : x.Scalar(fallback, DType::kI64);
     };
+    Require(FixedCount(item(4, 1), 0) <= 0 || FixedCount(0, item(2, 0)) < INT32_MAX,
+            "the host runs a backward slice to the largest integer as one to the start");
     y = Op(name, {y, item(3, i), item(1, 0), item(2, 0), item(4, 1)});
   }
   return {y};

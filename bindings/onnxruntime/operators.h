@@ -3,6 +3,7 @@
 #define JITKERN_BINDINGS_ONNXRUNTIME_OPERATORS_H_
 
 #include <span>
+#include <string_view>
 
 #include "translator.h"
 
@@ -29,11 +30,7 @@ std::span<const OperatorEntry> MovementEntries();
 std::span<const OperatorEntry> NormEntries();
 std::span<const OperatorEntry> ProductEntries();
 
-inline const OperatorEntry* FindEntry(const Ort::ConstNode& node) {
-  const std::string domain = node.GetDomain();
-  const std::string type =
-      (domain.empty() || domain == "ai.onnx" ? "" : domain + ".") +
-      node.GetOperatorType();
+inline const OperatorEntry* FindEntry(std::string_view type) {
   for (const auto entries :
        {ElementwiseEntries(), IndexingEntries(), LayerEntries(),
         MovementEntries(), NormEntries(), ProductEntries()}) {

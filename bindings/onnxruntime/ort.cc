@@ -1,9 +1,6 @@
 #include "ort.h"
 
 #include <string>
-#include <vector>
-
-#include "jitkern/graph.h"
 
 namespace jitkern::onnx {
 
@@ -33,16 +30,8 @@ DType ToDType(int64_t element_type) {
   }
 }
 
-TensorType TypeOf(const Ort::ConstValueInfo& value) {
-  const Ort::ConstTypeInfo type = value.TypeInfo();
-  if (type == nullptr || type.GetONNXType() != ONNX_TYPE_TENSOR) {
-    throw Error("an operand is not a tensor");
-  }
-  const auto tensor = type.GetTensorTypeAndShapeInfo();
-  if (!tensor.HasShape()) throw Error("an operand's rank is unknown");
-  std::vector<int64_t> sizes = tensor.GetShape();
-  for (int64_t& size : sizes) size = size < 0 ? kStretchable : size;
-  return {ToDType(tensor.GetElementType()), sizes};
+Buffer CopyOf(const ConstTensor& tensor) {
+  return BufferBuilder(tensor.dtype(), tensor.shape()).Copy(tensor).Build();
 }
 
 ConstTensor ViewOf(const Ort::ConstValue& value) {

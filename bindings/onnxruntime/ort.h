@@ -6,18 +6,35 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
 
+#include <cstdint>
 #include <exception>
-#include <optional>
 
+#include "jitkern/buffer.h"
 #include "jitkern/catalog.h"
 
 namespace jitkern::onnx {
 
 // Throws Error for a type that jitkern lacks.
 DType ToDType(int64_t element_type);
-// An unknown size is kStretchable. Throws Error unless the rank is known.
-TensorType TypeOf(const Ort::ConstValueInfo& value);
+
 ConstTensor ViewOf(const Ort::ConstValue& value);
+
+inline void Require(bool condition, const char* reason) {
+  if (!condition) throw Error(reason);
+}
+
+inline size_t BytesOf(const ConstTensor& tensor) {
+  return tensor.size() * ElementBytes(tensor.dtype());
+}
+
+inline bool IsAligned(const ConstTensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.data()) %
+             ElementBytes(tensor.dtype()) ==
+         0;
+}
+
+// Aligned, whatever `tensor` is.
+Buffer CopyOf(const ConstTensor& tensor);
 
 // No exception may cross into the host.
 template <class Body>

@@ -9,30 +9,22 @@ namespace {
 
 // int8 weights that a DequantizeLinear scales by column stay int8.
 std::optional<Value> DequantizedWeights(Source& x) {
-  const Ort::ConstNode producer = x.Info(1).GetProducerNode().node;
-  if (producer == nullptr || producer.GetOperatorType() != "DequantizeLinear")
-    return std::nullopt;
-  Source from(x.translator(), producer);
-  const std::optional<ConstTensor> codes = ConstantOf(from.Info(0));
-  const std::optional<ConstTensor> scales = ConstantOf(from.Info(1));
-  if (!codes || !scales || codes->dtype() != DType::kI8 ||
-      codes->shape().rank() != 2 || scales->dtype() != DType::kF32 ||
-      scales->shape() != Shape{codes->shape()[1]} ||
-      (from.Int("axis", 1) + 2) % 2 != 1) {
+  const Node* producer = x.translator().FindDequantization(x.Info(1));
+  if (producer == nullptr) return std::nullopt;
+  Source from(x.translator(), *producer);
+  const auto& [type, shape] = from.InitializerOf(0).type();
+  const TensorType& scales = from.InitializerOf(1).type();
+  if (type != DType::kI8 || shape.rank() != 2 || shape.elements() == 0 ||
+      scales.dtype != DType::kF32 || scales.shape != Shape{shape[1]} ||
+      (from.Int("axis", 1) + 2) % 2 != 1 || from.Int("block_size", 0) != 0 ||
+      from.Int("output_dtype", 0) != 0 ||
+      (from.Has(2) && !from.InitializerOf(2).is_zero())) {
     return std::nullopt;
   }
-  if (from.Has(2)) {
-    const std::optional<ConstTensor> zeros = ConstantOf(from.Info(2));
-    if (!zeros ||
-        std::count(zeros->data<int8_t>(), zeros->data<int8_t>() + zeros->size(),
-                   0) < zeros->size()) {
-      return std::nullopt;
-    }
-  }
-  const GemmDesc desc = {
-      .n = codes->shape()[1], .k = codes->shape()[0], .weights = DType::kI8};
-  return x.Weights(desc.n, desc.k,
-                   [&] { return jitkern::Gemm(desc).Pack(*codes, *scales); });
+  const GemmDesc desc = {.n = shape[1], .k = shape[0], .weights = DType::kI8};
+  return from.Weights({0, 1}, "by column", [&] {
+    return jitkern::Gemm(desc).Pack(from.Data(0), from.Data(1));
+  });
 }
 
 Values MatMul(Source& x, const char*) {
@@ -68,26 +60,23 @@ Values MatMulNBits(Source& x, const char*) {
   Require(!x.Has(4), "it has group indices");
   Require(x.Int("weight_prepacked", 0) == 0, "it is packed for another device");
   const bool allows_int8 = x.Int("accuracy_level", 0) == 4;
-  const jitkern::Gemm gemm(
-      {.n = x.Int("N", 0),
-       .k = x.Int("K", 0),
-       .format = bits == 4 ? WeightFormat::kGroups4 : WeightFormat::kGroups8,
-       .compute = allows_int8 ? Compute::kI8 : Compute::kF32,
-       .group_size = x.Int("block_size", 0),
-       .zero_points = x.Has(3)});
-  const GemmDesc& desc = gemm.desc();
-  const ConstTensor codes = x.Data(1);
-  const ConstTensor scales = x.Data(2);
-  const ConstTensor zero_points = x.Has(3) ? x.Data(3) : ConstTensor();
-  Require(!x.Has(3) || zero_points.dtype() == DType::kU8,
+  const GemmDesc desc = {
+      .n = x.Int("N", 0),
+      .k = x.Int("K", 0),
+      .format = bits == 4 ? WeightFormat::kGroups4 : WeightFormat::kGroups8,
+      .compute = allows_int8 ? Compute::kI8 : Compute::kF32,
+      .group_size = x.Int("block_size", 0),
+      .zero_points = x.Has(3)};
+  Require(!x.Has(3) || x.InitializerOf(3).type().dtype == DType::kU8,
           "its zero points are not packed integers");
-  const Value b = x.Weights(desc.n, desc.k, [&] {
-    return gemm.PackGroups(codes, scales, zero_points);
-  });
-  const bool quantizes = allows_int8 && !x.translator().is_trial();
+  const Value b =
+      x.Weights({1, 2, 3}, Text({desc.n, desc.k, bits, desc.group_size}), [&] {
+        return jitkern::Gemm(desc).PackGroups(
+            x.Data(1), x.Data(2), x.Has(3) ? x.Data(3) : ConstTensor());
+      });
   const Value y =
       Op("matmul", {x[0], b},
-         {{"transpose_b", true}, {"compute", quantizes ? "i8" : "f32"}});
+         {{"transpose_b", true}, {"compute", allows_int8 ? "i8" : "f32"}});
   return {x.Has(5) ? y + x[5] : y};
 }
 
@@ -134,6 +123,16 @@ Value WithRankOf(Value given, Value heads) {
              : Reshape(Along("transpose", heads, {0, 2, 1, 3}), {0, 0, -1});
 }
 
+// The host lets a lone query after a cache see all the new keys.
+bool IsCausal(Source& x, Value q) {
+  if (x.Int("is_causal", 0) == 0) return false;
+  const int64_t queries = q.shape()[2];
+  if (!x.Has(4) || queries > 1 || queries == 0) return true;
+  if (queries == 1) return x[1].shape()[x[1].rank() - 2] != 1 && IsEmpty(x[4]);
+  AssumeEqual(SizeOf(q, 2), SizeOf(x[1], -2));
+  return true;
+}
+
 Values Attention(Source& x, const char*) {
   x.Ignore("qk_matmul_output_mode");
   x.Ignore("softmax_precision");
@@ -156,17 +155,22 @@ Values Attention(Source& x, const char*) {
                                         : Cast(x[3], DType::kF32);
   }
   // ONNX aligns the first query with the first new key.
-  if (x.Int("is_causal", 0) != 0) {
+  const int64_t behind = x.Int("left_window_size", -1);
+  const int64_t right = x.Int("right_window_size", -1);
+  const int64_t ahead = IsCausal(x, q) ? 0 : right;
+  if (behind >= 0 || ahead >= 0) {
     const auto places = [](Value first, Value count) {
       return Cast(Op("range", {first, count + first}), DType::kF32);
     };
     const Value queries = places(x.Has(4) ? SizeOf(x[4], 2) : 0, SizeOf(q, 2));
-    mask = Where(
-        Along("unsqueeze", queries, {1}) < places(0, SizeOf(operands[1], 2)),
-        hidden, mask.value_or(0));
+    const Value lead =
+        places(0, SizeOf(operands[1], 2)) - Along("unsqueeze", queries, {1});
+    if (ahead >= 0) mask = Where(ahead < lead, hidden, mask.value_or(0));
+    if (behind >= 0) mask = Where(lead < -behind, hidden, mask.value_or(0));
   }
   if (mask) operands.push_back(*mask);
-  std::vector<Attribute> attributes = {{"softcap", x.Float("softcap", 0)}};
+  std::vector<Attribute> attributes = {{"softcap", x.Float("softcap", 0)},
+                                       {"hides", false}};
   if (x.HasAttribute("scale"))
     attributes.emplace_back("scale", x.Float("scale", 1));
   return {WithRankOf(x[0], Op("attention", operands, attributes)), operands[1],

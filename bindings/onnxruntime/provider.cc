@@ -1,10 +1,12 @@
 // The plugin's entry points, its factory, and the provider of one session.
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "initializers.h"
 #include "jitkern/runtime.h"
+#include "partition.h"
 #include "region.h"
-#include "regions.h"
 
 namespace jitkern::onnx {
 namespace {
@@ -25,9 +27,22 @@ std::string WhyNoCode() {
              : "JITKERN_CODE_BUDGET is spent";
 }
 
+// Empty if the provider can serve a session with these options.
+std::string WhyNothing(const OrtSessionOptions* options) {
+  if (Ort::ConstSessionOptions(options).GetConfigEntryOrDefault(
+          "ep.context_enable", "0") == "1") {
+    return "its code cannot be stored in a compiled model";
+  }
+  return WhyNoCode();
+}
+
 class Provider : public OrtEp {
  public:
-  explicit Provider(const OrtLogger* logger) : OrtEp{}, logger_(logger) {
+  Provider(const OrtSessionOptions* options, const OrtLogger* logger)
+      : OrtEp{},
+        logger_(logger),
+        why_nothing_(WhyNothing(options)),
+        initializers_(options) {
     ort_version_supported = ORT_API_VERSION;
     GetName = [](const OrtEp*) noexcept { return kName; };
     GetCapability = [](OrtEp* self, const OrtGraph* graph,
@@ -36,14 +51,13 @@ class Provider : public OrtEp {
         static_cast<Provider*>(self)->Claim(Ort::ConstGraph(graph), support);
       });
     };
-    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused,
+    Compile = [](OrtEp* self, const OrtGraph**, const OrtNode** fused,
                  size_t count, OrtNodeComputeInfo** infos, OrtNode**) noexcept {
       return Guarded([&] {
         std::vector<std::unique_ptr<Region>> regions;
         for (size_t i = 0; i < count; ++i) {
-          regions.push_back(std::make_unique<Region>(
-              Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]),
-              static_cast<Provider*>(self)->host_));
+          regions.push_back(
+              static_cast<Provider*>(self)->HandOver(Ort::ConstNode(fused[i])));
         }
         for (size_t i = 0; i < count; ++i) infos[i] = regions[i].release();
       });
@@ -60,31 +74,50 @@ class Provider : public OrtEp {
         logger_.LogMessage(level, "jitkern", 0, "", message.c_str()));
   }
 
-  void Claim(const Ort::ConstGraph& graph,
-             OrtEpGraphSupportInfo* support) const {
-    if (const std::string reason = WhyNoCode(); !reason.empty()) {
+  // Compiles all that it claims, so that nothing can fail afterwards.
+  void Claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* support) {
+    if (!why_nothing_.empty()) {
       return Log(ORT_LOGGING_LEVEL_WARNING,
-                 "jitkern takes nothing, because " + reason);
+                 "jitkern takes nothing, because " + why_nothing_);
     }
-    const Partition partition = FindRegions(graph);
-    for (const auto& [node, reason] : partition.left) {
-      Log(ORT_LOGGING_LEVEL_INFO, "jitkern leaves " + node.GetOperatorType() +
-                                      " \"" + node.GetName() + "\": " + reason);
+    claimed_.clear();
+    Partition partition = FindRegions(ReadNodes(graph, initializers_),
+                                      graph.GetParentNode() != nullptr, host_);
+    initializers_.EndLoans();
+
+    const std::vector<Ort::ConstNode> nodes = graph.GetNodes();
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (partition.reasons[i].empty()) continue;
+      Log(ORT_LOGGING_LEVEL_INFO,
+          "jitkern leaves " + nodes[i].GetOperatorType() + " \"" +
+              nodes[i].GetName() + "\": " + partition.reasons[i]);
     }
     const OrtNodeFusionOptions options = {ORT_API_VERSION,
                                           /*drop_constant_initializers=*/true};
-    for (const std::vector<Ort::ConstNode>& region : partition.regions) {
+    for (auto& [members, region] : partition.regions) {
       Log(ORT_LOGGING_LEVEL_INFO, "jitkern takes " +
-                                      std::to_string(region.size()) +
+                                      std::to_string(members.size()) +
                                       " nodes as one region");
-      const std::vector<const OrtNode*> nodes(region.begin(), region.end());
+      std::vector<const OrtNode*> fused;
+      for (const size_t i : members) fused.push_back(nodes[i]);
       Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
-          support, nodes.data(), nodes.size(), &options));
+          support, fused.data(), fused.size(), &options));
+      claimed_.push_back(std::move(region));
     }
   }
 
+  std::unique_ptr<Region> HandOver(const Ort::ConstNode& fused) {
+    for (std::unique_ptr<Region>& region : claimed_) {
+      if (region != nullptr && region->Bind(fused)) return std::move(region);
+    }
+    throw Error("the host asks for a region that jitkern did not claim");
+  }
+
   const Ort::Logger logger_;
+  const std::string why_nothing_;
   Host host_;
+  Initializers initializers_;
+  std::vector<std::unique_ptr<Region>> claimed_;  // in the last graph
 };
 
 #define JITKERN_TEXT(number) #number
@@ -121,9 +154,9 @@ OrtEpFactory MakeFactory() {
   };
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t,
-                        const OrtSessionOptions*, const OrtLogger* logger,
-                        OrtEp** provider) noexcept {
-    return Guarded([&] { *provider = new Provider(logger); });
+                        const OrtSessionOptions* options,
+                        const OrtLogger* logger, OrtEp** provider) noexcept {
+    return Guarded([&] { *provider = new Provider(options, logger); });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

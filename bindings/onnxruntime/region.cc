@@ -1,28 +1,50 @@
 #include "region.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "translator.h"
 
 namespace jitkern::onnx {
+namespace {
 
-Region::Region(const Ort::ConstGraph& graph, const Ort::ConstNode& fused,
-               Host& host)
-    : OrtNodeComputeInfo{}, host_(host) {
-  Translator translator(/*is_trial=*/false);
-  for (const Ort::ConstNode& node : graph.GetNodes()) translator.Add(node);
-  for (const Ort::ConstValueInfo& output : fused.GetOutputs()) {
-    translator.graph().Output(translator.Find(output).node());
+constexpr size_t kMostVariants = 8;
+
+std::vector<const Edge*> InputsOf(const std::vector<Node>& nodes) {
+  std::vector<const Edge*> inputs;
+  std::set<const Edge*> known = {nullptr};
+  for (const Node& node : nodes) {
+    for (const std::shared_ptr<Edge>& input : node.inputs) {
+      if (known.insert(input.get()).second && input->initializer == nullptr)
+        inputs.push_back(input.get());
+    }
+    for (const std::shared_ptr<Edge>& output : node.outputs)
+      known.insert(output.get());
   }
-  const std::vector<Ort::ConstValueInfo> inputs = fused.GetInputs();
-  for (const std::string& name : translator.inputs()) {
-    places_.push_back(
-        std::ranges::find(inputs, name, &Ort::ConstValueInfo::GetName) -
-        inputs.begin());
-  }
-  program_ = translator.graph().CompileAndClear();
+  return inputs;
+}
+
+std::map<std::string, size_t> PlacesOf(
+    const std::vector<Ort::ConstValueInfo>& values) {
+  std::map<std::string, size_t> places;
+  for (size_t i = 0; i < values.size(); ++i)
+    places.emplace(values[i].GetName(), i);
+  return places;
+}
+
+}  // namespace
+
+Region::Region(std::vector<Node> nodes, Edges outputs,
+               const Assumptions& assumptions, Host& host)
+    : OrtNodeComputeInfo{},
+      nodes_(std::move(nodes)),
+      outputs_(std::move(outputs)),
+      inputs_(InputsOf(nodes_)),
+      host_(host) {
+  variants_.push_back(Compile(assumptions));
 
   ort_version_supported = ORT_API_VERSION;
   CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*,
@@ -37,24 +59,97 @@ Region::Region(const Ort::ConstGraph& graph, const Ort::ConstNode& fused,
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
 }
 
-void Region::Run(const Ort::KernelContext& context) const {
+bool Region::Bind(const Ort::ConstNode& fused) {
+  const std::map<std::string, size_t> outputs = PlacesOf(fused.GetOutputs());
+  if (!outputs.contains(outputs_.front()->name)) return false;
+  const std::map<std::string, size_t> inputs = PlacesOf(fused.GetInputs());
+  Require(outputs.size() == outputs_.size(),
+          "the host expects other outputs of a region");
+  for (const Edge* input : inputs_)
+    input_places_.push_back(inputs.at(input->name));
+  for (const std::shared_ptr<Edge>& output : outputs_)
+    output_places_.push_back(outputs.at(output->name));
+  return true;
+}
+
+std::shared_ptr<const Region::Variant> Region::Compile(
+    const Assumptions& assumptions) const {
+  const std::unique_lock lock = host_.LockInitializers();
+  Translator translator(assumptions);
+  for (const Node& node : nodes_) translator.Add(node);
+  for (const std::shared_ptr<Edge>& output : outputs_)
+    translator.graph().Output(translator.Find(*output).node());
+  std::vector<size_t> inputs;
+  for (const Edge* input : translator.inputs())
+    inputs.push_back(std::ranges::find(inputs_, input) - inputs_.begin());
+  return std::make_shared<Variant>(
+      Variant{translator.graph().CompileAndClear(), std::move(inputs)});
+}
+
+Region::Fit Region::Try(std::shared_ptr<const Variant> variant,
+                        const Ort::KernelContext& context) const {
   std::vector<ConstTensor> inputs;
-  inputs.reserve(places_.size());
-  for (const size_t place : places_)
-    inputs.push_back(ViewOf(context.GetInput(place)));
+  inputs.reserve(variant->inputs.size());
+  for (const size_t input : variant->inputs)
+    inputs.push_back(ViewOf(context.GetInput(input_places_[input])));
+  std::vector<TensorType> outputs = variant->program.output_types(inputs);
+  return {std::move(variant), std::move(inputs), std::move(outputs)};
+}
+
+Region::Fit Region::CompileFor(const Ort::KernelContext& context) const {
+  CallShapes shapes;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    shapes.emplace(inputs_[i], context.GetInput(input_places_[i])
+                                   .GetTensorTypeAndShapeInfo()
+                                   .GetShape());
+  }
+  try {
+    return Try(Compile(LikeCall(shapes)), context);
+  } catch (const Error&) {
+    // With nothing assumed, an error is the call's own.
+    return Try(Compile(AsInCall(shapes)), context);
+  }
+}
+
+// Null past the last.
+std::shared_ptr<const Region::Variant> Region::Recent(size_t rank) const {
+  const std::lock_guard lock(mutex_);
+  return rank < variants_.size() ? variants_[rank] : nullptr;
+}
+
+void Region::Promote(const std::shared_ptr<const Variant>& variant) {
+  const std::lock_guard lock(mutex_);
+  std::erase(variants_, variant);
+  variants_.insert(variants_.begin(), variant);
+  if (variants_.size() > kMostVariants) variants_.pop_back();
+}
+
+Region::Fit Region::Find(const Ort::KernelContext& context) {
+  for (size_t rank = 0;
+       const std::shared_ptr<const Variant> variant = Recent(rank); ++rank) {
+    try {
+      Fit fit = Try(variant, context);
+      if (rank > 0) Promote(variant);
+      return fit;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  Fit fit = CompileFor(context);
+  Promote(fit.variant);
+  return fit;
+}
+
+void Region::Run(const Ort::KernelContext& context) {
+  const Fit fit = Find(context);
   std::vector<Tensor> outputs;
-  for (const auto& [dtype, shape] : program_->output_types(inputs)) {
-    Ort::UnownedValue output =
-        context.GetOutput(outputs.size(), shape.begin(), shape.size());
+  outputs.reserve(fit.outputs.size());
+  for (const auto& [dtype, shape] : fit.outputs) {
+    Ort::UnownedValue output = context.GetOutput(output_places_[outputs.size()],
+                                                 shape.begin(), shape.size());
     outputs.emplace_back(output.GetTensorMutableRawData(), dtype, shape);
   }
-  const Executor executor = host_.Threads(context);
-  Host::Workspace workspace =
-      host_.Take(program_->workspace_size(inputs, executor));
-  const Status status = program_->Run(inputs, outputs, executor,
-                                      workspace.memory.get(), workspace.bytes);
-  host_.Return(std::move(workspace));
-  if (!status.ok()) throw Error(status.message());
+  host_.Run(fit.variant->program, fit.inputs, outputs, context);
 }
 
 }  // namespace jitkern::onnx

@@ -1,15 +1,9 @@
 #include "translator.h"
 
+#include <algorithm>
 #include "operators.h"
 
 namespace jitkern::onnx {
-
-std::optional<ConstTensor> ConstantOf(const Ort::ConstValueInfo& value) {
-  if (!value.IsConstantInitializer()) return std::nullopt;
-  Ort::ConstValue data{nullptr};
-  Ort::ThrowOnError(value.GetInitializer(data));
-  return ViewOf(data);
-}
 
 std::string Translator::Unique(const std::string& name) {
   constexpr size_t kMostBytes = 200;
@@ -20,57 +14,75 @@ std::string Translator::Unique(const std::string& name) {
   return own;
 }
 
-Value Translator::Find(const Ort::ConstValueInfo& value) {
-  const std::string name = value.GetName();
-  if (const auto known = values_.find(name); known != values_.end())
+Value Translator::Find(const Edge& edge) {
+  if (const auto known = values_.find(&edge); known != values_.end())
     return known->second;
-  Graph::Node node = 0;
-  if (const std::optional<ConstTensor> constant = ConstantOf(value)) {
-    node = graph_.LendUntilCompiled(Unique(name), *constant);
-  } else {
-    const auto [dtype, shape] = TypeOf(value);
-    node = graph_.Input(Unique(name), shape, dtype);
-    inputs_.push_back(name);
+  if (const Node* node = FindDequantization(edge)) {
+    Translate(*node);
+    return values_.at(&edge);
   }
-  return values_.emplace(name, Value(graph_, node)).first->second;
+  Require(edge.flaw.empty(), edge.flaw.c_str());
+  const Value value =
+      edge.initializer != nullptr
+          ? Value(graph_,
+                  graph_.Share(Unique(edge.name), edge.initializer->Shared()))
+          : AddInput(edge);
+  return values_.emplace(&edge, value).first->second;
 }
 
-void Translator::Add(const Ort::ConstNode& node) {
-  const OperatorEntry* entry = FindEntry(node);
-  Require(entry != nullptr, "jitkern lacks this operator");
-  Require(node.GetSinceVersion() <= kNewestOpset, "its opset is too new");
+Value Translator::AddInput(const Edge& edge) {
+  Require(edge.dtype.has_value(), "an operand's type is unknown");
+  const auto [sizes, names] = assumptions_(edge);
+  const Value input(graph_,
+                    graph_.Input(Unique(edge.name), sizes, *edge.dtype));
+  inputs_.push_back(&edge);
+  for (int axis = 0; axis < sizes.rank(); ++axis) {
+    if (sizes[axis] != kDynamic || names[axis].empty()) continue;
+    const Value size = SizeOf(input, axis);
+    const auto [first, is_new] = named_sizes_.emplace(names[axis], size);
+    if (!is_new) AssumeEqual(first->second, size);
+  }
+  return input;
+}
+
+const Node* Translator::FindDequantization(const Edge& edge) const {
+  const auto found = dequantizations_.find(&edge);
+  return found != dequantizations_.end() ? found->second : nullptr;
+}
+
+void Translator::Add(const Node& node) {
+  Require(node.version <= kNewestOpset, "its opset is too new");
+  const auto is_constant = [](const std::shared_ptr<Edge>& edge) {
+    return edge == nullptr || edge->initializer != nullptr;
+  };
+  if (node.type == "DequantizeLinear" &&
+      std::ranges::all_of(node.inputs, is_constant)) {
+    dequantizations_.emplace(node.outputs[0].get(), &node);
+  } else {
+    Translate(node);
+  }
+}
+
+void Translator::Translate(const Node& node) {
   Source source(*this, node);
-  const Values results = entry->translate(source, entry->name);
+  const Values results = node.entry->translate(source, node.entry->name);
   source.CheckAllRead();
-  const std::vector<Ort::ConstValueInfo> outputs = node.GetOutputs();
-  for (size_t i = 0; i < outputs.size(); ++i) {
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (!source.Wants(i)) continue;
+    const Edge& output = *node.outputs[i];
     Require(i < results.size(), "jitkern lacks one of its optional outputs");
-    const Ort::ConstTypeInfo type = outputs[i].TypeInfo();
-    Require(type == nullptr ||
-                ToDType(type.GetTensorTypeAndShapeInfo().GetElementType()) ==
-                    results[i].dtype(),
+    Require(output.flaw.empty(), output.flaw.c_str());
+    Require(!output.dtype || *output.dtype == results[i].dtype(),
             "jitkern lacks this mix of types");
   }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (source.Wants(i))
-      values_.insert_or_assign(outputs[i].GetName(), results[i]);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (source.Wants(i)) values_.emplace(node.outputs[i].get(), results[i]);
   }
 }
 
-Source::Source(Translator& translator, const Ort::ConstNode& node)
-    : translator_(translator),
-      node_(node),
-      inputs_(node.GetInputs()),
-      outputs_(node.GetOutputs()) {
-  for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
-    attributes_.emplace(attribute.GetName(), attribute);
-  }
-}
-
-const Ort::ConstValueInfo& Source::Info(size_t input) const {
+const Edge& Source::Info(size_t input) const {
   Require(Has(input), "an input is missing");
-  return inputs_[input];
+  return *node_.inputs[input];
 }
 
 Values Source::All() const {
@@ -79,11 +91,24 @@ Values Source::All() const {
   return all;
 }
 
-ConstTensor Source::Data(size_t input) const {
-  const std::optional<ConstTensor> data = ConstantOf(Info(input));
-  if (!data)
+Initializer& Source::InitializerOf(size_t input) const {
+  const Edge& edge = Info(input);
+  Require(edge.flaw.empty(), edge.flaw.c_str());
+  if (edge.initializer == nullptr)
     throw Error("input " + std::to_string(input) + " is not a constant");
-  return *data;
+  return *edge.initializer;
+}
+
+ConstTensor Source::Data(size_t input) const {
+  return InitializerOf(input).Data();
+}
+
+std::string Source::Identify(std::initializer_list<size_t> inputs) const {
+  std::string key;
+  for (const size_t input : inputs) {
+    key += " " + std::to_string(Has(input) ? InitializerOf(input).id() : 0);
+  }
+  return key;
 }
 
 std::vector<int64_t> Source::Integers(size_t input) const {
@@ -93,13 +118,6 @@ std::vector<int64_t> Source::Integers(size_t input) const {
   return {data.data<int64_t>(), data.data<int64_t>() + data.size()};
 }
 
-std::optional<Ort::ConstOpAttr> Source::Take(const std::string& name) {
-  read_.insert(name);
-  const auto found = attributes_.find(name);
-  return found != attributes_.end() ? std::optional(found->second)
-                                    : std::nullopt;
-}
-
 std::optional<std::vector<int64_t>> Source::Ints(const std::string& name,
                                                  size_t input) {
   if (HasAttribute(name)) return Ints(name);
@@ -107,15 +125,13 @@ std::optional<std::vector<int64_t>> Source::Ints(const std::string& name,
 }
 
 std::optional<Value> Source::Tensor(const std::string& name) {
-  const std::optional<Ort::ConstOpAttr> attribute = Take(name);
-  if (!attribute) return std::nullopt;
-  Ort::Value value{nullptr};
-  Ort::ThrowOnError(attribute->GetTensorAttributeAsOrtValue(value));
-  return Constant(ViewOf(value.GetConst()));
+  const auto value = Read(name, std::shared_ptr<const Buffer>());
+  if (value == nullptr) return std::nullopt;
+  return Constant(*value);
 }
 
 void Source::CheckAllRead() const {
-  for (const auto& [name, attribute] : attributes_) {
+  for (const auto& [name, attribute] : node_.attributes) {
     if (!read_.contains(name))
       throw Error("jitkern lacks the attribute " + name);
   }

@@ -6,37 +6,47 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
-#include "jitkern/gemm.h"
-#include "ort.h"
+#include "assumptions.h"
+#include "nodes.h"
 #include "value.h"
 
 namespace jitkern::onnx {
 
 class Translator {
  public:
-  // A trial packs no weights, and its graph is not for compiling.
-  explicit Translator(bool is_trial) : is_trial_(is_trial) {}
+  explicit Translator(Assumptions assumptions)
+      : assumptions_(std::move(assumptions)) {}
 
   // Throws Error, with the reason, for a node that it does not fully
-  // understand.
-  void Add(const Ort::ConstNode& node);
+  // understand. The node must outlive the translator.
+  void Add(const Node& node);
 
   Graph& graph() { return graph_; }
-  bool is_trial() const { return is_trial_; }
-  // ONNX's names for the graph's inputs.
-  const std::vector<std::string>& inputs() const { return inputs_; }
+  // Those of the graph, in order.
+  const std::vector<const Edge*>& inputs() const { return inputs_; }
   // What no node has given becomes a constant or an input.
-  Value Find(const Ort::ConstValueInfo& value);
+  Value Find(const Edge& edge);
+  // The DequantizeLinear of constants that gives it, or null. That is
+  // translated only if its result is read, since a product may take its codes
+  // instead.
+  const Node* FindDequantization(const Edge& edge) const;
   // A name that is short enough for the graph, and new to it.
   std::string Unique(const std::string& name);
 
  private:
-  const bool is_trial_;
+  void Translate(const Node& node);
+  Value AddInput(const Edge& edge);
+
+  const Assumptions assumptions_;
   Graph graph_;
-  std::map<std::string, Value> values_;
-  std::vector<std::string> inputs_;
+  std::map<const Edge*, Value> values_;
+  std::map<const Edge*, const Node*> dequantizations_;
+  std::map<std::string, Value> named_sizes_;
+  std::vector<const Edge*> inputs_;
   std::set<std::string> names_;
 };
 
@@ -45,18 +55,19 @@ class Translator {
 // unnoticed.
 class Source {
  public:
-  Source(Translator& translator, const Ort::ConstNode& node);
+  Source(Translator& translator, const Node& node)
+      : translator_(translator), node_(node) {}
 
   Translator& translator() const { return translator_; }
-  int version() const { return node_.GetSinceVersion(); }
-  size_t count() const { return inputs_.size(); }
+  int version() const { return node_.version; }
+  size_t count() const { return node_.inputs.size(); }
   bool Has(size_t input) const {
-    return input < inputs_.size() && inputs_[input] != nullptr;
+    return input < node_.inputs.size() && node_.inputs[input] != nullptr;
   }
   bool Wants(size_t output) const {
-    return output < outputs_.size() && outputs_[output] != nullptr;
+    return output < node_.outputs.size() && node_.outputs[output] != nullptr;
   }
-  const Ort::ConstValueInfo& Info(size_t input) const;
+  const Edge& Info(size_t input) const;
   Value operator[](size_t input) const { return translator_.Find(Info(input)); }
   Values All() const;
   // These throw unless the input is an initializer.
@@ -64,7 +75,7 @@ class Source {
   std::vector<int64_t> Integers(size_t input) const;
 
   bool HasAttribute(const std::string& name) const {
-    return attributes_.contains(name);
+    return node_.attributes.contains(name);
   }
   int64_t Int(const std::string& name, int64_t fallback) {
     return Read(name, fallback);
@@ -76,61 +87,50 @@ class Source {
     return Read(name, fallback);
   }
   std::vector<int64_t> Ints(const std::string& name) {
-    return ReadList<int64_t>(name);
+    return Read(name, std::vector<int64_t>());
   }
   std::vector<std::string> Strings(const std::string& name) {
-    return ReadList<std::string>(name);
+    return Read(name, std::vector<std::string>());
   }
   // A list that older opsets give as an attribute, and newer ones as an input.
   std::optional<std::vector<int64_t>> Ints(const std::string& name,
                                            size_t input);
   std::optional<Value> Tensor(const std::string& name);
   // For one that has no effect on the types that jitkern takes.
-  void Ignore(const std::string& name) { Take(name); }
+  void Ignore(const std::string& name) { read_.insert(name); }
   void CheckAllRead() const;
 
   Value Constant(const ConstTensor& value) const;
   Value Scalar(double number, DType dtype) const;
-  // The n x k matrix that `pack` gives; in a trial, a stand-in for it.
+  // The matrix that `pack` makes of the initializers that are these inputs. It
+  // is called once for all translations that give the same `layout`.
   template <class Pack>
-  Value Weights(int64_t n, int64_t k, Pack pack) const {
+  Value Weights(std::initializer_list<size_t> inputs, const std::string& layout,
+                Pack pack) const {
     Graph& graph = translator_.graph();
-    if (!translator_.is_trial())
-      return {graph, graph.Share(translator_.Unique("weights"), pack())};
-    return Op("expand", {Scalar(0, DType::kF32)}, {{"sizes", Text({n, k})}});
+    const PackedWeights& weights =
+        InitializerOf(*inputs.begin()).Packed(layout + Identify(inputs), pack);
+    return {graph, graph.Share(translator_.Unique("weights"), weights)};
   }
+  Initializer& InitializerOf(size_t input) const;
 
  private:
-  std::optional<Ort::ConstOpAttr> Take(const std::string& name);
+  std::string Identify(std::initializer_list<size_t> inputs) const;
 
   template <class T>
-  T Read(const std::string& name, T value) {
-    if (const auto attribute = Take(name))
-      Ort::ThrowOnError(attribute->GetValue(value));
-    return value;
-  }
-  template <class T>
-  std::vector<T> ReadList(const std::string& name) {
-    std::vector<T> values;
-    if (const auto attribute = Take(name))
-      Ort::ThrowOnError(attribute->GetValueArray(values));
-    return values;
+  T Read(const std::string& name, T fallback) {
+    read_.insert(name);
+    if (!HasAttribute(name)) return fallback;
+    const T* value = std::get_if<T>(&node_.attributes.at(name));
+    if (value == nullptr)
+      throw Error("jitkern cannot read the attribute " + name);
+    return *value;
   }
 
   Translator& translator_;
-  const Ort::ConstNode node_;
-  const std::vector<Ort::ConstValueInfo> inputs_;
-  const std::vector<Ort::ConstValueInfo> outputs_;
-  std::map<std::string, Ort::ConstOpAttr> attributes_;
+  const Node& node_;
   std::set<std::string> read_;
 };
-
-inline void Require(bool condition, const char* reason) {
-  if (!condition) throw Error(reason);
-}
-
-// The data of a constant initializer.
-std::optional<ConstTensor> ConstantOf(const Ort::ConstValueInfo& value);
 
 }  // namespace jitkern::onnx
 

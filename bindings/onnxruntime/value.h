@@ -2,6 +2,7 @@
 #ifndef JITKERN_BINDINGS_ONNXRUNTIME_VALUE_H_
 #define JITKERN_BINDINGS_ONNXRUNTIME_VALUE_H_
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -64,11 +65,28 @@ inline Value operator<(Value a, Value b) { return Op("less", {a, b}); }
 inline Value Cast(Value x, DType dtype) {
   return Op("cast", {x}, {{"to", to_string(dtype)}});
 }
+// With that dtype, but still computed in float if it is f16 or bf16.
+inline Value Retyped(Value x, DType dtype) {
+  return Op("cast", {x}, {{"to", to_string(dtype)}, {"rounds", false}});
+}
 inline Value Where(Value condition, Value a, Value b) {
   return Op("where", {condition, a, b});
 }
 inline Value SizeOf(Value x, int64_t axis) {
   return Op("shape", {x}, {{"axis", axis}});
+}
+
+// A call that breaks one of these is compiled anew, with fixed sizes if need
+// be.
+inline void AssumeEqual(Value size, Value other) {
+  Op("assume ==", {size, other});
+}
+inline void AssumeNonEmpty(Value x) { Op("assume > 0", {x}); }
+
+// If that depends on the call, it is assumed not to be.
+inline bool IsEmpty(Value x) {
+  AssumeNonEmpty(x);
+  return std::ranges::count(x.shape(), 0) > 0;
 }
 
 // A list, as an attribute holds it.

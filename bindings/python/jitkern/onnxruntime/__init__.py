@@ -5,12 +5,15 @@ session = jitkern.onnxruntime.InferenceSession("model.onnx")
 
 import os
 import threading
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 __all__ = ["InferenceSession", "get_ep_name", "get_ep_names", "get_library_path"]
 
 _NAME = "JitkernExecutionProvider"
+_CPU = "CPUExecutionProvider"
 _LIBRARY = Path(__file__).with_name("libjitkern_onnxruntime.so")
 _registration = threading.Lock()
 
@@ -35,28 +38,84 @@ def get_ep_names() -> list[str]:
     return [_NAME]
 
 
-def _devices() -> list[Any]:
+def _register() -> None:
     import onnxruntime
 
-    def find() -> list[Any]:
-        return [device for device in onnxruntime.get_ep_devices() if device.ep_name == _NAME]
-
     with _registration:
-        if not find():
+        if all(device.ep_name != _NAME for device in onnxruntime.get_ep_devices()):
             onnxruntime.register_execution_provider_library("jitkern", get_library_path())
-    return find()[:1]
+
+
+def _ahead_of_cpu(providers: Mapping[str, Any]) -> dict[str, Any]:
+    """The providers and their options, with jitkern before the CPU provider."""
+    names = list(providers)
+    end = names.index(_CPU) if _CPU in names else len(names)
+    if _NAME not in names[:end]:
+        names.insert(end, _NAME)
+    return {name: providers.get(name, {}) for name in names}
+
+
+def _create(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
+    import onnxruntime
+
+    # As a device the provider logs at the session's level, and ONNX Runtime 1.24 knows no other way.
+    devices = {device.ep_name: device for device in onnxruntime.get_ep_devices()}
+    devices_suffice = not options.has_providers() and set(providers) <= {_NAME, _CPU}
+    if devices_suffice or _NAME not in onnxruntime.get_available_providers():
+        for name in providers:
+            if name in devices and name != _CPU:
+                options.add_provider_for_devices([devices[name]], providers[name])
+        return onnxruntime.InferenceSession(model, options, **keywords)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*already been configured with providers")
+        return onnxruntime.InferenceSession(model, options, list(providers.items()), **keywords)
 
 
 def InferenceSession(
-    path_or_bytes: str | bytes | os.PathLike[str], sess_options: Any = None, **options: Any
+    path_or_bytes: str | bytes | os.PathLike[str],
+    sess_options: Any = None,
+    providers: Sequence[str | tuple[str, dict[Any, Any]]] | None = None,
+    provider_options: Sequence[dict[Any, Any]] | None = None,
+    **keywords: Any,
 ) -> Any:
-    """An `onnxruntime.InferenceSession` with jitkern first, and the CPU provider for the rest.
+    """An `onnxruntime.InferenceSession`, with jitkern just ahead of the CPU provider.
 
-    The provider is added to `sess_options`, which may then serve further sessions.
+    The provider may be added to `sess_options`, which can then serve further sessions.
     """
     import onnxruntime
+    from onnxruntime.capi.onnxruntime_inference_collection import check_and_normalize_provider_args
 
-    sess_options = sess_options or onnxruntime.SessionOptions()
-    if not sess_options.has_providers():
-        sess_options.add_provider_for_devices(_devices(), {})
-    return onnxruntime.InferenceSession(path_or_bytes, sess_options, **options)
+    _register()
+    options = sess_options or onnxruntime.SessionOptions()
+
+    def as_given() -> Any:
+        return onnxruntime.InferenceSession(
+            path_or_bytes, options, providers, provider_options, **keywords
+        )
+
+    if path := options.optimized_model_filepath:
+        # Generated code cannot be saved, so the host's own session writes the file.
+        as_given()
+        options.optimized_model_filepath = ""
+        try:
+            return InferenceSession(path_or_bytes, options, providers, provider_options, **keywords)
+        finally:
+            options.optimized_model_filepath = path
+    if not providers and options.has_providers():
+        # Only a session tells which providers the options hold.
+        session = as_given()
+        held = {
+            name: session.get_provider_options().get(name, {}) for name in session.get_providers()
+        }
+        if list(_ahead_of_cpu(held)) == list(held):
+            return session
+        del session
+    else:
+        available = [*onnxruntime.get_available_providers(), _NAME]
+        held = dict(
+            zip(
+                *check_and_normalize_provider_args(providers, provider_options, available),
+                strict=True,
+            )
+        )
+    return _create(path_or_bytes, options, _ahead_of_cpu(held), **keywords)

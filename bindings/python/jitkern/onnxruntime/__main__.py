@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from jitkern.onnxruntime import InferenceSession
-from jitkern.onnxruntime._inputs import make_input
+from jitkern.onnxruntime._inputs import configured_sizes, make_input
 
 _INFO = 1  # ONNX Runtime's log level
 
@@ -62,6 +62,7 @@ def make_feed(session: Any, args: argparse.Namespace) -> dict[str, Any]:
     for what, used, known in ("input", {*given, *shapes, *values}, names), ("size", sizes, axes):
         for name in set(used) - set(known):
             raise ValueError(f"the model has no {what} {name}; it has {', '.join(sorted(known))}")
+    sizes = configured_sizes(args.model) | sizes
     feed = {}
     for each in declared:
         if each.name in given:

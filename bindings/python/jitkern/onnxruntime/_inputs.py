@@ -1,12 +1,15 @@
 """Inputs for a model that nobody gave any for."""
 
+import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 _SEQUENCE = 128
+_SUMS = {"total_sequence_length": "past_sequence_length + sequence_length"}
 _DTYPES = {"float": "float32", "double": "float64"}
 
 
@@ -17,12 +20,21 @@ def _size(size: object, axis: int, sizes: Mapping[str, int]) -> int:
     name = str(size)
     if name in sizes:
         return sizes[name]
+    name = _SUMS.get(name, name)
     if "+" in name:
         terms = [term.strip() for term in name.split("+")]
         return sum(int(t) if t.isdigit() else _size(t, axis, sizes) for t in terms)
     if axis == 0:
         return 1
     return 224 if re.search("height|width", name, re.IGNORECASE) else _SEQUENCE
+
+
+def configured_sizes(model: str) -> dict[str, int]:
+    """onnxruntime-genai's models leave the size of a head to a file beside them."""
+    path = Path(model).with_name("genai_config.json")
+    if not path.exists():
+        return {}
+    return {"kv_cache_dim": json.loads(path.read_bytes())["model"]["decoder"]["head_size"]}
 
 
 def make_input(declared: Any, sizes: Mapping[str, int], shape: list[int] | None) -> Any:
