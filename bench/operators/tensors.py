@@ -59,9 +59,7 @@ def describe(operand: Any) -> str:
     return f"constant {text}" if isinstance(operand, Fixed) else text
 
 
-def one(
-    operator: str, *operands: Any, outputs: int = 1, opset: int = 21, dynamic: int = 1
-) -> Case:
+def one(operator: str, *operands: Any, outputs: int = 1, opset: int = 21, dynamic: int = 1) -> Case:
     """A model of one node, whose inputs have `dynamic` leading axes of dynamic size."""
     arrays = {f"x{i}": each for i, each in enumerate(operands)}
     inputs = []
