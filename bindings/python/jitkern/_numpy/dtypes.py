@@ -74,7 +74,7 @@ def convert(operand: Any, dtype: DType) -> Any:
             " with astype(np.int64) or astype(np.float32)"
         ) from None
     if is_value(operand):
-        return operand if operand._node_dtype == dtype else astype(operand, dtype)
+        return astype(operand, dtype)
     with np.errstate(all="ignore"):
         array = np.asarray(operand).astype(dtype, copy=False)
     return array.item() if array.ndim == 0 else array
