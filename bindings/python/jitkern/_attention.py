@@ -47,8 +47,8 @@ def attention(
         raise ValueError("scale must not be 0")
     if any(isinstance(operand, Value) for operand in (q, k, v, mask)):
         refuse_out(out)
-        if isinstance(mask, Value):
-            mask = mask.astype(mask.dtype)  # a comparison's 1 and 0 are not to be added
+        if isinstance(mask, Value) and mask.dtype == np.bool_:
+            mask = mask.astype(np.bool_)  # a comparison's 1 and 0 are not to be added
         options = {"causal": causal, "scale": scale, "window": window, "softcap": softcap}
         return apply("attention", (q, k, v) if mask is None else (q, k, v, mask), options)
 

@@ -1,5 +1,7 @@
 """Random functions of arrays, as source text, and the bounds that NumPy sets for their results."""
 
+import itertools
+import math
 import operator
 import re
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 HALVES = (np.dtype(np.float16), BFLOAT16)
 DTYPES = [np.dtype(name) for name in "f4 f4 f4 f8 f2 i1 u1 i4 i8 i8 ?".split()] + [BFLOAT16]
 SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 17, 40]
+MOST_ELEMENTS = 200_000
 NAMES = {"np": np, "operator": operator, "bfloat16": BFLOAT16}
 
 # In a template, A, B and C are values, X is a value or a scalar, and the other capitals are drawn
@@ -38,7 +41,7 @@ JUMPING = """
 """
 # Floats from these may differ from NumPy's in their last bits.
 ROUNDING = """
-    A * X; X * A; A * B; A * B + C; np.square(A); A ** 2; A ** 3; abs(A) ** 0.5; abs(A) ** -1.5
+    A * X; X * A; A * B; np.square(A); A ** 2; A ** 3; abs(A) ** 0.5; abs(A) ** -1.5
     2 ** abs(A); np.sqrt(A); np.exp(A); np.log(A); np.log2(A); np.tanh(A); np.sin(A); np.cos(A)
     operator.imul(A.copy(), 3); np.exp2(A); np.log10(A)
 """
@@ -46,6 +49,7 @@ ROUNDING = """
 SUMMING = """
     A.sum(AXES); np.sum(A, AXES, keepdims=FLAG); A.sum(AXES, np.float64); A.mean(AXES)
     np.mean(A, AXES, keepdims=FLAG); A.var(AXES); np.std(A, AXES, ddof=1); A @ B; A @ A.T
+    A * B + C
     (A - A.mean(-1, keepdims=True)) / np.sqrt(A.var(-1, keepdims=True) + 0.25)
 """
 TEMPLATES = [
@@ -65,6 +69,10 @@ def widened(array):
 
 
 def evaluate(text, values):
+    shapes = [array.shape[::-1] for array in values.values()]
+    shapes += [array.shape for array in values.values() if "@" in text and ".T" in text]
+    if math.prod(map(max, itertools.zip_longest(*shapes, fillvalue=1))) > MOST_ELEMENTS:
+        raise ValueError("the result could be too large")
     with np.errstate(all="ignore"):
         return np.asarray(eval(text, NAMES | values))
 
@@ -155,7 +163,7 @@ class RandomFunction:
             result = evaluate(text, operands)
         except (TypeError, ValueError, IndexError, OverflowError):
             return False
-        if not operands or result.ndim > 5 or result.size > 50_000 or result.dtype == object:
+        if not operands or result.ndim > 5 or result.dtype == object:
             return False
         if departs_from_numpy(step, operands, result):
             return False

@@ -74,7 +74,8 @@ def convert(operand: Any, dtype: DType) -> Any:
             " with astype(np.int64) or astype(np.float32)"
         ) from None
     if is_value(operand):
-        return astype(operand, dtype)
+        is_held = operand._node_dtype == dtype
+        return operand._standing_for(dtype) if is_held else astype(operand, dtype)
     with np.errstate(all="ignore"):
         array = np.asarray(operand).astype(dtype, copy=False)
     return array.item() if array.ndim == 0 else array

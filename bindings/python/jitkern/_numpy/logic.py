@@ -111,8 +111,16 @@ def clip(
     dtype = dtypes.common_dtype(x, *bounds.values())
     result = dtypes.to_value(trace_of("clip", [x, low, high]), x, dtype)
     for name, bound in bounds.items():
-        if not _is_outside(bound, dtype):
-            result = apply(name, (result, convert(bound, dtype)))
-        elif (bound > 0) == (name == "maximum"):
+        if _excludes_nothing(bound, name, np.result_type(x)):
+            continue
+        if _is_outside(bound, dtype):
             raise ValueError(f"{bound} is outside {dtype}; widen the array with astype first")
-    return dtypes.astype(result, dtype)
+        result = apply(name, (result, convert(bound, dtype)))
+    return result
+
+
+def _excludes_nothing(bound: Any, name: str, dtype: dtypes.DType) -> bool:
+    """NumPy drops such a bound of clip."""
+    if type(bound) is not int or dtype.kind not in "iu":
+        return False
+    return bound <= np.iinfo(dtype).min if name == "maximum" else bound >= np.iinfo(dtype).max

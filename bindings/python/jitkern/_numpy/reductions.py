@@ -27,7 +27,7 @@ def _axes(x: Value, axis: Any) -> list[int]:
 
 def _reduce(name: str, x: Value, axes: Sequence[int], keepdims: bool) -> Value:
     if not axes:
-        return dtypes.astype(x, x._node_dtype)
+        return x.copy()
     result = apply(name, (x,), {"axes": axes})
     return result if keepdims else apply("squeeze", (result,), {"axes": axes})
 

@@ -25,15 +25,11 @@ def _operator(name: str) -> _Formula:
 
 
 def _rounding(name: str) -> _Formula:
-    return lambda x, dtype: apply(name, (x,)) if is_float(dtype) else _copy(x, dtype)
+    return lambda x, dtype: apply(name, (x,)) if is_float(dtype) else x
 
 
 def _logarithm(base: int) -> _Formula:
     return lambda x, dtype: apply("div", (apply("log", (x,)), math.log(base)))
-
-
-def _copy(x: Value, dtype: dtypes.DType) -> Value:
-    return dtypes.astype(x, dtype)
 
 
 def _trunc(x: Value, dtype: dtypes.DType) -> Value:
@@ -97,7 +93,7 @@ _ARITHMETIC: dict[str, _Formula] = {name: _operator(name) for name in _SAME_NAME
     "log2": _logarithm(2),
     "multiply": _operator("mul"),
     "negative": _operator("neg"),
-    "positive": _copy,
+    "positive": lambda x, dtype: x,
     "power": _power,
     "reciprocal": _reciprocal,
     "remainder": lambda x, y, dtype: _divmod(x, y, dtype)[1],
@@ -150,9 +146,7 @@ def call(ufunc: np.ufunc, inputs: Sequence[object]) -> Value:
     else:
         dtype = dtypes.result_dtype(ufunc, *operands)
     if dtype == BOOL:
-        return (
-            _OTHERS[_ON_BOOLS[name]](*operands) if name in _ON_BOOLS else _copy(operands[0], BOOL)
-        )
+        return _OTHERS[_ON_BOOLS[name]](*operands) if name in _ON_BOOLS else operands[0].copy()
     return _ARITHMETIC[name](*(_convert(each, dtype, name) for each in operands), dtype=dtype)
 
 
