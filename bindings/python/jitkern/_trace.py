@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -35,8 +35,8 @@ class Trace:
         self._steps: list[_Step] = []
         self._graph: Graph | None = Graph()
         self._nodes: list[Node] = []
-        # By id, with the copy that the graph has: an array may change, and an id be reused.
-        self._constants: dict[int, tuple[Array, Value]] = {}
+        # By their place in memory, with the copy that the graph has, since the contents may change.
+        self._constants: dict[Hashable, tuple[Array, Value]] = {}
         self._weights: dict[PackedWeights, Value] = {}
         try:
             rest = iter(arrays)
@@ -102,11 +102,12 @@ class Trace:
 
     def constant(self, array: Array) -> Value:
         """The array's present contents, which programs that are compiled later see too."""
-        known = self._constants.get(id(array))
+        place = array.ctypes.data, array.shape, array.strides
+        known = self._constants.get(place)
         if known is None or not _same_bits(known[0], array):
             name, copy = self._constant_name(), array.copy()
             (value,) = self._record(lambda graph, _: [graph.lend(name, copy)])
-            known = self._constants[id(array)] = copy, value
+            known = self._constants[place] = copy, value
         return known[1].copy()
 
     def _constant_name(self) -> str:
