@@ -13,7 +13,7 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 HALVES = (np.dtype(np.float16), BFLOAT16)
 DTYPES = [np.dtype(name) for name in "f4 f4 f4 f8 f2 i1 u1 i4 i8 i8 ?".split()] + [BFLOAT16]
 SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 17, 40]
-MOST_ELEMENTS = 200_000
+MOST_ELEMENTS = 500_000  # no argument has more
 NAMES = {"np": np, "operator": operator, "bfloat16": BFLOAT16}
 
 # In a template, A, B and C are values, X is a value or a scalar, and the other capitals are drawn
