@@ -104,6 +104,7 @@ std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
     case Opcode::kChoose:
       return MakeChoose(group.head);
     case Opcode::kCast:
+    case Opcode::kCopy:
       return MakeCopy(fusion_, group.head, memory_);
     case Opcode::kGather:
     case Opcode::kGatherElements:

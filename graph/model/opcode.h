@@ -72,6 +72,8 @@ enum class OpClass : uint8_t {
   X(kSizes, "sizes", kUnfused)                                          \
   /* `list` is the start and the step */                                \
   X(kRange, "range", kUnfused)                                          \
+  /* of a view, into memory of its own */                               \
+  X(kCopy, "copy", kUnfused)                                            \
   /* (table, indices), along the axis `code` */                         \
   X(kGather, "gather", kUnfused)                                        \
   /* likewise, with an index for each element of the result */          \

@@ -12,10 +12,16 @@
 namespace jitkern::graph {
 namespace {
 
+bool IsBelow(int64_t index, int64_t length) {
+  return static_cast<uint64_t>(index) < static_cast<uint64_t>(length);
+}
+
 // Counts `index` from the start of its axis. False if it is outside that.
 bool Normalize(int64_t& index, int64_t length) {
+  if (IsBelow(index, length)) [[likely]]
+    return true;
   if (index < 0) index += length;
-  return static_cast<uint64_t>(index) < static_cast<uint64_t>(length);
+  return IsBelow(index, length);
 }
 
 // A stage with the sizes of one call. Strides are in bytes.
@@ -55,7 +61,8 @@ class Picker {
  private:
   // Calls pick(index, table, out) at each point, while that gives true.
   template <class Index, class Pick>
-  [[gnu::flatten]] bool ForEachPoint(const Blocks& block, Pick pick) const {
+  [[gnu::flatten, gnu::noinline]] bool ForEachPoint(const Blocks& block,
+                                                    Pick pick) const {
     const auto [columns, rows, batches] = block.counts();
     const std::byte* const table =
         stage_.packed ? nullptr : block.Address(stage_.table);
@@ -72,6 +79,7 @@ class Picker {
         const std::byte* from = table + start(table_strides_);
         const std::byte* index = indices + start(index_strides_);
         std::byte* to = out + start(out_strides_);
+#pragma GCC unroll 4
         for (int64_t i = 0; i < columns; ++i) {
           if (!pick(reinterpret_cast<const Index*>(index + i * index_step),
                     from + i * table_step, to + i * out_step)) {

@@ -16,6 +16,7 @@ void SizesStage::Run(const Frame& frame, const Executor& /*executor*/) const {
   if (is_range) {
     const int64_t step = frame.Size(values[1]);
     int64_t value = frame.Size(values[0]);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i, value += step) integers[i] = value;
     return;
   }

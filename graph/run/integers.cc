@@ -12,15 +12,7 @@
 namespace jitkern::graph {
 namespace {
 
-constexpr int64_t kScratchBytes = 32 << 10;
-
-// As many as leave room for all values. A power of two keeps those aligned.
-int64_t BlockPoints(const IntegerStage& stage) {
-  uint64_t bytes = 0;
-  for (const IntegerStage::Value& value : stage.values)
-    bytes += ElementBytes(value.dtype);
-  return static_cast<int64_t>(std::bit_floor(kScratchBytes / bytes));
-}
+constexpr int64_t kScratchBytes = 16 << 10;
 
 bool IsDense(const Extents& counts, const Extents& strides, DType dtype) {
   const Extents dense = DenseByteStrides(counts, dtype);
@@ -30,16 +22,51 @@ bool IsDense(const Extents& counts, const Extents& strides, DType dtype) {
   return true;
 }
 
-// One task. An operand is used where it lies if its block has no gaps, and is
-// otherwise copied to or from its room in the scratch.
+// How one call shares the scratch. An operand is used where it lies if its
+// block has no gaps, and is otherwise copied to or from its room.
+class Rooms {
+ public:
+  Rooms(const IntegerStage& stage, const Frame& frame) {
+    Extents counts = {1, 1, 1};
+    for (size_t loop = 0; loop < std::min(stage.loops.size(), counts.size());
+         ++loop) {
+      counts[loop] = frame.Size(stage.loops[loop]);
+    }
+    const auto has_no_gaps = [&](int operand) {
+      if (operand == kNowhere || stage.transposes) return false;
+      const Placed& value = stage.operands[operand];
+      return IsDense(counts, ByteStrides(frame, value), value.dtype);
+    };
+    uint64_t bytes = 0;
+    for (int i = 0; i < std::ssize(stage.values); ++i) {
+      starts_[i] = static_cast<int>(bytes);
+      const IntegerStage::Value& value = stage.values[i];
+      const bool is_output =
+          stage.EndsInAStore() && i == stage.stores.back().value;
+      if (!has_no_gaps(is_output ? stage.stores.back().operand : value.operand))
+        bytes += ElementBytes(value.dtype);
+    }
+    // A power of two keeps the rooms aligned.
+    points_ = static_cast<int64_t>(
+        std::bit_floor(kScratchBytes / std::max<uint64_t>(bytes, 1)));
+  }
+
+  int64_t points() const { return points_; }  // of a block
+  int64_t StartOf(size_t value) const { return starts_[value] * points_; }
+
+ private:
+  int64_t points_;
+  int starts_[IntegerStage::kMaxValues];  // for one point
+};
+
+// One task.
 class Evaluator {
  public:
-  Evaluator(const IntegerStage& stage, const Frame& frame, int64_t points)
+  Evaluator(const IntegerStage& stage, const Frame& frame, const Rooms& rooms)
       : stage_(stage), frame_(frame) {
-    std::byte* room = scratch_;
     for (size_t i = 0; i < stage.values.size(); ++i) {
+      std::byte* const room = scratch_ + rooms.StartOf(i);
       slots_[i] = {.room = room, .data = room, .source = nullptr, .counts = {}};
-      room += points * ElementBytes(stage.values[i].dtype);
     }
   }
 
@@ -50,7 +77,8 @@ class Evaluator {
     for (size_t i = 0; i < stage_.values.size(); ++i)
       Load(stage_.values[i], block, slots_[i]);
     // An output may be an input, so only the last step writes to one.
-    const bool writes_directly = PointLastStepAtItsOutput(block);
+    const bool writes_directly =
+        stage_.EndsInAStore() && PointLastStepAtItsOutput(block);
     for (const auto& [loop, inputs, result] : stage_.steps) {
       loop(slots_[inputs[0]].data, slots_[inputs[1]].data,
            slots_[inputs[2]].data,
@@ -99,7 +127,6 @@ class Evaluator {
 
   bool PointLastStepAtItsOutput(const Blocks& block) {
     const auto [value, operand] = stage_.stores.back();
-    if (stage_.steps.back().result != value) return false;
     const Placed& to = stage_.operands[operand];
     const bool is_dense =
         IsDense(block.counts(), ByteStrides(frame_, to), to.dtype);
@@ -117,14 +144,14 @@ class Evaluator {
 }  // namespace
 
 void IntegerStage::Run(const Frame& frame, const Executor& executor) const {
-  const int64_t points = BlockPoints(*this);
+  const Rooms rooms(*this, frame);
   std::atomic<uint8_t> faults = 0;
   const auto task = [&](Blocks& blocks) {
-    Evaluator evaluator(*this, frame, points);
+    Evaluator evaluator(*this, frame, rooms);
     while (blocks.Next()) evaluator.Run(blocks);
     faults |= evaluator.faults();
   };
-  Blocks::Split(frame, loops, {points, transposes},
+  Blocks::Split(frame, loops, {rooms.points(), transposes},
                 static_cast<double>(values.size()), executor, std::cref(task));
   if (faults == 0) return;
   throw CodedError(StatusCode::kOutOfRange,

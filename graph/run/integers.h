@@ -38,6 +38,9 @@ struct IntegerStage final : Stage {
 
   void Run(const Frame& frame, const Executor& executor) const override;
   std::string Heading() const override { return "integers"; }
+  bool EndsInAStore() const {
+    return steps.back().result == stores.back().value;
+  }
 
   std::vector<int64_t> loops;
   bool transposes = false;
