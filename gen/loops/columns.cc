@@ -33,7 +33,8 @@ class ColumnsNest : Nest {
       Run({.columns = columns,
            .group_size = block_size_,
            .counter = streams.column(),
-           .masks_tail = masks_tail},
+           .masks_tail = masks_tail,
+           .tail_group_size = HasNarrowTail() ? kNarrowColumnBlock : 1},
           routine, vectors,
           [this](std::span<const Slot> slots) { EmitBlock(slots); });
     });
@@ -41,6 +42,11 @@ class ColumnsNest : Nest {
   }
 
  private:
+  // Whether narrow blocks take what the wide ones leave.
+  bool HasNarrowTail() const {
+    return !program.columns.is_literal() && block_size_ > kNarrowColumnBlock;
+  }
+
   void EmitBlock(std::span<const Slot> slots) {
     const Evaluator::Scope scope(evaluator);
     for (const Pass& pass : plan.passes) {
@@ -56,8 +62,11 @@ class ColumnsNest : Nest {
     const int width = static_cast<int>(slots.size());
     // Narrow blocks take several rows a round, each into a chain of its own.
     constexpr int kMaxRowsInRound = 4;
-    std::vector<Accumulator> accumulators =
-        MakeAccumulators(pass, width, kMaxRowsInRound, Accumulator::kInLoop);
+    // Those of a tail sum as the wide ones do, so that a caller who splits the
+    // columns at their edges changes no bit.
+    const bool sums_in_order = HasNarrowTail() && width >= kNarrowColumnBlock;
+    std::vector<Accumulator> accumulators = MakeAccumulators(
+        pass, width, sums_in_order ? 1 : kMaxRowsInRound, Accumulator::kInLoop);
     const std::vector<int> moving =
         StreamsOf(program, Dependencies(program, pass.roots), pass.stores);
     const auto emit_row = [&] {

@@ -45,10 +45,13 @@ void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,
     const Slot slot = {0, sweep.counter, 0, {lanes}};
     body({&slot, 1});
   };
-  if (sweep.group_size > 1) {
-    routine.Loop({sweep.counter, sweep.columns, vectors.lanes()},
-                 [&] { run(vectors.lanes()); });
-  }
+  const auto run_groups = [&](int size) {
+    routine.Loop({sweep.counter, sweep.columns, size * vectors.lanes()}, [&] {
+      body(WholeVectors(sweep.counter, size, vectors.lanes()));
+    });
+  };
+  if (sweep.tail_group_size > 1) run_groups(sweep.tail_group_size);
+  if (sweep.group_size > 1) run_groups(1);
   if (sweep.aligned_with) return;
   routine.IfLess(sweep.counter, sweep.columns, [&] {
     if (sweep.masks_tail) {

@@ -39,6 +39,8 @@ struct Sweep {
   // Whether a tail of known length overlaps the vector before it even on
   // AVX-512, where each masked load takes an arithmetic port.
   bool overlaps_tail = false;
+  // A tail of run-time length goes in groups of this size, while it can.
+  int tail_group_size = 1;
 };
 
 // Whole vectors at both ends, which overlap what an aligned sweep covers.
