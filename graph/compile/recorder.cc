@@ -26,9 +26,10 @@ constexpr int kMaxTurnedOperands = 8;
 
 class Recorder {
  public:
-  Recorder(const Fusion& fusion, int index, Memory& memory)
+  Recorder(const Fusion& fusion, int index, Memory& memory, bool has_short_rows)
       : fusion_(fusion),
         index_(index),
+        has_short_rows_(has_short_rows),
         group_(fusion.groups[index]),
         memory_(memory),
         sizes_(memory.sizes()),
@@ -49,7 +50,8 @@ class Recorder {
       const bool converts = node(id).op == Opcode::kCast &&
                             node(node(id).inputs[0]).dtype != node(id).dtype;
       if (converts &&
-          (IsFloating(node(id).dtype) || node(id).dtype == DType::kBool))
+          (IsFloating(node(id).dtype) || node(id).dtype == DType::kBool ||
+           IsWhole(node(id).inputs[0])))
         unrounded.emplace(id, value);
       Define(id, converts ? RoundedTo(node(id).dtype, value) : value);
     }
@@ -65,9 +67,17 @@ class Recorder {
                               ? Stashed(matrices)
                               : b_.program();
     const std::optional<ir::Program> unstretched = Unstretched(program);
+    std::unique_ptr<Kernel> for_short_rows;
+    if (!layout_.across_rows && IsSymbol(layout_.loops[kColumnLoop]) &&
+        CanGoAcrossRows()) {
+      for_short_rows =
+          Recorder(fusion_, index_, memory_, /*has_short_rows=*/true)
+              .Record(backend);
+    }
     return std::make_unique<Kernel>(
         Concat("Graph_", OperatorName(node(stores_.back()))),
-        std::move(layout_), std::move(program), unstretched, backend);
+        std::move(layout_), std::move(program), unstretched,
+        std::move(for_short_rows), backend);
   }
 
  private:
@@ -128,7 +138,7 @@ class Recorder {
     for (Operand& operand : layout_.operands) values.push_back(&operand.value);
     layout_.loops = MergeAxes(sizes_, group_.domain,
                               layout_.reduces || is_epilogue(), values);
-    layout_.across_rows = PrefersAcrossRows();
+    layout_.across_rows = has_short_rows_ || PrefersAcrossRows();
     const auto is_per_row = [](const Placed* value) {
       return value->strides[kColumnLoop] == 0;
     };
@@ -146,11 +156,14 @@ class Recorder {
   }
 
   // Plain reductions of rows whose elements lie apart, such as those along a
-  // first axis.
+  // first axis; and formulas of rows that would leave most lanes idle.
   bool PrefersAcrossRows() const {
+    const int64_t length = layout_.loops[kColumnLoop];
     const auto is_formula = [this](int id) {
       return node(id).op == Opcode::kRowFormula;
     };
+    if (std::ranges::any_of(group_.nodes, is_formula))
+      return IsShortRow(length) && CanGoAcrossRows();
     bool gains = false;
     for (size_t i = 0; i < layout_.operands.size(); ++i) {
       const Shape& strides = layout_.operands[i].value.strides;
@@ -158,8 +171,18 @@ class Recorder {
       if (i >= loads_.size() || strides[kColumnLoop] == 1) return false;
       gains |= strides[kRowLoop] == 1 && layout_.loops[kRowLoop] != 1;
     }
-    return gains && layout_.reduces &&
-           std::ranges::none_of(group_.nodes, is_formula);
+    return gains && layout_.reduces;
+  }
+
+  // Across rows nothing is stashed, so each pass repeats the earlier ones.
+  bool CanGoAcrossRows() const {
+    constexpr size_t kMaxNodes = 8;
+    const auto works_down_columns = [this](int id) {
+      return node(id).op != Opcode::kRowFormula || node(id).code == kSoftmax;
+    };
+    return layout_.reduces && layout_.loops[kRowLoop] != 1 &&
+           group_.nodes.size() <= kMaxNodes &&
+           std::ranges::all_of(group_.nodes, works_down_columns);
   }
 
   Integer ArgumentAt(size_t index) {
@@ -304,6 +327,19 @@ class Recorder {
     return node(id).op == Opcode::kNumber && !std::isnan(node(id).number);
   }
 
+  // Whether its last few operations show that it has no fraction.
+  bool IsWhole(int id, int depth = 4) const {
+    using enum Opcode;
+    const Node& own = node(id);
+    if (own.op == kRound || own.op == kFloor || own.op == kCeil) return true;
+    if (own.op == kNumber) return own.number == std::trunc(own.number);
+    constexpr Opcode kKeepWhole[] = {kAdd, kSub, kMin, kMax, kView};
+    return depth > 0 && std::ranges::count(kKeepWhole, own.op) > 0 &&
+           std::ranges::all_of(own.inputs, [&](int input) {
+             return IsWhole(input, depth - 1);
+           });
+  }
+
   bool HasExactReciprocal(int id) const {
     int exponent = 0;
     return IsNumber(id) &&
@@ -363,6 +399,7 @@ class Recorder {
 
   const Fusion& fusion_;
   const int index_;
+  const bool has_short_rows_;  // though their length is dynamic
   const Group& group_;
   Memory& memory_;
   Sizes& sizes_;
@@ -378,7 +415,8 @@ class Recorder {
 
 std::unique_ptr<Kernel> RecordKernel(const Fusion& fusion, int group,
                                      Memory& memory, Backend backend) {
-  return Recorder(fusion, group, memory).Record(backend);
+  return Recorder(fusion, group, memory, /*has_short_rows=*/false)
+      .Record(backend);
 }
 
 }  // namespace jitkern::graph

@@ -259,8 +259,11 @@ struct Kernel::Job {
 };
 
 Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
-               const std::optional<ir::Program>& unstretched, Backend backend)
-    : layout_(std::move(layout)), program_(std::move(program)) {
+               const std::optional<ir::Program>& unstretched,
+               std::unique_ptr<const Kernel> for_short_rows, Backend backend)
+    : layout_(std::move(layout)),
+      program_(std::move(program)),
+      for_short_rows_(std::move(for_short_rows)) {
   const auto load = [&name](const ir::Program& own) {
     return LoadOwned(name, [&own](const Target& target) {
       return gen::Generate(own, target);
@@ -275,10 +278,17 @@ Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
   }
 }
 
+const Kernel& Kernel::KernelFor(const Frame& frame) const {
+  const bool is_short = for_short_rows_ != nullptr &&
+                        IsShortRow(frame.Size(layout_.loops[kColumnLoop]));
+  return is_short ? *for_short_rows_ : *this;
+}
+
 size_t Kernel::ScratchBytes(const Frame& frame,
                             const ScratchRequest& request) const {
-  if (!needs_scratch()) return 0;
-  const Job job(*this, frame);
+  const Kernel& kernel = KernelFor(frame);
+  if (!kernel.needs_scratch()) return 0;
+  const Job job(kernel, frame);
   const size_t bytes = job.TaskBytes();
   if (bytes == 0) return 0;
   const size_t wanted =
@@ -301,7 +311,7 @@ void Kernel::Run(const Frame& frame, const Region& region) const {
 }
 
 void Kernel::Run(const Frame& frame, const Executor& executor) const {
-  Job job(*this, frame);
+  Job job(KernelFor(frame), frame);
   const int64_t columns = job.counts[kColumnLoop];
   if (job.all_rows == 0 || (columns == 0 && !layout_.stores_per_row)) return;
   if (executor.threads() > 1) {

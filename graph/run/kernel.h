@@ -51,6 +51,9 @@ struct Layout {
   bool across_rows = false;
 };
 
+// Gathering a column of such rows costs less than reducing each row by itself.
+constexpr bool IsShortRow(int64_t length) { return length >= 2 && length <= 4; }
+
 // Rows are counted through all the outer loops.
 struct Region {
   int64_t row;
@@ -64,9 +67,11 @@ enum class Backend { kBest, kInterpreter };
 
 class Kernel final : public Stage {
  public:
-  // The second program, if any, takes the stretchable strides to be 1.
+  // The second program, if any, takes the stretchable strides to be 1. The
+  // kernel `for_short_rows`, if any, takes the calls that have those.
   Kernel(const std::string& name, Layout layout, ir::Program program,
-         const std::optional<ir::Program>& unstretched, Backend backend);
+         const std::optional<ir::Program>& unstretched,
+         std::unique_ptr<const Kernel> for_short_rows, Backend backend);
 
   const Layout& layout() const { return layout_; }
   const ir::Program& program() const { return program_; }
@@ -87,12 +92,14 @@ class Kernel final : public Stage {
  private:
   struct Job;
 
+  const Kernel& KernelFor(const Frame& frame) const;
   void Interpret(const int64_t* arguments, std::byte* scratch) const;
 
   Layout layout_;
   ir::Program program_;
   std::shared_ptr<const void> code_;
   std::shared_ptr<const void> unstretched_code_;
+  std::unique_ptr<const Kernel> for_short_rows_;
   std::optional<refer::Interpreter> interpreter_;
   size_t interpreter_bytes_ = 0;  // of scratch, if the stack is too small
 };

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ namespace {
 using enum DType;
 using testing::Each;
 using testing::ElementsAre;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Not;
+using testing::Pointwise;
 
 TEST(LargeKernels, AreSplitWhereTheyHaveManyOperands) {
   constexpr int kTerms = 1100;
@@ -114,6 +119,58 @@ TEST(TransposedOperands, AreReadInBlocks) {
       ExpectTransposedSum(text, rows, columns, kDynamic);
     }
   }
+}
+
+// Of each element of x, which is [outer, length, inner].
+std::vector<double> LogSoftmaxOfMiddleAxis(const Buffer& x) {
+  const int64_t length = x.shape()[1];
+  const int64_t inner = x.shape()[2];
+  std::vector<double> sums(x.shape()[0] * inner);
+  const auto line = [&](int64_t i) {
+    return i / (length * inner) * inner + i % inner;
+  };
+  std::vector<double> results(x.data<float>(), x.data<float>() + x.size());
+  for (int64_t i = 0; i < x.size(); ++i) sums[line(i)] += std::exp(results[i]);
+  for (int64_t i = 0; i < x.size(); ++i) results[i] -= std::log(sums[line(i)]);
+  return results;
+}
+
+TEST(Reductions, TakeAnyAxisAndLengthOnAnyThreads) {
+  int tasks = 0;
+  for (const Shape& shape :
+       {Shape{9001, 2, 1}, Shape{9001, 4, 1}, Shape{2, 3, 9001},
+        Shape{70, 5, 9}, Shape{1, 1, 5}, Shape{1, 700, 700}}) {
+    const Buffer x = RandomFloats(shape);
+    const std::vector<double> expected = LogSoftmaxOfMiddleAxis(x);
+    for (const int64_t length : {shape[1], kDynamic}) {
+      for (const char* text :
+           {"y = log_softmax(x, 1)", "y = log(softmax(x, 1))",
+            "y = x - log(reduce_sum(exp(x), [1]))"}) {
+        const Program program =
+            GraphOf({{"x", kF32, {kDynamic, length, shape[2]}}}, text)
+                .Compile();
+        const std::vector<float> y = ValuesOf(Evaluate(program, {x})[0]);
+        EXPECT_THAT(y, Pointwise(FloatNear(1e-5), expected))
+            << text << ", " << to_string(shape);
+        EXPECT_TRUE(y == ValuesOf(Evaluate(program, {x},
+                                           CountingExecutor(3, tasks))[0]));
+      }
+    }
+  }
+  EXPECT_GT(tasks, 0);
+}
+
+TEST(Reductions, TakeAxesThatLieApartWithoutACopy) {
+  const Program program =
+      GraphOf({{"x", kF32, {kDynamic, 2, 2}}},
+              "y = reduce_mean(x, [0, 2], false); z = reduce_max(x, [0, 2])",
+              "y z")
+          .Compile();
+  EXPECT_THAT(program.Explain(), Not(HasSubstr("cast")));
+  const std::vector<Buffer> results =
+      Evaluate(program, {Floats({2, 2, 2}, {1, 9, 3, 4, 5, 1, 7, 8})});
+  EXPECT_THAT(ValuesOf(results[0]), ElementsAre(4, 5.5));
+  EXPECT_THAT(ValuesOf(results[1]), ElementsAre(9, 8));
 }
 
 }  // namespace
