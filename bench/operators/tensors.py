@@ -120,10 +120,10 @@ def binary() -> Iterator[Case]:
         yield one(name, *pair(MEDIUM, F32), noise(*MEDIUM, seed=2))
     for dtype in NUMBERS:
         x = noise(*MEDIUM, dtype=dtype)
-        yield one("Pow", x, scalar(2, dtype))
         for name in "Mul", "Div", "Less":
             yield one(name, x, scalar(3, dtype))
     for dtype in FLOATS:
+        yield one("Pow", noise(*MEDIUM, dtype=dtype), scalar(2, dtype))
         yield one("Pow", positive(*MEDIUM, dtype=dtype), noise(*MEDIUM, dtype=dtype))
     yield one("Pow", positive(*MEDIUM), scalar(0.5))
     yield one("PRelu", noise(*IMAGES), Fixed(noise(64, 1, 1)))

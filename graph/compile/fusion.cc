@@ -127,18 +127,22 @@ class Planner {
     });
   }
 
-  // Floats are exact for some nodes on bytes and bools, so that those fuse with
-  // the floats around them. Where there are none, integers are faster.
+  // Floats are exact for casts to integers, and for some nodes on bytes and
+  // bools, so that those fuse with the floats around them. Where no node gives
+  // a float, the loops for integers are faster.
   bool SuitsIntegerLoops(const Group& group) const {
-    const auto is_exact = [this](int id) {
-      return nodes_[id].op == Opcode::kNumber || !IsFloating(nodes_[id].dtype);
+    const auto suits = [&](int id) {
+      const Node& node = nodes_[id];
+      const auto can_read = [&](int input) {
+        const DType dtype = nodes_[input].dtype;
+        return nodes_[input].op == Opcode::kNumber || !IsFloating(dtype) ||
+               (node.op == Opcode::kCast && IsComputeType(dtype));
+      };
+      return !IsFloating(node.dtype) && SameExtents(node.shape, group.domain) &&
+             std::ranges::all_of(node.inputs, can_read);
     };
     return std::ssize(group.nodes) <= IntegerStage::kMaxNodes &&
-           std::ranges::all_of(group.nodes, [&](int id) {
-             return is_exact(id) &&
-                    std::ranges::all_of(nodes_[id].inputs, is_exact) &&
-                    SameExtents(nodes_[id].shape, group.domain);
-           });
+           std::ranges::all_of(group.nodes, suits);
   }
 
   bool HasRoom(int draft, int nodes) const {

@@ -1,9 +1,30 @@
 #include "graph/run/indices.h"
 
+#include <cstring>
+
 #include "jit/base/narrow_float.h"
 #include "jit/base/status.h"
 
 namespace jitkern::graph {
+namespace {
+
+// Unsigned, as the values after the last may overflow.
+void FillRange(uint64_t start, uint64_t step, int64_t count, int64_t* out) {
+  using Pair [[gnu::vector_size(16)]] = uint64_t;
+  Pair first = {start, start + step};
+  int64_t done = 0;
+  for (; done + 8 <= count; done += 8, first += 8 * step) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 8; i += 2) {
+      const Pair pair = first + i * step;
+      std::memcpy(out + done + i, &pair, sizeof(pair));
+    }
+  }
+  for (; done < count; ++done)
+    out[done] = static_cast<int64_t>(start + done * step);
+}
+
+}  // namespace
 
 int64_t IntegerAt(const void* array, DType type, int64_t index) {
   if (type == DType::kI64) return static_cast<const int64_t*>(array)[index];
@@ -13,13 +34,9 @@ int64_t IntegerAt(const void* array, DType type, int64_t index) {
 void SizesStage::Run(const Frame& frame, const Executor& /*executor*/) const {
   const int64_t count = frame.Sizes(out.shape).elements();
   auto* const integers = frame.Address<int64_t>(out);
-  if (is_range) {
-    const int64_t step = frame.Size(values[1]);
-    int64_t value = frame.Size(values[0]);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i, value += step) integers[i] = value;
-    return;
-  }
+  if (is_range)
+    return FillRange(frame.Size(values[0]), frame.Size(values[1]), count,
+                     integers);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t value = frame.Size(values[i]);
     if (out.dtype == DType::kI64) {

@@ -12,7 +12,7 @@
 namespace jitkern::graph {
 namespace {
 
-constexpr int64_t kScratchBytes = 16 << 10;
+constexpr int64_t kScratchBytes = 32 << 10;
 
 bool IsDense(const Extents& counts, const Extents& strides, DType dtype) {
   const Extents dense = DenseByteStrides(counts, dtype);
@@ -38,13 +38,11 @@ class Rooms {
       return IsDense(counts, ByteStrides(frame, value), value.dtype);
     };
     uint64_t bytes = 0;
+    starts_[0] = 0;
     for (int i = 0; i < std::ssize(stage.values); ++i) {
-      starts_[i] = static_cast<int>(bytes);
-      const IntegerStage::Value& value = stage.values[i];
-      const bool is_output =
-          stage.EndsInAStore() && i == stage.stores.back().value;
-      if (!has_no_gaps(is_output ? stage.stores.back().operand : value.operand))
-        bytes += ElementBytes(value.dtype);
+      if (!has_no_gaps(stage.OperandAt(i)))
+        bytes += ElementBytes(stage.values[i].dtype);
+      starts_[i + 1] = static_cast<int>(bytes);
     }
     // A power of two keeps the rooms aligned.
     points_ = static_cast<int64_t>(
@@ -52,11 +50,12 @@ class Rooms {
   }
 
   int64_t points() const { return points_; }  // of a block
+  bool Holds(size_t value) const { return starts_[value + 1] > starts_[value]; }
   int64_t StartOf(size_t value) const { return starts_[value] * points_; }
 
  private:
   int64_t points_;
-  int starts_[IntegerStage::kMaxValues];  // for one point
+  int starts_[IntegerStage::kMaxValues + 1];  // for one point
 };
 
 // One task.
@@ -66,7 +65,15 @@ class Evaluator {
       : stage_(stage), frame_(frame) {
     for (size_t i = 0; i < stage.values.size(); ++i) {
       std::byte* const room = scratch_ + rooms.StartOf(i);
-      slots_[i] = {.room = room, .data = room, .source = nullptr, .counts = {}};
+      const int operand = stage.OperandAt(static_cast<int>(i));
+      slots_[i] = {.room = room,
+                   .data = room,
+                   .strides = operand == kNowhere
+                                  ? Extents()
+                                  : ByteStrides(frame, stage.operands[operand]),
+                   .has_room = rooms.Holds(i),
+                   .source = nullptr,
+                   .counts = {}};
     }
   }
 
@@ -99,6 +106,8 @@ class Evaluator {
   struct Slot {
     std::byte* room;
     std::byte* data;
+    Extents strides;  // of its operand
+    bool has_room;
     // What `room` holds a copy of.
     const std::byte* source;
     Extents counts;
@@ -108,12 +117,9 @@ class Evaluator {
             Slot& slot) const {
     const Extents& counts = block.counts();
     const std::byte* source = reinterpret_cast<const std::byte*>(&value.bits);
-    Extents strides = {};
     if (value.operand != kNowhere) {
-      const Placed& from = stage_.operands[value.operand];
-      strides = ByteStrides(frame_, from);
-      source = slot.data = block.Address(from);
-      if (IsDense(counts, strides, value.dtype)) return;
+      source = slot.data = block.Address(stage_.operands[value.operand]);
+      if (!slot.has_room || IsDense(counts, slot.strides, value.dtype)) return;
       slot.data = slot.room;
     } else if (!value.is_number) {
       return;
@@ -121,16 +127,17 @@ class Evaluator {
     if (slot.source == source && slot.counts == counts) return;
     slot.source = source;
     slot.counts = counts;
-    internal::Copy(CopyOf(counts, value.dtype, source, strides, slot.room,
+    internal::Copy(CopyOf(counts, value.dtype, source, slot.strides, slot.room,
                           DenseByteStrides(counts, value.dtype)));
   }
 
   bool PointLastStepAtItsOutput(const Blocks& block) {
     const auto [value, operand] = stage_.stores.back();
     const Placed& to = stage_.operands[operand];
+    Slot& slot = slots_[value];
     const bool is_dense =
-        IsDense(block.counts(), ByteStrides(frame_, to), to.dtype);
-    slots_[value].data = is_dense ? block.Address(to) : slots_[value].room;
+        !slot.has_room || IsDense(block.counts(), slot.strides, to.dtype);
+    slot.data = is_dense ? block.Address(to) : slot.room;
     return is_dense;
   }
 

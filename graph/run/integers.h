@@ -41,6 +41,11 @@ struct IntegerStage final : Stage {
   bool EndsInAStore() const {
     return steps.back().result == stores.back().value;
   }
+  // The operand in whose memory a value may be used, or kNowhere.
+  int OperandAt(int value) const {
+    const bool is_last = EndsInAStore() && value == stores.back().value;
+    return is_last ? stores.back().operand : values[value].operand;
+  }
 
   std::vector<int64_t> loops;
   bool transposes = false;

@@ -3,6 +3,8 @@
 #ifndef JITKERN_JIT_INTEGERS_DEFINITIONS_H_
 #define JITKERN_JIT_INTEGERS_DEFINITIONS_H_
 
+#include <emmintrin.h>
+
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -25,6 +27,12 @@ template <class T>
 constexpr T kLowest = std::numeric_limits<T>::min();
 template <class T>
 constexpr T kHighest = std::numeric_limits<T>::max();
+
+#ifdef __AVX512DQ__
+constexpr bool kConvertsVectorsOfI64 = true;
+#else
+constexpr bool kConvertsVectorsOfI64 = false;
+#endif
 
 // Of the loops that keep an array on the stack.
 constexpr int64_t kRun = 256;
@@ -218,38 +226,66 @@ inline MapLoop FindMap(IntegerOp op, DType type) {
   return nullptr;
 }
 
-template <class To, class From>
-auto Converted(From x) {
-  if constexpr (std::is_same_v<To, bool>) {
-    return static_cast<uint8_t>(x != 0);
-  } else if constexpr (std::is_floating_point_v<From>) {
-    constexpr From kLimit = 0x1p63;
-    return static_cast<To>(__builtin_fabs(x) < kLimit ? x : -kLimit);
+// Against a bound that it knows, GCC compares and blends, at twice the cost of
+// a minimum or a maximum.
+template <class Real>
+Real Hidden(Real bound) {
+  asm("" : "+x"(bound));
+  return bound;
+}
+
+inline float Magnitude(float x) { return __builtin_fabsf(x); }
+inline double Magnitude(double x) { return __builtin_fabs(x); }
+
+// `low` and `high` are the bounds of To.
+template <class To, class Real>
+To Truncated(Real x, Real low, Real high) {
+  if constexpr (sizeof(To) == 1) {
+    const Real raised = x > low ? x : low;
+    return static_cast<To>(static_cast<int32_t>(raised < high ? raised : high));
+  } else if constexpr (sizeof(To) == 8 && !kConvertsVectorsOfI64) {
+    return _mm_cvttsd_si64(_mm_set1_pd(x));
   } else {
-    return static_cast<To>(x);
+    return static_cast<To>(Magnitude(x) < -low ? x : low);
+  }
+}
+
+template <class From, class To>
+auto MakeConverter() {
+  if constexpr (std::is_same_v<To, bool>) {
+    return [](From x) { return static_cast<uint8_t>(x != 0); };
+  } else if constexpr (std::is_floating_point_v<From>) {
+    return [low = Hidden(static_cast<From>(kLowest<To>)),
+            high = Hidden(static_cast<From>(kHighest<To>))](From x) {
+      return Truncated<To>(x, low, high);
+    };
+  } else {
+    return [](From x) { return static_cast<To>(x); };
   }
 }
 
 template <class From, class To>
 [[gnu::flatten]] void Convert(const void* x, const void* /*y*/,
                               const void* /*z*/, void* out, int64_t count) {
-  using Result = decltype(Converted<To>(From()));
+  const auto convert = MakeConverter<From, To>();
+  using Result = decltype(convert(From()));
   JITKERN_INDEPENDENT
+#pragma GCC unroll 2
   for (int64_t i = 0; i < count; ++i) {
-    static_cast<Result*>(out)[i] =
-        Converted<To>(static_cast<const From*>(x)[i]);
+    static_cast<Result*>(out)[i] = convert(static_cast<const From*>(x)[i]);
   }
 }
 
-// Generated kernels convert between floats and the integers below 64 bits.
+// Generated kernels convert the integers below 64 bits to floats.
 template <class From>
 MapLoop ConversionTo(DType to) {
+  // What wraps has the same bits with either sign.
+  using Signed = std::conditional_t<std::is_integral_v<From>, uint8_t, int8_t>;
   if (to == DType::kBool) return Convert<From, bool>;
   if (to == DType::kI64) return Convert<From, int64_t>;
-  if constexpr (std::is_integral_v<From>) {
-    if (to == DType::kI32) return Convert<From, int32_t>;
-    if (to == DType::kI8 || to == DType::kU8) return Convert<From, uint8_t>;
-  }
+  if (to == DType::kI32) return Convert<From, int32_t>;
+  if (to == DType::kU8) return Convert<From, uint8_t>;
+  if (to == DType::kI8) return Convert<From, Signed>;
   if constexpr (std::is_same_v<From, int64_t>) {
     if (to == DType::kF32) return Convert<From, float>;
     if (to == DType::kF64) return Convert<From, double>;

@@ -53,8 +53,9 @@ using ReductionLoop = void (*)(const ReductionArgs& args);
 
 struct IntegerLoops {
   MapLoop (*map)(IntegerOp op, DType type);
-  // Among integers and bools, and between those and f32 or f64. A float that
-  // does not fit an i64 gives the lowest, as the processor's conversion does.
+  // To integers and bools, from those or from f32 or f64; and from i64 to f32
+  // or f64. Integers wrap. Floats round towards 0 and saturate in 8 bits;
+  // otherwise NaN, or what does not fit, gives the lowest integer.
   MapLoop (*conversion)(DType from, DType to);
   ReductionLoop (*reduction)(IntegerReduction reduction, DType type);
 };

@@ -161,6 +161,35 @@ TEST(Integers, ComeFromFloatsAndGoToThem) {
   }
 }
 
+// A cast alone runs in the loops for integers, and after a sum in its kernel.
+TEST(Integers, AreTruncatedFloatsWhereverTheCastRuns) {
+  const std::vector<float> some = {-2.75, 1.5, 200.9, -300, 3e9, -3e9, NAN};
+  const std::pair<DType, Integers> cases[] = {
+      {kI8, {-2, 1, 127, -128, 127, -128, -128}},
+      {kU8, {0, 1, 200, 0, 255, 0, 0}},
+      {kI32, {-2, 1, 200, -300, INT32_MIN, INT32_MIN, INT32_MIN}},
+      {kBool, {1, 1, 1, 1, 1, 1, 1}}};
+  for (const auto& [dtype, results] : cases) {
+    std::vector<float> values(100);
+    Integers expected(100);
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = some[i % some.size()];
+      expected[i] = results[i % some.size()];
+    }
+    for (const char* source :
+         {"x", "x + 0", "max(ceil(min(x, 0)) + floor(max(x, 0)), -4e9)",
+          "cast(x, f64)", "cast(x, f64) + 0"}) {
+      const Program program =
+          GraphOf({{"x", kF32, {kDynamic}}},
+                  Concat("y = cast(", source, ", ", to_string(dtype), ")"))
+              .Compile();
+      EXPECT_EQ(IntegersOf(Evaluate(program, {Floats({100}, values)})[0]),
+                expected)
+          << source << " to " << to_string(dtype);
+    }
+  }
+}
+
 TEST(Integers, ReduceAlongEitherAxis) {
   std::mt19937_64 random(3);
   for (const DType dtype : kTypes) {
