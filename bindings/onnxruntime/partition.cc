@@ -247,6 +247,7 @@ class Partitioner {
       } catch (const std::exception& error) {
         if (members.size() == 1) {
           Leave(members[0], error.what());
+          cuts_.clear();
         } else {
           cuts_.insert(members[members.size() / 2]);
         }

@@ -21,7 +21,7 @@ Value Translator::Find(const Edge& edge) {
     Translate(*node);
     return values_.at(&edge);
   }
-  Require(edge.flaw.empty(), edge.flaw.c_str());
+
   const Value value =
       edge.initializer != nullptr
           ? Value(graph_,
@@ -52,6 +52,9 @@ const Node* Translator::FindDequantization(const Edge& edge) const {
 
 void Translator::Add(const Node& node) {
   Require(node.version <= kNewestOpset, "its opset is too new");
+  for (const std::shared_ptr<Edge>& input : node.inputs) {
+    if (input != nullptr) Require(input->flaw.empty(), input->flaw.c_str());
+  }
   const auto is_constant = [](const std::shared_ptr<Edge>& edge) {
     return edge == nullptr || edge->initializer != nullptr;
   };
@@ -93,7 +96,7 @@ Values Source::All() const {
 
 Initializer& Source::InitializerOf(size_t input) const {
   const Edge& edge = Info(input);
-  Require(edge.flaw.empty(), edge.flaw.c_str());
+
   if (edge.initializer == nullptr)
     throw Error("input " + std::to_string(input) + " is not a constant");
   return *edge.initializer;

@@ -22,6 +22,8 @@ class Scheduler {
   Schedule Finish() && {
     for (Node& node : nodes_) node.shape = sizes_.Resolve(node.shape);
     const size_t given = nodes_.size();
+    CountUses();
+    for (int& output : outputs_) output = WithHeadsFirst(output);
     PlaceOutputs();
     CountUses();
     PlaceParts();
@@ -38,6 +40,25 @@ class Scheduler {
                       .dtype = nodes_[id].dtype,
                       .shape = nodes_[id].shape});
     return static_cast<int>(nodes_.size()) - 1;
+  }
+
+  // Attention that only an output reads is written in that output's order.
+  int WithHeadsFirst(int output) {
+    const Strided view = StridedOf(nodes_, sizes_, output);
+    Node& base = nodes_[view.base];
+    if (base.op != Opcode::kAttention || uses_[view.base] != 1 ||
+        uses_[output] != 1)
+      return output;
+    Strided swapped = StridedOf(nodes_, sizes_, view.base);
+    const int heads = swapped.shape.rank() - 2;
+    std::swap(swapped.shape[heads - 1], swapped.shape[heads]);
+    std::swap(swapped.strides[heads - 1], swapped.strides[heads]);
+    if (view.offset != 0 || view.shape != swapped.shape ||
+        view.strides != swapped.strides)
+      return output;
+    base.shape = view.shape;
+    base.code = kHeadsFirst;
+    return view.base;
   }
 
   void PlaceOutputs() {
@@ -57,7 +78,7 @@ class Scheduler {
   }
 
   void CountUses() {
-    uses_.resize(nodes_.size());
+    uses_.assign(nodes_.size(), 0);
     for (const int output : outputs_) ++uses_[output];
     for (size_t id = nodes_.size(); id-- > 0;) {
       if (uses_[id] == 0) continue;

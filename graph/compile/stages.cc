@@ -130,6 +130,7 @@ std::unique_ptr<Stage> StageMaker::MakeAttention(int id) {
   stage->v = memory_.Place(inputs[2]);
   if (inputs.size() > 3) stage->mask = memory_.Place(inputs[3]);
   if (inputs.size() > 4) stage->keep = memory_.Place(inputs[4]);
+  stage->heads_first = node(id).code == kHeadsFirst;
   stage->out = memory_.Place(id);
   return stage;
 }

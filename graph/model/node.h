@@ -88,6 +88,9 @@ inline bool IsDeferredCast(const Node& node) {
   return node.op == Opcode::kCast && node.code == kDeferred;
 }
 
+// The `code` of attention whose result is [..., heads, tokens, size].
+constexpr int kHeadsFirst = 1;
+
 // Whether no stage computes it.
 inline bool IsGiven(const Node& node) {
   return IsLeaf(node.op) || node.is_constant;

@@ -17,6 +17,10 @@ AttentionArgs SizesOf(const AttentionStage& stage, const Frame& frame) {
 void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
   const Shape outer = Leading(frame.Sizes(out.shape), 4);
   AttentionArgs args = SizesOf(*this, frame);
+  if (const AttentionDesc& desc = engine.desc(); heads_first) {
+    const int64_t head = args.queries * desc.value_size;
+    args.out_strides = {desc.value_size, head, head * desc.heads};
+  }
   args.workspace = frame.scratch.data();
   args.workspace_bytes = frame.scratch.size();
   for (int64_t index = 0; index < outer.elements(); ++index) {

@@ -10,7 +10,7 @@
 namespace jitkern::graph {
 
 // The inputs are [..., heads, tokens, size], and `out` is dense
-// [..., tokens, heads, size].
+// [..., tokens, heads, size] unless its heads come first too.
 struct AttentionStage final : Stage {
   AttentionStage(const AttentionDesc& desc, attention::Softmax softmax)
       : engine(desc), softmax(softmax) {}
@@ -28,6 +28,7 @@ struct AttentionStage final : Stage {
   std::optional<Placed> mask;
   std::optional<Placed> keep;
   Placed out;
+  bool heads_first = false;
 };
 
 }  // namespace jitkern::graph

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx.backend.test.case.node import collect_testcases
-from onnx_support import session
+from onnx_support import is_whole, plain, session
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 ROOT = Path(__file__).parents[3]
@@ -37,12 +37,16 @@ def as_array(value):
 
 
 def check(case, model, inputs, expected):
-    """Returns whether the provider took all of it."""
+    """Returns whether the provider took all of it. It may fail only where the host does too."""
     try:
-        own = session(model.SerializeToString())
-        feed = {i.name: array for i, array in zip(model.graph.input, inputs, strict=False)}
+        own = session(model.SerializeToString(), whole=False)
     except Exception:
+        with pytest.raises(Exception):  # noqa: B017
+            plain(model.SerializeToString())
         return False
+    if not is_whole(own):
+        return False
+    feed = {i.name: array for i, array in zip(model.graph.input, inputs, strict=False)}
     if any(array.dtype.kind == "V" for array in (*inputs, *expected)):
         return False  # the host's Python interface has no bfloat16
     for result, wanted in zip(own.run(None, feed), expected, strict=True):

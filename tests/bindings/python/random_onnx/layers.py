@@ -1,10 +1,13 @@
 """Products, norms, windows and attention, as single operators."""
 
+import dataclasses
+
 import numpy as np
 
 from random_onnx.model import ROUNDING, broadcast, each, fixed, is_fixed, product, require
 
 SINGLE = ["float32", "float16"]
+MICROSOFT = "com.microsoft"
 
 
 def of_sums(a, b, terms):
@@ -112,6 +115,60 @@ def norm(m):
     m.add(
         kind, operands, {"axis": axis, "epsilon": epsilon}, **of_norm(x, product(x.shape[place:]))
     )
+
+
+def skip_norm(m):
+    x, epsilon = spread_rows(m, [2, 3])
+    kind = m.one_of("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
+    vectors = [
+        m.fresh(x.dtype, x.shape[-1:]) for _ in range(m.rng.randint(1, 2 if "Simp" in kind else 3))
+    ]
+    skip = m.fresh(x.dtype, m.one_of(x.shape, x.shape[-2:]))
+    traits = of_norm(dataclasses.replace(x, peak=x.peak + 8), x.shape[-1])
+    m.add(kind, [x, skip, *vectors], {"domain": MICROSOFT, "epsilon": epsilon}, **traits)
+
+
+def quantized_matmul(m):
+    a = m.pick(["float32"], range(1, 9), tame=True)
+    require(is_fixed(a.shape[-1]) and a.shape[-1][0] > 0)
+    k, n, bits = a.shape[-1][0], m.one_of(1, 5, 17), m.one_of(4, 8)
+    codes = m.constant(m.numbers.integers(0, 256, (n, -(-k // 16), 2 * bits)), "uint8")
+    scales = m.constant(m.elements(a.dtype, [n, -(-k // 16)]) / (k * 2**bits), a.dtype)
+    attributes = {"domain": MICROSOFT, "K": k, "N": n, "bits": bits, "block_size": 16}
+    traits = of_sums(a, dataclasses.replace(scales, peak=4 / k), a.shape[-1])
+    m.add("MatMulNBits", [a, codes, scales], attributes, shape=[*a.shape[:-1], fixed(n)], **traits)
+
+
+def quantize(m):
+    x = m.pick(["float32"], tame=True, exact=True)
+    outputs = [m.result([x], dtype="uint8"), m.result([x], [], gain=0), m.result([x], [], "uint8")]
+    m.node("DynamicQuantizeLinear", [x], outputs)
+    m.results += map(m.offer, outputs)
+
+
+def rotary(m):
+    require(m.opset >= 23)
+    batch, tokens, heads, turned = m.size(), m.size(), m.one_of(1, 3), m.one_of(4, 8)
+    flat = m.chance(0.5)
+    x = m.input(
+        "float32",
+        [batch, tokens, fixed(heads * 8)] if flat else [batch, fixed(heads), tokens, fixed(8)],
+    )
+    places = (
+        m.input("int64", [batch, tokens], lambda shape, _: m.numbers.integers(0, 20, shape))
+        if m.chance(0.5)
+        else None
+    )
+    angles = [
+        m.fresh(x.dtype, [*([fixed(20)] if places else [batch, tokens]), fixed(turned // 2)])
+        for _ in range(2)
+    ]
+    attributes = {
+        "num_heads": heads if flat else None,
+        "interleaved": m.one_of(0, 1),
+        "rotary_embedding_dim": turned % 8,
+    }
+    m.add("RotaryEmbedding", [x, *angles, places], attributes, peak=32, gain=4)
 
 
 def batch_norm(m):
@@ -253,5 +310,5 @@ def recurrent(m):
 
 STEPS = [
     matmul, matmul, wide_matmul, gemm, matmul_integer, dequantize, norm, batch_norm, conv, pool,
-    attention, recurrent,
+    attention, recurrent, skip_norm, quantized_matmul, quantize, rotary,
 ]  # fmt: skip
