@@ -71,8 +71,19 @@ Values Split(Source& x, const char* name) {
              {axis, {"num_outputs", x.Int("num_outputs", count)}});
 }
 
-Values WithAxis(Source& x, const char* name) {
-  return {Op(name, x.All(), {{"axis", x.Int("axis", 0)}})};
+// The host does not check the other axes of a part that adds nothing.
+Values Concat(Source& x, const char* name) {
+  const int64_t axis = x.Int("axis", 0);
+  const auto is_empty = [](Value part) { return std::ranges::count(part.shape(), 0) > 0; };
+  Values parts = x.All();
+  if (const auto full = std::ranges::find_if_not(parts, is_empty); full != parts.end()) {
+    const int rank = full->rank();
+    Require(axis >= -rank && axis < rank, "its axis is out of range");
+    std::erase_if(parts, [&](Value part) {
+      return is_empty(part) && (part.rank() != rank || part.shape()[static_cast<int>((axis + rank) % rank)] == 0);
+    });
+  }
+  return {Op(name, parts, {{"axis", axis}})};
 }
 
 Values ShapeSlice(Source& x, const char*) {
@@ -127,7 +138,7 @@ Values Pad(Source& x, const char* name) {
 }
 
 constexpr OperatorEntry kEntries[] = {
-    {"Concat", WithAxis, "concat"},
+    {"Concat", Concat, "concat"},
     {"Squeeze", WithAxes, "squeeze"},
     {"Unsqueeze", WithAxes, "unsqueeze"},
     {"Expand", Expand, "expand"},

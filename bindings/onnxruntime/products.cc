@@ -123,11 +123,11 @@ Value WithRankOf(Value given, Value heads) {
              : Reshape(Along("transpose", heads, {0, 2, 1, 3}), {0, 0, -1});
 }
 
-// The host lets a lone query after a cache see all the new keys.
+// Before opset 25, the host lets a lone query after a cache see all the new keys.
 bool IsCausal(Source& x, Value q) {
   if (x.Int("is_causal", 0) == 0) return false;
   const int64_t queries = q.shape()[2];
-  if (!x.Has(4) || queries > 1 || queries == 0) return true;
+  if (x.version() >= 25 || !x.Has(4) || queries > 1 || queries == 0) return true;
   if (queries == 1) return x[1].shape()[x[1].rank() - 2] != 1 && IsEmpty(x[4]);
   AssumeEqual(SizeOf(q, 2), SizeOf(x[1], -2));
   return true;

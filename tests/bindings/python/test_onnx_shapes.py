@@ -152,6 +152,7 @@ for n in range(3, 30):
     ("body", "shapes", "arrays"),
     [
         ("y = Concat<axis = 0>(x, e)", [(1, 0)], {"e": np.zeros((0, 0), F)}),
+        ("y = Concat<axis = 0>(x, e)", [(0, 5), (2, 3)], {"e": np.ones((1, 3), F)}),
         ("h = Add(x, x) y = ReduceMax(h)", [(0, 0), (2, 0)], {}),
         ('y = Pad<mode = "wrap">(x, p)', [(2, 2), (1, 3), (9, 9)], {"p": I64([3, 0, 7, 5])}),
         ("y = Pad(x, p)", [(0, 2), (1, 1), (3, 3)], {"p": I64([2, -1, -1, 1])}),

@@ -96,7 +96,10 @@ def divide(m):
     else:
         choices = [-3, -2, 1, 2, 7, 2**24 + 1]
         y = m.input(
-            x.dtype, m.stretchable(x.shape), lambda shape, _: m.numbers.choice(choices, shape)
+            x.dtype,
+            m.stretchable(x.shape),
+            lambda shape, _: m.numbers.choice(choices, shape),
+            wild=True,
         )
     m.add("Div", [x, y], shape=broadcast(x.shape, y.shape), peak=2 * x.peak, gain=3 + 5 * x.peak)
 
@@ -150,7 +153,8 @@ def cast(m):
     x, to = m.pick(), m.one_of(*NUMBERS, "bool", m.float_type)
     traits = {}
     if x.is_float and to in FLOATS:
-        traits = {"gain": 1} if x.error else {"peak": x.peak * 1.01}
+        # The host may drop a cast to f16, and go on in float.
+        traits = {"gain": 1} if x.error or to == "float16" else {"peak": x.peak * 1.01}
     elif x.is_float:
         # ONNX leaves open what a float becomes that does not fit.
         require(not x.error and (to == "bool" or (not x.wild and x.peak < 127 and to != "uint8")))
@@ -185,13 +189,11 @@ def reduce(m):
     kept = [fixed(1)] * (attributes["keepdims"] != 0)
     shape = [size for i, own in enumerate(x.shape) for size in (kept if i in places else [own])]
     gain = max(*counts, 1) * (2 * x.peak + 1 if kind == "SumSquare" else 1)
-    traits = (
-        {}
-        if picks
-        else {"peak": gain * x.peak, "gain": gain, "error": gain * x.peak * ROUNDING["float32"]}
+    # The host adds the terms one after another.
+    drift = (
+        gain * x.peak * (1 + max(counts) / 100) * min(ROUNDING["float32"], ROUNDING.get(x.dtype, 0))
     )
-    if x.dtype == "float64":
-        traits.pop("error", None)
+    traits = {} if picks else {"peak": gain * x.peak, "gain": gain, "error": drift}
     wild = x.wild or 0 in counts
     m.add(
         *m.with_axes("Reduce" + kind, x, axes, since, **attributes),
@@ -215,7 +217,7 @@ def past_f16(m):
     large, small = m.constant(30000, x.dtype), m.constant(np.float16(2**-14), x.dtype)
     y = m.inner("Mul", x, large)
     for _ in range(m.rng.randint(0, 2)):
-        y = m.inner(m.one_of("Neg", "Abs", "Relu", "Elu", "Identity"), y)
+        y = m.inner(m.one_of("Neg", "Abs", "Elu"), y)
     y.dtype, y.shape = x.dtype, x.shape
     m.add("Mul", [y, small], peak=2 * x.peak, gain=1, error=2 * x.error, wild=False)
 

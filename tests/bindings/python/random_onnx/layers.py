@@ -155,7 +155,9 @@ def rotary(m):
         [batch, tokens, fixed(heads * 8)] if flat else [batch, fixed(heads), tokens, fixed(8)],
     )
     places = (
-        m.input("int64", [batch, tokens], lambda shape, _: m.numbers.integers(0, 20, shape))
+        m.input(
+            "int64", [batch, tokens], lambda shape, _: m.numbers.integers(0, 20, shape), wild=True
+        )
         if m.chance(0.5)
         else None
     )
@@ -205,8 +207,11 @@ def windows(m, x, dilates):
     sizes = []
     for i, size in enumerate(x.shape[2:]):
         spare = pads[i] + pads[axes + i] - (kernel[i] - 1) * dilations[i] - 1
+        # The host rounds towards 0.
         sizes.append(
-            each(lambda n, k, s: max((n + k) // s + 1, 0), size, fixed(spare), fixed(strides[i]))
+            each(
+                lambda n, k, s: max(int((n + k) / s) + 1, 0), size, fixed(spare), fixed(strides[i])
+            )
         )
     return attributes, sizes
 
@@ -295,7 +300,7 @@ def recurrent(m):
     def make_lengths(shape, call):
         return m.numbers.integers(0, x.shape[0][call] + 1, shape)
 
-    lengths = m.input("int32", x.shape[1:2], make_lengths) if m.chance(0.5) else None
+    lengths = m.input("int32", x.shape[1:2], make_lengths, wild=True) if m.chance(0.5) else None
     state = [fixed(sides), x.shape[1], fixed(hidden)]
     first = (
         m.input(x.dtype, state, lambda shape, _: np.tanh(m.elements(x.dtype, shape)))

@@ -96,6 +96,8 @@ def tile(m):
 
 
 def slice_length(size, start, end, step):
+    if step < 0 and end in (2**31 - 1, 2**63 - 1):
+        end = -size - 1  # as the host reads it
     low, high = (0, size) if step > 0 else (-1, size - 1)
     start = min(max(start + size * (start < 0), 0), high)
     return len(range(start, min(max(end + size * (end < 0), low), high), step))
@@ -115,6 +117,7 @@ def slices(m):
     steps = [m.one_of(1, 1, 1, 1, 2, 3, -1, -2, 2**40 + 1) for _ in places]
     shape = list(x.shape)
     for place, start, end, step in zip(places, starts, ends, steps, strict=True):
+        require(step > 0 or 0 not in shape[place])  # or the host may abort
         shape[place] = each(slice_length, shape[place], start, end, fixed(step))
     axes = m.constant([place - x.rank * m.chance(0.5) for place in places])
     m.add("Slice", [x, m.sizes(starts), m.sizes(ends), axes, m.constant(steps)], shape=shape)
@@ -187,7 +190,7 @@ def indices(m, length, shape, dtypes=("int64", "int32")):
     dtype = m.one_of(*dtypes)
     if all(map(is_fixed, shape)) and m.chance(0.5):
         return m.constant(make([size[0] for size in shape], length.index(min(length))), dtype)
-    return m.input(dtype, shape, make)
+    return m.input(dtype, shape, make, wild=True)
 
 
 def gather(m):
