@@ -1,10 +1,16 @@
 // Arithmetic, comparisons, activations and casts.
+#include <cfloat>
 #include <cmath>
 
 #include "operators.h"
 
 namespace jitkern::onnx {
 namespace {
+
+bool IsFloat(DType dtype) {
+  return dtype == DType::kF32 || dtype == DType::kF64 || dtype == DType::kF16 ||
+         dtype == DType::kBF16;
+}
 
 Values Same(Source& x, const char* name) { return {Op(name, x.All())}; }
 
@@ -28,20 +34,31 @@ Values Mean(Source& x, const char*) {
 
 Values Pow(Source& x, const char*) {
   const DType base = x[0].dtype();
-  Require(base != DType::kI32 && base != DType::kI64, "the host takes powers of integers in double");
-return {Op("pow", {x[0], Retyped(x[1], base)})};
+  Require(base != DType::kI32 && base != DType::kI64,
+          "the host takes powers of integers in double");
+  return {Op("pow", {x[0], Retyped(x[1], base)})};
 }
 
 Values CastTo(Source& x, const char*) {
   x.Ignore("saturate");
   x.Ignore("round_mode");
-  return {Cast(x[0], x.Has(1) ? x[1].dtype() : ToDType(x.Int("to", 0)))};
+  const DType dtype = x.Has(1) ? x[1].dtype() : ToDType(x.Int("to", 0));
+  // A float that does not fit in a byte wraps on the host, where a graph would
+  // saturate.
+  const bool wraps =
+      IsFloat(x[0].dtype()) && (dtype == DType::kI8 || dtype == DType::kU8);
+  return {Cast(wraps ? Cast(x[0], DType::kI32) : x[0], dtype)};
 }
 
+// A bound that is not given is the largest finite number.
 Values Clip(Source& x, const char*) {
+  const DType dtype = x[0].dtype();
+  const double largest = dtype == DType::kF64 ? DBL_MAX : FLT_MAX;
   Value y = x[0];
-  if (x.Has(1)) y = Op("max", {y, x[1]});
-  return {x.Has(2) ? Op("min", {y, x[2]}) : y};
+  if (x.Has(1) || IsFloat(dtype))
+    y = Op("max", {y, x.Has(1) ? x[1] : -largest});
+  if (x.Has(2) || IsFloat(dtype)) y = Op("min", {y, x.Has(2) ? x[2] : largest});
+  return {y};
 }
 
 Values Identity(Source& x, const char*) { return {x[0]}; }
@@ -61,13 +78,18 @@ Values IsNaN(Source& x, const char*) {
 
 Values Reciprocal(Source& x, const char*) { return {1 / x[0]}; }
 
+// ONNX's is a product, which at -infinity is infinity times 0.
+Value GeluOf(const char* name, Value x) {
+  return Where(Op("equal", {x, -INFINITY}), NAN, Op(name, {x}));
+}
+
 Values Gelu(Source& x, const char*) {
-  return {Op(x.String("approximate", "none") == "tanh" ? "gelu_tanh" : "gelu",
-             {x[0]})};
+  return {GeluOf(
+      x.String("approximate", "none") == "tanh" ? "gelu_tanh" : "gelu", x[0])};
 }
 
 Values WithBias(Source& x, const char* name) {
-  return {Op(name, {x.Has(1) ? x[0] + x[1] : x[0]})};
+  return {GeluOf(name, x.Has(1) ? x[0] + x[1] : x[0])};
 }
 
 Values Swish(Source& x, const char* name) {

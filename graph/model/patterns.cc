@@ -185,6 +185,16 @@ class ActivationMatcher {
     return found.has_value();
   }
 
+  // At -infinity the kernels give their limit, but the product is infinity
+  // times 0.
+  int AsWritten(KernelType activation, int x) {
+    const int is_lowest =
+        AddFusable(model_, Opcode::kEqual, {x, model_.Number(-INFINITY)});
+    return AddFusable(
+        model_, Opcode::kSelect,
+        {is_lowest, model_.Number(NAN), Activate(model_, activation, x)});
+  }
+
   int Match(int x, int gated) {
     const int gate = Gate(gated);
     if (gate == kNowhere) return kNowhere;
@@ -192,7 +202,7 @@ class ActivationMatcher {
     const int argument = function.inputs[0];
     if (function.op == Opcode::kActivate && function.code == kVSigmoid) {
       return argument == x && Is(gate, gated, {0, 1}, scale_)
-                 ? Activate(model_, kVSilu, x)
+                 ? AsWritten(kVSilu, x)
                  : kNowhere;
     }
     if (!Is(gate, gated, {0.5, 0.5}, scale_)) return kNowhere;
@@ -201,7 +211,7 @@ class ActivationMatcher {
     const Cubic wanted = is_erf ? Cubic{0, 1 / std::numbers::sqrt2}
                                 : Cubic{0, kSlope, 0, kSlope * 0.044715};
     if (!Is(x, argument, wanted)) return kNowhere;
-    return Activate(model_, is_erf ? kVGelu : kVGeluTanh, x);
+    return AsWritten(is_erf ? kVGelu : kVGeluTanh, x);
   }
 
   Model& model_;

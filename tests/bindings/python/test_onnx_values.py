@@ -51,6 +51,24 @@ def test_f16_is_not_rounded_beside_a_node_of_the_hosts():
     assert not regions(assert_agrees(model, {"x": np.full((1, 256), 30, H)}, 2e-3, whole=False))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Gelu(x)",
+        "y = com.microsoft.FastGelu(x)",
+        "s = Sigmoid(x) y = Mul(x, s)",
+        "a = Div(x, root) e = Erf(a) p = Add(e, one) t = Mul(x, p) y = Mul(t, half)",
+        "y = Clip(x, half)",
+        'y = Clip(x, "", half)',
+        "y = Cast<to = 2>(x)",
+        "y = Cast<to = 3>(x)",
+    ],
+)
+def test_elementwise_operators_at_the_ends(body):
+    model = parse(f"(float[N] x) => (y) {{ {body} }}", root=F(2**0.5), one=F(1), half=F(0.5))
+    assert_agrees(model, {"x": F([np.nan, np.inf, -np.inf, 1e20, -1e20, 300, 255.9, -129, -1.5])})
+
+
 def test_integer_sums_are_exact():
     model = parse("(int64[N] x) => (y) { y = ReduceSum(x) }")
     assert session(model).run(None, {"x": I64([2**53 + 1, 2])})[0] == [2**53 + 3]
