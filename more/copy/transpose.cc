@@ -1,6 +1,6 @@
 // Squares of 16 bytes a side are turned inside the halves of 32-byte registers,
-// and loads or stores move the halves. Wider registers would gain nothing, and
-// would keep more lines in flight than a set of L1 holds.
+// and loads or stores move the halves. With AVX-512, words go in squares of a
+// cache line a side, so that no line has to wait in L1 for its other parts.
 #include "more/copy/transpose.h"
 
 #include "more/simd/vec.h"
@@ -9,6 +9,37 @@ namespace jitkern::more {
 namespace {
 
 constexpr int kHalfBytes = 16;
+
+#ifdef __AVX512F__
+constexpr int kLineWords = 16;
+
+// Four perfect shuffles transpose 16 by 16.
+JITKERN_INLINE void TurnLines(const std::byte* from, int64_t from_stride,
+                              std::byte* to, int64_t to_stride) {
+  const __m512i low =
+      _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+  __m512i x[kLineWords];
+  JITKERN_FOR(i, kLineWords) {
+    x[i] = _mm512_loadu_si512(from);
+    from += from_stride;
+    HideFromOptimizer(from);
+  }
+  JITKERN_FOR(round, 4) {
+    __m512i mixed[kLineWords];
+    JITKERN_FOR(i, kLineWords) {
+      mixed[i] = _mm512_permutex2var_epi32(x[i / 2], i % 2 == 0 ? low : high,
+                                           x[i / 2 + 8]);
+    }
+    JITKERN_FOR(i, kLineWords) x[i] = mixed[i];
+  }
+  JITKERN_FOR(i, kLineWords) {
+    _mm512_storeu_si512(to, x[i]);
+    to += to_stride;
+    HideFromOptimizer(to);
+  }
+}
+#endif
 
 template <int kBytes>
 class Transposer {
@@ -20,8 +51,21 @@ class Transposer {
         to_stride_(copy.rows.to_stride) {}
 
   Corner Run(const std::byte* from, std::byte* to) const {
-    if (columns_ >= kVector)
-      return rows_ >= kSide ? Tiles(from, to) : FewRows(from, to);
+#ifdef __AVX512F__
+    if (kBytes == 4 && rows_ >= kLineWords && columns_ >= kLineWords) {
+      return Tiles<kLineWords, kLineWords>(
+          from, to, [this](auto in, auto out) JITKERN_BODY {
+            TurnLines(in, from_stride_, out, to_stride_);
+          });
+    }
+#endif
+    if (columns_ >= kVector && rows_ >= kSide) {
+      return Tiles<kSide, kVector>(from, to,
+                                   [this](auto in, auto out) JITKERN_BODY {
+                                     WriteVectors(in, out, kSide);
+                                   });
+    }
+    if (columns_ >= kVector) return FewRows(from, to);
     return rows_ >= kVector ? FewColumns(from, to) : Corner{0, 0};
   }
 
@@ -113,15 +157,16 @@ class Transposer {
     return lines - ((kSide - length) * kBytes + stride - 1) / stride;
   }
 
-  Corner Tiles(const std::byte* from, std::byte* to) const {
+  template <int kRows, int kColumns, class Move>
+  Corner Tiles(const std::byte* from, std::byte* to, Move move) const {
     for (int64_t top = 0; top < rows_; top += kTile) {
       const int64_t bottom = top + kTile < rows_ ? top + kTile : rows_;
       for (int64_t left = 0; left < columns_; left += kTile) {
         const int64_t right = left + kTile < columns_ ? left + kTile : columns_;
-        Cover<kSide>(top, bottom, [&](int64_t row) JITKERN_BODY {
-          Cover<kVector>(left, right, [&](int64_t column) JITKERN_BODY {
-            WriteVectors(from + column * from_stride_ + row * kBytes,
-                         to + row * to_stride_ + column * kBytes, kSide);
+        Cover<kRows>(top, bottom, [&](int64_t row) JITKERN_BODY {
+          Cover<kColumns>(left, right, [&](int64_t column) JITKERN_BODY {
+            move(from + column * from_stride_ + row * kBytes,
+                 to + row * to_stride_ + column * kBytes);
           });
         });
       }
