@@ -1,7 +1,16 @@
 #include "graph/run/recurrent.h"
 
+#include "helper/ops/recurrent/weights.h"
+
 namespace jitkern::graph {
 namespace {
+
+// Small weights are packed in no time, and large ones take many steps to repay
+// that.
+bool PackingPays(const RecurrentDesc& desc, const RecurrentArgs& args) {
+  return args.steps > desc.hidden_size / 16 ||
+         args.steps * args.batch > desc.hidden_size / 4;
+}
 
 RecurrentArgs SizesOf(const RecurrentStage& stage, const Frame& frame) {
   const Shape x = frame.Sizes(stage.inputs[kRecurrentX]->shape);
@@ -14,9 +23,17 @@ void RecurrentStage::Run(const Frame& frame, const Executor& executor) const {
   const auto data_of = [&](RecurrentInput input) {
     return inputs[input] ? frame.Address<float>(*inputs[input]) : nullptr;
   };
-  const RecurrentWeights weights = packed ? *packed : Pack(data_of);
   RecurrentArgs args = SizesOf(*this, frame);
-  args.weights = &weights;
+  RecurrentWeights own;
+  if (!packed) {
+    own = PackingPays(layer.desc(), args)
+              ? Pack(data_of)
+              : internal::LendRecurrent(
+                    layer.desc(), lent_gemm,
+                    {data_of(kRecurrentW), data_of(kRecurrentR),
+                     data_of(kRecurrentBias), data_of(kRecurrentPeepholes)});
+  }
+  args.weights = packed ? &*packed : &own;
   args.x = data_of(kRecurrentX);
   if (inputs[kRecurrentLengths])
     args.lengths = frame.Address<int32_t>(*inputs[kRecurrentLengths]);

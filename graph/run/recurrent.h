@@ -7,6 +7,7 @@
 
 #include "graph/model/opcode.h"
 #include "graph/run/stage.h"
+#include "jitkern/gemm.h"
 #include "jitkern/recurrent.h"
 
 namespace jitkern::graph {
@@ -28,6 +29,8 @@ struct RecurrentStage final : Stage {
 
   Recurrent layer;
   std::optional<RecurrentWeights> packed;  // or else packed at each call
+  // For calls too short to repay that.
+  Gemm lent_gemm{{.n = kDynamic, .k = kDynamic, .transpose_b = true}};
   std::array<std::optional<Placed>, kRecurrentInputs> inputs;
   std::vector<Placed> outputs;
 };

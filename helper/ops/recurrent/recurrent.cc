@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <tuple>
+#include <utility>
 
+#include "helper/ops/gemm/engine.h"
 #include "helper/ops/recurrent/weights.h"
 #include "helper/ops/workspace.h"
+#include "helper/runtime/runtime.h"
 #include "jitkern/kernels.h"
 
 namespace jitkern {
@@ -59,6 +62,44 @@ struct Cell {
   GRUHtPart2Tuple<float>::func_type update = nullptr;
 };
 
+// The product of each step with packed weights of one shape. It is planned
+// once, since for a small layer that takes as long as the product does.
+class StepProduct {
+ public:
+  StepProduct(const BlockKernels& kernels, int64_t m, int64_t n, int64_t k)
+      : kernels_(kernels.precompiled()),
+        problem_{.m = m,
+                 .n = n,
+                 .k = k,
+                 .a_stride = k * kFloatBytes,
+                 .b_stride = k * kPanelWidth * kFloatBytes,
+                 .b_layout = BLayout::kPanels,
+                 .reproducible = true},
+        plan_(PlanGemm(GetRuntime().target, kernels_.geometry, problem_, m, n)),
+        generated_(kernels.Generated(plan_.kind)) {}
+
+  void Run(const float* a, const PackedWeights& b, const float* bias, float* c,
+           int64_t ldc) const {
+    RunGemm({.problem = problem_,
+             .plan = plan_,
+             .kernels = kernels_,
+             .a = a,
+             .b = {.data = GemmEngine::PanelsOf(b)->data.get(), .bias = bias},
+             .c = c,
+             .c_stride = ldc * kFloatBytes,
+             .generated = generated_},
+            {0, problem_.m}, {0, problem_.n});
+  }
+
+ private:
+  static constexpr int64_t kFloatBytes = sizeof(float);
+
+  const MicroKernels& kernels_;
+  const GemmProblem problem_;
+  const GemmPlan plan_;
+  const GeneratedBlocks* const generated_;
+};
+
 }  // namespace
 
 class RecurrentEngine {
@@ -72,17 +113,22 @@ class RecurrentEngine {
                .transpose_b = true,
                .bias = true,
                .reproducible = true}),
+        kernels_(gemm_.desc()),
         cell_(desc, static_cast<int>(UnitsOf(desc, 0).size)),
         last_cell_(desc, static_cast<int>(UnitsOf(desc, chunks_ - 1).size)) {}
 
   const RecurrentDesc& desc() const { return desc_; }
 
-  RecurrentWeights Pack(const float* w, const float* r, const float* bias,
-                        const float* peepholes) const {
+  static RecurrentWeights Share(RecurrentPanels panels) {
     RecurrentWeights weights;
-    weights.panels_ = std::make_shared<RecurrentPanels>(
-        PackRecurrent(desc_, gemm_, w, r, bias, peepholes));
+    weights.panels_ = std::make_shared<RecurrentPanels>(std::move(panels));
     return weights;
+  }
+
+  RecurrentWeights Pack(const RecurrentSource& source) const {
+    RecurrentPanels panels = ArrangeRecurrent(desc_, source);
+    PackMatrices(gemm_, panels);
+    return Share(std::move(panels));
   }
 
   // The input's sums for all steps, the recurrent sums, and three states.
@@ -119,7 +165,9 @@ class RecurrentEngine {
           sums_(inputs_ + args.steps * args.batch * engine.columns_),
           h_(sums_ + args.batch * engine.columns_),
           next_h_(h_ + states_),
-          c_(next_h_ + states_) {}
+          c_(next_h_ + states_),
+          products_(Plan(0)),
+          last_products_(Plan(engine.chunks_ - 1)) {}
 
     void Run(const Executor& executor) {
       for (const auto& [from, to] :
@@ -137,12 +185,8 @@ class RecurrentEngine {
               kMinTaskWeights,
           1, std::min<int64_t>(chunks, executor.threads())));
       for (step_ = 0; step_ < args_.steps && args_.batch > 0; ++step_) {
-        executor.Run(tasks_,
-                     [this](int task) { ForChunks(task, &Job::Advance); });
-        if (ResetsFirst(desc_))
-          executor.Run(tasks_, [this](int task) {
-            ForChunks(task, &Job::AdvanceAfterReset);
-          });
+        RunStep(&Job::Advance, executor);
+        if (ResetsFirst(desc_)) RunStep(&Job::AdvanceAfterReset, executor);
         std::swap(h_, next_h_);
       }
       if (args_.final_h != nullptr) std::copy_n(h_, states_, args_.final_h);
@@ -150,48 +194,91 @@ class RecurrentEngine {
     }
 
    private:
+    struct Products {
+      StepProduct gates;
+      StepProduct state;
+    };
+
     struct Chunk {
       const RecurrentPanels::Chunk& weights;
       const Cell& cell;
+      const Products& products;
       int64_t direction;
       int64_t step;  // of the sequence
       IndexRange units;
       int64_t column;
     };
 
+    Products Plan(int64_t chunk) const {
+      const int64_t rows = std::max<int64_t>(args_.batch, 1);
+      const int64_t units = UnitsOf(desc_, chunk).size;
+      const int gates = GateCount(desc_) - ResetsFirst(desc_);
+      return {{engine_.kernels_, rows, gates * units, hidden_},
+              {engine_.kernels_, rows, units, hidden_}};
+    }
+
+    using Work = void (Job::*)(const Chunk&) const;
+
+    void RunStep(Work work, const Executor& executor) const {
+      const int64_t chunks = std::ssize(packed_.chunks);
+      if (tasks_ == 1) return ForChunks(0, chunks, work);
+      const auto run = [&](int task) {
+        ForChunks(PartStart(chunks, tasks_, task),
+                  PartStart(chunks, tasks_, task + 1), work);
+      };
+      executor.Run(tasks_, std::cref(run));
+    }
+
     // Every other step goes backwards, and so starts with what is still in the
     // cache.
-    void ForChunks(int task, void (Job::*work)(const Chunk&) const) const {
-      const int64_t first = PartStart(std::ssize(packed_.chunks), tasks_, task);
-      const int64_t end =
-          PartStart(std::ssize(packed_.chunks), tasks_, task + 1);
+    void ForChunks(int64_t first, int64_t end, Work work) const {
       for (int64_t i = first; i < end; ++i) {
         const int64_t index = step_ % 2 == 0 ? i : first + end - 1 - i;
-        const int64_t direction = index / engine_.chunks_;
-        const IndexRange units = UnitsOf(desc_, index % engine_.chunks_);
+        const int64_t direction = index < engine_.chunks_ ? 0 : 1;
+        const IndexRange units =
+            UnitsOf(desc_, index - direction * engine_.chunks_);
         const bool reverses =
             direction == 1 || desc_.direction == Direction::kReverse;
+        const bool is_last = units.start + units.size == hidden_;
         (this->*work)({packed_.chunks[index],
-                       units.start + units.size == hidden_ ? engine_.last_cell_
-                                                           : engine_.cell_,
-                       direction, reverses ? args_.steps - 1 - step_ : step_,
-                       units,
+                       is_last ? engine_.last_cell_ : engine_.cell_,
+                       is_last ? last_products_ : products_, direction,
+                       reverses ? args_.steps - 1 - step_ : step_, units,
                        GateCount(desc_) * (direction * hidden_ + units.start)});
       }
     }
 
-    void Multiply(int64_t rows, const float* a, const PackedWeights& b,
+    void Multiply(int64_t rows, const float* a, const GateMatrix& b,
                   const float* bias, float* c,
                   const Executor& executor = Executor()) const {
-      engine_.gemm_.Run({.m = rows,
-                         .n = b.n(),
-                         .k = b.k(),
-                         .a = a,
-                         .packed = &b,
-                         .bias = bias,
-                         .c = c,
-                         .ldc = engine_.columns_},
-                        executor);
+      GemmArgs args = {
+          .m = rows, .k = b.k, .a = a, .c = c, .ldc = engine_.columns_};
+      if (b.lent.empty()) {
+        args.n = b.packed.n();
+        args.packed = &b.packed;
+        args.bias = bias;
+        return engine_.gemm_.Run(args, executor);
+      }
+      for (const GateRows& gate : b.lent) {
+        args.n = gate.count;
+        args.b = gate.first;
+        packed_.lent_gemm->Run(args, executor);
+        const float sign = gate.is_negated ? -1 : 1;
+        for (int64_t row = 0; row < rows; ++row) {
+          float* sums = args.c + row * args.ldc;
+          for (int64_t i = 0; i < gate.count; ++i)
+            sums[i] = sign * sums[i] + bias[i];
+        }
+        args.c += gate.count;
+        bias += gate.count;
+      }
+    }
+
+    // `state` is h, or the reset one.
+    void MultiplyStep(const StepProduct& product, const float* state,
+                      const GateMatrix& b, const float* bias, float* c) const {
+      if (!b.lent.empty()) return Multiply(args_.batch, state, b, bias, c);
+      product.Run(state, b.packed, bias, c, engine_.columns_);
     }
 
     // Calls visit(input's sums, recurrent sums, place in the states) for each
@@ -220,9 +307,9 @@ class RecurrentEngine {
     void Advance(const Chunk& chunk) const {
       const Cell& cell = chunk.cell;
       const auto units = static_cast<int>(chunk.units.size);
-      Multiply(args_.batch, h_ + chunk.direction * args_.batch * hidden_,
-               chunk.weights.gates, chunk.weights.bias.data(),
-               sums_ + chunk.column);
+      MultiplyStep(
+          chunk.products.gates, h_ + chunk.direction * args_.batch * hidden_,
+          chunk.weights.gates, chunk.weights.bias.data(), sums_ + chunk.column);
       ForRows(chunk, !ResetsFirst(desc_),
               [&](const float* input, float* sums, int64_t at) {
                 cell.add_gates(input, sums, sums,
@@ -243,9 +330,10 @@ class RecurrentEngine {
 
     void AdvanceAfterReset(const Chunk& chunk) const {
       const int64_t state = 2 * chunk.units.size;
-      Multiply(args_.batch, c_ + chunk.direction * args_.batch * hidden_,
-               chunk.weights.state, chunk.weights.bias.data() + state,
-               sums_ + chunk.column + state);
+      MultiplyStep(chunk.products.state,
+                   c_ + chunk.direction * args_.batch * hidden_,
+                   chunk.weights.state, chunk.weights.bias.data() + state,
+                   sums_ + chunk.column + state);
       ForRows(chunk, true, [&](const float* input, float* sums, int64_t at) {
         Update(chunk.cell, input, sums, at);
       });
@@ -271,6 +359,8 @@ class RecurrentEngine {
     float* h_;
     float* next_h_;
     float* const c_;
+    const Products products_;
+    const Products last_products_;
     int tasks_ = 1;
     int64_t step_ = 0;
   };
@@ -302,9 +392,17 @@ class RecurrentEngine {
   const int64_t chunks_;   // of each direction
   const int64_t columns_;  // of all gates and directions
   const Gemm gemm_;
+  const BlockKernels kernels_;  // its own
   const Cell cell_;
   const Cell last_cell_;
 };
+
+RecurrentWeights LendRecurrent(const RecurrentDesc& desc, const Gemm& gemm,
+                               const RecurrentSource& source) {
+  RecurrentPanels panels = ArrangeRecurrent(desc, source);
+  panels.lent_gemm = &gemm;
+  return RecurrentEngine::Share(std::move(panels));
+}
 
 }  // namespace internal
 
@@ -316,7 +414,7 @@ const RecurrentDesc& Recurrent::desc() const { return engine_->desc(); }
 RecurrentWeights Recurrent::Pack(const float* w, const float* r,
                                  const float* bias,
                                  const float* peepholes) const {
-  return engine_->Pack(w, r, bias, peepholes);
+  return engine_->Pack({w, r, bias, peepholes});
 }
 
 size_t Recurrent::workspace_size(const RecurrentArgs& args) const {

@@ -33,25 +33,54 @@ inline IndexRange UnitsOf(const RecurrentDesc& desc, int64_t chunk) {
           std::min(kChunkUnits, desc.hidden_size - chunk * kChunkUnits)};
 }
 
+// As Recurrent::Pack takes them.
+struct RecurrentSource {
+  const float* w;
+  const float* r;
+  const float* bias;
+  const float* peepholes;
+};
+
+// The rows that one gate has for a chunk, where the caller has them.
+struct GateRows {
+  const float* first;  // null for zeros
+  int64_t count;
+  bool is_negated;
+};
+
+// B of a product.
+struct GateMatrix {
+  int64_t k = 0;
+  PackedWeights packed = {};
+  std::vector<GateRows> lent = {};  // in its place
+};
+
 struct RecurrentPanels {
   struct Chunk {
-    PackedWeights gates;
-    PackedWeights state = {};      // if it resets first
+    GateMatrix gates = {};
+    GateMatrix state = {};         // if it resets first
     std::vector<float> bias = {};  // of `gates`
     std::vector<float> peepholes = {};
   };
 
   RecurrentDesc desc;
   // For the input's product, whose columns go by direction and then by chunk.
-  PackedWeights input = {};
+  GateMatrix input = {};
   std::vector<float> input_bias = {};
-  std::vector<Chunk> chunks = {};  // likewise
+  std::vector<Chunk> chunks = {};   // likewise
+  const Gemm* lent_gemm = nullptr;  // if the matrices are lent
 };
 
+// With lent matrices.
+RecurrentPanels ArrangeRecurrent(const RecurrentDesc& desc,
+                                 const RecurrentSource& source);
 // `gemm` takes a transposed B of any size.
-RecurrentPanels PackRecurrent(const RecurrentDesc& desc, const Gemm& gemm,
-                              const float* w, const float* r, const float* bias,
-                              const float* peepholes);
+void PackMatrices(const Gemm& gemm, RecurrentPanels& panels);
+
+// For so few steps that packing would take longer than they do. `gemm` is as
+// above, and has no bias. It and the source must outlive the result.
+RecurrentWeights LendRecurrent(const RecurrentDesc& desc, const Gemm& gemm,
+                               const RecurrentSource& source);
 
 }  // namespace jitkern::internal
 
