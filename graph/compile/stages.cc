@@ -177,6 +177,7 @@ std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
     });
   } else {
     for (const int id : weights) stage->weights.push_back(memory_.Place(id));
+    stage->unpacked.emplace(desc);
   }
   stage->y = AddEpilogue(index, stage->epilogue);
   return stage;

@@ -21,16 +21,18 @@ ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame,
 }  // namespace
 
 void ConvStage::Run(const Frame& frame, const Executor& executor) const {
-  ConvWeights own;
-  if (!packed) {
-    own = Pack(weights.size(), [&](size_t i) {
-      return internal::FloatArray{frame.Address(weights[i]), weights[i].dtype};
-    });
-  }
   const KernelEpilogue finish(epilogue.get(), frame, 0, 0);
-  engine.Run({ArgumentsOf(*this, frame, EpilogueBytes(epilogue.get(), frame)),
-              packed ? &*packed : &own},
-             finish.Allowed(executor), finish.get());
+  const Executor& allowed = finish.Allowed(executor);
+  const ImageArgs args =
+      ArgumentsOf(*this, frame, EpilogueBytes(epilogue.get(), frame));
+  if (packed) return engine.Run({args, &*packed}, allowed, finish.get());
+  const internal::ConvSource source = SourceOf(weights.size(), [&](size_t i) {
+    return internal::FloatArray{frame.Address(weights[i]), weights[i].dtype};
+  });
+  if (unpacked && unpacked->Suits(args, source))
+    return unpacked->Run(args, source, executor, finish.get());
+  const ConvWeights own = engine.Pack(source);
+  engine.Run({args, &own}, allowed, finish.get());
 }
 
 size_t ConvStage::ScratchBytes(const Frame& frame,

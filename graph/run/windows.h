@@ -8,6 +8,7 @@
 #include "graph/run/kernel.h"
 #include "graph/run/stage.h"
 #include "helper/ops/conv/engine.h"
+#include "helper/ops/conv/unpacked_conv.h"
 
 namespace jitkern::graph {
 
@@ -30,14 +31,18 @@ struct ConvStage final : WindowStage {
 
   // `array_of` gives the weights for 0, and for 1 the bias if `count` is 2.
   template <class ArrayOf>
+  static internal::ConvSource SourceOf(size_t count, ArrayOf array_of) {
+    return {array_of(0), count > 1 ? array_of(1) : internal::FloatArray()};
+  }
+  template <class ArrayOf>
   ConvWeights Pack(size_t count, ArrayOf array_of) const {
-    return engine.Pack(
-        {array_of(0), count > 1 ? array_of(1) : internal::FloatArray()});
+    return engine.Pack(SourceOf(count, array_of));
   }
 
   internal::ConvEngine engine;
   std::optional<ConvWeights> packed;
   std::vector<Placed> weights;  // or else these, and a bias, at each call
+  std::optional<internal::UnpackedConv> unpacked;  // for some of those calls
   std::unique_ptr<const Kernel> epilogue;
 };
 

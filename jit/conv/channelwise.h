@@ -26,15 +26,26 @@ struct WindowShape {
   int64_t width;
   int64_t pixel_step;  // from one window to the next
   int64_t tap_step;    // from one tap of a row to the next
-  Bounds bounds = {};  // of a weighted sum
+  // Of a weighted sum.
+  int64_t weight_step = 0;  // from one tap to the next
+  Bounds bounds = {};
+};
+
+// The rows or the columns of a window that are not padding.
+struct TapRange {
+  int64_t begin;
+  int64_t end;
 };
 
 // Some neighbouring outputs.
 struct WindowRow {
   int64_t pixels;
+  // For code that is compiled ahead of time. x is at the first of these taps.
+  TapRange down = {};
+  TapRange across = {};
   const float* x = nullptr;
   int64_t row_step = 0;
-  const float* weights = nullptr;  // [taps + 1][channels], with the bias last
+  const float* weights = nullptr;  // for each tap, and then the bias
   const float* counts = nullptr;   // what each average divides by
   float* y = nullptr;
 };

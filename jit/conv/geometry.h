@@ -16,6 +16,11 @@ constexpr int64_t Reach(const Window& window) {
   return (window.size - 1) * window.dilation + 1;
 }
 
+// The weights of each output channel.
+constexpr int64_t Depth(const ConvDesc& desc) {
+  return desc.height.size * desc.width.size * (desc.channels / desc.groups);
+}
+
 constexpr int64_t Smaller(int64_t a, int64_t b) { return std::min(a, b); }
 
 // The padded size must be at least the window's reach.

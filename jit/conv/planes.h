@@ -5,8 +5,10 @@
 
 #include <cstdint>
 
+#include "jit/base/arithmetic.h"
 #include "jit/base/bounds.h"
 #include "jit/conv/channelwise.h"
+#include "jitkern/conv.h"
 
 namespace jitkern {
 
@@ -29,6 +31,23 @@ struct PlaneCopy {
   int64_t columns;
   int64_t stride;
 };
+
+// The maximum or the sum of the rows that each of `rows` windows has in a
+// plane. The results are FoldedFloats(columns) apart.
+struct PlaneFold {
+  WindowOp op;
+  const float* from;  // in the plane's first row
+  float* to;
+  ImageSize image;
+  Window window;
+  int64_t top;  // the first window's first row, which may be padding
+  int64_t rows;
+  int64_t columns;
+};
+
+static constexpr int64_t FoldedFloats(int64_t columns) {
+  return RoundUp(columns, kPlaneLanes);
+}
 
 // Tap i of the output at (row, column) is x[row * row_step + column + taps[i]].
 struct PlaneWindows {
@@ -56,6 +75,7 @@ struct PlaneWindows {
 struct PlaneKernels {
   int lanes;
   void (*copy)(const PlaneCopy&);
+  void (*fold)(const PlaneFold&);
   void (*run)(const PlaneWindows&);
 };
 

@@ -11,19 +11,22 @@ void Pixel(const WindowShape& shape, const WindowRow& row, int64_t pixel) {
   const int64_t channels = shape.channels;
   ForEachSpan<float>(channels, [&](auto span) JITKERN_BODY {
     using V = VecOf<decltype(span)>;
-    const float* weights = row.weights;
     V total = kOp == WindowOp::kMax ? -math::kInfinity : 0.0;
     if constexpr (kOp == WindowOp::kWeightedSum)
-      total = span.Load(weights + shape.height * shape.width * channels);
-    for (int64_t i = 0; i < shape.height; ++i) {
-      const float* x = row.x + pixel * shape.pixel_step + i * row.row_step;
+      total = span.Load(row.weights +
+                        shape.height * shape.width * shape.weight_step);
+    const float* first = row.x + pixel * shape.pixel_step;
+    for (int64_t i = row.down.begin; i < row.down.end; ++i) {
+      const float* x = first + (i - row.down.begin) * row.row_step;
       V part = kOp == WindowOp::kAverage ? V(0.0) : total;
-      for (int64_t j = 0; j < shape.width; ++j, x += shape.tap_step) {
+      for (int64_t j = row.across.begin; j < row.across.end;
+           ++j, x += shape.tap_step) {
         if constexpr (kOp == WindowOp::kWeightedSum) {
-          part = Fma(span.Load(x), span.Load(weights), part);
-          weights += channels;
+          const int64_t tap = i * shape.width + j;
+          part = Fma(span.Load(x),
+                     span.Load(row.weights + tap * shape.weight_step), part);
         } else {
-          part = kOp == WindowOp::kMax ? math::MaxOrNan(part, span.Load(x))
+          part = kOp == WindowOp::kMax ? math::MaxOrNan(span.Load(x), part)
                                        : part + span.Load(x);
         }
       }

@@ -11,7 +11,7 @@ namespace {
 using Floats = Vec<float>;
 constexpr int kSize = Floats::kSize;
 // Past this stride, single floats move faster than permuted vectors do.
-constexpr int kMaxPermutedStride = kSize / 2;
+constexpr int kMaxPermutedStride = 4;
 
 JITKERN_INLINE int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -61,12 +61,56 @@ void Copy(const PlaneCopy& copy) {
     });
   } else if (copy.stride == 2 && count == kSize) {
     CopyPermuted(copy, kSize, 2);
+  } else if (copy.stride == 2) {
+    CopyPermuted(copy, count, 2);
   } else if (copy.stride <= kMaxPermutedStride) {
     CopyPermuted(copy, count, static_cast<int>(copy.stride));
   } else {
     ForEachRun(copy, 1,
                [](const float* from, float* to) JITKERN_BODY { *to = *from; });
   }
+}
+
+template <WindowOp kOp>
+constexpr double kIdentity = kOp == WindowOp::kMax ? -math::kInfinity : 0.0;
+
+// The test for NaN is of `x`, and so does not wait for the total.
+template <WindowOp kOp, class V>
+JITKERN_INLINE V Pooled(V total, V x) {
+  return kOp == WindowOp::kMax ? math::MaxOrNan(x.Pinned(), total) : total + x;
+}
+
+template <WindowOp kOp>
+JITKERN_INLINE void FoldAs(const PlaneFold fold) {
+  const Window& window = fold.window;
+  const int64_t step = window.dilation * fold.image.width;
+  const int64_t whole = fold.columns / kSize * kSize;
+  const auto rest = static_cast<int>(fold.columns - whole);
+  float* to = fold.to;
+  for (int64_t row = 0; row < fold.rows; ++row) {
+    int64_t first = fold.top + row * window.stride;
+    int64_t last = first + (window.size - 1) * window.dilation;
+    while (first < 0) first += window.dilation;
+    while (last >= fold.image.height) last -= window.dilation;
+    const int64_t start = first * fold.image.width;
+    const int64_t end = last * fold.image.width;
+    const auto fold_vector = [&](int64_t column, int count) JITKERN_BODY {
+      const float* from = fold.from + column;
+      Floats total = kIdentity<kOp>;
+      if (first <= last) total = Floats::LoadFirst(from + start, count);
+      for (int64_t at = start + step; at <= end; at += step)
+        total = Pooled<kOp>(total, Floats::LoadFirst(from + at, count));
+      total.Store(to + column);
+    };
+    for (int64_t i = 0; i < whole; i += kSize) fold_vector(i, kSize);
+    if (rest > 0) fold_vector(whole, rest);
+    to += FoldedFloats(fold.columns);
+  }
+}
+
+void Fold(const PlaneFold& fold) {
+  if (fold.op == WindowOp::kMax) return FoldAs<WindowOp::kMax>(fold);
+  FoldAs<WindowOp::kAverage>(fold);
 }
 
 // Goes through the vectors of all rows, and then stays at the last.
@@ -102,7 +146,7 @@ template <WindowOp kOp, int kChannels, int kVectors>
     JITKERN_FOR(v, kVectors) {
       x[v] = w.x + next.row * w.row_step + next.column;
       HideFromOptimizer(x[v]);
-      totals[v] = kOp == WindowOp::kMax ? -math::kInfinity : 0.0;
+      totals[v] = kIdentity<kOp>;
       next.Advance();
     }
     for (int64_t i = 0; i < w.depth; ++i) {
@@ -118,11 +162,7 @@ template <WindowOp kOp, int kChannels, int kVectors>
           }
         }
       } else {
-        JITKERN_FOR(v, kVectors) {
-          totals[v] = kOp == WindowOp::kMax
-                          ? math::MaxOrNan(totals[v], inputs[v].Pinned())
-                          : totals[v] + inputs[v];
-        }
+        JITKERN_FOR(v, kVectors) totals[v] = Pooled<kOp>(totals[v], inputs[v]);
       }
     }
     JITKERN_FOR(v, kVectors) {
@@ -165,6 +205,7 @@ void Run(const PlaneWindows& w) {
 
 }  // namespace
 
-constinit const PlaneKernels JITKERN_ISA::kPlaneKernels = {kSize, Copy, Run};
+constinit const PlaneKernels JITKERN_ISA::kPlaneKernels = {kSize, Copy, Fold,
+                                                           Run};
 
 }  // namespace jitkern::more

@@ -4,7 +4,7 @@
 
 namespace jitkern::internal {
 
-void ConvCall::Finish(const ImageTile& pixels, IndexRange channels) const {
+void ConvOutput::Finish(const ImageTile& pixels, IndexRange channels) const {
   if (epilogue.run == nullptr) return;
   const auto [height, width] = output;
   const bool is_nhwc = desc.output_layout == ImageLayout::kNHWC;
@@ -14,7 +14,7 @@ void ConvCall::Finish(const ImageTile& pixels, IndexRange channels) const {
                           IndexRange columns) {
     if (rows.size == step) rows.size *= std::exchange(count, 1);
     for (int64_t i = 0; i < count; ++i, rows.start += step) {
-      float* c = args.y + rows.start * pitch + columns.start;
+      float* c = y + rows.start * pitch + columns.start;
       epilogue.run(epilogue.context, {0, rows.start, columns.start, rows.size,
                                       columns.size, c, pitch, c, nullptr});
     }

@@ -8,16 +8,20 @@
 
 namespace jitkern::internal {
 
-struct ConvCall {
+struct ConvOutput {
   // Runs the epilogue on these channels of some pixels of y.
   void Finish(const ImageTile& pixels, IndexRange channels) const;
 
   const ConvDesc& desc;
+  float* y;
+  ImageSize output;
+  const BlockEpilogue& epilogue;
+};
+
+struct ConvCall : ConvOutput {
   const ConvArgs& args;
   const ConvPanels& packed;
   const Bounds* bounds;  // if they are the activation
-  const BlockEpilogue& epilogue;
-  ImageSize output;
   // Of the ordinary convolution.
   ImageAxis down;
   ImageAxis across;

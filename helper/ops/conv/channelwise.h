@@ -1,10 +1,13 @@
-// Runs a depthwise convolution or a pooling on one tile, in the best tier.
+// Runs a depthwise convolution or a pooling with the channels along the lanes,
+// in the best tier.
 #ifndef JITKERN_HELPER_OPS_CONV_CHANNELWISE_H_
 #define JITKERN_HELPER_OPS_CONV_CHANNELWISE_H_
 
+#include <cstddef>
 #include <memory>
 #include <vector>
 
+#include "helper/ops/conv/call.h"
 #include "helper/ops/conv/tiles.h"
 #include "jit/conv/channelwise.h"
 
@@ -16,10 +19,17 @@ class Channelwise {
 
   static WindowKernel Precompiled();
 
-  TileInputs Inputs(const ImageTiles& tiles, const ImageTile& tile,
-                    float* scratch) const;
-  // For row `index` of the tile. `row` has all but its inputs.
-  void Run(const TileInputs& inputs, int64_t index, WindowRow row) const;
+  struct Call {
+    const ImageArgs& args;
+    const ImageAxis& down;
+    const ImageAxis& across;
+    bool counts_padding = false;
+    const float* weights = nullptr;
+    const ConvOutput* output = nullptr;  // to finish, if it is set
+  };
+
+  size_t TaskFloats() const;
+  void Run(const Call& call, int task, int tasks, float* scratch) const;
 
  private:
   struct Kernel {
@@ -29,7 +39,18 @@ class Channelwise {
   };
 
   Kernel Load(int group, bool at_edge) const;
+  void RunTile(const Call& call, const ImageTiles& tiles, const ImageTile& tile,
+               float* scratch) const;
+  // For row `index` of the tile. `row` has all but its inputs.
+  void RunGenerated(const TileInputs& inputs, int64_t index,
+                    WindowRow row) const;
+  void RunPrecompiled(const Call& call, const ImageTile& tile,
+                      const TileInputs& inputs, int64_t index,
+                      WindowRow row) const;
 
+  WindowDesc block_;  // with as many channels as a tile has
+  int64_t blocks_;    // of an image
+  TileLimits limits_;
   WindowShape shape_;
   std::vector<float> padding_;  // one pixel
   // They have no code unless all have.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <span>
 
 #include "gen/conv/kernels.h"
 #include "helper/ops/conv/checks.h"
-#include "helper/ops/copy.h"
 #include "helper/ops/workspace.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"
@@ -27,7 +27,7 @@ std::optional<Bounds> BoundsOf(const ConvDesc& desc) {
 
 }  // namespace
 
-// One call. Its items are each tile's parts of the columns.
+// One call, as a product. Its items are each tile's parts of the columns.
 class ConvEngine::Job {
  public:
   Job(const ConvEngine& engine, const ConvCall& call, int tasks)
@@ -43,8 +43,14 @@ class ConvEngine::Job {
         tiles_(ordinary_, engine.limits_, args_, call.down, call.across,
                CeilDiv<int64_t>(tasks, column_parts_)) {}
 
-  int64_t items() const { return tiles_.count() * column_parts_; }
+  void Run(int task, int tasks, float* scratch) const {
+    const int64_t items = tiles_.count() * column_parts_;
+    const int64_t end = PartStart(items, tasks, task + 1);
+    for (int64_t i = PartStart(items, tasks, task); i < end; ++i)
+      RunItem(i, scratch);
+  }
 
+ private:
   void RunItem(int64_t item, float* scratch) const {
     const ImageTile tile = tiles_[item % tiles_.count()];
     auto* taps = reinterpret_cast<int64_t*>(scratch);
@@ -54,27 +60,18 @@ class ConvEngine::Job {
                    ? scratch + RoundUp<int64_t>(engine_.limits_.input_floats,
                                                 kPanelWidth)
                    : args_.y + tiles_.FirstPixel(tile) * all;
-    if (engine_.depthwise_) {
-      RunDepthwise(tile, engine_.depthwise_->Inputs(tiles_, tile, scratch), c);
-    } else {
-      const TileInputs inputs = tiles_.Inputs(tile, 0, scratch);
-      for (size_t phase = 0; phase < packed_.phases.size(); ++phase)
-        Multiply(tile, inputs, phase, item / tiles_.count(), taps, c);
-    }
+    MultiplyBands(tile, tiles_.ProductInputs(tile, scratch),
+                  item / tiles_.count(), taps, c);
     if (desc_.transposed) {
       call_.Finish(ScatterCells(desc_, tile, {c, {0, desc_.groups}, all, 1},
                                 output_, args_.y),
                    {0, desc_.out_channels});
     } else if (engine_.Scatters()) {
-      const int64_t plane = output_.height * output_.width;
-      const int64_t first = tiles_.FirstPixel(tile) % plane;
-      Transpose(c, all, tile.pixels(), all,
-                args_.y + tile.image * all * plane + first, plane);
+      tiles_.WritePlanes(tile, c, all);
       call_.Finish(tile, {0, all});
     }
   }
 
- private:
   // Threads share out the weights, not the pixels, where those are the more.
   int64_t ColumnParts(int tasks) const {
     const bool suits = !engine_.Scatters() && desc_.groups == 1 &&
@@ -85,63 +82,95 @@ class ConvEngine::Job {
                  : 1;
   }
 
-  void RunDepthwise(const ImageTile& tile, const TileInputs& inputs,
-                    float* c) const {
-    const int64_t width = tile.columns.size;
-    for (int64_t row = 0; row < tile.rows.size; ++row) {
-      engine_.depthwise_->Run(inputs, row,
-                              {.pixels = width,
-                               .weights = packed_.floats.data(),
-                               .y = c + row * width * desc_.channels});
-      if (!engine_.Scatters()) {
-        call_.Finish({tile.image, {tile.rows.start + row, 1}, tile.columns},
-                     {0, desc_.channels});
-      }
+  // The taps that a row of outputs multiplies, which leave out some that are
+  // padding. Where the window is dense, all rows take the same ones, since
+  // reading the weights again would cost more than it saves. They must not
+  // depend on the tiles, which the threads decide.
+  IndexRange TapsOf(int64_t row) const {
+    const auto& [down, across] = std::tie(call_.down, call_.across);
+    const IndexRange rows =
+        down.UsedTaps(down.window.dilation > 1 ? IndexRange{row, 1}
+                                               : IndexRange{0, down.outputs});
+    const int64_t width = across.window.size;
+    if (rows.size != 1) return {rows.start * width, rows.size * width};
+    const IndexRange columns = across.UsedTaps({0, across.outputs});
+    return {rows.start * width + columns.start, columns.size};
+  }
+
+  // A band is neighbouring rows with the same taps.
+  void MultiplyBands(const ImageTile& tile, TileInputs inputs, int64_t part,
+                     int64_t* offsets, float* c) const {
+    const int64_t end = tile.rows.start + tile.rows.size;
+    for (ImageTile band = tile; band.rows.start < end;
+         band.rows.start += band.rows.size) {
+      const IndexRange taps = TapsOf(band.rows.start);
+      const auto has_them = [&](int64_t row) {
+        const IndexRange own = TapsOf(row);
+        return own.start == taps.start && own.size == taps.size;
+      };
+      band.rows.size = end - band.rows.start;
+      while (!has_them(band.rows.start + band.rows.size - 1)) --band.rows.size;
+      for (size_t phase = 0; phase < packed_.phases.size(); ++phase)
+        Multiply(band, inputs, phase, taps, part, offsets, c);
+      inputs.first += band.rows.size * inputs.down.output;
+      c += band.pixels() * ordinary_.out_channels;
     }
   }
 
   // Taps whose channels follow each other in memory are one run.
   Windows WindowsOf(const ImageTile& tile, const TileInputs& inputs,
-                    const Phase& phase, int64_t* taps) const {
+                    std::span<const int64_t> taps, int64_t* offsets) const {
     const int64_t channels = desc_.channels / desc_.groups;
     const int64_t width = ordinary_.width.size;
-    const int64_t count = std::ssize(phase.taps);
-    const bool has_all = count == ordinary_.height.size * width;
-    const int64_t joined = has_all && inputs.across.tap == channels ? width : 1;
-    for (int64_t i = 0, *to = taps; i < count; i += joined) {
-      const auto [row, column] = std::div(phase.taps[i], width);
+    const int64_t count = std::ssize(taps);
+    const bool has_whole_rows = taps.front() % width == 0 &&
+                                count % width == 0 &&
+                                taps.back() - taps.front() == count - 1;
+    const int64_t joined =
+        has_whole_rows && inputs.across.tap == channels ? width : 1;
+    for (int64_t i = 0, *to = offsets; i < count; i += joined) {
+      const auto [row, column] = std::div(taps[i], width);
       *to++ =
           (row * inputs.down.tap + column * inputs.across.tap) * kFloatBytes;
     }
     const bool has_gaps =
         inputs.down.output != tile.columns.size * inputs.across.output;
-    return {taps, joined * channels,
+    return {offsets, joined * channels,
             has_gaps ? tile.columns.size : tile.pixels(),
             inputs.down.output * kFloatBytes};
   }
 
-  // For a phase without taps.
-  void WriteBiases(int64_t pixels, IndexRange columns, float* c) const {
+  // Where no tap is multiplied.
+  void WriteBiases(const ImageTile& tile, IndexRange columns, int64_t part,
+                   float* c) const {
+    if (part > 0) return;
     const Bounds bounds = engine_.bounds_.value_or(Bounds());
-    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    for (int64_t pixel = 0; pixel < tile.pixels(); ++pixel) {
       for (int64_t at = columns.start; at < ordinary_.out_channels; at += n_) {
         for (int64_t i = at; i < at + columns.size; ++i)
           c[i] = std::clamp(packed_.floats[i], bounds.low, bounds.high);
       }
       c += ordinary_.out_channels;
     }
+    if (!engine_.Scatters()) call_.Finish(tile, {0, desc_.out_channels});
   }
 
   void Multiply(const ImageTile& tile, const TileInputs& inputs, size_t index,
-                int64_t part, int64_t* taps, float* c) const {
+                IndexRange used, int64_t part, int64_t* offsets,
+                float* c) const {
     const Phase& phase = packed_.phases[index];
-    if (phase.taps.empty()) return WriteBiases(tile.pixels(), phase.columns, c);
-    const Windows windows = WindowsOf(tile, inputs, phase, taps);
+    const std::span taps(
+        std::ranges::lower_bound(phase.taps, used.start),
+        std::ranges::lower_bound(phase.taps, used.start + used.size));
+    if (taps.empty()) return WriteBiases(tile, phase.columns, part, c);
+    const int64_t channels = desc_.channels / desc_.groups;
+    const int64_t skipped = (taps.data() - phase.taps.data()) * channels;
+    const Windows windows = WindowsOf(tile, inputs, taps, offsets);
     const Panels& first = packed_.Of(0, index);
     const MicroKernels& kernels = engine_.kernels_->precompiled();
     const GemmProblem problem = {.m = tile.pixels(),
                                  .n = first.n,
-                                 .k = first.k,
+                                 .k = std::ssize(taps) * channels,
                                  .a_stride = inputs.across.output * kFloatBytes,
                                  .b_stride = first.panel_bytes,
                                  .b_layout = BLayout::kPanels,
@@ -160,17 +189,17 @@ class ConvEngine::Job {
       const auto finish = [&](const SummedBlock& block) {
         call_.Finish(tile, {column + block.column, block.columns});
       };
-      GemmRun run = {
-          .problem = problem,
-          .plan = plan,
-          .kernels = kernels,
-          .a = inputs.first + group * (desc_.channels / desc_.groups),
-          .b = {.data = packed_.Of(group, index).data.get(),
-                .bias = &packed_.floats[column],
-                .bounds = call_.bounds},
-          .c = c + column,
-          .c_stride = ordinary_.out_channels * kFloatBytes,
-          .generated = engine_.kernels_->Generated(plan.kind)};
+      GemmRun run = {.problem = problem,
+                     .plan = plan,
+                     .kernels = kernels,
+                     .a = inputs.first + group * channels,
+                     .b = {.data = packed_.Of(group, index).data.get() +
+                                   skipped * kPanelWidth * kFloatBytes,
+                           .bias = &packed_.floats[column],
+                           .bounds = call_.bounds},
+                     .c = c + column,
+                     .c_stride = ordinary_.out_channels * kFloatBytes,
+                     .generated = engine_.kernels_->Generated(plan.kind)};
       if (!engine_.Scatters()) run.epilogue = EpilogueOf(finish);
       RunGemm(run, {0, problem.m}, columns);
     }
@@ -191,7 +220,8 @@ class ConvEngine::Job {
 ConvEngine::ConvEngine(const ConvDesc& desc)
     : desc_(Checked(desc)),
       ordinary_(Ordinary(desc_)),
-      limits_(ordinary_, ordinary_.out_channels),
+      limits_(ordinary_, ordinary_.out_channels,
+              Depth(desc_) * desc_.out_channels),
       bounds_(BoundsOf(desc_)),
       planar_(PlanarConv::For(desc_)) {
   if (IsDepthwise(desc_)) {
@@ -216,8 +246,10 @@ ConvWeights ConvEngine::Pack(const ConvSource& source) const {
 // results if they are scattered.
 size_t ConvEngine::TaskFloats() const {
   const size_t floats =
-      TapFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth) +
-      (Scatters() ? limits_.pixels * ordinary_.out_channels : 0);
+      depthwise_
+          ? depthwise_->TaskFloats()
+          : TapFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth) +
+                (Scatters() ? limits_.pixels * ordinary_.out_channels : 0);
   return planar_ ? std::max(floats, planar_->TaskFloats()) : floats;
 }
 
@@ -235,9 +267,7 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
   if (!CheckImages("Conv", args, desc_.channels, output, desc_.out_channels))
     return;
   // Each output costs at least a few vector instructions.
-  const int64_t depth = ordinary_.height.size * ordinary_.width.size *
-                            (desc_.channels / desc_.groups) +
-                        32;
+  const int64_t depth = Depth(ordinary_) + 32;
   const double cost = static_cast<double>(args.batch * output.height *
                                           output.width * desc_.out_channels) *
                       static_cast<double>(depth);
@@ -246,25 +276,27 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
                             UsefulTasks(cost, executor.threads()));
   const int tasks = workspace.tasks();
   const ConvCall call = {
-      desc_,
+      {desc_, args.y, output, epilogue},
       args,
       *args.weights->panels_,
       bounds_ ? &*bounds_ : nullptr,
-      epilogue,
-      output,
       OrdinaryAxis(desc_, desc_.height, args.height, output.height),
       OrdinaryAxis(desc_, desc_.width, args.width, output.width)};
-  if (planar_ && planar_->Suits(call)) {
-    const auto run = [&](int task) {
-      planar_->Run(call, task, tasks, workspace.Of(task));
-    };
-    return executor.Run(tasks, std::cref(run));
-  }
-  const Job job(*this, call, tasks);
+  const bool is_planar = planar_ && planar_->Suits(call);
   const auto run = [&](int task) {
-    const int64_t end = PartStart(job.items(), tasks, task + 1);
-    for (int64_t i = PartStart(job.items(), tasks, task); i < end; ++i)
-      job.RunItem(i, workspace.Of(task));
+    float* scratch = workspace.Of(task);
+    if (is_planar) {
+      planar_->Run(call, task, tasks, scratch);
+    } else if (depthwise_) {
+      depthwise_->Run({.args = args,
+                       .down = call.down,
+                       .across = call.across,
+                       .weights = call.packed.floats.data(),
+                       .output = &call},
+                      task, tasks, scratch);
+    } else {
+      Job(*this, call, tasks).Run(task, tasks, scratch);
+    }
   };
   executor.Run(tasks, std::cref(run));
 }

@@ -2,17 +2,22 @@
 
 #include <algorithm>
 
+#include "jit/conv/geometry.h"
+
 namespace jitkern::internal {
 namespace {
 
-int64_t Depth(const ConvDesc& desc) {
-  return desc.height.size * desc.width.size * (desc.channels / desc.groups);
+// Roughly how many taps of a window are not padding.
+double MeanTaps(const ImageAxis& axis) {
+  return static_cast<double>(axis.UsedTaps({0, 1}).size +
+                             axis.UsedTaps({axis.outputs / 2, 1}).size) /
+         2;
 }
 
 // The cells of a transposed convolution wait in L1 to be scattered.
 int64_t TilePixels(const ConvDesc& desc, int64_t columns) {
-  constexpr int64_t kFloats = 4096;
-  return desc.transposed ? std::max<int64_t>(kFloats / columns, 96) : kFloats;
+  return desc.transposed ? std::max<int64_t>(kPlanePixels / columns, 96)
+                         : kPlanePixels;
 }
 
 }  // namespace
@@ -25,11 +30,7 @@ bool KeepsPlanes(const ConvDesc& desc) {
 }
 
 std::optional<PlanarConv> PlanarConv::For(const ConvDesc& desc) {
-  if (FindPlaneKernels() == nullptr ||
-      !IsPlanar(desc.input_layout, desc.channels) ||
-      !IsPlanar(desc.output_layout, desc.out_channels)) {
-    return std::nullopt;
-  }
+  if (!HasPlanes(desc, desc.out_channels)) return std::nullopt;
   const PlanarConv conv(desc);
   return conv.limits_.IsSmall() ? std::optional(conv) : std::nullopt;
 }
@@ -42,16 +43,22 @@ PlanarConv::PlanarConv(const ConvDesc& desc)
               TilePixels(desc, columns_)),
       cell_floats_(desc.transposed ? limits_.pixels * columns_ : 0) {}
 
+// In taps for each output.
 bool PlanarConv::Suits(const ConvCall& call) const {
   const double pixels = LaneUse(call.across.outputs);
-  if (is_depthwise_) return 1.5 * pixels >= LaneUse(call.desc.channels);
-  // In multiply-adds for each output. Unaligned loads make those of planes
-  // dearer, and the other way has to change the layout.
-  constexpr double kUnalignedCost = 1.2;
-  constexpr double kLayoutCost = 16;
   const auto depth = static_cast<double>(depth_);
+  if (is_depthwise_) {
+    // Generated code shares its loads among neighbouring windows, and the other
+    // skips the padding.
+    const double taps = depth_ <= kMaxWindowTaps
+                            ? depth / 2
+                            : 2 * MeanTaps(call.down) * MeanTaps(call.across);
+    return (depth + LayoutCost(call.desc) / 2) / pixels <=
+           (taps + LayoutCost(call.desc)) / LaneUse(call.desc.channels);
+  }
+  constexpr double kUnalignedCost = 1.2;
   return kUnalignedCost * depth / pixels <=
-         depth / LaneUse(columns_) + kLayoutCost;
+         depth / LaneUse(columns_) + LayoutCost({});
 }
 
 // The inputs, the offsets of the taps, which take two floats each, and the
@@ -63,8 +70,8 @@ size_t PlanarConv::TaskFloats() const {
 void PlanarConv::Run(const ConvCall& call, int task, int tasks,
                      float* scratch) const {
   const ConvDesc& desc = call.desc;
-  const PlaneTiles tiles(limits_, call.down, call.across,
-                         call.args.batch * desc.groups, tasks);
+  PlaneTiles tiles(limits_, call.down, call.across,
+                   call.args.batch * desc.groups, tasks);
   auto* taps = reinterpret_cast<int64_t*>(scratch + limits_.ScratchFloats());
   int64_t* end = taps;
   for (const Phase& phase : call.packed.phases) {
@@ -74,27 +81,33 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
   const int64_t own = desc.out_channels / desc.groups;
   const int64_t width = call.output.width;
   const int64_t plane = call.output.height * width;
-  const auto convolve = [&](ImageTile tile, PlaneWindows windows) {
+  const int64_t input_plane = call.down.size * call.across.size;
+  tiles.ForEach(task, [&](ImageTile tile, IndexRange images) {
+    PlaneTile inputs = tiles.Start(tile, 0, scratch);
+    PlaneWindows& windows = inputs.windows;
     windows.taps = taps;
     if (call.bounds != nullptr) windows.bounds = *call.bounds;
-    if (desc.transposed) {
-      windows.y = cells;
-      windows.y_steps = {tile.pixels(), tile.columns.size};
-    } else {
-      windows.y = call.args.y + tile.image * own * plane +
-                  tile.rows.start * width + tile.columns.start;
-      windows.y_steps = {plane, width};
+    windows.y_steps = desc.transposed
+                          ? PlaneSteps{tile.pixels(), tile.columns.size}
+                          : PlaneSteps{plane, width};
+    const float* x = call.args.x + inputs.rows.start * call.across.size +
+                     inputs.columns.start;
+    float* y = call.args.y + tile.rows.start * width + tile.columns.start;
+    for (int64_t i = images.start; i < images.start + images.size; ++i) {
+      tiles.Copy(inputs, x + i * limits_.channels * input_plane,
+                 {input_plane, call.across.size});
+      const int64_t group = i % desc.groups;
+      tile.image = i / desc.groups;
+      windows.y = desc.transposed ? cells : y + i * own * plane;
+      Multiply(call, group, windows);
+      const ImageTile done =
+          desc.transposed
+              ? ScatterCells(desc, tile, {cells, {group, 1}, 1, tile.pixels()},
+                             call.output, call.args.y)
+              : tile;
+      call.Finish(done, {group * own, own});
     }
-    const int64_t group = tile.image % desc.groups;
-    tile.image /= desc.groups;
-    Multiply(call, group, windows);
-    if (desc.transposed) {
-      tile = ScatterCells(desc, tile, {cells, {group, 1}, 1, tile.pixels()},
-                          call.output, call.args.y);
-    }
-    call.Finish(tile, {group * own, own});
-  };
-  tiles.ForEach(task, call.args.x, 0, scratch, convolve);
+  });
 }
 
 // `windows` has the first phase's taps, and the first column's y.

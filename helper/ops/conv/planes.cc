@@ -1,7 +1,9 @@
 #include "helper/ops/conv/planes.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "helper/runtime/runtime.h"
 #include "jit/conv/geometry.h"
@@ -9,6 +11,9 @@
 
 namespace jitkern::internal {
 namespace {
+
+// What the kernel for many channels takes at a time.
+constexpr int64_t kBlockPixels = 3 * int64_t{kPlaneLanes};
 
 int64_t StrandCount(const Window& window) {
   return std::min(window.stride, Reach(window));
@@ -38,11 +43,14 @@ int64_t TilePixels(const PlaneLimits& limits, const ImageAxis& down,
                        StrandCount(across.window);
   const int64_t rows = room / StrandFloats(across.window, across.outputs);
   const int64_t spare_rows = rows - Reach(down.window);
-  const int64_t pixels =
-      spare_rows >= 0 ? (spare_rows / down.window.stride + 1) * across.outputs
-                      : room / Reach(down.window) / kPlaneLanes * kPlaneLanes -
-                            Overhang(across.window);
-  return std::min(pixels, limits.pixels);
+  if (spare_rows >= 0) {
+    return std::min((spare_rows / down.window.stride + 1) * across.outputs,
+                    limits.pixels);
+  }
+  const int64_t columns =
+      room / Reach(down.window) / kPlaneLanes * kPlaneLanes -
+      Overhang(across.window);
+  return std::min(columns / kBlockPixels * kBlockPixels, limits.pixels);
 }
 
 }  // namespace
@@ -52,6 +60,18 @@ const PlaneKernels* FindPlaneKernels() {
   if (isa == Isa::kScalar) return nullptr;
   return isa == Isa::kAvx512 ? &more::avx512::kPlaneKernels
                              : &more::avx2::kPlaneKernels;
+}
+
+bool HasPlanes(const WindowDesc& desc, int64_t out_channels) {
+  return FindPlaneKernels() != nullptr &&
+         IsPlanar(desc.input_layout, desc.channels) &&
+         IsPlanar(desc.output_layout, out_channels);
+}
+
+double LayoutCost(const WindowDesc& desc) {
+  constexpr double kTransposeCost = 8;
+  return kTransposeCost *
+         static_cast<double>(desc.height.stride * desc.width.stride + 1);
 }
 
 double LaneUse(int64_t count) {
@@ -72,7 +92,7 @@ PlaneLimits::PlaneLimits(const WindowDesc& desc, int64_t channels,
   const int64_t roomy = floats({Reach(desc.height), 256});
   input_floats =
       std::max({caches.l1 / 2 / kBytes, std::min(roomy, caches.l2 / 4 / kBytes),
-                floats({1, 3 * int64_t{kPlaneLanes}})});
+                floats({1, kBlockPixels})});
   input_floats = RoundUp<int64_t>(input_floats, kPlaneLanes);
 }
 
@@ -105,41 +125,48 @@ int64_t* PlaneTiles::Locate(int64_t tap, int64_t* to) const {
   return to;
 }
 
-void PlaneTiles::Pad(const ImageTile& tile, float padding,
-                     float* scratch) const {
+PlaneTile PlaneTiles::Start(const ImageTile& tile, float padding,
+                            float* scratch) {
   // Lanes past a short row are computed too, and a subnormal there is slow.
-  if (!down_.IsInside(tile.rows) || !across_.IsInside(tile.columns) ||
-      tile.columns.size < kPlaneLanes) {
+  const bool has_margins =
+      !across_.IsInside(tile.columns) || tile.columns.size < kPlaneLanes;
+  const bool has_moved =
+      std::exchange(last_column_, tile.columns.start) != tile.columns.start;
+  if (!down_.IsInside(tile.rows) || (has_margins && has_moved)) {
     std::fill_n(scratch, channels_ * steps_.channel + kPlaneLanes, padding);
   }
+  const IndexRange rows = down_.Inputs(tile.rows);
+  return {rows,
+          across_.Inputs(tile.columns),
+          across_.FirstInput(tile.columns),
+          scratch + (rows.start - down_.FirstInput(tile.rows)) * steps_.row,
+          {.x = scratch,
+           .row_step = down_.window.stride * steps_.row,
+           .rows = tile.rows.size,
+           .columns = tile.columns.size}};
 }
 
-void PlaneTiles::Copy(const ImageTile& tile, const float* x,
-                      float* scratch) const {
-  const int64_t top = down_.FirstInput(tile.rows);
-  const int64_t first_row = std::max<int64_t>(top, 0);
-  const int64_t rows =
-      std::min(top + Span(down_.window, tile.rows.size), down_.size) -
-      first_row;
+void PlaneTiles::Copy(const PlaneTile& tile, const float* from,
+                      PlaneSteps steps) const {
   const int64_t stride = across_.window.stride;
-  const int64_t left = across_.FirstInput(tile.columns);
-  const int64_t end =
-      std::min(left + Span(across_.window, tile.columns.size), across_.size);
-  const int64_t plane = down_.size * across_.size;
-  for (int64_t i = 0; i < StrandCount(across_.window) && rows > 0; ++i) {
-    const int64_t skipped = left + i < 0 ? CeilDiv(-left - i, stride) : 0;
-    const int64_t column = left + i + skipped * stride;
-    if (column >= end) continue;
-    kernels_.copy({.from = x + tile.image * channels_ * plane +
-                           first_row * across_.size + column,
-                   .to = scratch + (first_row - top) * steps_.row +
-                         i * strand_step_ + skipped,
-                   .from_steps = {plane, across_.size},
-                   .to_steps = steps_,
-                   .channels = channels_,
-                   .rows = rows,
-                   .columns = CeilDiv(end - column, stride),
-                   .stride = stride});
+  const int64_t strands = StrandCount(across_.window);
+  // Of the first column that exists, and then of each next one.
+  auto [place, strand] = std::div(tile.columns.start - tile.left, stride);
+  const auto [whole, rest] = std::div(tile.columns.size, stride);
+  for (int64_t i = 0; i < std::min(stride, tile.columns.size); ++i) {
+    if (strand < strands) {
+      kernels_.copy({.from = from + i,
+                     .to = tile.first_row + strand * strand_step_ + place,
+                     .from_steps = steps,
+                     .to_steps = steps_,
+                     .channels = channels_,
+                     .rows = tile.rows.size,
+                     .columns = i < rest ? whole + 1 : whole,
+                     .stride = stride});
+    }
+    if (++strand < stride) continue;
+    strand = 0;
+    ++place;
   }
 }
 

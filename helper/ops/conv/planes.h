@@ -7,6 +7,7 @@
 #ifndef JITKERN_HELPER_OPS_CONV_PLANES_H_
 #define JITKERN_HELPER_OPS_CONV_PLANES_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "helper/ops/conv/tiles.h"
@@ -22,8 +23,17 @@ inline bool IsPlanar(ImageLayout layout, int64_t channels) {
   return layout == ImageLayout::kNCHW || channels == 1;
 }
 
+// Whether there are such kernels, and both x and y are planes.
+bool HasPlanes(const WindowDesc& desc, int64_t out_channels);
+
+// What moving channels to the lanes and back costs, in taps for each output.
+double LayoutCost(const WindowDesc& desc);
+
 // The share of the lanes that `count` neighbours fill.
 double LaneUse(int64_t count);
+
+// The most outputs in a tile.
+constexpr int64_t kPlanePixels = 4096;
 
 // What decides the size of the tiles, apart from the image.
 struct PlaneLimits {
@@ -40,7 +50,17 @@ struct PlaneLimits {
   int64_t input_floats;
 };
 
-// Here an image is the planes that one window reads.
+// A tile, in whichever image.
+struct PlaneTile {
+  // The pixels under it that exist.
+  IndexRange rows;
+  IndexRange columns;
+  int64_t left;          // the first tap's column
+  float* first_row;      // the copy of the first of `rows`
+  PlaneWindows windows;  // with their extents and x
+};
+
+// For one task. Here an image is the planes that one window reads.
 class PlaneTiles {
  public:
   PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
@@ -49,34 +69,25 @@ class PlaneTiles {
   // Writes where each channel of a tap is, for PlaneWindows. Returns the end.
   int64_t* Locate(int64_t tap, int64_t* to) const;
 
-  // Calls visit(tile, windows) for each of the task's tiles, with the same tile
-  // of neighbouring images in a row. The windows have their extents and x.
+  // Calls visit(tile, images) for each tile of which the task has some images.
   template <class Visit>
-  void ForEach(int task, const float* x, float padding, float* scratch,
-               Visit visit) const {
+  void ForEach(int task, Visit visit) const {
     const int64_t items = grid_.count() * images_;
     const int64_t end = PartStart(items, tasks_, task + 1);
     for (int64_t item = PartStart(items, tasks_, task); item < end;) {
-      ImageTile tile = grid_[item / images_];
-      Pad(tile, padding, scratch);
-      const PlaneWindows windows = {
-          .x = scratch,
-          .row_step = down_.window.stride * steps_.row,
-          .rows = tile.rows.size,
-          .columns = tile.columns.size};
-      for (tile.image = item % images_; tile.image < images_ && item < end;
-           ++tile.image, ++item) {
-        Copy(tile, x, scratch);
-        visit(tile, windows);
-      }
+      const int64_t first = item % images_;
+      const int64_t count = std::min(images_ - first, end - item);
+      visit(grid_[item / images_], IndexRange{first, count});
+      item += count;
     }
   }
 
- private:
-  // Fills what Copy() leaves out, which is the same in each image.
-  void Pad(const ImageTile& tile, float padding, float* scratch) const;
-  void Copy(const ImageTile& tile, const float* x, float* scratch) const;
+  // Fills in the padding, which is the same in each image.
+  PlaneTile Start(const ImageTile& tile, float padding, float* scratch);
+  // `from` is the first of the tile's pixels that exist.
+  void Copy(const PlaneTile& tile, const float* from, PlaneSteps steps) const;
 
+ private:
   const PlaneKernels& kernels_;
   const ImageAxis down_;
   const ImageAxis across_;
@@ -86,6 +97,7 @@ class PlaneTiles {
   const TileGrid grid_;
   const int64_t strand_step_;
   const PlaneSteps steps_;
+  int64_t last_column_ = -1;  // where the last tile started
 };
 
 }  // namespace jitkern::internal

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "helper/ops/conv/channelwise.h"
-#include "helper/ops/conv/planes.h"
+#include "helper/ops/conv/planar_pool.h"
 #include "helper/ops/conv/tiles.h"
 #include "jitkern/conv.h"
 
@@ -21,19 +21,12 @@ class PoolingEngine {
 
  private:
   size_t TaskFloats() const;
-  void RunTile(const ImageTiles& tiles, const ImageTile& tile, float* y,
-               float* scratch) const;
-  bool SuitsPlanes(int64_t width) const;
-  void RunPlanes(const ImageArgs& args, const ImageAxis& down,
-                 const ImageAxis& across, int task, int tasks,
-                 float* scratch) const;
   void RunGlobal(const ImageArgs& args, int64_t image) const;
 
   const PoolingDesc desc_;
   const WindowOp op_;
-  const TileLimits limits_;
   const Channelwise kernel_;
-  const std::optional<PlaneLimits> planes_;  // if it can work on planes
+  const std::optional<PlanarPool> planar_;  // in its place, in some calls
 };
 
 }  // namespace jitkern::internal

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "helper/ops/copy.h"
 #include "helper/runtime/runtime.h"
@@ -10,9 +11,6 @@
 
 namespace jitkern::internal {
 namespace {
-
-// A tile has room for so many pixels of a row, however large their windows.
-constexpr int64_t kMinPixels = 12;
 
 // Where strides or dilation skip most rows, each tap's rows are copied apart.
 int64_t CopiedRows(const Window& window, int64_t outputs) {
@@ -61,6 +59,41 @@ bool ImageAxis::IsInside(IndexRange range) const {
   return first >= 0 && first + Span(window, range.size) <= size;
 }
 
+IndexRange ImageAxis::Inputs(IndexRange range) const {
+  const int64_t first = FirstInput(range);
+  const int64_t start = std::clamp<int64_t>(first, 0, size);
+  return {start,
+          std::clamp(first + Span(window, range.size), start, size) - start};
+}
+
+IndexRange ImageAxis::UsedTaps(IndexRange range) const {
+  const int64_t last = FirstInput({range.start + range.size - 1, 1});
+  const int64_t begin = last < 0 ? CeilDiv(-last, window.dilation) : 0;
+  const int64_t end =
+      std::min(window.size, CeilDiv(size - FirstInput(range), window.dilation));
+  return {begin, std::max<int64_t>(end - begin, 0)};
+}
+
+void ImageAxis::WriteCounts(IndexRange range, bool with_padding,
+                            float* to) const {
+  std::fill_n(to, range.size, static_cast<float>(window.size));
+  ImageAxis counted = *this;
+  if (with_padding) {
+    counted.size += std::exchange(counted.window.pad_begin, 0) + window.pad_end;
+  }
+  const auto count_edge = [&](int64_t i) {
+    const IndexRange output = {range.start + i, 1};
+    if (counted.IsInside(output)) return false;
+    // A dilated window may miss the image, and then gives 0.
+    to[i] = std::max(static_cast<float>(counted.UsedTaps(output).size), 1.0F);
+    return true;
+  };
+  int64_t head = 0;
+  while (head < range.size && count_edge(head)) ++head;
+  int64_t tail = range.size - 1;
+  while (tail > head && count_edge(tail)) --tail;
+}
+
 TileGrid::TileGrid(int64_t batch, ImageSize outputs, int64_t pixels,
                    int64_t parts)
     : batch_(batch),
@@ -88,12 +121,15 @@ ImageSize TileGrid::largest() const {
 }
 
 // The inputs, the outputs and a strip of weights share L2.
-TileLimits::TileLimits(const WindowDesc& desc, int64_t out_channels)
-    : out_channels(out_channels) {
-  const int64_t room = GetRuntime().target.caches.l2 / 3 / sizeof(float);
-  input_floats =
-      std::max(room, CopiedRows(desc.height, 1) * Span(desc.width, kMinPixels) *
-                         desc.channels);
+TileLimits::TileLimits(const WindowDesc& desc, int64_t out_channels,
+                       int64_t weights) {
+  const int64_t l2 = GetRuntime().target.caches.l2 / sizeof(float);
+  const int64_t room = l2 / 3;
+  // A tile has so many pixels of a row, however large their windows. Each tile
+  // reads all the weights, which takes more pixels to repay from beyond L2.
+  const int64_t least = weights > l2 ? 96 : 12;
+  input_floats = std::max(room, CopiedRows(desc.height, 1) *
+                                    Span(desc.width, least) * desc.channels);
   pixels = std::clamp<int64_t>(room / out_channels, 256, 1024);
 }
 
@@ -105,24 +141,44 @@ ImageTiles::ImageTiles(const WindowDesc& desc, const TileLimits& limits,
       desc_(desc),
       args_(args),
       down_(down),
-      across_(across) {}
+      across_(across),
+      input_floats_(limits.input_floats) {}
 
-TileInputs ImageTiles::Unpadded(const ImageTile& tile) const {
+TileInputs ImageTiles::InRows(const ImageTile& tile, const float* first,
+                              IndexRange rows) const {
   const int64_t channels = desc_.channels;
   const int64_t pitch = across_.size * channels;
   return {
-      args_.x + tile.image * down_.size * pitch,
+      first,
       {down_.window.stride * pitch, down_.window.dilation * pitch},
       {across_.window.stride * channels, across_.window.dilation * channels},
-      down_.FirstInput(tile.rows) * pitch,
+      (down_.FirstInput(tile.rows) - rows.start) * pitch,
       across_.FirstInput(tile.columns) * channels,
-      down_.size * pitch,
+      rows.size * pitch,
       pitch};
+}
+
+TileInputs ImageTiles::Unpadded(const ImageTile& tile, float padding,
+                                float* scratch) const {
+  if (is_nhwc()) return InRows(tile, ImageOf(tile), {0, down_.size});
+  const IndexRange rows = down_.Inputs(tile.rows);
+  const int64_t pixels = rows.size * across_.size;
+  // At an edge, a tall window takes many pointers, which padding saves.
+  const bool is_tall_and_wide = down_.window.size > 3 && across_.outputs >= 12;
+  if (is_tall_and_wide || tile.columns.size < across_.outputs ||
+      pixels * desc_.channels > input_floats_) {
+    return Inputs(tile, padding, scratch);
+  }
+  // One long transpose is faster than one for each row.
+  Transpose(ImageOf(tile) + rows.start * across_.size,
+            down_.size * across_.size, desc_.channels, pixels, scratch,
+            desc_.channels);
+  return InRows(tile, scratch, rows);
 }
 
 TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
                               float* scratch) const {
-  const TileInputs image = Unpadded(tile);
+  const TileInputs image = InRows(tile, ImageOf(tile), {0, down_.size});
   if (is_nhwc() && down_.IsInside(tile.rows) && across_.IsInside(tile.columns))
     return {image.first + image.top + image.left, image.down, image.across};
   const int64_t channels = desc_.channels;
@@ -143,6 +199,39 @@ TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
           apart ? WindowSteps{window.size * pitch, pitch}
                 : WindowSteps{window.stride * pitch, window.dilation * pitch},
           image.across};
+}
+
+TileInputs ImageTiles::ProductInputs(const ImageTile& tile,
+                                     float* scratch) const {
+  const TileInputs inputs = Inputs(tile, 0, scratch);
+  const int64_t run = Reach(across_.window) * desc_.channels;
+  const int64_t window = down_.window.size * run;
+  const int64_t used = CopiedRows(down_.window, tile.rows.size) *
+                       Span(across_.window, tile.columns.size) * desc_.channels;
+  if (tile.rows.size == 1 || tile.columns.size > kFewRows ||
+      used + tile.pixels() * window > input_floats_) {
+    return inputs;
+  }
+  float* to = scratch + used;
+  for (int64_t row = 0; row < tile.rows.size; ++row) {
+    for (int64_t column = 0; column < tile.columns.size; ++column) {
+      const float* from = inputs.first + row * inputs.down.output +
+                          column * inputs.across.output;
+      for (int64_t i = 0; i < down_.window.size; ++i)
+        to = std::copy_n(from + i * inputs.down.tap, run, to);
+    }
+  }
+  return {scratch + used,
+          {tile.columns.size * window, run},
+          {window, inputs.across.tap}};
+}
+
+void ImageTiles::WritePlanes(const ImageTile& tile, const float* from,
+                             int64_t channels) const {
+  const int64_t plane = down_.outputs * across_.outputs;
+  Transpose(from, channels, tile.pixels(), channels,
+            args_.y + tile.image * channels * plane + FirstPixel(tile) % plane,
+            plane);
 }
 
 void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,

@@ -28,6 +28,12 @@ struct ImageAxis {
   }
   // Whether no tap of theirs is padding.
   bool IsInside(IndexRange range) const;
+  // From their first tap to their last, without the padding.
+  IndexRange Inputs(IndexRange range) const;
+  // From the first tap that is no padding for one of them, to the last.
+  IndexRange UsedTaps(IndexRange range) const;
+  // What the average of each divides by.
+  void WriteCounts(IndexRange range, bool with_padding, float* to) const;
 
   Window window;
   int64_t size;
@@ -81,9 +87,8 @@ struct TileInputs {
 // What decides the size of the tiles, apart from the image.
 struct TileLimits {
   // The scratch of a task: room for the copy, and for `out_channels` a pixel.
-  TileLimits(const WindowDesc& desc, int64_t out_channels);
+  TileLimits(const WindowDesc& desc, int64_t out_channels, int64_t weights = 0);
 
-  int64_t out_channels;
   int64_t input_floats;
   int64_t pixels;
 };
@@ -94,8 +99,6 @@ class ImageTiles : public TileGrid {
              const ImageArgs& args, const ImageAxis& down,
              const ImageAxis& across, int64_t parts);
 
-  const ImageAxis& down() const { return down_; }
-  const ImageAxis& across() const { return across_; }
   // The index of its first output, among those of the whole batch.
   int64_t FirstPixel(const ImageTile& tile) const {
     return (tile.image * down_.outputs + tile.rows.start) * across_.outputs +
@@ -104,13 +107,28 @@ class ImageTiles : public TileGrid {
 
   // With their padding: every tap exists.
   TileInputs Inputs(const ImageTile& tile, float padding, float* scratch) const;
+  // The same, for a product. Its micro-kernel ends with each row of outputs, so
+  // a tile with very short rows gets a copy of each window, and is then one
+  // row.
+  TileInputs ProductInputs(const ImageTile& tile, float* scratch) const;
+  // For code that finds the padding itself. It may still get a copy of that.
+  TileInputs Unpadded(const ImageTile& tile, float padding,
+                      float* scratch) const;
+
+  // Moves its NHWC results to an NCHW y.
+  void WritePlanes(const ImageTile& tile, const float* from,
+                   int64_t channels) const;
+
+ private:
   bool is_nhwc() const {
     return desc_.input_layout == ImageLayout::kNHWC || desc_.channels == 1;
   }
-  // Those of an NHWC image, where they lie.
-  TileInputs Unpadded(const ImageTile& tile) const;
-
- private:
+  const float* ImageOf(const ImageTile& tile) const {
+    return args_.x + tile.image * down_.size * across_.size * desc_.channels;
+  }
+  // In these whole rows of an NHWC image, which start at `first`.
+  TileInputs InRows(const ImageTile& tile, const float* first,
+                    IndexRange rows) const;
   void CopyRow(int64_t image, int64_t row, int64_t first, int64_t count,
                float padding, float* to) const;
 
@@ -118,6 +136,7 @@ class ImageTiles : public TileGrid {
   const ImageArgs& args_;
   const ImageAxis down_;
   const ImageAxis across_;
+  const int64_t input_floats_;
 };
 
 // For work of so many multiply-adds.

@@ -1,6 +1,9 @@
 #include "helper/ops/conv/transposed.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <span>
 #include <utility>
 
 #include "helper/ops/copy.h"
@@ -14,13 +17,6 @@ int64_t OrdinarySize(const Window& window) {
   return CeilDiv(Reach(window), window.stride);
 }
 
-// How many of the first outputs are cut off.
-int64_t Cropped(const Window& window, AutoPad auto_pad) {
-  if (auto_pad == AutoPad::kNone) return window.pad_begin;
-  const int64_t all = std::max<int64_t>(TransposedPadding(window), 0);
-  return auto_pad == AutoPad::kSameUpper ? all / 2 : all - all / 2;
-}
-
 int64_t GivenTap(const Window& window, int64_t place, int64_t tap) {
   const int64_t distance =
       (OrdinarySize(window) - 1 - tap) * window.stride + place;
@@ -29,15 +25,36 @@ int64_t GivenTap(const Window& window, int64_t place, int64_t tap) {
              : -1;
 }
 
+// Along one axis: whole cells, or some places of one.
+struct CellRun {
+  int64_t output;  // the first, like the next two
+  int64_t cell;    // in the tile
+  int64_t place;
+  int64_t cells;
+  int64_t places;
+};
+
 // The outputs that some cells hold, along one axis.
 struct CellOutputs {
   CellOutputs(const Window& window, AutoPad auto_pad, IndexRange cells,
               int64_t count)
-      : origin(cells.start * window.stride -
-               Cropped(window, auto_pad) % window.stride),
+      : stride(window.stride),
+        origin(cells.start * stride - Cropped(window, auto_pad) % stride),
         first(std::max<int64_t>(origin, 0)),
-        end(std::min(origin + cells.size * window.stride, count)) {}
+        end(std::min(origin + cells.size * stride, count)) {}
 
+  template <class Visit>
+  void ForEachRun(Visit visit) const {
+    for (int64_t output = first; output < end;) {
+      const auto [cell, place] = std::div(output - origin, stride);
+      const int64_t places = std::min(stride - place, end - output);
+      const int64_t cells = places == stride ? (end - output) / stride : 1;
+      visit(CellRun{output, cell, place, cells, places});
+      output += cells * places;
+    }
+  }
+
+  int64_t stride;
   int64_t origin;  // where the first cell starts
   int64_t first;
   int64_t end;
@@ -48,7 +65,36 @@ CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
   return {count, from_step * kBytes, to_step * kBytes};
 }
 
+// The loops go from the innermost out.
+void CopyLoops(const std::byte* from, std::byte* to,
+               std::span<const CopyLoop> loops) {
+  if (loops.size() == 3)
+    return Copy({from, to, sizeof(float), loops[0], loops[1], loops[2]});
+  const CopyLoop& outer = loops.back();
+  for (int64_t i = 0; i < outer.count; ++i) {
+    CopyLoops(from + i * outer.from_stride, to + i * outer.to_stride,
+              loops.first(loops.size() - 1));
+  }
+}
+
+// Two loops follow the target, and the longest of the others comes next.
+void CopyFloats(const float* from, float* to, std::array<CopyLoop, 6> loops) {
+  std::ranges::sort(loops, {}, [](const CopyLoop& loop) {
+    return loop.count > 1 ? loop.to_stride : INT64_MAX;
+  });
+  std::swap(loops[2], *std::ranges::max_element(loops.begin() + 2, loops.end(),
+                                                {}, &CopyLoop::count));
+  CopyLoops(reinterpret_cast<const std::byte*>(from),
+            reinterpret_cast<std::byte*>(to), loops);
+}
+
 }  // namespace
+
+int64_t Cropped(const Window& window, AutoPad auto_pad) {
+  if (auto_pad == AutoPad::kNone) return window.pad_begin;
+  const int64_t all = std::max<int64_t>(TransposedPadding(window), 0);
+  return auto_pad == AutoPad::kSameUpper ? all / 2 : all - all / 2;
+}
 
 ConvDesc Ordinary(const ConvDesc& desc) {
   if (!desc.transposed) return desc;
@@ -91,6 +137,7 @@ std::vector<Phase> PhasesOf(const ConvDesc& desc) {
   std::vector<Phase> phases;
   for (int64_t place = 0; place < places; ++place) {
     std::vector<int64_t> taps;
+    taps.reserve(window);
     for (int64_t tap = 0; tap < window; ++tap) {
       if (GivenTap(desc, place, tap) >= 0) taps.push_back(tap);
     }
@@ -119,27 +166,21 @@ ImageTile ScatterCells(const ConvDesc& desc, const ImageTile& tile,
   const CopyLoop channels = FloatLoop(own, cells.column_step, channel_step);
   const CopyLoop groups = FloatLoop(
       cells.groups.size, down * across * place_step, own * channel_step);
-  const int64_t last_start = std::min(columns.first + across, columns.end);
-  for (int64_t row = rows.first; row < rows.end; ++row) {
-    // Each copy takes one place, from all the cells of a row.
-    for (int64_t column = columns.first; column < last_start; ++column) {
-      const int64_t i = row - rows.origin;
-      const int64_t j = column - columns.origin;
-      const int64_t cell = i / down * tile.columns.size + j / across;
-      const int64_t place = i % down * across + j % across;
-      const float* from =
-          cells.first + cell * cells.cell_step + place * place_step;
-      float* to = y + (row * output.width + column) * pixel_step;
-      const CopyLoop pixels = FloatLoop(CeilDiv(columns.end - column, across),
-                                        cells.cell_step, across * pixel_step);
-      Copy({.from = reinterpret_cast<const std::byte*>(from),
-            .to = reinterpret_cast<std::byte*>(to),
-            .element_bytes = sizeof(float),
-            .columns = is_nhwc ? channels : pixels,
-            .rows = is_nhwc ? pixels : channels,
-            .batches = groups});
-    }
-  }
+  const int64_t cell_row_step = tile.columns.size * cells.cell_step;
+  const int64_t row_step = output.width * pixel_step;
+  rows.ForEachRun([&](const CellRun& row) {
+    columns.ForEachRun([&](const CellRun& column) {
+      CopyFloats(
+          cells.first + row.cell * cell_row_step +
+              column.cell * cells.cell_step +
+              (row.place * across + column.place) * place_step,
+          y + row.output * row_step + column.output * pixel_step,
+          {channels, groups, FloatLoop(column.places, place_step, pixel_step),
+           FloatLoop(column.cells, cells.cell_step, across * pixel_step),
+           FloatLoop(row.places, across * place_step, row_step),
+           FloatLoop(row.cells, cell_row_step, down * row_step)});
+    });
+  });
   return {tile.image,
           {rows.first, rows.end - rows.first},
           {columns.first, columns.end - columns.first}};

@@ -11,6 +11,9 @@
 
 namespace jitkern::internal {
 
+// How many of the first outputs are cut off.
+int64_t Cropped(const Window& window, AutoPad auto_pad);
+
 // The convolution that computes `desc`, which is not transposed, and whose
 // padding is left to the call.
 ConvDesc Ordinary(const ConvDesc& desc);

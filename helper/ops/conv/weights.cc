@@ -5,7 +5,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "helper/ops/gemm/weight_source.h"
+#include "helper/ops/gemm/pack.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 
@@ -36,6 +36,7 @@ class Packer {
     if (IsDepthwise(desc_)) {
       PackDepthwise();
     } else {
+      packed_.panels.reserve(desc_.groups * packed_.phases.size());
       for (int64_t group = 0; group < desc_.groups; ++group) PackGroup(group);
     }
     AppendBiases();
@@ -68,6 +69,7 @@ class Packer {
 
   void AppendBiases() {
     const int64_t places = Ordinary(desc_).out_channels / desc_.out_channels;
+    packed_.floats.reserve(packed_.floats.size() + places * desc_.out_channels);
     for (int64_t set = 0; set < desc_.groups * places; ++set) {
       const int64_t first = set / places * outputs_;
       for (int64_t i = 0; i < outputs_; ++i)
@@ -75,20 +77,23 @@ class Packer {
     }
   }
 
-  // Reads the `depth` weights of each of `channels`, which start at element
-  // `first`, a panel at a time. Calls take(the panel's columns, input, tap, the
-  // row of the panel).
+  // The `depth` weights of each of `channels`, from element `first` on.
+  WeightSource Matrix(int64_t first, int64_t channels, int64_t depth) const {
+    const auto [data, type] = source_.weights;
+    return {.data = static_cast<const char*>(data) + first * ElementBytes(type),
+            .type = type,
+            .n = channels,
+            .k = depth,
+            .transposed = true,
+            .ld = depth};
+  }
+
+  // Reads such a matrix a panel at a time. Calls take(the panel's columns,
+  // input, tap, the row of the panel).
   template <class Take>
   void ForEachRow(int64_t first, IndexRange channels, int64_t depth,
                   Take take) const {
-    const auto [data, type] = source_.weights;
-    const WeightSource matrix = {
-        .data = static_cast<const char*>(data) + first * ElementBytes(type),
-        .type = type,
-        .n = channels.size,
-        .k = depth,
-        .transposed = true,
-        .ld = depth};
+    const WeightSource matrix = Matrix(first, channels.size, depth);
     WeightTile tile;
     for (int64_t column = 0; column < matrix.n; column += kPanelWidth) {
       const int64_t width = std::min<int64_t>(kPanelWidth, matrix.n - column);
@@ -132,6 +137,12 @@ class Packer {
   }
 
   void PackGroup(int64_t group) {
+    if (taps_ == 1 && !desc_.transposed && source_.norm == nullptr) {
+      packed_.panels.push_back(
+          PackMatrix(Matrix(group * outputs_ * inputs_, outputs_, inputs_),
+                     Storage(), Executor()));
+      return;
+    }
     for (const auto& [columns, taps] : packed_.phases) {
       const Panels& panels = packed_.panels.emplace_back(
           Storage(), columns.size, std::ssize(taps) * inputs_);

@@ -115,6 +115,38 @@ def test_elementwise_work_after_a_convolution_that_keeps_planes(shape):
     assert_agrees(model, {"x": noise(*shape)})
 
 
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize("image", [(1, 1), (3, 2), (12, 20)])
+@pytest.mark.parametrize(
+    ("node", "filters"),
+    [
+        ("Conv<pads=[2, 1, 2, 2], dilations=[2, 1], strides=[1, 2]>", (20, 6, 3, 3)),
+        ('Conv<group=2, auto_pad="SAME_LOWER">', (20, 3, 2, 2)),
+        ("ConvTranspose<strides=[2, 3], pads=[1, 0, 0, 1], output_padding=[1, 0]>", (6, 20, 3, 2)),
+        ('ConvTranspose<group=2, strides=[2, 2], auto_pad="SAME_UPPER">', (6, 10, 3, 3)),
+    ],
+)
+def test_a_convolution_whose_weights_are_inputs(node, filters, image, channels_last):
+    shape, order = (
+        ((2, *image, 6), [0, 3, 1, 2]) if channels_last else ((2, 6, *image), [0, 1, 2, 3])
+    )
+    feed = {"x": noise(*shape), "w": noise(*filters), "b": noise(20)}
+    text = f"""({", ".join(declared(*item) for item in feed.items())}) => (y) {{
+        t = Transpose<perm={order}>(x) c = {node}(t, w, b) r = Relu(c) y = Mul(r, scale) }}"""
+    assert_agrees(parse(text, scale=noise(20, 1, 1)), feed)
+
+
+@pytest.mark.parametrize("steps", [1, 4, 9])
+@pytest.mark.parametrize("start", ["LSTM<", "GRU<", "GRU<linear_before_reset=1,"])
+def test_a_recurrent_layer_whose_weights_are_inputs(start, steps):
+    rows = 70 * (4 if start == "LSTM<" else 3)
+    feed = {"x": noise(steps, 2, 9), "w": noise(2, rows, 9) / 3, "r": noise(2, rows, 70) / 8}
+    feed["b"] = noise(2, 2 * rows)
+    text = f"""({", ".join(declared(*item) for item in feed.items())}) => (y) {{
+        y = {start} hidden_size=70, direction="bidirectional">(x, w, r, b) }}"""
+    assert_agrees(parse(text), feed)
+
+
 def recurrent(operator, feed):
     """A bidirectional layer with initial states, and dynamic steps and batch."""
     gates, states = (4, "hc") if operator == "LSTM" else (3, "h")

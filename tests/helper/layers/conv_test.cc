@@ -87,7 +87,8 @@ WindowDesc DrawWindows(Dice& dice, bool transposed, bool pooling) {
                       ? dice.Pick({AutoPad::kSameUpper, AutoPad::kSameLower})
                       : AutoPad::kNone;
   for (Window* window : {&desc.height, &desc.width}) {
-    *window = {dice.Pick({1, 1, 2, 3, 3, 3, 5, 7}), dice.Pick({1, 1, 1, 2, 3}),
+    *window = {dice.Pick({1, 1, 2, 3, 3, 3, 5, 7, 12}),
+               dice.Pick({1, 1, 1, 1, 2, 2, 3, 4, 6}),
                dice.Pick({1, 1, 1, 2, 3})};
     const int64_t most =
         desc.auto_pad != AutoPad::kNone ? 0 : window->size - (pooling ? 1 : 0);
@@ -99,7 +100,14 @@ WindowDesc DrawWindows(Dice& dice, bool transposed, bool pooling) {
   if (dice.OneIn(5)) desc.height = {};
   if (dice.OneIn(3)) desc.input_layout = ImageLayout::kNCHW;
   if (dice.OneIn(3)) desc.output_layout = ImageLayout::kNCHW;
+  if (dice.OneIn(4))
+    desc.input_layout = desc.output_layout = ImageLayout::kNCHW;
   return desc;
+}
+
+// Whole vectors of them can be cut into blocks.
+int64_t DrawChannels(Dice& dice, int64_t most) {
+  return dice.OneIn(4) ? 16 * dice.Between(1, 16) : dice.Between(1, most);
 }
 
 // Mostly small, but some are larger than a tile.
@@ -145,7 +153,8 @@ ConvDesc DrawConv(Dice& dice) {
   ConvDesc desc = {DrawWindows(dice, transposed, false)};
   desc.transposed = transposed;
   const bool depthwise = dice.OneIn(4);
-  desc.groups = depthwise ? dice.Between(1, 150) : dice.Pick({1, 1, 1, 2, 3});
+  desc.groups =
+      depthwise ? DrawChannels(dice, 150) : dice.Pick({1, 1, 1, 2, 3});
   desc.channels =
       desc.groups * (depthwise ? 1 : dice.Between(1, dice.Pick({4, 20, 200})));
   desc.out_channels =
@@ -197,9 +206,14 @@ void CheckConv(Dice& dice) {
   const BatchNorm norm = {scale.data(), shift.data(), mean.data(),
                           variance.data(), 0.5F};
   const bool has_bias = dice.OneIn(2), has_norm = dice.OneIn(4);
+  // Packed weights serve every layout and activation.
+  ConvDesc other = desc;
+  other.input_layout = other.output_layout =
+      dice.Pick({ImageLayout::kNCHW, ImageLayout::kNHWC});
+  other.activation = ConvActivation::kNone;
   const ConvWeights packed =
-      conv.Pack(weights.data(), has_bias ? bias.data() : nullptr,
-                has_norm ? &norm : nullptr);
+      Conv(other).Pack(weights.data(), has_bias ? bias.data() : nullptr,
+                       has_norm ? &norm : nullptr);
   ConvArgs args = {{in.batch, in.height, in.width, x.data(), y.data()},
                    &packed,
                    desc.residual ? residual.data() : nullptr};
@@ -246,7 +260,7 @@ void CheckPooling(Dice& dice) {
   PoolingDesc desc = {DrawWindows(dice, false, true),
                       dice.Pick({PoolingKind::kMax, PoolingKind::kAverage}),
                       dice.OneIn(2), dice.OneIn(2), dice.OneIn(8)};
-  desc.channels = dice.Between(1, dice.Pick({4, 40, 150}));
+  desc.channels = DrawChannels(dice, dice.Pick({4, 40, 150}));
   const Images in = DrawImages(
       dice, desc, desc.channels * desc.height.size * desc.width.size);
   const AutoPad auto_pad = desc.global ? AutoPad::kNone : desc.auto_pad;
@@ -291,8 +305,8 @@ void CheckPooling(Dice& dice) {
     if (testing::Test::HasFailure()) return;
     if (desc.kind == PoolingKind::kMax) {
       ASSERT_EQ(result, most);
-    } else if (count > 0) {  // a dilated window may miss the image
-      ASSERT_NEAR(result, sum / count, 1e-6);
+    } else {  // a dilated window may miss the image
+      ASSERT_NEAR(result, sum / std::max(count, 1.0), 1e-6);
     }
   });
 }
@@ -328,6 +342,24 @@ TEST(Pooling, StartsNoWindowInThePaddingAtTheEnd) {
       Pool({{.channels = 1, .width = {2, 2, 1, 1, 1}}, PoolingKind::kMax, true},
            {1, 2, 3, 4, 5}),
       ElementsAre(1, 3, 5));
+}
+
+TEST(Pooling, AMaximumKeepsANanInEveryPlaceOfItsWindow) {
+  for (const ImageLayout layout : {ImageLayout::kNCHW, ImageLayout::kNHWC}) {
+    const Images in = {layout, 1, 2, 3, 70};
+    const Images out = {layout, 1, 2, 1, 68};
+    const Pooling pooling(
+        PoolingDesc{{in.channels, {3}, {3}, AutoPad::kNone, layout, layout}});
+    for (int64_t row = 0; row < in.height; ++row) {
+      std::vector<float> x(in.size(), 1), y(out.size());
+      x[in.At(0, 1, row, 20)] = NAN;
+      pooling.Run({1, in.height, in.width, x.data(), y.data()});
+      out.ForEach([&](int64_t, int64_t channel, int64_t, int64_t column) {
+        EXPECT_EQ(std::isnan(y[out.At(0, channel, 0, column)]),
+                  channel == 1 && column >= 18 && column <= 20);
+      });
+    }
+  }
 }
 
 TEST(Conv, ALargeValueSpoilsNoOutputThatDoesNotSeeIt) {
