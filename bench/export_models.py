@@ -104,6 +104,7 @@ MODELS = {
     "resnet18": image("resnet18.a1_in1k", pretrained=True),
     "mobilenetv2": image("mobilenetv2_100", pretrained=False),
     "whisper": whisper,
+    "whisper-decoder": published("Xenova/whisper-tiny", "onnx/decoder_model_merged.onnx"),
     "lstm": recurrent(torch.nn.LSTM),
     "gru": recurrent(torch.nn.GRU),
     "piper": published("rhasspy/piper-voices", PIPER),

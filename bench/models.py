@@ -3,6 +3,7 @@
 import argparse
 import functools
 import logging
+import pickle
 import re
 import subprocess
 import sys
@@ -32,17 +33,23 @@ ROWS: list[tuple[str, dict[str, int]]] = [
     ("resnet18", {}),
     ("mobilenetv2", {}),
     ("whisper", {}),
+    ("whisper-decoder", {"decoder_sequence_length": 1, "past_decoder_sequence_length": 32}),
     ("lstm", {"steps": 128, "batch": 1}),
     ("lstm", {"steps": 128, "batch": 16}),
     ("gru", {"steps": 128, "batch": 1}),
     ("piper", {"phonemes": 128}),
 ]
-CREATE = """
-import re, sys, time, onnxruntime, jitkern.onnxruntime as plugin
-start = time.perf_counter()
-(plugin if sys.argv[2] == "ours" else onnxruntime).InferenceSession(sys.argv[1])
+# Whisper's decoder sees all that its encoder gives.
+OTHER_SIZES = {"encoder_sequence_length / 2": 1500, "encoder_sequence_length_out": 1500}
+FIRST_RUN = """
+import pickle, re, sys, time, onnxruntime, jitkern.onnxruntime as plugin
+feed, start = pickle.load(sys.stdin.buffer), time.perf_counter()
+session = (plugin if sys.argv[2] == "ours" else onnxruntime).InferenceSession(sys.argv[1])
 seconds = time.perf_counter() - start
-print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+session.run(None, feed)
+status = open("/proc/self/status").read()
+kilobytes = [int(re.search(name + r":\\s*(\\d+)", status)[1]) for name in ("VmRSS", "VmHWM")]
+print(seconds, *(size / 1000 for size in kilobytes))
 """
 
 
@@ -56,33 +63,47 @@ def find(folder: Path, name: str) -> str:
     return str(path)
 
 
-def creation(path: str, whose: str) -> tuple[float, float]:
-    """The seconds that a session takes to create, and the peak memory in MB."""
-    command = [sys.executable, "-c", CREATE, path, whose]
-    runs = [subprocess.check_output(command, text=True).split() for _ in range(2)]
-    return min(float(run[0]) for run in runs), min(float(run[1]) for run in runs) / 1000
+def costs(path: str, feed: dict[str, Any], whose: str) -> list[float]:
+    """In a new process: seconds to create a session; MB after its first run, and at the peak."""
+    command = [sys.executable, "-c", FIRST_RUN, path, whose]
+    runs = [subprocess.check_output(command, input=pickle.dumps(feed)).split() for _ in range(2)]
+    return [min(map(float, figures)) for figures in zip(*runs, strict=True)]
 
 
-def time_row(path: str, sizes: dict[str, int], threads: int, seconds: float) -> str:
+def make_feed(path: str, sizes: dict[str, int]) -> dict[str, Any]:
+    inputs = onnxruntime.InferenceSession(path).get_inputs()
+    feed = {each.name: make_input(each, OTHER_SIZES | sizes, None) for each in inputs}
+    if "scales" in feed:  # Piper's noise is turned off, so that both say the same
+        feed["scales"] = np.float32([0, 1, 0])
+    return feed
+
+
+def openvino_runs(path: str, feed: dict[str, Any], threads: int) -> list[Any]:
+    """None for a model that it cannot compile."""
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    model = openvino.Core().read_model(path)
+    model.reshape({each.any_name: list(feed[each.any_name].shape) for each in model.inputs})
+    try:
+        request = openvino.compile_model(model, "CPU", settings).create_infer_request()
+    except RuntimeError as error:
+        print(f"OpenVINO cannot compile {path}: {error}", file=sys.stderr)
+        return []
+    return [lambda: request.infer(feed, share_inputs=True, share_outputs=True)]
+
+
+def time_row(path: str, feed: dict[str, Any], threads: int, seconds: float) -> str:
     def options() -> Any:
         made = onnxruntime.SessionOptions()
         made.intra_op_num_threads, made.log_severity_level = threads, 3
         return made
 
     sessions = [InferenceSession(path, options()), onnxruntime.InferenceSession(path, options())]
-    feed = {each.name: make_input(each, sizes, None) for each in sessions[1].get_inputs()}
-    if "scales" in feed:  # Piper's noise is turned off, so that both say the same
-        feed["scales"] = np.float32([0, 1, 0])
     runs: list[Any] = [functools.partial(session.run, None, feed) for session in sessions]
     ours, theirs = runs[0]()[0], runs[1]()[0]
     error = np.abs(ours - theirs).max() / np.abs(theirs).max()
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
-    model = openvino.Core().read_model(path)
-    model.reshape({each.any_name: list(feed[each.any_name].shape) for each in model.inputs})
-    request = openvino.compile_model(model, "CPU", settings).create_infer_request()
-    runs.append(lambda: request.infer(feed, share_inputs=True, share_outputs=True))
+    runs += openvino_runs(path, feed, threads)
     times = race(runs, seconds)
-    milliseconds = " / ".join(f"{time * 1e3:.3g}" for time in times)
+    milliseconds = " / ".join(f"{time * 1e3:.3g}" for time in times) + " / –" * (3 - len(times))
     return f"{milliseconds} | {min(times[1:]) / times[0]:.2f} |" + f" {error:.0e} |" * (threads - 1)
 
 
@@ -93,21 +114,23 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
     logging.disable(logging.INFO)
+    onnxruntime.set_default_logger_severity(3)
     print(
         f"Times are of jitkern / ONNX Runtime {onnxruntime.__version__} /"
         f" OpenVINO {openvino.__version__.partition('-')[0]}.\n\n"
         "| Model | One thread, ms | Ratio | Two threads, ms | Ratio | Difference |"
-        " Creation, s | Peak memory, MB |\n" + "|---" * 8 + "|"
+        " Creation, s | Resident, MB | Peak, MB |\n" + "|---" * 9 + "|"
     )
     for name, sizes in ROWS:
         if not re.search(args.pattern, name):
             continue
         path = find(args.folder, name)
         label = ", ".join([name, *(f"{axis} {size}" for axis, size in sizes.items())])
-        cells = [time_row(path, sizes, threads, args.seconds) for threads in (1, 2)]
-        ours, theirs = creation(path, "ours"), creation(path, "theirs")
-        costs = f"{ours[0]:.2f} / {theirs[0]:.2f} | {ours[1]:.0f} / {theirs[1]:.0f} |"
-        print(f"| {label} |", *cells, costs, flush=True)
+        feed = make_feed(path, sizes)
+        cells = [time_row(path, feed, threads, args.seconds) for threads in (1, 2)]
+        pairs = zip(costs(path, feed, "ours"), costs(path, feed, "theirs"), (2, 0, 0), strict=True)
+        cells += [f"{ours:.{digits}f} / {theirs:.{digits}f} |" for ours, theirs, digits in pairs]
+        print(f"| {label} |", *cells, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """Draws the charts of the comparisons, and rewrites the tables of the manual."""
 
 import argparse
-import collections
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from chart import chart
+from manual import rewrite
 
 Json = dict[str, Any]
 Cells = dict[str, str]  # a row of a table, by column
@@ -41,18 +40,6 @@ def machine(run: Json) -> str:
 def kernel_chart(run: Json) -> str:
     bars = {family["title"]: ratios(family) for family in against_peers(run)}
     return chart("jitkern's speed over the fastest peer's", f"{machine(run)}.", bars)
-
-
-def model_chart(run: Json, llm: str, models: str) -> str:
-    """From the tables that ./dev llm --compare and ./dev models print."""
-    bars = collections.defaultdict(list)
-    for prompt, *decoding in re.findall(r"= ([\d.]+) \|.*?" * 3, llm):
-        bars["SmolLM2, prompt"].append(float(prompt))
-        bars["SmolLM2, decoding"] += map(float, decoding)
-    for name, *both in re.findall(r"^\| ([^,|]+).*?" + r" \| ([\d.]+) \|.*?" * 2, models, re.M):
-        bars[name.strip()] += map(float, both)
-    title = "Speed over llama.cpp's (SmolLM2), and over the faster of ONNX Runtime and OpenVINO"
-    return chart(title, f"{machine(run)}, one thread and two.", bars)
 
 
 def table(rows: list[Cells]) -> str:
@@ -171,14 +158,6 @@ def read_run(path: Path) -> Json:
     return run
 
 
-def rewrite(page: Path, section: str, markdown: str) -> None:
-    between = re.compile(rf"(?<=<!-- {section} -->\n).*(?=<!-- end of {section} -->)", re.DOTALL)
-    text, count = between.subn(lambda _: markdown + "\n", page.read_text("utf-8"))
-    if count == 0:
-        raise SystemExit(f"{page} has no <!-- {section} --> section")
-    page.write_text(text, "utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", type=Path, help="a folder with the results of ./dev compare")
@@ -189,21 +168,14 @@ def main() -> None:
         (args.figures / "chart.svg").write_text(kernel_chart(run), "utf-8")
         return
 
-    def read(name: str) -> str:
-        return str((args.figures / name).read_text("utf-8").strip())
-
     path = args.figures / "capped.json"
     capped = read_run(path) if path.exists() else None
     if capped and (capped["cpu"] != run["cpu"] or capped["isa"] == run["isa"]):
         raise SystemExit(f"{path} must be a run on the same CPU with another ISA")
     rewrite(args.docs / "performance.md", "results", results(run, capped))
-    rewrite(args.docs / "performance.md", "minilm", minilm_results(json.loads(read("minilm.json"))))
-    for page, section in ("llm", "llm"), ("onnxruntime", "models"), ("python", "formulas"):
-        rewrite(args.docs / f"{page}.md", section, f"On {machine(run)}. {read(f'{section}.md')}")
+    minilm = json.loads((args.figures / "minilm.json").read_text("utf-8"))
+    rewrite(args.docs / "performance.md", "minilm", minilm_results(minilm))
     (args.docs / "performance.svg").write_text(kernel_chart(run), "utf-8")
-    (args.docs / "models.svg").write_text(
-        model_chart(run, read("llm.md"), read("models.md")), "utf-8"
-    )
 
 
 if __name__ == "__main__":
