@@ -94,8 +94,9 @@ def test_a_compiled_model_is_the_hosts(model, tmp_path, capfd):
 def test_the_command_reads_a_genai_models_head_size(tmp_path, capsys):
     (tmp_path / "m.onnx").write_bytes(
         parse(
-            "(float[batch_size,2,past_sequence_length,kv_cache_dim] past, float[batch_size,2,sequence_length,24] k,"
-            " float[1,total_sequence_length,1] mask) => (y) { c = Concat<axis = 2>(past, k) y = Mul(c, mask) }"
+            """(float[batch_size,2,past_sequence_length,kv_cache_dim] past,
+            float[batch_size,2,sequence_length,24] k, float[1,total_sequence_length,1] mask) => (y)
+            { c = Concat<axis = 2>(past, k)  y = Mul(c, mask) }"""
         )
     )
     (tmp_path / "genai_config.json").write_text(

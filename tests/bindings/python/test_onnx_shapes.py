@@ -80,12 +80,19 @@ def weights(*shape):
 PACKED = {
     "MatMul(t, w)": lambda: ([256], {"w": weights(256, 256)}),
     "Gemm<transB = 1>(t, w, b)": lambda: ([256], {"w": weights(256, 256), "b": weights(256)}),
-    "Conv<pads = [1,1,1,1]>(t, w, b)": lambda: ([90, 3, 3], {"w": weights(90, 90, 3, 3), "b": weights(90)}),
-    "LSTM<hidden_size = 128>(t, w, r)": lambda: ([2, 8], {"w": weights(1, 512, 8), "r": weights(1, 512, 128)}),
-    "com.microsoft.MatMulNBits<K = 512, N = 256, bits = 4, block_size = 32>(t, w, s)": lambda: (
-        [512], {"w": integers(0, 256, 256, 16, 16, dtype=np.uint8), "s": weights(256, 16) / 8},
+    "Conv<pads = [1,1,1,1]>(t, w, b)": lambda: (
+        [90, 3, 3],
+        {"w": weights(90, 90, 3, 3), "b": weights(90)},
     ),
-}  # fmt: skip
+    "LSTM<hidden_size = 128>(t, w, r)": lambda: (
+        [2, 8],
+        {"w": weights(1, 512, 8), "r": weights(1, 512, 128)},
+    ),
+    "com.microsoft.MatMulNBits<K = 512, N = 256, bits = 4, block_size = 32>(t, w, s)": lambda: (
+        [512],
+        {"w": integers(0, 256, 256, 16, 16, dtype=np.uint8), "s": weights(256, 16) / 8},
+    ),
+}
 
 
 @pytest.mark.parametrize("node", PACKED)
@@ -200,7 +207,8 @@ def test_an_output_may_lie_over_an_input(shift):
 
 def test_inputs_and_external_weights_need_no_alignment(tmp_path):
     model = parse(
-        "(float[N,256] x, int64 i) => (y) { e = Gather(t, i) c = Cast<to = 1>(e) h = MatMul(x, w) y = Add(h, c) }",
+        "(float[N,256] x, int64 i) => (y)"
+        "{ e = Gather(t, i) c = Cast<to = 1>(e) h = MatMul(x, w) y = Add(h, c) }",
         t=np.ones(2049, np.int8),
         w=normal(256, 256) / 16,
     )

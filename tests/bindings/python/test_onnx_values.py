@@ -116,7 +116,8 @@ def test_written_out_attention_keeps_its_meaning(steps, softmax, queries, keys):
 
 def test_attention_of_values_near_the_largest_float():
     model = parse(
-        "(float[1,4] q, float[4,K] k, float[K,4] v) => (y) { s = MatMul(q, k) p = Softmax(s) y = MatMul(p, v) }"
+        "(float[1,4] q, float[4,K] k, float[K,4] v) => (y)"
+        "{ s = MatMul(q, k) p = Softmax(s) y = MatMul(p, v) }"
     )
     assert_agrees(
         model, {"q": normal(1, 4) / 9, "k": normal(4, 50), "v": np.full((50, 4), 3e38, F)}
@@ -125,18 +126,19 @@ def test_attention_of_values_near_the_largest_float():
 
 def test_a_fill_of_higher_rank_keeps_its_axes():
     model = parse(
-        "(float[4,4] x, bool[4,4] m) => (y) { s = MatMul(x, x) w = Where(m, s, low) p = Softmax(w) y = MatMul(p, x) }",
+        "(float[4,4] x, bool[4,4] m) => (y)"
+        "{ s = MatMul(x, x) w = Where(m, s, low) p = Softmax(w) y = MatMul(p, x) }",
         low=np.full((1, 1, 1, 1), -np.inf, F),
     )
     assert_agrees(model, {"x": normal(4, 4), "m": np.tri(4, dtype=bool)})
 
 
 @pytest.mark.parametrize(
-    "window", ["", "left_window_size = 2", "left_window_size = 1, right_window_size = 3"]
+    "window", ["scale = 0.5", "left_window_size = 2", "left_window_size = 1, right_window_size = 3"]
 )
 def test_attention_of_opset_25(window):
     model = parse(
-        f"(float[1,2,T,8] q) => (y) {{ y = Attention<scale = 0.5{window and ','} {window}>(q, q, q) }}",
+        f"(float[1,2,T,8] q) => (y) {{ y = Attention<{window}>(q, q, q) }}",
         25,
     )
     assert_agrees(model, {"q": normal(1, 2, 9, 8)})

@@ -58,7 +58,7 @@ def _ahead_of_cpu(providers: Mapping[str, Any]) -> dict[str, Any]:
 def _create(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
     import onnxruntime
 
-    # As a device the provider logs at the session's level, and ONNX Runtime 1.24 knows no other way.
+    # As a device it logs at the session's level, and ONNX Runtime 1.24 knows no other way.
     devices = {device.ep_name: device for device in onnxruntime.get_ep_devices()}
     devices_suffice = not options.has_providers() and set(providers) <= {_NAME, _CPU}
     if devices_suffice or _NAME not in onnxruntime.get_available_providers():

@@ -8,6 +8,7 @@ from random_onnx.model import (
     FLOATS,
     INTEGERS,
     ROUNDING,
+    WITH_AXES,
     broadcast,
     fixed,
     onnx_type,
@@ -205,7 +206,7 @@ def reduce(m):
 
 def softmax(m):
     kind = m.one_of("Softmax", "LogSoftmax")
-    x = m.pick(FLOATS, range(1, 9), tame=True)
+    x = m.pick(FLOATS, WITH_AXES, tame=True)
     axis = m.axis(x.rank)[0] if x.rank < 2 or m.chance(0.7) else None
     peak = 1 if kind == "Softmax" else 2 * x.peak + 11
     m.add(kind, [x], {"axis": axis}, peak=peak, gain=2, error=(x.peak + 4) * ROUNDING[x.dtype])

@@ -4,7 +4,16 @@ import dataclasses
 
 import numpy as np
 
-from random_onnx.model import ROUNDING, broadcast, each, fixed, is_fixed, product, require
+from random_onnx.model import (
+    ROUNDING,
+    WITH_AXES,
+    broadcast,
+    each,
+    fixed,
+    is_fixed,
+    product,
+    require,
+)
 
 SINGLE = ["float32", "float16"]
 MICROSOFT = "com.microsoft"
@@ -26,7 +35,7 @@ def weights(m, dtype, shape):
 
 
 def matmul(m):
-    a = m.pick(SINGLE, range(1, 9))
+    a = m.pick(SINGLE, WITH_AXES)
     leading = m.one_of([], [], m.stretchable(a.shape[:-2]))
     columns = [m.size()] * bool(leading or m.chance(0.9))
     b = weights(m, a.dtype, [*leading, a.shape[-1], *columns])
@@ -67,7 +76,7 @@ def gemm(m):
 
 
 def matmul_integer(m):
-    a = m.pick(["uint8"], range(1, 9))
+    a = m.pick(["uint8"], WITH_AXES)
     # The host leaves sums of nothing unwritten.
     require(is_fixed(a.shape[-1]) and a.shape[-1][0] > 0)
     columns = m.rng.randint(0, 20)
@@ -90,7 +99,7 @@ def dequantize(m):
     m.add("DequantizeLinear", operands, {"axis": axis}, dtype="float32", peak=1100, gain=1)
 
 
-def spread_rows(m, ranks=range(1, 9)):
+def spread_rows(m, ranks=WITH_AXES):
     """A value whose rows a norm does not magnify, with an epsilon that sees to it."""
     x = m.pick(SINGLE, ranks, tame=True)
     return x, m.one_of(0.25, 1.0)
@@ -129,7 +138,7 @@ def skip_norm(m):
 
 
 def quantized_matmul(m):
-    a = m.pick(["float32"], range(1, 9), tame=True)
+    a = m.pick(["float32"], WITH_AXES, tame=True)
     require(is_fixed(a.shape[-1]) and a.shape[-1][0] > 0)
     k, n, bits = a.shape[-1][0], m.one_of(1, 5, 17), m.one_of(4, 8)
     codes = m.constant(m.numbers.integers(0, 256, (n, -(-k // 16), 2 * bits)), "uint8")

@@ -13,6 +13,7 @@ FLOATS = ["float32", "float16", "float64"]
 INTEGERS = ["int64", "int32", "int8", "uint8"]
 ROUNDING = {"float16": 1e-3, "float32": 4e-7, "float64": 1e-15}
 MOST_ELEMENTS = 40_000
+WITH_AXES = range(1, 9)  # the ranks of all but scalars
 LARGE = [2**24 + 1, 2**31 - 1, -(2**31), 2**40 + 1, 2**53 + 1, 2**63 - 1, -(2**63)]
 
 
@@ -170,9 +171,9 @@ class Model:
             self.values.append(value)
         return value
 
-    def pick(self, dtypes=None, ranks=range(9), tame=False, exact=False):
+    def pick(self, dtypes=None, ranks=None, tame=False, exact=False):
         """Mostly one of the last values."""
-        dtypes = dtypes or [*FLOATS, *INTEGERS, "bool"]
+        dtypes, ranks = dtypes or [*FLOATS, *INTEGERS, "bool"], ranks or [0, *WITH_AXES]
         fitting = [
             value
             for value in self.values
@@ -267,7 +268,7 @@ class Model:
         return self.inner("Concat", *map(self.size_value, shape), axis=0)
 
     def finish(self):
-        """Gives the model and its outputs. Some are also read, and some values are read by nothing."""
+        """The model and its outputs. Some are also read, and nothing reads some values."""
         outputs = [
             v for v in self.results[:-1] if self.chance(0.15 if v.name in self.read else 0.9)
         ]

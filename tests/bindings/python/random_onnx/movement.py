@@ -3,7 +3,17 @@
 import numpy as np
 from onnx import numpy_helper
 
-from random_onnx.model import FLOATS, LARGE, broadcast, each, fixed, is_fixed, product, require
+from random_onnx.model import (
+    FLOATS,
+    LARGE,
+    WITH_AXES,
+    broadcast,
+    each,
+    fixed,
+    is_fixed,
+    product,
+    require,
+)
 
 WIDE = [*FLOATS, "int32", "int64"]
 
@@ -40,7 +50,7 @@ def flatten(m):
 
 
 def transpose(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     order = m.rng.sample(range(x.rank), x.rank) if m.chance(0.9) else None
     m.add(
         "Transpose",
@@ -86,7 +96,7 @@ def expand(m):
 
 
 def tile(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     times = [m.one_of(fixed(1), fixed(1), fixed(2), m.size()) for _ in x.shape]
     m.add(
         "Tile",
@@ -104,7 +114,7 @@ def slice_length(size, start, end, step):
 
 
 def slices(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     places = m.rng.sample(range(x.rank), m.rng.randint(1, min(x.rank, 2)))
 
     def bound():
@@ -128,7 +138,7 @@ def replaced(shape, place, *sizes):
 
 
 def concat(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     axis, place = m.axis(x.rank)
     parts = [x]
     for _ in range(m.rng.randint(0, 2)):
@@ -149,7 +159,7 @@ def concat(m):
 
 
 def split(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     axis, place = m.axis(x.rank)
     size, operands, attributes = x.shape[place], [x], {"axis": axis}
     if m.chance(0.5):
@@ -169,7 +179,7 @@ def split(m):
 
 
 def pad(m):
-    x = m.pick([*WIDE, "uint8"], range(1, 9))
+    x = m.pick([*WIDE, "uint8"], WITH_AXES)
     mode = m.one_of("constant", "constant", "edge", "reflect", "wrap" if m.opset >= 19 else "edge")
     pads = [
         m.rng.choices([*map(fixed, (0, 1, 2, 5, -1)), m.size()], [12, 4, 3, 1, 2, 1])[0]
@@ -194,14 +204,14 @@ def indices(m, length, shape, dtypes=("int64", "int32")):
 
 
 def gather(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     axis, place = m.axis(x.rank)
     own = indices(m, x.shape[place], m.shape(m.one_of(0, 1, 1, 2)))
     m.add("Gather", [x, own], {"axis": axis}, shape=replaced(x.shape, place, *own.shape))
 
 
 def gather_elements(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     axis, place = m.axis(x.rank)
     shape = [size if m.chance(0.8) else each(min, size, m.size()) for size in x.shape]
     own = indices(m, x.shape[place], replaced(shape, place, m.size()))
@@ -209,7 +219,7 @@ def gather_elements(m):
 
 
 def gather_nd(m):
-    x = m.pick(ranks=range(1, 9))
+    x = m.pick(ranks=WITH_AXES)
     depth, leading = m.rng.randint(1, min(x.rank, 3)), m.shape(m.one_of(0, 1, 2))
     shortest = each(min, x.shape[0], *x.shape[:depth])
     own = indices(m, shortest, [*leading, fixed(depth)], ["int64"])
@@ -263,7 +273,26 @@ def ranges(m):
 
 
 STEPS = [
-    reshape, reshape, flatten, transpose, transpose, squeeze, unsqueeze, expand, tile, slices, slices,
-    concat, concat, split, pad, gather, gather_elements, gather_nd, trilu, shape_of, constant_of_shape,
+    reshape,
+    reshape,
+    flatten,
+    transpose,
+    transpose,
+    squeeze,
+    unsqueeze,
+    expand,
+    tile,
+    slices,
+    slices,
+    concat,
+    concat,
+    split,
+    pad,
+    gather,
+    gather_elements,
+    gather_nd,
+    trilu,
+    shape_of,
+    constant_of_shape,
     ranges,
-]  # fmt: skip
+]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from random_onnx.layers import SINGLE, of_norm, spread_rows
-from random_onnx.model import FLOATS, ROUNDING, broadcast, fixed, require
+from random_onnx.model import FLOATS, ROUNDING, WITH_AXES, broadcast, fixed, require
 
 
 class Pattern:
@@ -44,7 +44,7 @@ class Pattern:
 
 
 def softmax(m):
-    x = m.pick(FLOATS, range(1, 9), tame=True)
+    x = m.pick(FLOATS, WITH_AXES, tame=True)
     require(x.peak < 9)
     p, axis = Pattern(m, x), m.one_of(-1, -1, -x.rank)
     centred = m.inner("Sub", x, p.reduce("ReduceMax", x, p.usually(axis, -x.rank, -1)))
