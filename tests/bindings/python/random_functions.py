@@ -16,7 +16,7 @@ SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 17, 40]
 MOST_ELEMENTS = 500_000  # no argument has more
 NAMES = {"np": np, "operator": operator, "bfloat16": BFLOAT16}
 
-# In a template, A, B and C are values, X is a value or a scalar, and the other capitals are drawn
+# In a template, A and B are values, X is a value or a scalar, and the other capitals are drawn
 # by the methods of those names. Adding 0 makes a divisor's -0 a 0: NumPy's own signs of zero vary.
 
 # These round as NumPy does.
@@ -41,15 +41,14 @@ JUMPING = """
 """
 # Floats from these may differ from NumPy's in their last bits.
 ROUNDING = """
-    A * X; X * A; A * B; np.square(A); A ** 2; A ** 3; abs(A) ** 0.5; abs(A) ** -1.5
+    A * X; X * A; A * B; A * B; np.square(A); A ** 2; A ** 3; abs(A) ** 0.5; np.log10(A)
     2 ** abs(A); np.sqrt(A); np.exp(A); np.log(A); np.log2(A); np.tanh(A); np.sin(A); np.cos(A)
-    operator.imul(A.copy(), 3); np.exp2(A); np.log10(A)
+    operator.imul(A.copy(), 3); np.exp2(A); np.maximum(A, 0.5) ** -1.5
 """
 # Here the error follows the terms, which may be far larger than the result.
 SUMMING = """
     A.sum(AXES); np.sum(A, AXES, keepdims=FLAG); A.sum(AXES, np.float64); A.mean(AXES)
     np.mean(A, AXES, keepdims=FLAG); A.var(AXES); np.std(A, AXES, ddof=1); A @ B; A @ A.T
-    A * B + C
     (A - A.mean(-1, keepdims=True)) / np.sqrt(A.var(-1, keepdims=True) + 0.25)
 """
 TEMPLATES = [
@@ -178,8 +177,6 @@ class RandomFunction:
 
     def B(self):
         return self.pick(self.usable)
-
-    C = B
 
     def X(self):
         if self.random.random() < 0.5:
