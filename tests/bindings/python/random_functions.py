@@ -49,7 +49,7 @@ ROUNDING = """
 SUMMING = """
     A.sum(AXES); np.sum(A, AXES, keepdims=FLAG); A.sum(AXES, np.float64); A.mean(AXES)
     np.mean(A, AXES, keepdims=FLAG); A.var(AXES); np.std(A, AXES, ddof=1); A @ B; A @ A.T
-    (A - A.mean(-1, keepdims=True)) / np.sqrt(A.var(-1, keepdims=True) + 0.25)
+    (SMALL - SMALL.mean(-1, keepdims=True)) / np.sqrt(SMALL.var(-1, keepdims=True) + 0.25)
 """
 TEMPLATES = [
     (template.strip(), kind)
@@ -192,6 +192,11 @@ class RandomFunction:
         if self.values[name].dtype == np.bool_:
             return name
         return f"({name} {self.pick(['<', '>', '!=', '>='])} {self.pick([0, 1, 0.5])})"
+
+    def SMALL(self):
+        """For a written-out norm, which is right even where NumPy's squares overflow."""
+        dtype = self.values[self.a].dtype
+        return f"np.minimum(abs({self.a}), 512)" if is_float(dtype) else self.a
 
     def WHOLE(self):
         return f"{self.a}.argmax(0)" if is_float(self.values[self.a].dtype) else self.a

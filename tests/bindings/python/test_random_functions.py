@@ -1,4 +1,4 @@
-"""Random fused functions against NumPy. For a long run: --cases 50000 [--seed FIRST]."""
+"""Random fused functions against NumPy. For a long run: --cases=50000 [--seed=FIRST]."""
 
 import re
 import warnings
@@ -53,7 +53,7 @@ def check_case(seed):
 
 def describe(drawn, arguments):
     types = ", ".join(f"{array.dtype}{list(array.shape)}" for array in arguments.values())
-    return f"--seed {drawn.seed} --cases 1, on {types}\n{drawn.source()}"
+    return f"--seed={drawn.seed} --cases=1, on {types}\n{drawn.source()}"
 
 
 def test_agrees_with_numpy(pytestconfig):
