@@ -53,7 +53,7 @@ def type_code(dtype: Any) -> int:
 
 def describe(operand: Any) -> str:
     array = operand.array if isinstance(operand, Fixed) else operand
-    if isinstance(operand, Fixed) and array.size <= 8:
+    if isinstance(operand, Fixed) and (array.ndim == 0 or array.dtype == I64):
         return str(array.tolist())
     text = f"{array.dtype}[{'x'.join(map(str, array.shape))}]"
     return f"constant {text}" if isinstance(operand, Fixed) else text

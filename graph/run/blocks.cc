@@ -5,6 +5,14 @@
 #include "graph/run/tasks.h"
 
 namespace jitkern::graph {
+namespace {
+
+// The strides of an empty value may overflow, and are never used.
+int64_t WrappingProduct(uint64_t a, uint64_t b) {
+  return static_cast<int64_t>(a * b);
+}
+
+}  // namespace
 
 Extents BlockLimits::Fit(const Extents& counts) const {
   constexpr int64_t kTransposedRows = 64;
@@ -22,14 +30,17 @@ Extents ByteStrides(const Frame& frame, const Placed& value) {
   Extents strides = {};
   const int loops = std::min(value.strides.rank(), kBatchLoop + 1);
   for (int loop = 0; loop < loops; ++loop) {
-    strides[loop] = frame.Size(value.strides[loop]) * ElementBytes(value.dtype);
+    strides[loop] = WrappingProduct(frame.Size(value.strides[loop]),
+                                    ElementBytes(value.dtype));
   }
   return strides;
 }
 
 Extents DenseByteStrides(const Extents& counts, DType dtype) {
-  const int64_t row_bytes = counts[kColumnLoop] * ElementBytes(dtype);
-  return {ElementBytes(dtype), row_bytes, counts[kRowLoop] * row_bytes};
+  const int64_t row_bytes =
+      WrappingProduct(counts[kColumnLoop], ElementBytes(dtype));
+  return {ElementBytes(dtype), row_bytes,
+          WrappingProduct(counts[kRowLoop], row_bytes)};
 }
 
 StridedCopy CopyOf(const Extents& counts, DType dtype, const std::byte* from,

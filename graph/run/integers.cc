@@ -172,7 +172,8 @@ void IntegerReductionStage::Run(const Frame& frame,
   constexpr int64_t kBlockLines = 1024;
   constexpr double kElementCost = 4;
   const int64_t terms = frame.Size(length);
-  const Extents from_strides = ByteStrides(frame, from);
+  // Empty lines may be at null.
+  const Extents from_strides = terms > 0 ? ByteStrides(frame, from) : Extents();
   const Extents to_strides = ByteStrides(frame, to);
   const auto task = [&](Blocks& blocks) {
     while (blocks.Next()) {

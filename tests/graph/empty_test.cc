@@ -54,6 +54,18 @@ TEST(Empty, PartsThatAddUpToOneMayEachBeEmpty) {
   EXPECT_EQ(ValuesOf(Evaluate(program, {x, x})[0]), Values{17});
 }
 
+TEST(Empty, ValuesPassThroughEveryKindOfStage) {
+  const Buffer column = Floats({2, 1}, {7, 8});
+  for (const char* text :
+       {"y = x + cast(row_sum(cast(e, i64) * 2), f32)",
+        "y = x + cast(row_mean(cast(e, i32)), f32)",
+        "y = x + row_sum(trilu(e))", "y = x + row_sum(softmax(e, 0))",
+        "y = concat(x, gather_elements(x, cast(e, i64), 1))",
+        "y = concat(x, gather(x, cast(reduce_max(e, [0], false), i64), 1))"}) {
+    ExpectResult(text, column, {2, 0}, {7, 8});
+  }
+}
+
 TEST(Empty, RowsStillGiveTheirOwnValues) {
   const Buffer column = Floats({2, 1}, {7, 8});
   ExpectResult("y = x + row_sum(e * x)", column, {2, 0}, {7, 8});
