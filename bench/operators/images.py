@@ -137,6 +137,8 @@ CONVOLUTIONS = [
     conv((16, 64, 8, 8), 64, 3),
     conv((64, 4, 4, 4), 4, 3),
     conv((1, 256, 7, 7), 2, 3),
+    conv((1, 128, 80, 1), 100, 3),
+    conv((1, 1, 4000, 1), 1, (9, 1)),
     # Signals.
     conv((1, 1, 16000), 512, 10, 5),
     conv((1, 1, 4000), 512, 3),
@@ -164,6 +166,8 @@ CONVOLUTIONS = [
     conv_transpose((1, 64, 32, 32), 64, 3, 2),
     conv_transpose((1, 64, 32, 32), 64, 3, 1),
     conv_transpose((1, 32, 64, 64), 3, 4, 2),
+    conv_transpose((1, 64, 64, 64), 3, 5, 2),
+    conv_transpose((1, 256, 2000), 1, 5, 2),
     conv_transpose((1, 16, 128, 128), 1, 2, 2),
     conv_transpose((1, 1, 128, 128), 1, 4, 2),
     conv_transpose((1, 64, 32, 32), 64, 4, 2, group=64),

@@ -49,22 +49,26 @@ static constexpr int64_t FoldedFloats(int64_t columns) {
   return RoundUp(columns, kPlaneLanes);
 }
 
-// Tap i of the output at (row, column) is x[row * row_step + column + taps[i]].
+// The output at (row, column) takes x[row * row_step + column + input], and for
+// channel c weights[weight + c].
+struct PlaneTap {
+  int32_t input;
+  int32_t weight = 0;
+};
+
 struct PlaneWindows {
   WindowOp op = WindowOp::kWeightedSum;
   const float* x = nullptr;
   int64_t row_step = 0;
-  const int64_t* taps = nullptr;
+  const PlaneTap* taps = nullptr;
   int64_t depth = 0;  // the number of taps
   int64_t rows = 0;
   int64_t columns = 0;
   float* y = nullptr;
   PlaneSteps y_steps = {};
-  // A weighted sum has any number of output channels, whose weights for a tap
-  // are neighbours.
+  // Of a weighted sum.
   int64_t channels = 1;
   const float* weights = nullptr;
-  int64_t weight_step = 0;  // from one tap to the next
   const float* bias = nullptr;
   Bounds bounds = {};
   // An average divides by the product of its row's count and its column's.

@@ -10,8 +10,6 @@ namespace {
 
 using Floats = Vec<float>;
 constexpr int kSize = Floats::kSize;
-// Past this stride, single floats move faster than permuted vectors do.
-constexpr int kMaxPermutedStride = 4;
 
 JITKERN_INLINE int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -32,16 +30,17 @@ JITKERN_INLINE void ForEachRun(const PlaneCopy copy, int64_t width, Move move) {
   }
 }
 
-// Picks `count` floats out of `stride` loads, which never pass the last.
-JITKERN_INLINE void CopyPermuted(const PlaneCopy& copy, int count, int stride) {
+// Picks `count` floats out of kStride loads, which never pass the last.
+template <int kStride>
+JITKERN_INLINE void CopyPermuted(const PlaneCopy& copy, int count) {
   using Words [[gnu::vector_size(kVectorBytes)]] = int32_t;
-  const int span = (count - 1) * stride + 1;
-  const int loaded = count == kSize || span > kSize ? kSize : span;
+  const int span = (count - 1) * kStride + 1;
+  const auto loaded = static_cast<int>(Least(span, kSize));
   const Words places =
-      __builtin_convertvector(Floats::LaneIndices().part[0], Words) * stride;
+      __builtin_convertvector(Floats::LaneIndices().part[0], Words) * kStride;
   ForEachRun(copy, count, [=](const float* from, float* to) JITKERN_BODY {
     Words picked = {};
-    for (int i = 0; i < stride; ++i) {
+    JITKERN_FOR(i, kStride) {
       const auto start = static_cast<int>(Least(i * kSize, span - loaded));
       const Raw part = (Raw)Floats::LoadFirst(from + start, loaded).part[0];
       const auto moved = (Words)PermuteWords(part, (Raw)(places - start));
@@ -59,13 +58,14 @@ void Copy(const PlaneCopy& copy) {
     ForEachRun(copy, count, [=](const float* from, float* to) JITKERN_BODY {
       Floats::LoadFirst(from, count).StoreFirst(to, count);
     });
-  } else if (copy.stride == 2 && count == kSize) {
-    CopyPermuted(copy, kSize, 2);
   } else if (copy.stride == 2) {
-    CopyPermuted(copy, count, 2);
-  } else if (copy.stride <= kMaxPermutedStride) {
-    CopyPermuted(copy, count, static_cast<int>(copy.stride));
+    CopyPermuted<2>(copy, count);
+  } else if (copy.stride == 3) {
+    CopyPermuted<3>(copy, count);
+  } else if (copy.stride == 4) {
+    CopyPermuted<4>(copy, count);
   } else {
+    // Single floats move faster than so many vectors do.
     ForEachRun(copy, 1,
                [](const float* from, float* to) JITKERN_BODY { *to = *from; });
   }
@@ -150,13 +150,13 @@ template <WindowOp kOp, int kChannels, int kVectors>
       next.Advance();
     }
     for (int64_t i = 0; i < w.depth; ++i) {
-      const int64_t tap = w.taps[i];
+      const int64_t tap = w.taps[i].input;
       Floats inputs[kVectors];
       JITKERN_FOR(v, kVectors) inputs[v] = Floats::Load(x[v] + tap);
       if constexpr (kOp == WindowOp::kWeightedSum) {
+        const float* weights = w.weights + channel + w.taps[i].weight;
         JITKERN_FOR(c, kChannels) {
-          const Floats weight =
-              Floats::Broadcast(w.weights[i * w.weight_step + channel + c]);
+          const Floats weight = Floats::Broadcast(weights[c]);
           JITKERN_FOR(v, kVectors) {
             totals[v].SetPart(c, Fma(inputs[v], weight, totals[v].Part(c)));
           }

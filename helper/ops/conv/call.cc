@@ -30,4 +30,12 @@ void ConvOutput::Finish(const ImageTile& pixels, IndexRange channels) const {
   }
 }
 
+IndexRange ConvCall::UsedTaps(IndexRange rows) const {
+  const IndexRange used = down.UsedTaps(rows);
+  const int64_t width = across.window.size;
+  if (used.size != 1) return {used.start * width, used.size * width};
+  const IndexRange columns = across.UsedTaps({0, across.outputs});
+  return {used.start * width + columns.start, columns.size};
+}
+
 }  // namespace jitkern::internal

@@ -19,6 +19,10 @@ struct ConvOutput {
 };
 
 struct ConvCall : ConvOutput {
+  // A run of the ordinary window's taps, outside which these rows of outputs
+  // have only padding.
+  IndexRange UsedTaps(IndexRange rows) const;
+
   const ConvArgs& args;
   const ConvPanels& packed;
   const Bounds* bounds;  // if they are the activation

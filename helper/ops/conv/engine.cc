@@ -87,14 +87,10 @@ class ConvEngine::Job {
   // reading the weights again would cost more than it saves. They must not
   // depend on the tiles, which the threads decide.
   IndexRange TapsOf(int64_t row) const {
-    const auto& [down, across] = std::tie(call_.down, call_.across);
-    const IndexRange rows =
-        down.UsedTaps(down.window.dilation > 1 ? IndexRange{row, 1}
-                                               : IndexRange{0, down.outputs});
-    const int64_t width = across.window.size;
-    if (rows.size != 1) return {rows.start * width, rows.size * width};
-    const IndexRange columns = across.UsedTaps({0, across.outputs});
-    return {rows.start * width + columns.start, columns.size};
+    const ImageAxis& down = call_.down;
+    return call_.UsedTaps(down.window.dilation > 1
+                              ? IndexRange{row, 1}
+                              : IndexRange{0, down.outputs});
   }
 
   // A band is neighbouring rows with the same taps.
@@ -159,12 +155,11 @@ class ConvEngine::Job {
                 IndexRange used, int64_t part, int64_t* offsets,
                 float* c) const {
     const Phase& phase = packed_.phases[index];
-    const std::span taps(
-        std::ranges::lower_bound(phase.taps, used.start),
-        std::ranges::lower_bound(phase.taps, used.start + used.size));
+    const IndexRange own = phase.Among(used);
+    const auto taps = std::span(phase.taps).subspan(own.start, own.size);
     if (taps.empty()) return WriteBiases(tile, phase.columns, part, c);
     const int64_t channels = desc_.channels / desc_.groups;
-    const int64_t skipped = (taps.data() - phase.taps.data()) * channels;
+    const int64_t skipped = own.start * channels;
     const Windows windows = WindowsOf(tile, inputs, taps, offsets);
     const Panels& first = packed_.Of(0, index);
     const MicroKernels& kernels = engine_.kernels_->precompiled();

@@ -1,6 +1,7 @@
 #include "helper/ops/conv/planar_conv.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "jit/conv/geometry.h"
 
@@ -9,9 +10,9 @@ namespace {
 
 // Roughly how many taps of a window are not padding.
 double MeanTaps(const ImageAxis& axis) {
-  return static_cast<double>(axis.UsedTaps({0, 1}).size +
-                             axis.UsedTaps({axis.outputs / 2, 1}).size) /
-         2;
+  const IndexRange first = axis.UsedTaps({0, 1});
+  const IndexRange middle = axis.UsedTaps({axis.outputs / 2, 1});
+  return static_cast<double>(first.size + middle.size) / 2;
 }
 
 // The cells of a transposed convolution wait in L1 to be scattered.
@@ -30,7 +31,11 @@ bool KeepsPlanes(const ConvDesc& desc) {
 }
 
 std::optional<PlanarConv> PlanarConv::For(const ConvDesc& desc) {
-  if (!HasPlanes(desc, desc.out_channels)) return std::nullopt;
+  // Cells are scattered to either layout, and windows without a stride can be
+  // transposed from NHWC.
+  if (desc.transposed ? FindPlaneKernels() == nullptr
+                      : !HasPlanes(desc, desc.out_channels))
+    return std::nullopt;
   const PlanarConv conv(desc);
   return conv.limits_.IsSmall() ? std::optional(conv) : std::nullopt;
 }
@@ -46,8 +51,12 @@ PlanarConv::PlanarConv(const ConvDesc& desc)
 // In taps for each output.
 bool PlanarConv::Suits(const ConvCall& call) const {
   const double pixels = LaneUse(call.across.outputs);
-  const auto depth = static_cast<double>(depth_);
+  const bool has_planes = IsPlanar(call.desc.input_layout, call.desc.channels);
+  const int64_t own = call.desc.out_channels / call.desc.groups;
+  const double depth =
+      static_cast<double>(depth_ * own) / static_cast<double>(columns_);
   if (is_depthwise_) {
+    if (!has_planes) return false;
     // Generated code shares its loads among neighbouring windows, and the other
     // skips the padding.
     const double taps = depth_ <= kMaxWindowTaps
@@ -57,14 +66,22 @@ bool PlanarConv::Suits(const ConvCall& call) const {
            (taps + LayoutCost(call.desc)) / LaneUse(call.desc.channels);
   }
   constexpr double kUnalignedCost = 1.2;
-  return kUnalignedCost * depth / pixels <=
-         depth / LaneUse(columns_) + LayoutCost({});
+  const double inputs =
+      static_cast<double>(limits_.channels * call.down.window.stride *
+                          call.across.window.stride) /
+      static_cast<double>(columns_);
+  const double layout = (inputs + 2) * kTransposeCost;
+  const double planes =
+      (kUnalignedCost * depth + inputs * kTransposeCost / 2) / pixels;
+  const double channels =
+      depth / LaneUse(columns_ / std::ssize(call.packed.phases));
+  return has_planes ? planes <= channels + layout : planes + layout <= channels;
 }
 
-// The inputs, the offsets of the taps, which take two floats each, and the
-// cells.
+// The inputs, the taps, each phase's depth, and the cells. A tap or a depth
+// takes two floats.
 size_t PlanarConv::TaskFloats() const {
-  return limits_.ScratchFloats() + 2 * depth_ + cell_floats_;
+  return limits_.ScratchFloats() + 2 * (depth_ + columns_) + cell_floats_;
 }
 
 void PlanarConv::Run(const ConvCall& call, int task, int tasks,
@@ -72,16 +89,17 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
   const ConvDesc& desc = call.desc;
   PlaneTiles tiles(limits_, call.down, call.across,
                    call.args.batch * desc.groups, tasks);
-  auto* taps = reinterpret_cast<int64_t*>(scratch + limits_.ScratchFloats());
-  int64_t* end = taps;
-  for (const Phase& phase : call.packed.phases) {
-    for (const int64_t tap : phase.taps) end = tiles.Locate(tap, end);
+  auto* taps = reinterpret_cast<PlaneTap*>(scratch + limits_.ScratchFloats());
+  auto* depths = reinterpret_cast<int64_t*>(taps + depth_);
+  auto* cells = reinterpret_cast<float*>(depths + columns_);
+  PlaneTap* next = taps;
+  for (size_t i = 0; i < call.packed.phases.size(); ++i) {
+    depths[i] = ListTaps(call, tiles, call.packed.phases[i], next);
+    next += depths[i];
   }
-  float* cells = scratch + limits_.ScratchFloats() + 2 * depth_;
   const int64_t own = desc.out_channels / desc.groups;
   const int64_t width = call.output.width;
   const int64_t plane = call.output.height * width;
-  const int64_t input_plane = call.down.size * call.across.size;
   tiles.ForEach(task, [&](ImageTile tile, IndexRange images) {
     PlaneTile inputs = tiles.Start(tile, 0, scratch);
     PlaneWindows& windows = inputs.windows;
@@ -90,16 +108,13 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
     windows.y_steps = desc.transposed
                           ? PlaneSteps{tile.pixels(), tile.columns.size}
                           : PlaneSteps{plane, width};
-    const float* x = call.args.x + inputs.rows.start * call.across.size +
-                     inputs.columns.start;
     float* y = call.args.y + tile.rows.start * width + tile.columns.start;
     for (int64_t i = images.start; i < images.start + images.size; ++i) {
-      tiles.Copy(inputs, x + i * limits_.channels * input_plane,
-                 {input_plane, call.across.size});
+      CopyInputs(call, tiles, inputs, i);
       const int64_t group = i % desc.groups;
       tile.image = i / desc.groups;
       windows.y = desc.transposed ? cells : y + i * own * plane;
-      Multiply(call, group, windows);
+      Multiply(call.packed, group, depths, windows);
       const ImageTile done =
           desc.transposed
               ? ScatterCells(desc, tile, {cells, {group, 1}, 1, tile.pixels()},
@@ -110,23 +125,66 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
   });
 }
 
+// `image` counts each group as one.
+void PlanarConv::CopyInputs(const ConvCall& call, const PlaneTiles& tiles,
+                            const PlaneTile& tile, int64_t image) const {
+  const int64_t width = call.across.size;
+  const int64_t plane = call.down.size * width;
+  const int64_t pixel = tile.rows.start * width + tile.columns.start;
+  const int64_t all = call.desc.channels;
+  if (IsPlanar(call.desc.input_layout, all)) {
+    return tiles.Copy(tile,
+                      call.args.x + image * limits_.channels * plane + pixel,
+                      {plane, width});
+  }
+  const auto [batch, group] = std::div(image, call.desc.groups);
+  tiles.CopyPixels(
+      tile,
+      call.args.x + (batch * plane + pixel) * all + group * limits_.channels,
+      all);
+}
+
+// Leaves out taps that are always padding, and returns how many are left. Each
+// channel's are together, since they read the same lines.
+int64_t PlanarConv::ListTaps(const ConvCall& call, const PlaneTiles& tiles,
+                             const Phase& phase, PlaneTap* to) const {
+  const IndexRange rows = call.down.UsedTaps({0, call.down.outputs});
+  const IndexRange columns = call.across.UsedTaps({0, call.across.outputs});
+  const auto has = [](IndexRange range, int64_t i) {
+    return i >= range.start && i < range.start + range.size;
+  };
+  const int64_t tap_step =
+      is_depthwise_ ? call.desc.channels : limits_.channels * kPanelWidth;
+  int64_t count = 0;
+  for (int64_t i = 0; i < std::ssize(phase.taps); ++i) {
+    const auto [row, column] = std::div(phase.taps[i], call.across.window.size);
+    if (!has(rows, row) || !has(columns, column)) continue;
+    to[count++] = {tiles.Locate(row, column),
+                   static_cast<int32_t>(i * tap_step)};
+  }
+  for (int32_t channel = 1; channel < limits_.channels; ++channel) {
+    for (int64_t i = 0; i < count; ++i) {
+      to[channel * count + i] = {to[i].input + channel * tiles.channel_step(),
+                                 to[i].weight + channel * kPanelWidth};
+    }
+  }
+  return count * limits_.channels;
+}
+
 // `windows` has the first phase's taps, and the first column's y.
-void PlanarConv::Multiply(const ConvCall& call, int64_t group,
-                          PlaneWindows windows) const {
+void PlanarConv::Multiply(const ConvPanels& packed, int64_t group,
+                          const int64_t* depths, PlaneWindows windows) const {
   const auto run = FindPlaneKernels()->run;
-  const ConvPanels& packed = call.packed;
   if (is_depthwise_) {
-    windows.depth = depth_;
+    windows.depth = depths[0];
     windows.weights = &packed.floats[group];
-    windows.weight_step = call.desc.channels;
-    windows.bias = windows.weights + depth_ * windows.weight_step;
+    windows.bias = windows.weights + depth_ * packed.desc.channels;
     return run(windows);
   }
-  windows.weight_step = kPanelWidth;
   windows.bias = &packed.floats[group * columns_];
   for (size_t phase = 0; phase < packed.phases.size(); ++phase) {
     const Panels& panels = packed.Of(group, phase);
-    windows.depth = panels.k;
+    windows.depth = depths[phase];
     for (int64_t column = 0; column < panels.n; column += kPanelWidth) {
       windows.channels = std::min<int64_t>(kPanelWidth, panels.n - column);
       windows.weights = reinterpret_cast<const float*>(panels.PanelOf(column));
@@ -134,7 +192,7 @@ void PlanarConv::Multiply(const ConvCall& call, int64_t group,
       windows.bias += windows.channels;
       windows.y += windows.channels * windows.y_steps.channel;
     }
-    windows.taps += panels.k;
+    windows.taps += windows.depth;
   }
 }
 

@@ -1,4 +1,4 @@
-// A convolution from planes to planes, with pixels along the lanes. It serves
+// A convolution over planes, with pixels along the lanes. It serves
 // where the channels are too few to fill them, or where the sums are too short
 // to repay two changes of layout.
 #ifndef JITKERN_HELPER_OPS_CONV_PLANAR_CONV_H_
@@ -28,7 +28,11 @@ class PlanarConv {
  private:
   explicit PlanarConv(const ConvDesc& desc);
 
-  void Multiply(const ConvCall& call, int64_t group,
+  void CopyInputs(const ConvCall& call, const PlaneTiles& tiles,
+                  const PlaneTile& tile, int64_t image) const;
+  int64_t ListTaps(const ConvCall& call, const PlaneTiles& tiles,
+                   const Phase& phase, PlaneTap* to) const;
+  void Multiply(const ConvPanels& packed, int64_t group, const int64_t* depths,
                 PlaneWindows windows) const;
 
   int64_t columns_;  // of a group of the ordinary convolution

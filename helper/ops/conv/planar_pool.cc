@@ -24,18 +24,20 @@ PlanarPool::PlanarPool(WindowOp op, const PoolingDesc& desc)
                      CeilDiv(desc.width.stride, Reach(desc.width))) {}
 
 // In taps for each output.
-bool PlanarPool::Suits(const ImageAxis& across) const {
+bool PlanarPool::Suits(const ImageAxis& down, const ImageAxis& across) const {
   const auto height = static_cast<double>(desc_.height.size);
   const auto width = static_cast<double>(desc_.width.size);
   const auto stride = static_cast<double>(desc_.width.stride);
   // A long stride deals single floats, and a short one permutes vectors.
   const double dealing = 2 * stride * std::min(stride, 8.0);
   constexpr double kVectorCost = 8;
-  constexpr double kRowCost = 128;
+  constexpr double kRowCost = 64;
   const double planes =
-      height * stride / LaneUse(std::max<int64_t>(across.size, 1)) +
+      std::min(height, static_cast<double>(down.size)) * stride /
+          LaneUse(std::max<int64_t>(across.size, 1)) +
       (dealing + width + kVectorCost) / LaneUse(across.outputs) +
-      kRowCost / static_cast<double>(across.outputs);
+      kRowCost * (1 + std::min(stride, width)) /
+          static_cast<double>(across.outputs);
   return planes <=
          (height * width + LayoutCost(desc_)) / LaneUse(desc_.channels);
 }
@@ -53,9 +55,9 @@ void PlanarPool::Run(const ImageArgs& args, const ImageAxis& down,
   const int64_t rows = args.batch * desc_.channels * down.outputs;
   PlaneTiles tiles(limits_, {{}, AutoPad::kNone, rows, rows}, across, 1, tasks);
   float* folded = scratch + limits_.ScratchFloats();
-  auto* taps = reinterpret_cast<int64_t*>(folded + folded_floats_);
+  auto* taps = reinterpret_cast<PlaneTap*>(folded + folded_floats_);
   const int64_t depth = desc_.width.size;
-  for (int64_t tap = 0; tap < depth; ++tap) tiles.Locate(tap, taps + tap);
+  for (int64_t tap = 0; tap < depth; ++tap) taps[tap] = {tiles.Locate(0, tap)};
   float* row_counts = reinterpret_cast<float*>(taps + depth);
   float* column_counts = row_counts + limits_.pixels;
   tiles.ForEach(task, [&](const ImageTile& tile, IndexRange /*images*/) {

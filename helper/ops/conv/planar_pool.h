@@ -18,7 +18,7 @@ class PlanarPool {
   static std::optional<PlanarPool> For(WindowOp op, const PoolingDesc& desc);
 
   // Whether it is faster than having the channels along the lanes.
-  bool Suits(const ImageAxis& across) const;
+  bool Suits(const ImageAxis& down, const ImageAxis& across) const;
   size_t TaskFloats() const;
   void Run(const ImageArgs& args, const ImageAxis& down,
            const ImageAxis& across, int task, int tasks, float* scratch) const;

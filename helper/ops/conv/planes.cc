@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "helper/ops/copy.h"
 #include "helper/runtime/runtime.h"
 #include "jit/conv/geometry.h"
 #include "more/conv/planes.h"
@@ -69,7 +70,6 @@ bool HasPlanes(const WindowDesc& desc, int64_t out_channels) {
 }
 
 double LayoutCost(const WindowDesc& desc) {
-  constexpr double kTransposeCost = 8;
   return kTransposeCost *
          static_cast<double>(desc.height.stride * desc.width.stride + 1);
 }
@@ -114,15 +114,11 @@ PlaneTiles::PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
       steps_{ChannelFloats(down.window, across.window, grid_.largest()),
              StrandCount(across.window) * strand_step_} {}
 
-int64_t* PlaneTiles::Locate(int64_t tap, int64_t* to) const {
-  const Window& window = across_.window;
-  const int64_t row = tap / window.size * down_.window.dilation;
-  const int64_t column = tap % window.size * window.dilation;
-  const int64_t first = row * steps_.row +
-                        column % window.stride * strand_step_ +
-                        column / window.stride;
-  for (int64_t i = 0; i < channels_; ++i) *to++ = first + i * steps_.channel;
-  return to;
+int32_t PlaneTiles::Locate(int64_t row, int64_t column) const {
+  const auto [place, strand] =
+      std::div(column * across_.window.dilation, across_.window.stride);
+  return static_cast<int32_t>(row * down_.window.dilation * steps_.row +
+                              strand * strand_step_ + place);
 }
 
 PlaneTile PlaneTiles::Start(const ImageTile& tile, float padding,
@@ -167,6 +163,17 @@ void PlaneTiles::Copy(const PlaneTile& tile, const float* from,
     if (++strand < stride) continue;
     strand = 0;
     ++place;
+  }
+}
+
+void PlaneTiles::CopyPixels(const PlaneTile& tile, const float* from,
+                            int64_t pixel_step) const {
+  for (int64_t row = 0; row < tile.rows.size; ++row) {
+    Transpose(
+        from + row * across_.size * pixel_step, pixel_step, tile.columns.size,
+        channels_,
+        tile.first_row + row * steps_.row + (tile.columns.start - tile.left),
+        steps_.channel);
   }
 }
 

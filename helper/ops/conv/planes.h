@@ -26,6 +26,9 @@ inline bool IsPlanar(ImageLayout layout, int64_t channels) {
 // Whether there are such kernels, and both x and y are planes.
 bool HasPlanes(const WindowDesc& desc, int64_t out_channels);
 
+// Of one element, in taps.
+constexpr double kTransposeCost = 6;
+
 // What moving channels to the lanes and back costs, in taps for each output.
 double LayoutCost(const WindowDesc& desc);
 
@@ -66,8 +69,9 @@ class PlaneTiles {
   PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
              const ImageAxis& across, int64_t images, int tasks);
 
-  // Writes where each channel of a tap is, for PlaneWindows. Returns the end.
-  int64_t* Locate(int64_t tap, int64_t* to) const;
+  // A PlaneTap's input, for the first channel.
+  int32_t Locate(int64_t row, int64_t column) const;
+  int32_t channel_step() const { return static_cast<int32_t>(steps_.channel); }
 
   // Calls visit(tile, images) for each tile of which the task has some images.
   template <class Visit>
@@ -86,6 +90,9 @@ class PlaneTiles {
   PlaneTile Start(const ImageTile& tile, float padding, float* scratch);
   // `from` is the first of the tile's pixels that exist.
   void Copy(const PlaneTile& tile, const float* from, PlaneSteps steps) const;
+  // The same from an NHWC image, for windows without a stride.
+  void CopyPixels(const PlaneTile& tile, const float* from,
+                  int64_t pixel_step) const;
 
  private:
   const PlaneKernels& kernels_;

@@ -57,7 +57,7 @@ void PoolingEngine::Run(const ImageArgs& args, const Executor& executor) const {
   const bool is_global =
       desc_.global || (desc_.input_layout == ImageLayout::kNCHW &&
                        IsWhole(down) && IsWhole(across));
-  const bool is_planar = planar_ && planar_->Suits(across);
+  const bool is_planar = planar_ && planar_->Suits(down, across);
   const auto run = [&](int task) {
     if (is_global) {
       const int64_t end = PartStart(args.batch, tasks, task + 1);

@@ -158,29 +158,43 @@ TileInputs ImageTiles::InRows(const ImageTile& tile, const float* first,
       pitch};
 }
 
+bool ImageTiles::FitsRows(const ImageTile& tile) const {
+  return tile.columns.size == across_.outputs &&
+         down_.Inputs(tile.rows).size * across_.size * desc_.channels <=
+             input_floats_;
+}
+
+TileInputs ImageTiles::TransposeRows(const ImageTile& tile,
+                                     float* scratch) const {
+  const IndexRange rows = down_.Inputs(tile.rows);
+  Transpose(ImageOf(tile) + rows.start * across_.size,
+            down_.size * across_.size, desc_.channels, rows.size * across_.size,
+            scratch, desc_.channels);
+  return InRows(tile, scratch, rows);
+}
+
 TileInputs ImageTiles::Unpadded(const ImageTile& tile, float padding,
                                 float* scratch) const {
   if (is_nhwc()) return InRows(tile, ImageOf(tile), {0, down_.size});
-  const IndexRange rows = down_.Inputs(tile.rows);
-  const int64_t pixels = rows.size * across_.size;
   // At an edge, a tall window takes many pointers, which padding saves.
   const bool is_tall_and_wide = down_.window.size > 3 && across_.outputs >= 12;
-  if (is_tall_and_wide || tile.columns.size < across_.outputs ||
-      pixels * desc_.channels > input_floats_) {
+  if (is_tall_and_wide || !FitsRows(tile))
     return Inputs(tile, padding, scratch);
-  }
-  // One long transpose is faster than one for each row.
-  Transpose(ImageOf(tile) + rows.start * across_.size,
-            down_.size * across_.size, desc_.channels, pixels, scratch,
-            desc_.channels);
-  return InRows(tile, scratch, rows);
+  return TransposeRows(tile, scratch);
 }
 
 TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
                               float* scratch) const {
   const TileInputs image = InRows(tile, ImageOf(tile), {0, down_.size});
-  if (is_nhwc() && down_.IsInside(tile.rows) && across_.IsInside(tile.columns))
-    return {image.first + image.top + image.left, image.down, image.across};
+  const bool is_inside =
+      down_.IsInside(tile.rows) && across_.IsInside(tile.columns);
+  const bool has_plain_rows = Reach(down_.window) == 1 &&
+                              down_.window.stride == 1 &&
+                              across_.window.stride == 1;
+  if (is_inside && (is_nhwc() || (has_plain_rows && FitsRows(tile)))) {
+    const TileInputs rows = is_nhwc() ? image : TransposeRows(tile, scratch);
+    return {rows.first + rows.top + rows.left, rows.down, rows.across};
+  }
   const int64_t channels = desc_.channels;
   const Window& window = down_.window;
   const int64_t top = down_.FirstInput(tile.rows);

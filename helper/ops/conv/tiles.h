@@ -129,6 +129,10 @@ class ImageTiles : public TileGrid {
   // In these whole rows of an NHWC image, which start at `first`.
   TileInputs InRows(const ImageTile& tile, const float* first,
                     IndexRange rows) const;
+  // Whole rows of planes go in one transpose, which is faster than one for
+  // each.
+  bool FitsRows(const ImageTile& tile) const;
+  TileInputs TransposeRows(const ImageTile& tile, float* scratch) const;
   void CopyRow(int64_t image, int64_t row, int64_t first, int64_t count,
                float padding, float* to) const;
 

@@ -129,6 +129,12 @@ int64_t GivenTap(const ConvDesc& desc, int64_t place, int64_t tap) {
   return row < 0 || column < 0 ? -1 : row * desc.width.size + column;
 }
 
+IndexRange Phase::Among(IndexRange range) const {
+  const auto first = std::ranges::lower_bound(taps, range.start);
+  const auto end = std::ranges::lower_bound(taps, range.start + range.size);
+  return {first - taps.begin(), end - first};
+}
+
 std::vector<Phase> PhasesOf(const ConvDesc& desc) {
   const ConvDesc ordinary = Ordinary(desc);
   const int64_t outputs = desc.out_channels / desc.groups;

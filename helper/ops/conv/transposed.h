@@ -26,6 +26,9 @@ ImageAxis OrdinaryAxis(const ConvDesc& desc, const Window& given, int64_t size,
 // Neighbouring columns of each group that have the same taps. A zero in place
 // of a missing tap would turn an infinite input into NaN.
 struct Phase {
+  // The indices of its taps that are among these.
+  IndexRange Among(IndexRange range) const;
+
   IndexRange columns;
   std::vector<int64_t> taps;  // in order; it may have none
 };
