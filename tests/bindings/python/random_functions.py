@@ -254,7 +254,7 @@ class RandomFunction:
         values = {name: widened(array) for name, array in arguments.items()}
         for step in self.steps:
             operands, dtype = step.operands(values), plain[step.name].dtype
-            if dtype in HALVES and step.kind in (ROUNDING, SUMMING):
+            if dtype in HALVES and step.kind is not JUMPING:
                 operands = {name: array.astype(np.float32) for name, array in operands.items()}
             if noisy and step.kind is SUMMING and is_float(dtype):
                 wide = widened(plain[step.name]).dtype
