@@ -24,8 +24,8 @@ class Host {
            const Ort::KernelContext& context);
 
   // Regions share their initializers, so they are compiled one at a time.
-  std::unique_lock<std::mutex> LockInitializers() {
-    return std::unique_lock(initializers_mutex_);
+  std::unique_lock<std::mutex> LockCompiler() {
+    return std::unique_lock(compiler_mutex_);
   }
 
  private:
@@ -40,7 +40,7 @@ class Host {
   Workspace Take(size_t bytes);
   void Return(Workspace workspace);
 
-  std::mutex initializers_mutex_;
+  std::mutex compiler_mutex_;
   std::once_flag first_run_;
   std::atomic<int> threads_ = 1;
   std::atomic<uint64_t> calls_ = 0;

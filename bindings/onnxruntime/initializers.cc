@@ -9,22 +9,20 @@ namespace {
 
 constinit std::atomic<uint64_t> last_id = 0;
 
-std::string_view BytesIn(const ConstTensor& value) {
-  return {static_cast<const char*>(value.data()), BytesOf(value)};
-}
-
 std::string Fingerprint(const ConstTensor& value) {
+  const std::string_view bytes(static_cast<const char*>(value.data()),
+                               BytesOf(value));
   return to_string(value.dtype()) + to_string(value.shape()) +
-         std::to_string(std::hash<std::string_view>()(BytesIn(value)));
+         std::to_string(std::hash<std::string_view>()(bytes));
 }
 
 }  // namespace
 
-Initializer::Initializer(const ConstTensor& value)
+Initializer::Initializer(const ConstTensor& value,
+                         std::shared_ptr<const void> spare)
     : id_(++last_id),
       type_{value.dtype(), value.shape()},
-      is_zero_(BytesIn(value).find_first_not_of('\0') ==
-               std::string_view::npos) {
+      spare_(std::move(spare)) {
   Lend(value);
 }
 
@@ -38,7 +36,7 @@ ConstTensor Initializer::Data() const {
 }
 
 const SharedConstant& Initializer::Shared() {
-  if (!shared_) shared_.emplace(Data());
+  if (!shared_) shared_.emplace(Data(), spare_);
   return *shared_;
 }
 
@@ -75,15 +73,17 @@ bool Initializers::IsReplaced(const std::string& name) {
   return known->second = !status.IsOK();
 }
 
-std::shared_ptr<Initializer> Initializers::Borrow(const ConstTensor& value,
-                                                  bool is_in_body) {
+std::shared_ptr<Initializer> Initializers::Borrow(
+    const ConstTensor& value, std::shared_ptr<const void> spare,
+    bool is_in_body) {
   std::weak_ptr<Initializer> unshared;
   std::weak_ptr<Initializer>& equal = is_in_body || !by_content_.empty()
                                           ? by_content_[Fingerprint(value)]
                                           : unshared;
   std::shared_ptr<Initializer> initializer = equal.lock();
   if (initializer == nullptr)
-    equal = initializer = std::make_shared<Initializer>(value);
+    equal = initializer =
+        std::make_shared<Initializer>(value, std::move(spare));
   initializer->Lend(value);
   borrowed_.push_back(initializer);
   return initializer;

@@ -18,11 +18,12 @@ namespace jitkern::onnx {
 
 class Initializer {
  public:
-  explicit Initializer(const ConstTensor& value);
+  // `spare` is as for a SharedConstant.
+  Initializer(const ConstTensor& value, std::shared_ptr<const void> spare);
 
   uint64_t id() const { return id_; }  // of no other, and not 0
   const TensorType& type() const { return type_; }
-  bool is_zero() const { return is_zero_; }  // in every byte
+
   // Throws Error for a large one after its loan.
   ConstTensor Data() const;
   // For a graph.
@@ -44,7 +45,7 @@ class Initializer {
 
   const uint64_t id_;
   const TensorType type_;
-  const bool is_zero_;
+  const std::shared_ptr<const void> spare_;
   const void* data_ = nullptr;
   Buffer
       copy_;  // of a small one; or during the loan, of one that is not aligned
@@ -63,6 +64,7 @@ class Initializers {
   // The branches of an If often have the same weights, so from the first body
   // on equal ones are one.
   std::shared_ptr<Initializer> Borrow(const ConstTensor& value,
+                                      std::shared_ptr<const void> spare,
                                       bool is_in_body);
   // Those that are still in use keep what they need.
   void EndLoans();

@@ -1,7 +1,9 @@
 #include "nodes.h"
 
+#include <filesystem>
 #include <unordered_map>
 
+#include "external_data.h"
 #include "operators.h"
 
 namespace jitkern::onnx {
@@ -63,6 +65,7 @@ class Reader {
  public:
   Reader(const Ort::ConstGraph& graph, Initializers& initializers)
       : is_body_(graph.GetParentNode() != nullptr),
+        model_(graph.GetModelPath()),
         initializers_(initializers) {}
 
   Node Read(const Ort::ConstNode& source) {
@@ -121,10 +124,13 @@ class Reader {
             "the session's options replace one of its initializers");
     Ort::ConstValue data{nullptr};
     Ort::ThrowOnError(value.GetInitializer(data));
-    return initializers_.Borrow(ViewOf(data), is_body_);
+    const ConstTensor elements = ViewOf(data);
+    return initializers_.Borrow(
+        elements, MapExternalData(value, elements, model_), is_body_);
   }
 
   const bool is_body_;
+  const std::filesystem::path model_;  // empty for one in memory
   Initializers& initializers_;
   std::unordered_map<std::string, std::shared_ptr<Edge>> edges_;
 };

@@ -7,39 +7,17 @@
 namespace jitkern::onnx {
 namespace {
 
-// int8 weights that a DequantizeLinear scales by column stay int8.
-std::optional<Value> DequantizedWeights(Source& x) {
-  const Node* producer = x.translator().FindDequantization(x.Info(1));
-  if (producer == nullptr) return std::nullopt;
-  Source from(x.translator(), *producer);
-  const auto& [type, shape] = from.InitializerOf(0).type();
-  const TensorType& scales = from.InitializerOf(1).type();
-  if (type != DType::kI8 || shape.rank() != 2 || shape.elements() == 0 ||
-      scales.dtype != DType::kF32 || scales.shape != Shape{shape[1]} ||
-      (from.Int("axis", 1) + 2) % 2 != 1 || from.Int("block_size", 0) != 0 ||
-      from.Int("output_dtype", 0) != 0 ||
-      (from.Has(2) && !from.InitializerOf(2).is_zero())) {
-    return std::nullopt;
-  }
-  const GemmDesc desc = {.n = shape[1], .k = shape[0], .weights = DType::kI8};
-  return from.Weights({0, 1}, "by column", [&] {
-    return jitkern::Gemm(desc).Pack(from.Data(0), from.Data(1));
-  });
-}
-
-Values MatMul(Source& x, const char*) {
-  const std::optional<Value> weights = DequantizedWeights(x);
-  return {Op("matmul", {x[0], weights ? *weights : x[1]},
-             {{"transpose_b", weights.has_value()}})};
-}
+Values MatMul(Source& x, const char*) { return {Op("matmul", x.All())}; }
 
 Values Gemm(Source& x, const char*) {
   const auto scaled = [](Value value, double factor) {
     return factor == 1 ? value : value * factor;
   };
-  Require(x[0].rank() == 2 && x[1].rank() == 2,
+  // The host takes a vector as a row.
+  const Value rows = x[0].rank() == 1 ? Along("unsqueeze", x[0], {0}) : x[0];
+  Require(rows.rank() == 2 && x[1].rank() == 2,
           "its operands are not matrices");
-  const Value a = x.Int("transA", 0) != 0 ? Op("transpose", {x[0]}) : x[0];
+  const Value a = x.Int("transA", 0) != 0 ? Op("transpose", {rows}) : rows;
   const Value y = scaled(
       Op("matmul", {a, x[1]}, {{"transpose_b", x.Int("transB", 0) != 0}}),
       x.Float("alpha", 1));
@@ -93,6 +71,11 @@ Values DynamicQuantizeLinear(Source& x, const char*) {
 }
 
 Values DequantizeLinear(Source& x, const char*) {
+  // The host keeps such weights in 8 bits, and multiplies them so.
+  constexpr int64_t kMostFolded = 4096;
+  Require(x.Info(0).initializer == nullptr ||
+              x[0].shape().elements() <= kMostFolded,
+          "in float its weights would be larger and slower");
   Require(x.Int("block_size", 0) == 0, "it has blocks");
   Require(x.Int("output_dtype", 0) == 0, "it has an output type of its own");
   const int rank = x[0].rank();
@@ -123,11 +106,13 @@ Value WithRankOf(Value given, Value heads) {
              : Reshape(Along("transpose", heads, {0, 2, 1, 3}), {0, 0, -1});
 }
 
-// Before opset 25, the host lets a lone query after a cache see all the new keys.
+// Before opset 25, the host lets a lone query after a cache see all the new
+// keys.
 bool IsCausal(Source& x, Value q) {
   if (x.Int("is_causal", 0) == 0) return false;
   const int64_t queries = q.shape()[2];
-  if (x.version() >= 25 || !x.Has(4) || queries > 1 || queries == 0) return true;
+  if (x.version() >= 25 || !x.Has(4) || queries > 1 || queries == 0)
+    return true;
   if (queries == 1) return x[1].shape()[x[1].rank() - 2] != 1 && IsEmpty(x[4]);
   AssumeEqual(SizeOf(q, 2), SizeOf(x[1], -2));
   return true;

@@ -36,6 +36,13 @@ std::string WhyNothing(const OrtSessionOptions* options) {
   return WhyNoCode();
 }
 
+// The host copies such a body after it is partitioned, and cannot copy a
+// compiled node.
+bool IsInSequenceMap(const Ort::ConstGraph& graph) {
+  const Ort::ConstNode parent = graph.GetParentNode();
+  return parent != nullptr && parent.GetOperatorType() == "SequenceMap";
+}
+
 class Provider : public OrtEp {
  public:
   Provider(const OrtSessionOptions* options, const OrtLogger* logger)
@@ -80,6 +87,7 @@ class Provider : public OrtEp {
       return Log(ORT_LOGGING_LEVEL_WARNING,
                  "jitkern takes nothing, because " + why_nothing_);
     }
+    if (IsInSequenceMap(graph)) return;
     claimed_.clear();
     Partition partition = FindRegions(ReadNodes(graph, initializers_),
                                       graph.GetParentNode() != nullptr, host_);

@@ -74,7 +74,7 @@ bool Region::Bind(const Ort::ConstNode& fused) {
 
 std::shared_ptr<const Region::Variant> Region::Compile(
     const Assumptions& assumptions) const {
-  const std::unique_lock lock = host_.LockInitializers();
+  const std::unique_lock lock = host_.LockCompiler();
   Translator translator(assumptions);
   for (const Node& node : nodes_) translator.Add(node);
   for (const std::shared_ptr<Edge>& output : outputs_)

@@ -1,6 +1,5 @@
 #include "translator.h"
 
-#include <algorithm>
 #include "operators.h"
 
 namespace jitkern::onnx {
@@ -17,11 +16,6 @@ std::string Translator::Unique(const std::string& name) {
 Value Translator::Find(const Edge& edge) {
   if (const auto known = values_.find(&edge); known != values_.end())
     return known->second;
-  if (const Node* node = FindDequantization(edge)) {
-    Translate(*node);
-    return values_.at(&edge);
-  }
-
   const Value value =
       edge.initializer != nullptr
           ? Value(graph_,
@@ -45,28 +39,11 @@ Value Translator::AddInput(const Edge& edge) {
   return input;
 }
 
-const Node* Translator::FindDequantization(const Edge& edge) const {
-  const auto found = dequantizations_.find(&edge);
-  return found != dequantizations_.end() ? found->second : nullptr;
-}
-
 void Translator::Add(const Node& node) {
   Require(node.version <= kNewestOpset, "its opset is too new");
   for (const std::shared_ptr<Edge>& input : node.inputs) {
     if (input != nullptr) Require(input->flaw.empty(), input->flaw.c_str());
   }
-  const auto is_constant = [](const std::shared_ptr<Edge>& edge) {
-    return edge == nullptr || edge->initializer != nullptr;
-  };
-  if (node.type == "DequantizeLinear" &&
-      std::ranges::all_of(node.inputs, is_constant)) {
-    dequantizations_.emplace(node.outputs[0].get(), &node);
-  } else {
-    Translate(node);
-  }
-}
-
-void Translator::Translate(const Node& node) {
   Source source(*this, node);
   const Values results = node.entry->translate(source, node.entry->name);
   source.CheckAllRead();

@@ -22,7 +22,7 @@ class Translator {
       : assumptions_(std::move(assumptions)) {}
 
   // Throws Error, with the reason, for a node that it does not fully
-  // understand. The node must outlive the translator.
+  // understand.
   void Add(const Node& node);
 
   Graph& graph() { return graph_; }
@@ -30,21 +30,16 @@ class Translator {
   const std::vector<const Edge*>& inputs() const { return inputs_; }
   // What no node has given becomes a constant or an input.
   Value Find(const Edge& edge);
-  // The DequantizeLinear of constants that gives it, or null. That is
-  // translated only if its result is read, since a product may take its codes
-  // instead.
-  const Node* FindDequantization(const Edge& edge) const;
   // A name that is short enough for the graph, and new to it.
   std::string Unique(const std::string& name);
 
  private:
-  void Translate(const Node& node);
   Value AddInput(const Edge& edge);
 
   const Assumptions assumptions_;
   Graph graph_;
   std::map<const Edge*, Value> values_;
-  std::map<const Edge*, const Node*> dequantizations_;
+
   std::map<std::string, Value> named_sizes_;
   std::vector<const Edge*> inputs_;
   std::set<std::string> names_;
@@ -58,7 +53,6 @@ class Source {
   Source(Translator& translator, const Node& node)
       : translator_(translator), node_(node) {}
 
-  Translator& translator() const { return translator_; }
   int version() const { return node_.version; }
   size_t count() const { return node_.inputs.size(); }
   bool Has(size_t input) const {

@@ -35,8 +35,8 @@ Location Memory::Locate(int node) {
   } else if (value.is_constant) {
     Constant constant = constants_.ValueOf(node);
     if (constant.shared != nullptr) {
-      const std::shared_ptr<const Buffer> copy = constant.shared->Keep();
-      constant = {copy->data(), copy};
+      const std::shared_ptr<const void> kept = constant.shared->Keep();
+      constant = {kept.get(), kept};
     } else if (constant.is_transient) {
       const auto copy = std::make_shared<Buffer>(
           BufferBuilder(value.dtype, value.shape).Copy(constant.data).Build());

@@ -57,6 +57,7 @@ Packings& StageMaker::PackingsOf(std::span<const int> sources,
                                  std::string& key) {
   std::vector<SharedElements*> shared;
   std::string names;
+  bool is_shared = true;
   for (const int id : sources) {
     const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
     const Node& base = node(view.base);
@@ -67,13 +68,18 @@ Packings& StageMaker::PackingsOf(std::span<const int> sources,
     } else if (!shared.empty() && view.shape.elements() == 1) {
       names += Concat(" ", ElementAt(DataOf(id), base.dtype, 0));
     } else {
-      for (const int source : sources) key += Concat(" ", source);
-      return packings_;
+      is_shared = false;
     }
   }
-  key += names;
-  for (SharedElements* elements : shared) elements->NotePacked();
-  return shared.front()->packings();
+  if (is_shared) {
+    key += names;
+    for (SharedElements* elements : shared) elements->NotePacked();
+    return shared.front()->packings();
+  }
+  // A later program will have to pack them again.
+  for (SharedElements* elements : shared) elements->Keep();
+  for (const int source : sources) key += Concat(" ", source);
+  return packings_;
 }
 
 std::unique_ptr<Stage> StageMaker::Make(int first, int end) {
@@ -299,7 +305,7 @@ const void* StageMaker::DataOf(int id) {
   const Strided view = StridedOf(fusion_.nodes, memory_.sizes(), id);
   const Constant& constant = constants_.ValueOf(view.base);
   const bool is_gone = constant.shared != nullptr && constant.data == nullptr;
-  return static_cast<const char*>(is_gone ? constant.shared->Keep()->data()
+  return static_cast<const char*>(is_gone ? constant.shared->Keep().get()
                                           : constant.data) +
          view.offset * ElementBytes(node(id).dtype);
 }

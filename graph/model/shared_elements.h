@@ -7,7 +7,6 @@
 #include <memory>
 #include <string>
 
-#include "jitkern/buffer.h"
 #include "jitkern/catalog.h"
 
 namespace jitkern::graph {
@@ -18,14 +17,14 @@ using Packings = std::map<std::string, std::shared_ptr<const void>>;
 
 class SharedElements {
  public:
-  explicit SharedElements(const ConstTensor& value);
+  SharedElements(const ConstTensor& value, std::shared_ptr<const void> spare);
 
   uint64_t id() const { return id_; }  // of no other
   const TensorType& type() const { return type_; }
   // Null if only packed weights are left.
-  const void* data() const { return copy_ != nullptr ? copy_->data() : lent_; }
-  // A copy that outlasts the loan.
-  std::shared_ptr<const Buffer> Keep();
+  const void* data() const { return lent_ != nullptr ? lent_ : kept_.get(); }
+  // The elements, in memory that outlasts the loan.
+  std::shared_ptr<const void> Keep();
   void NotePacked() { is_packed_ = true; }
   // Those whose first source this is.
   Packings& packings() { return packings_; }
@@ -37,7 +36,7 @@ class SharedElements {
   const uint64_t id_;
   const TensorType type_;
   const void* lent_;
-  std::shared_ptr<const Buffer> copy_;
+  std::shared_ptr<const void> kept_;
   bool is_packed_ = false;
   Packings packings_;
 };

@@ -8,8 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "helper/ops/attention/mender.h"
 #include "jit/base/arithmetic.h"
-#include "refer/attention/attention.h"
 
 namespace jitkern::attention {
 namespace {
@@ -24,11 +24,6 @@ constexpr auto kHiddenBlock = [] {
   return block;
 }();
 
-int64_t Offset(const HeadStrides& strides, int64_t batch, int64_t token,
-               int64_t head) {
-  return batch * strides.batch + token * strides.token + head * strides.head;
-}
-
 KeyRange Intersect(KeyRange a, KeyRange b) {
   return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
 }
@@ -39,24 +34,6 @@ float* PartialsOf(const Call& call, int64_t batch, int64_t query,
       (batch * call.args.queries + query) * call.desc.heads + head;
   return call.partials +
          row * call.plan.splits * PartialFloats(call.kernels.shape());
-}
-
-// The tiles give the formula's value wherever theirs is finite. This mends a
-// finished row, whose weights had this `total`, where it is not.
-void Mend(const Call& call, int64_t batch, int64_t query, int64_t head,
-          float total) {
-  const Softmax softmax = call.formula.softmax;
-  float* out =
-      call.args.out + Offset(call.args.out_strides, batch, query, head);
-  const int64_t size = call.desc.value_size;
-  if (total == 0 && softmax == Softmax::kPlain && call.args.keys > 0) {
-    std::fill_n(out, size, std::numeric_limits<float>::quiet_NaN());
-    return;
-  }
-  const bool is_nan_anyway = std::isnan(total) && softmax != Softmax::kGuarded;
-  if (is_nan_anyway || call.kernels.intrinsics().all_below(out, size, -kHidden))
-    return;
-  refer::Attend(call.desc, call.args, call.formula, batch, query, head);
 }
 
 struct Tile {
@@ -103,6 +80,7 @@ class Panel {
     const KeyRange keys =
         Intersect({split_start(split_), split_start(split_ + 1)},
                   {tiles.front().any.begin, tiles.back().any.end});
+    Mender mender(call_, batch_);
     int64_t begin = keys.begin - (keys.begin - plan_.first_key) % kBlockKeys;
     for (bool first = true, last = false; !last; first = false) {
       block_ = {begin, std::min(begin + kBlockKeys, keys.end)};
@@ -113,7 +91,7 @@ class Panel {
         Select(tile);
         if (first) Start(tile);
         Advance(tile);
-        if (last) Finish(tile);
+        if (last) Finish(tile, mender);
       }
     }
   }
@@ -343,7 +321,7 @@ class Panel {
     });
   }
 
-  void Finish(const Tile& tile) const {
+  void Finish(const Tile& tile, Mender& mender) const {
     float* outputs[kMaxTileRows];
     ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
       if (plan_.splits == 1) {
@@ -367,7 +345,7 @@ class Panel {
     moves_.finish(step_, outputs);
     if (plan_.splits > 1) return;
     ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
-      if (row < tile.rows) Mend(call_, batch_, query, head, totals[row]);
+      if (row < tile.rows) mender.Mend(query, head, totals[row], outputs[row]);
     });
   }
 
@@ -422,14 +400,15 @@ void RunPanel(const Call& call, int64_t index, float* memory) {
 void MergeSplits(const Call& call) {
   const AttentionArgs& args = call.args;
   for (int64_t batch = 0; batch < args.batch; ++batch) {
-    for (int64_t query = 0; query < args.queries; ++query) {
-      for (int64_t head = 0; head < call.desc.heads; ++head) {
+    Mender mender(call, batch);
+    for (int64_t head = 0; head < call.desc.heads; ++head) {
+      for (int64_t query = 0; query < args.queries; ++query) {
+        float* out = args.out + Offset(args.out_strides, batch, query, head);
         const float total =
             MergeRow(PartialsOf(call, batch, query, head), call.plan.splits,
-                     call.kernels.shape(),
-                     args.out + Offset(args.out_strides, batch, query, head));
+                     call.kernels.shape(), out);
         if (call.formula.softmax != Softmax::kHiding)
-          Mend(call, batch, query, head, total);
+          mender.Mend(query, head, total, out);
       }
     }
   }

@@ -10,6 +10,11 @@
 
 namespace jitkern::attention {
 
+inline int64_t Offset(const HeadStrides& strides, int64_t batch, int64_t token,
+                      int64_t head) {
+  return batch * strides.batch + token * strides.token + head * strides.head;
+}
+
 // What the tasks of a call share. The arguments have their defaults filled in.
 struct Call {
   const internal::AttentionKernels& kernels;

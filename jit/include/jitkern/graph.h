@@ -88,8 +88,10 @@ class JITKERN_API Program {
 // built and compiled on one thread at a time.
 class JITKERN_API SharedConstant {
  public:
-  // Starts a loan of `value`.
-  explicit SharedConstant(const ConstTensor& value);
+  // Starts a loan of `value`. If the same elements lie at `spare`, as in a
+  // mapped file, that serves in place of a copy.
+  explicit SharedConstant(const ConstTensor& value,
+                          std::shared_ptr<const void> spare = nullptr);
   // No move, which would leave an unusable object behind.
   SharedConstant(const SharedConstant&) = default;
   SharedConstant& operator=(const SharedConstant&) = default;

@@ -68,9 +68,9 @@ def test_the_options_may_hold_a_provider(model):
 
 @pytest.mark.parametrize("name", ["optimized.onnx", "optimized.ort"])
 def test_the_optimized_model_may_be_saved(model, tmp_path, name):
+    options = recording()
+    options.optimized_model_filepath = path = str(tmp_path / name)
     for _ in range(2):
-        options = recording()
-        options.optimized_model_filepath = path = str(tmp_path / name)
         own = plugin.InferenceSession(model, options, enable_fallback=0)
         assert regions(own) and options.optimized_model_filepath == path
     assert_runs(plain(path), model)

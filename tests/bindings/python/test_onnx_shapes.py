@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -109,6 +110,48 @@ def test_integer_weights_are_packed_once_too():
                   w=integers(-60, 60, 256, 256, dtype=np.int8))  # fmt: skip
     x = integers(0, 256, 3, 256, dtype=np.uint8)
     assert_agrees(model, [{"x": x, "z": np.ones((n, 1), np.int32)} for n in (3, 1)])
+
+
+def test_weights_that_are_packed_with_a_computed_bias_are_kept():
+    model = parse(
+        "(float[N,9,5] x, float[M,9,5] z) => (y) { a = Conv(x, w) b = DequantizeLinear(q, s)"
+        " c = Conv(x, w, b) d = Add(a, c) y = Add(d, z) }",
+        w=normal(9, 9, 1),
+        q=integers(-9, 9, 9, dtype=np.int8),
+        s=F(0.5),
+    )
+    assert_agrees(model, [{"x": normal(3, 9, 5), "z": normal(n, 9, 5)} for n in (3, 1)])
+
+
+def test_a_body_that_the_host_copies_is_left():
+    body = "g (float[N,256] x) => (float[N,256] h) { h = MatMul(x, w) }"
+    model = parse(
+        f"(seq(float[N,256]) s) => (y) {{ t = SequenceMap<body = {body}>(s)"
+        " y = ConcatFromSequence<axis = 0>(t) }",
+        w=normal(256, 256) / 16,
+    )
+    assert_agrees(model, {"s": [normal(2, 256), normal(1, 256)]}, 1e-4, whole=False)
+
+
+def test_gemm_takes_a_vector_as_the_host_does():
+    model = parse("(float[] x) => (y) { y = Gemm(x, w) }", w=normal(4, 3))
+    assert_agrees(model, [{"x": normal(2, 4)}, {"x": normal(4)}])
+
+
+def test_an_external_table_is_read_from_its_file(tmp_path):
+    model = parse(
+        "(int64[N] i) => (y) { e = Gather(t, i) y = Add(e, b) }", b=normal(300), t=normal(2000, 300)
+    )
+    onnx.save(
+        onnx.load_from_string(model),
+        tmp_path / "m.onnx",
+        save_as_external_data=True,
+        location="weights",
+    )
+    own = session(tmp_path / "m.onnx")
+    feed = {"i": I64([0, 1999, 7])}
+    np.testing.assert_array_equal(own.run(None, feed)[0], plain(model).run(None, feed)[0])
+    assert str(tmp_path / "weights") in Path("/proc/self/maps").read_text()
 
 
 def test_a_loop_whose_state_grows():

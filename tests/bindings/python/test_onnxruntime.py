@@ -137,6 +137,15 @@ def test_matmul_nbits(bits, level, tolerance):
     assert_agrees(model, {"x": normal(2, 5, 72)}, tolerance)
 
 
+def test_large_dequantized_weights_stay_with_the_host():
+    model = parse(
+        "(float[M, 256] x) => (y) { w = DequantizeLinear(q, s) y = MatMul(x, w) }",
+        q=np.random.default_rng(0).integers(-128, 128, (256, 256), np.int8),
+        s=normal(256) / 99,
+    )
+    assert_agrees(model, {"x": normal(3, 256)}, 0, whole=False)
+
+
 def test_dequantized_weights():
     model = parse(
         "(float[M, 40] x) => (float[M, 20] y) { w = DequantizeLinear(q, s) y = MatMul(x, w) }",

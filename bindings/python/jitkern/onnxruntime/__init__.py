@@ -55,20 +55,40 @@ def _ahead_of_cpu(providers: Mapping[str, Any]) -> dict[str, Any]:
     return {name: providers.get(name, {}) for name in names}
 
 
-def _create(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
+def _providers_of(session: Any) -> dict[str, Any]:
+    return {name: session.get_provider_options().get(name, {}) for name in session.get_providers()}
+
+
+def _by_names(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
+    """These replace any providers that the options hold."""
     import onnxruntime
 
-    # As a device it logs at the session's level, and ONNX Runtime 1.24 knows no other way.
-    devices = {device.ep_name: device for device in onnxruntime.get_ep_devices()}
-    devices_suffice = not options.has_providers() and set(providers) <= {_NAME, _CPU}
-    if devices_suffice or _NAME not in onnxruntime.get_available_providers():
-        for name in providers:
-            if name in devices and name != _CPU:
-                options.add_provider_for_devices([devices[name]], providers[name])
-        return onnxruntime.InferenceSession(model, options, **keywords)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*already been configured with providers")
         return onnxruntime.InferenceSession(model, options, list(providers.items()), **keywords)
+
+
+def _create(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
+    import onnxruntime
+
+    knows_name = _NAME in onnxruntime.get_available_providers()
+    if options.has_providers() and not (providers and knows_name):
+        # Only a session tells which providers the options hold.
+        session = onnxruntime.InferenceSession(model, options, **keywords)
+        providers = _providers_of(session)
+        if list(_ahead_of_cpu(providers)) == list(providers):
+            return session
+        del session
+    providers = _ahead_of_cpu(providers)
+    # As a device it logs at the session's level, and ONNX Runtime 1.24 knows no other way.
+    devices_suffice = not options.has_providers() and set(providers) <= {_NAME, _CPU}
+    if knows_name and not devices_suffice:
+        return _by_names(model, options, providers, **keywords)
+    devices = {device.ep_name: device for device in onnxruntime.get_ep_devices()}
+    for name in providers:
+        if name in devices and name != _CPU:
+            options.add_provider_for_devices([devices[name]], providers[name])
+    return onnxruntime.InferenceSession(model, options, **keywords)
 
 
 def InferenceSession(
@@ -87,35 +107,17 @@ def InferenceSession(
 
     _register()
     options = sess_options or onnxruntime.SessionOptions()
-
-    def as_given() -> Any:
-        return onnxruntime.InferenceSession(
-            path_or_bytes, options, providers, provider_options, **keywords
+    available = [*onnxruntime.get_available_providers(), _NAME]
+    names, settings = check_and_normalize_provider_args(providers, provider_options, available)
+    # Generated code cannot be saved, so a session without it writes that file.
+    path, options.optimized_model_filepath = options.optimized_model_filepath, ""
+    try:
+        session = _create(
+            path_or_bytes, options, dict(zip(names, settings, strict=True)), **keywords
         )
-
-    if path := options.optimized_model_filepath:
-        # Generated code cannot be saved, so the host's own session writes the file.
-        as_given()
-        options.optimized_model_filepath = ""
-        try:
-            return InferenceSession(path_or_bytes, options, providers, provider_options, **keywords)
-        finally:
-            options.optimized_model_filepath = path
-    if not providers and options.has_providers():
-        # Only a session tells which providers the options hold.
-        session = as_given()
-        held = {
-            name: session.get_provider_options().get(name, {}) for name in session.get_providers()
-        }
-        if list(_ahead_of_cpu(held)) == list(held):
-            return session
-        del session
-    else:
-        available = [*onnxruntime.get_available_providers(), _NAME]
-        held = dict(
-            zip(
-                *check_and_normalize_provider_args(providers, provider_options, available),
-                strict=True,
-            )
-        )
-    return _create(path_or_bytes, options, _ahead_of_cpu(held), **keywords)
+    finally:
+        options.optimized_model_filepath = path
+    if path:
+        others = {name: own for name, own in _providers_of(session).items() if name != _NAME}
+        _by_names(path_or_bytes, options, others, **keywords)
+    return session
