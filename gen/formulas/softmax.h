@@ -35,10 +35,13 @@ inline constexpr RowFormula kRowFormula<kSoftmax> =
 
 template <>
 inline constexpr RowFormula kRowFormula<kLogSoftmax> = [](Value x, Value) {
-  const Value shifted = x - FastRowMax(x);
+  Builder& b = x.builder();
+  const Value shifted = x - b.Reduce(ir::Op::kFastMaxOf, x);
   // The largest entry's 1 stays out of the sum, lest it swamp the others.
-  const Value others = RowSum(IfEqual(shifted, 0.0, 0.0, math::Exp(shifted)));
-  const Value ties = RowSum(IfEqual(shifted, 0.0, 1.0, 0.0)) - 1.0;
+  const Value others =
+      b.Reduce(ir::Op::kSumOf, IfEqual(shifted, 0.0, 0.0, math::Exp(shifted)));
+  const Value ties =
+      b.Reduce(ir::Op::kSumOf, IfEqual(shifted, 0.0, 1.0, 0.0)) - 1.0;
   return shifted - math::LogOfOnePlus(others + ties);
 };
 

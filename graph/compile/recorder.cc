@@ -178,7 +178,8 @@ class Recorder {
   bool CanGoAcrossRows() const {
     constexpr size_t kMaxNodes = 8;
     const auto works_down_columns = [this](int id) {
-      return node(id).op != Opcode::kRowFormula || node(id).code == kSoftmax;
+      return node(id).op != Opcode::kRowFormula || node(id).code == kSoftmax ||
+             node(id).code == kLogSoftmax;
     };
     return layout_.reduces && layout_.loops[kRowLoop] != 1 &&
            group_.nodes.size() <= kMaxNodes &&
