@@ -13,16 +13,28 @@ Memory::Memory(const Fusion& fusion, Sizes& sizes, Constants& constants,
       constants_(constants),
       plan_(plan),
       locations_(fusion.nodes.size()),
-      starts_(fusion.nodes.size()) {
+      parts_(fusion.nodes.size()) {
   for (int i = 0; i < std::ssize(fusion.outputs); ++i) {
     locations_[fusion.outputs[i]] = {Location::kOutput, i};
   }
-  for (const Node& node : fusion.nodes) {
-    if (node.op != Opcode::kConcat || node.is_constant) continue;
-    for (int64_t start = 0; const int part : node.inputs) {
-      starts_[part] = start;
-      start = sizes.Sum(start, fusion.nodes[part].shape[node.code]);
-    }
+  for (int id = static_cast<int>(parts_.size()) - 1; id >= 0; --id) {
+    if (IsAssembly(fusion.nodes[id].op) && !fusion.nodes[id].is_constant)
+      PlaceParts(id);
+  }
+}
+
+void Memory::PlaceParts(int assembly) {
+  const Node& node = fusion_.nodes[assembly];
+  Part next = parts_[assembly];
+  if (next.whole == kNowhere) next.whole = assembly;
+  const Shape strides = sizes_.DenseStrides(fusion_.nodes[next.whole].shape);
+  for (const int part : node.inputs) {
+    if (AssemblyOf(fusion_, part) != assembly) continue;
+    parts_[part] = next;
+    if (node.op != Opcode::kConcat) continue;
+    next.offset = sizes_.Sum(
+        next.offset, sizes_.Product(fusion_.nodes[part].shape[node.code],
+                                    strides[node.code]));
   }
 }
 
@@ -58,17 +70,15 @@ Location Memory::Locate(int node) {
 
 Placed Memory::Place(int node) {
   Strided view = StridedOf(fusion_.nodes, sizes_, node);
-  if (const int assembly = AssemblyOf(fusion_, node); assembly != kNowhere) {
-    const Node& whole = fusion_.nodes[assembly];
-    view.base = assembly;
-    view.strides = sizes_.DenseStrides(whole.shape);
-    if (whole.op == Opcode::kConcat) {
-      view.offset = sizes_.Product(starts_[node], view.strides[whole.code]);
-      // A part of an axis of size 1 may be empty. With that axis's stride of 0,
-      // it would pass for one value a row, which even an empty row stores.
-      if (whole.shape[whole.code] == 1 && view.shape[whole.code] != 1) {
-        view.strides[whole.code] = 1;
-      }
+  if (const auto [whole, offset] = parts_[node]; whole != kNowhere) {
+    view.base = whole;
+    view.offset = offset;
+    view.strides = sizes_.DenseStrides(fusion_.nodes[whole].shape);
+    // A part of an axis of size 1 may be empty. With that axis's stride of 0,
+    // it would pass for one value a row, which even an empty row stores.
+    for (int axis = 0; axis < view.shape.rank(); ++axis) {
+      if (view.strides[axis] == 0 && view.shape[axis] != 1)
+        view.strides[axis] = 1;
     }
   }
   return {Locate(view.base), fusion_.nodes[node].dtype, view.shape,

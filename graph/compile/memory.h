@@ -31,6 +31,13 @@ class Memory {
   Placed Borrow(int node, bool while_inputs_are_needed);
 
  private:
+  // Where a node is in the outermost assembly that holds it.
+  struct Part {
+    int whole = kNowhere;
+    int64_t offset = 0;
+  };
+
+  void PlaceParts(int assembly);
   Location Locate(int node);
   int TakeBuffer(const TensorType& type, int last_stage, bool in_place_only);
 
@@ -40,7 +47,7 @@ class Memory {
   Plan& plan_;
   int stage_ = 0;
   std::vector<Location> locations_;  // by node
-  std::vector<int64_t> starts_;      // by part of a concat, along its axis
+  std::vector<Part> parts_;          // likewise
   std::multimap<int, int> taken_;  // buffers, by the last stage that needs them
   std::set<int> free_[2];          // by WorkspaceBuffer::in_place_only
   // The buffers that have held each type.

@@ -13,11 +13,18 @@ namespace {
 class Overwrites {
  public:
   Overwrites(const Fusion& fusion, const Plan& plan)
-      : fusion_(fusion), plan_(plan) {}
+      : fusion_(fusion), plan_(plan), first_writers_(fusion.group_of) {
+    const auto writer = [this](int part) { return first_writers_[part]; };
+    for (int id = 0; id < std::ssize(fusion.nodes); ++id) {
+      if (IsAssembly(node(id).op) && !node(id).is_constant)
+        first_writers_[id] =
+            writer(std::ranges::min(node(id).inputs, {}, writer));
+    }
+  }
 
   bool IsSafe(int output, int input) const {
     const int reader = fusion_.last_reader[input];
-    const int writer = FirstWriter(output);
+    const int writer = first_writers_[output];
     if (reader == kNowhere ||
         fusion_.groups[reader].stage < fusion_.groups[writer].stage)
       return true;
@@ -34,12 +41,6 @@ class Overwrites {
 
  private:
   const Node& node(int id) const { return fusion_.nodes[id]; }
-
-  int FirstWriter(int output) const {
-    if (!IsAssembly(node(output).op)) return fusion_.group_of[output];
-    const auto group = [this](int part) { return fusion_.group_of[part]; };
-    return group(std::ranges::min(node(output).inputs, {}, group));
-  }
 
   // Whether the group that writes `output` and reads `input` may have both in
   // the same memory.
@@ -70,6 +71,7 @@ class Overwrites {
 
   const Fusion& fusion_;
   const Plan& plan_;
+  std::vector<int> first_writers_;  // groups, by node
 };
 
 void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend, Plan& plan) {

@@ -14,6 +14,13 @@ size_t FirstPart(const Node& assembly) {
   return assembly.op == Opcode::kSwitch ? 1 : 0;
 }
 
+// Whether `part`, if nothing else uses it, can be written where `whole` is.
+bool CanBePlaced(const Node& part, const Node& whole) {
+  if (IsGiven(part) || whole.is_constant) return false;
+  if (part.op == Opcode::kConcat) return whole.op == Opcode::kConcat;
+  return IsElementwise(part.op) && IsAssembly(whole.op);
+}
+
 class Scheduler {
  public:
   Scheduler(std::vector<Node> nodes, std::vector<int> outputs, Sizes& sizes)
@@ -95,9 +102,7 @@ class Scheduler {
       for (size_t i = FirstPart(nodes_[id]); i < nodes_[id].inputs.size();
            ++i) {
         const int part = nodes_[id].inputs[i];
-        if (IsElementwise(nodes_[part].op) && !IsGiven(nodes_[part]) &&
-            uses_[part] == 1)
-          continue;
+        if (uses_[part] == 1 && CanBePlaced(nodes_[part], nodes_[id])) continue;
         const int copy = AddCopy(part);
         nodes_[id].inputs[i] = copy;
       }
@@ -233,10 +238,9 @@ Schedule MakeSchedule(std::vector<Node> nodes, std::vector<int> outputs,
 
 int AssemblyOf(const Schedule& schedule, int node) {
   const std::vector<int>& users = schedule.users[node];
-  const bool is_part = users.size() == 1 &&
-                       IsElementwise(schedule.nodes[node].op) &&
-                       IsAssembly(schedule.nodes[users[0]].op) &&
-                       !schedule.nodes[users[0]].is_constant;
+  const bool is_part =
+      users.size() == 1 &&
+      CanBePlaced(schedule.nodes[node], schedule.nodes[users[0]]);
   return is_part ? users[0] : kNowhere;
 }
 

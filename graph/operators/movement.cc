@@ -89,6 +89,60 @@ std::optional<int> ConcatenateSizes(Model& model,
   return AddSizeValues(model, std::move(all), type);
 }
 
+// Each border is a view, of x or of the value.
+struct Padder {
+  // From `axis` on. The borders are padded apart from x, so that x is copied
+  // once. A border is small, and is copied for each axis, in fewer parts.
+  int Pad(int x, int axis, bool is_border = false) const {
+    Model& model = a.model();
+    const int rank = model[x].shape.rank();
+    if (axis == rank) return x;
+    std::vector<int> parts = {is_border ? x : Pad(x, axis + 1)};
+    for (const bool is_before : {true, false}) {
+      const int64_t count =
+          model.sizes().Max(pads[is_before ? axis : rank + axis], 0);
+      if (count == 0) continue;
+      int border = Border(x, axis, count, is_before);
+      if (!is_border) border = Pad(border, axis + 1, /*is_border=*/true);
+      parts.insert(is_before ? parts.begin() : parts.end(), border);
+    }
+    const int whole = Concatenate(model, std::move(parts), axis);
+    return is_border ? Pad(whole, axis + 1, /*is_border=*/true) : whole;
+  }
+
+  int Border(int x, int axis, int64_t count, bool is_before) const {
+    Model& model = a.model();
+    Sizes& sizes = model.sizes();
+    Shape shape = model.ShapeOf(x);
+    const int64_t size = std::exchange(shape[axis], count);
+    if (mode == "constant")
+      return Expand(model, Reshape(model, value, {}), shape);
+    if (mode == "wrap" && size > 0 && count > size) {
+      const int64_t times = CeilDiv(count, size);
+      return Slice(model, Repeated(model, x, axis, times), axis,
+                   is_before ? times * size - count : 0, count);
+    }
+    const int64_t needed =
+        mode == "edge" ? 1 : sizes.Sum(count, mode == "reflect");
+    const int64_t spare = sizes.Difference(size, needed);
+    if (sizes.ValueOf(spare).value_or(0) < 0)
+      a.Refuse("axis ", axis, " is too short for its padding");
+    sizes.NonNegative(spare);
+    if (mode == "edge")
+      return Expand(model, Slice(model, x, axis, is_before ? 0 : spare, 1),
+                    shape);
+    if (mode == "wrap")
+      return Slice(model, x, axis, is_before ? spare : 0, count);
+    return Slice(model, x, axis, is_before ? count : sizes.Difference(size, 2),
+                 count, -1);
+  }
+
+  const Arguments& a;
+  const SizeValues& pads;
+  const std::string& mode;
+  int value;
+};
+
 }  // namespace
 
 Results AddReshape(const Arguments& a) {
@@ -281,7 +335,7 @@ Results AddConcat(const Arguments& a) {
   return {Concatenate(model, parts, axis)};
 }
 
-// Each border is a view, of x or of the value. A negative one cuts x instead.
+// A negative border cuts x instead.
 Results AddPad(const Arguments& a) {
   Model& model = a.model();
   Sizes& sizes = model.sizes();
@@ -317,42 +371,9 @@ Results AddPad(const Arguments& a) {
     return {Expand(model, Reshape(model, value, {}), padded)};
   }
   for (int axis = 0; axis < rank; ++axis) {
-    const int64_t before = pads[axis];
-    const int64_t after = pads[rank + axis];
-    const int64_t size = sizes.NonNegative(uncut(axis));
-    x = Slice(model, x, axis, cut(before), size);
-    const auto border = [&](int64_t count, bool is_before) {
-      Shape shape = model.ShapeOf(x);
-      shape[axis] = count;
-      if (mode == "constant")
-        return Expand(model, Reshape(model, value, {}), shape);
-      if (mode == "wrap" && size > 0 && count > size) {
-        const int64_t times = CeilDiv(count, size);
-        return Slice(model, Repeated(model, x, axis, times), axis,
-                     is_before ? times * size - count : 0, count);
-      }
-      const int64_t needed =
-          mode == "edge" ? 1 : sizes.Sum(count, mode == "reflect");
-      const int64_t spare = sizes.Difference(size, needed);
-      if (sizes.ValueOf(spare).value_or(0) < 0)
-        a.Refuse("axis ", axis, " is too short for its padding");
-      sizes.NonNegative(spare);
-      if (mode == "edge")
-        return Expand(model, Slice(model, x, axis, is_before ? 0 : spare, 1),
-                      shape);
-      if (mode == "wrap")
-        return Slice(model, x, axis, is_before ? spare : 0, count);
-      return Slice(model, x, axis,
-                   is_before ? count : sizes.Difference(size, 2), count, -1);
-    };
-    std::vector<int> parts = {x};
-    if (const int64_t count = sizes.Max(before, 0); count != 0)
-      parts.insert(parts.begin(), border(count, true));
-    if (const int64_t count = sizes.Max(after, 0); count != 0)
-      parts.push_back(border(count, false));
-    x = Concatenate(model, std::move(parts), axis);
+    x = Slice(model, x, axis, cut(pads[axis]), sizes.NonNegative(uncut(axis)));
   }
-  return {x};
+  return {Padder{a, pads, mode, value}.Pad(x, 0)};
 }
 
 Results AddShape(const Arguments& a) {

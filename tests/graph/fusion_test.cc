@@ -121,6 +121,17 @@ TEST(TransposedOperands, AreReadInBlocks) {
   }
 }
 
+TEST(Concats, AreWrittenIntoTheConcatsThatHoldThem) {
+  const Program program =
+      GraphOf({{"x", kF32, {kDynamic, 1}}},
+              "y = concat(concat(x + 1, x + 2), concat(concat(x + 3, x + 4, "
+              "axis = 0), concat(x + 5, x + 6, axis = 0)), axis = 0)")
+          .Compile();
+  EXPECT_EQ(program.kernel_count(), 1);
+  EXPECT_THAT(ValuesOf(Evaluate(program, {Floats({2, 1}, {10, 20})})[0]),
+              ElementsAre(11, 12, 21, 22, 13, 15, 23, 25, 14, 16, 24, 26));
+}
+
 // Of each element of x, which is [outer, length, inner].
 std::vector<double> LogSoftmaxOfMiddleAxis(const Buffer& x) {
   const int64_t length = x.shape()[1];
