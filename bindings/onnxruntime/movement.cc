@@ -10,7 +10,8 @@ namespace {
 Value ShapeOf(Value x) { return Op("shape", {x}); }
 
 Values Reshape(Source& x, const char*) {
-  const Value y = Op("reshape", x.All(), {{"allowzero", x.Int("allowzero", 0)}});
+  const Value y =
+      Op("reshape", x.All(), {{"allowzero", x.Int("allowzero", 0)}});
   // A computed 0 means what a fixed one does.
   AssumeNonEmpty(x[0]);
   AssumeNonEmpty(y);
@@ -42,8 +43,11 @@ Values WithAxes(Source& x, const char* name) {
 
 Values Expand(Source& x, const char* name) { return {Op(name, x.All())}; }
 
-// How many integers lie from `start` up to `stop`; negative if that depends on the call.
-int64_t FixedCount(Value start, Value stop) { return Op("range", {start, stop}).shape()[0]; }
+// How many integers lie from `start` up to `stop`; negative if that depends on
+// the call.
+int64_t FixedCount(Value start, Value stop) {
+  return Op("range", {start, stop}).shape()[0];
+}
 
 Values Slice(Source& x, const char* name) {
   Require(x[1].rank() == 1 && x[1].shape()[0] >= 0,
@@ -51,10 +55,13 @@ Values Slice(Source& x, const char* name) {
   Value y = x[0];
   for (int i = 0; i < x[1].shape()[0]; ++i) {
     const auto item = [&](size_t input, double fallback) {
-      return x.Has(input) ? Op("gather", {x[input], i}) : x.Scalar(fallback, DType::kI64);
+      return x.Has(input) ? Op("gather", {x[input], i})
+                          : x.Scalar(fallback, DType::kI64);
     };
-    Require(FixedCount(item(4, 1), 0) <= 0 || FixedCount(0, item(2, 0)) < INT32_MAX,
-            "the host runs a backward slice to the largest integer as one to the start");
+    Require(
+        FixedCount(item(4, 1), 0) <= 0 || FixedCount(0, item(2, 0)) < INT32_MAX,
+        "the host runs a backward slice to the largest integer as one to the "
+        "start");
     y = Op(name, {y, item(3, i), item(1, 0), item(2, 0), item(4, 1)});
   }
   return {y};
@@ -116,15 +123,24 @@ Values Tile(Source& x, const char*) {
   Value y = x[0];
   Require(y.rank() < Shape::kMaxRank && x[1].shape() == Shape{y.rank()},
           "its repeats are not one for each axis");
-  for (int axis = 0; axis < x[0].rank(); ++axis) {
-    const Value times = Op("gather", {x[1], axis});
+  // Each pass is one copy, which gives a new axis to as many as have room.
+  const int rank = y.rank();
+  const int room = Shape::kMaxRank - rank;
+  for (int first = 0; first < rank; first += room) {
     Values sizes;
-    for (int i = 0; i < y.rank(); ++i) sizes.push_back(SizeOf(y, i));
-    Values spread = sizes;
-    spread.insert(spread.begin() + axis, times);
-    sizes[axis] = sizes[axis] * times;
+    Values spread;
+    std::vector<int64_t> new_axes;
+    for (int axis = 0; axis < rank; ++axis) {
+      sizes.push_back(SizeOf(y, axis));
+      if (axis >= first && axis < first + room) {
+        new_axes.push_back(std::ssize(spread));
+        spread.push_back(Op("gather", {x[1], axis}));
+        sizes.back() = sizes.back() * spread.back();
+      }
+      spread.push_back(SizeOf(y, axis));
+    }
     y = Op("reshape",
-           {Op("expand", {Along("unsqueeze", y, {axis}), Op("[]", spread)}),
+           {Op("expand", {Along("unsqueeze", y, new_axes), Op("[]", spread)}),
             Op("[]", sizes)},
            {{"allowzero", true}});
   }
