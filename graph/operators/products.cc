@@ -131,6 +131,19 @@ int BatchedProduct(const Arguments& a, int left, int right) {
                     .shape = shape});
 }
 
+// A product by few columns takes less time than a copy of a transposed A. Its
+// transpose has that matrix as B, which is read as it lies.
+bool PrefersTransposedProduct(Model& model, int left, int right) {
+  constexpr int64_t kFewColumns = 16;
+  const Shape shape = model.ShapeOf(left);
+  const int64_t columns = RowLength(model.ShapeOf(right));
+  return shape.rank() == 2 && model[right].dtype == DType::kF32 &&
+         !IsSymbol(columns) && columns <= kFewColumns &&
+         (IsSymbol(shape[0]) || shape[0] > kFewColumns) &&
+         !HasRows(model, left, true) &&
+         HasRows(model, Flipped(model, left), true);
+}
+
 int Product(const Arguments& a, int left, int right,
             const ProductOptions& options) {
   Model& model = a.model();
@@ -146,6 +159,11 @@ int Product(const Arguments& a, int left, int right,
     }
   }
   if (model[right].shape.rank() > 2) return BatchedProduct(a, left, right);
+  if (options == ProductOptions() &&
+      PrefersTransposedProduct(model, left, right)) {
+    return Flipped(model, Product(a, Flipped(model, right),
+                                  Flipped(model, left), options));
+  }
   if (!HasRows(model, Flipped(model, right), true))
     right = WithRows(model, right);
   return model.Add({.op = Opcode::kMatMul,

@@ -121,6 +121,17 @@ TEST(TransposedOperands, AreReadInBlocks) {
   }
 }
 
+TEST(TransposedOperands, AreNotCopiedForAProductByFewColumns) {
+  const Program program =
+      GraphOf({{"a", kF32, {2, kDynamic}}, {"b", kF32, {2, 1}}},
+              "y = matmul(transpose(a), b)")
+          .Compile();
+  EXPECT_EQ(program.kernel_count(), 1);
+  EXPECT_THAT(ValuesOf(Evaluate(program, {Floats({2, 3}, {1, 2, 3, 4, 5, 6}),
+                                          Floats({2, 1}, {10, 1})})[0]),
+              ElementsAre(14, 25, 36));
+}
+
 TEST(Concats, AreWrittenIntoTheConcatsThatHoldThem) {
   const Program program =
       GraphOf({{"x", kF32, {kDynamic, 1}}},
