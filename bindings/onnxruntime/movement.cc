@@ -81,13 +81,18 @@ Values Split(Source& x, const char* name) {
 // The host does not check the other axes of a part that adds nothing.
 Values Concat(Source& x, const char* name) {
   const int64_t axis = x.Int("axis", 0);
-  const auto is_empty = [](Value part) { return std::ranges::count(part.shape(), 0) > 0; };
+  const auto is_empty = [](Value part) {
+    return std::ranges::count(part.shape(), 0) > 0;
+  };
   Values parts = x.All();
-  if (const auto full = std::ranges::find_if_not(parts, is_empty); full != parts.end()) {
+  if (const auto full = std::ranges::find_if_not(parts, is_empty);
+      full != parts.end()) {
     const int rank = full->rank();
     Require(axis >= -rank && axis < rank, "its axis is out of range");
     std::erase_if(parts, [&](Value part) {
-      return is_empty(part) && (part.rank() != rank || part.shape()[static_cast<int>((axis + rank) % rank)] == 0);
+      return is_empty(part) &&
+             (part.rank() != rank ||
+              part.shape()[static_cast<int>((axis + rank) % rank)] == 0);
     });
   }
   return {Op(name, parts, {{"axis", axis}})};

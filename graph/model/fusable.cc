@@ -179,6 +179,13 @@ int Activate(Model& model, KernelType type, int x) {
 int Cast(Model& model, int x, DType dtype) {
   x = Unrounded(model, x).value_or(x);
   if (model[x].dtype == dtype && !IsNumber(model, x)) return x;
+  // f32 holds all that f16 does, and converts to and from it in vectors.
+  const DType from = model[x].dtype;
+  if ((from == DType::kI64 && dtype == DType::kF16) ||
+      (from == DType::kF16 && dtype == DType::kI64)) {
+    x = AddFusable(model,
+                   {.op = Opcode::kCast, .inputs = {x}, .dtype = DType::kF32});
+  }
   return AddFusable(model,
                     {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype});
 }
