@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "graph/model/views.h"
@@ -30,7 +31,8 @@ class Scheduler {
     for (Node& node : nodes_) node.shape = sizes_.Resolve(node.shape);
     const size_t given = nodes_.size();
     CountUses();
-    for (int& output : outputs_) output = WithHeadsFirst(output);
+    for (int& output : outputs_)
+      output = WithChannelsFirst(WithHeadsFirst(output));
     PlaceOutputs();
     CountUses();
     PlaceParts();
@@ -65,6 +67,29 @@ class Scheduler {
       return output;
     base.shape = view.shape;
     base.code = kHeadsFirst;
+    return view.base;
+  }
+
+  // Likewise a convolution, which transposes each tile while it is in the
+  // cache.
+  int WithChannelsFirst(int output) {
+    const Strided view = StridedOf(nodes_, sizes_, output);
+    Node& base = nodes_[view.base];
+    if (base.op != Opcode::kConv || uses_[view.base] != 1 || uses_[output] != 1)
+      return output;
+    ConvDesc desc = base.Get<ConvDesc>();
+    Strided planes = StridedOf(nodes_, sizes_, view.base);
+    for (int axis = planes.shape.rank() - 1; axis > 1; --axis) {
+      std::swap(planes.shape[axis - 1], planes.shape[axis]);
+      std::swap(planes.strides[axis - 1], planes.strides[axis]);
+    }
+    if (desc.output_layout != ImageLayout::kNHWC || desc.transposed ||
+        view.offset != 0 || view.shape != planes.shape ||
+        view.strides != planes.strides)
+      return output;
+    desc.output_layout = ImageLayout::kNCHW;
+    base.shape = view.shape;
+    base.options = std::make_shared<Options>(desc);
     return view.base;
   }
 
