@@ -1,8 +1,10 @@
 """Times single operators through the provider, and in ONNX Runtime alone."""
 
 import argparse
+import functools
 import math
 import re
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -19,6 +21,9 @@ from .case import Case
 TOLERANCES = {2: 4e-3, 4: 1e-4, 8: 1e-6}
 TURN_SECONDS = 1e-3
 MIN_ROUNDS = 7
+# Of new sessions for each case, since where their buffers fall moves either one's time.
+PAIRS = 3
+LIMIT = 1.3
 
 
 class Mismatch(Exception):
@@ -86,24 +91,36 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="for the cases' names")
     parser.add_argument("--threads", type=int, default=1, help="of each session (default 1)")
     parser.add_argument("--seconds", type=float, default=0.1, help="for each case (default 0.1)")
+    parser.add_argument("--summary", action="store_true", help="print only the worst cases")
     args = parser.parse_args()
     cases = [case for case in tensors.CASES + images.CASES if re.search(args.pattern, case.name)]
     if not cases:
         parser.error(f"no case matches {args.pattern!r}")
-    print(f"| Case | jitkern, µs | ONNX Runtime {onnxruntime.__version__}, µs | Ratio |")
-    print("|---" * 4 + "|")
-    ratios = {}
+    header = f"| Case | jitkern, µs | ONNX Runtime {onnxruntime.__version__}, µs | Ratio |\n"
+    header += "|---" * 4 + "|"
+    # With --summary, the rows only show the progress.
+    show = functools.partial(print, file=sys.stderr if args.summary else sys.stdout, flush=True)
+    show(header)
+    ratios, rows = {}, {}
     for case in cases:
         try:
-            ours, hosts = measure(case, args.threads, args.seconds)
+            pairs = [measure(case, args.threads, args.seconds / PAIRS) for _ in range(PAIRS)]
         except Mismatch as error:
-            print(f"| {case.name} | | | {error} |", flush=True)
+            show(f"| {case.name} | | | {error} |")
             continue
+        ours, hosts = map(min, zip(*pairs, strict=True))
         ratios[case.name] = ratio = ours / hosts
-        print(f"| {case.name} | {ours * 1e6:.1f} | {hosts * 1e6:.1f} | {ratio:.2f} |", flush=True)
+        rows[case.name] = f"| {case.name} | {ours * 1e6:.1f} | {hosts * 1e6:.1f} | {ratio:.2f} |"
+        show(rows[case.name])
     if ratios:
-        worst = max(ratios, key=lambda name: ratios[name])
-        print(f"\nThe worst ratio of {len(ratios)} is {ratios[worst]:.2f}, for {worst}.")
+        worst = sorted(ratios, key=ratios.__getitem__, reverse=True)[:5]
+        print(
+            f"Of {len(ratios)} cases, {sum(ratio > LIMIT for ratio in ratios.values())} are over"
+            f" {LIMIT}, and the geometric mean is {statistics.geometric_mean(ratios.values()):.2f}."
+            f" The worst:\n\n{header}",
+            *(rows[name] for name in worst),
+            sep="\n",
+        )
     if len(ratios) < len(cases):
         sys.exit(f"{len(cases) - len(ratios)} cases could not be compared.")
 

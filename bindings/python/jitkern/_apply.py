@@ -35,4 +35,7 @@ def apply(name: str, inputs: Sequence[object], keywords: Mapping[str, object] | 
 
 def refuse_out(out: object) -> None:
     if out is not None:
-        raise TypeError("out cannot be used inside a fused function; assign the result instead")
+        raise TypeError(
+            "out cannot be used inside a fused function, nor can an array be changed in place by a"
+            " value; assign the result, as in a = a + x"
+        )

@@ -11,7 +11,7 @@ import numpy as np
 
 from jitkern._apply import refuse_out
 from jitkern._core import Symbol
-from jitkern._numpy import dtypes, functions, indexing, logic, products, reductions, ufuncs, views
+from jitkern._numpy import dtypes, functions, indexing, ufuncs, views
 
 if TYPE_CHECKING:
     from jitkern._trace import Trace
@@ -22,6 +22,13 @@ class _Memory:
     """What an array and its views would share in NumPy."""
 
     writes: int = 0
+
+
+def _methods(*numpy_functions: Callable[..., Any]) -> tuple[Callable[..., Value], ...]:
+    def method(function: Callable[..., Any]) -> Callable[..., Value]:
+        return lambda *args, **kwargs: functions.call(function, args, kwargs)
+
+    return tuple(map(method, numpy_functions))
 
 
 def _unary(ufunc: np.ufunc) -> Callable[[Value], Value]:
@@ -93,11 +100,11 @@ class Value(Symbol):
     def transpose(self, *axes: Any) -> Value:
         return views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    ravel, squeeze, swapaxes = views.ravel, views.squeeze, views.swapaxes
-    clip, round, dot = logic.clip, ufuncs.round_, products.dot
-    sum, mean, var, std = reductions.sum_, reductions.mean, reductions.var, reductions.std
-    max, min, any, all = reductions.max_, reductions.min_, reductions.any_, reductions.all_
-    argmax, argmin = reductions.argmax, reductions.argmin
+    ravel, squeeze, swapaxes = _methods(np.ravel, np.squeeze, np.swapaxes)
+    clip, round, dot = _methods(np.clip, np.round, np.dot)
+    sum, mean, var, std = _methods(np.sum, np.mean, np.var, np.std)
+    max, min, any, all = _methods(np.max, np.min, np.any, np.all)
+    argmax, argmin = _methods(np.argmax, np.argmin)
 
     __add__, __radd__, __iadd__ = _with_reflected_and_in_place(np.add)
     __sub__, __rsub__, __isub__ = _with_reflected_and_in_place(np.subtract)

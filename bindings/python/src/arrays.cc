@@ -124,7 +124,13 @@ nb::object FromDlpack(nb::handle object, std::string_view name) {
 
 template <class... Access>
 nb::object View(nb::handle object, std::string_view name) {
-  if (PyArray_Check(object.ptr())) return nb::borrow(object);
+  if (PyArray_CheckExact(object.ptr())) return nb::borrow(object);
+  if (PyArray_Check(object.ptr())) {
+    if (!nb::hasattr(object, "mask")) return nb::borrow(object);
+    Raise(PyExc_TypeError, name,
+          " is a masked array; pass its filled() values, or choose by its mask "
+          "with where");
+  }
   if (IsArray(object)) return FromDlpack<Access...>(object, name);
   Raise(PyExc_TypeError, name, " must be a NumPy array or support DLPack, not ",
         Py_TYPE(object.ptr())->tp_name);

@@ -170,6 +170,14 @@ def test_mistakes(function, error, message):
         jk.fuse(function)(normal(4))
 
 
+def test_a_masked_array_is_refused():
+    total, masked = jk.fuse(lambda x: x.sum()), np.ma.masked_greater(np.float32([1, 2, 100]), 9)
+    assert total(masked.data) == 103
+    for call in lambda: total(masked), lambda: jk.fuse(lambda x: x + masked)(masked.data):
+        with pytest.raises(TypeError, match="masked array"):
+            call()
+
+
 def test_value_that_escapes():
     kept = []
     jk.fuse(lambda x: kept.append(x) or x)(normal(4))

@@ -1,7 +1,7 @@
 """Random models give the same results with the provider as without it.
 
-`./dev python -k onnx_differential --cases 50000` is a long run.
-`--seed N --cases 1` replays one.
+`./dev python -k onnx_differential --cases=50000` is a long run.
+`--seed=N --cases=1` replays one.
 """
 
 import collections

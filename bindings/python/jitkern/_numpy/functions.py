@@ -67,7 +67,7 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
 
 
 def call(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    name = function.__name__
+    name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
     if function not in _FUNCTIONS:
         known = ", ".join(sorted({getattr(each, "__name__", "") for each in _FUNCTIONS}))
         raise TypeError(f"np.{name} cannot be fused; write it with {known}, or call it outside")
