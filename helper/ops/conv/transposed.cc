@@ -60,11 +60,6 @@ struct CellOutputs {
   int64_t end;
 };
 
-CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
-  constexpr int64_t kBytes = sizeof(float);
-  return {count, from_step * kBytes, to_step * kBytes};
-}
-
 // The loops go from the innermost out.
 void CopyLoops(const std::byte* from, std::byte* to,
                std::span<const CopyLoop> loops) {
@@ -89,6 +84,11 @@ void CopyFloats(const float* from, float* to, std::array<CopyLoop, 6> loops) {
 }
 
 }  // namespace
+
+CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
+  constexpr int64_t kBytes = sizeof(float);
+  return {count, from_step * kBytes, to_step * kBytes};
+}
 
 int64_t Cropped(const Window& window, AutoPad auto_pad) {
   if (auto_pad == AutoPad::kNone) return window.pad_begin;

@@ -1,8 +1,10 @@
 // A convolution with so few windows that packing its weights would take longer
-// than using them. They are B of a plain product, as they lie. Its rows are
-// copies of the windows, or if it is transposed, what is added to each window.
+// than using them. A plain product reads them as they lie. It takes copies of
+// the windows, or if it is transposed, gives what is added to each window.
 #ifndef JITKERN_HELPER_OPS_CONV_UNPACKED_CONV_H_
 #define JITKERN_HELPER_OPS_CONV_UNPACKED_CONV_H_
+
+#include <optional>
 
 #include "helper/ops/conv/weights.h"
 #include "jit/gemm/epilogue.h"
@@ -24,7 +26,8 @@ class UnpackedConv {
 
  private:
   ConvDesc desc_;
-  Gemm gemm_;
+  Gemm weights_last_;
+  std::optional<Gemm> weights_first_;
 };
 
 }  // namespace jitkern::internal
