@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "graph/model/fusable.h"
 #include "graph/model/narrow_floats.h"
@@ -103,6 +104,32 @@ WindowDesc ReadWindows(const Arguments& a, const Shape& kernel) {
   return desc;
 }
 
+// Whether it has one column and several rows.
+bool IsColumn(const Shape& image) {
+  return image.rank() == 4 && image[2] != 1 && image[3] == 1;
+}
+
+// Whether each output has only the input at its own place.
+bool IsPointwise(const Window& window) {
+  return window.size == 1 && window.stride == 1 && window.pad_begin == 0 &&
+         window.pad_end == 0 && window.output_padding == 0;
+}
+
+// Where a column gives a column, only one column of taps meets it. Leaves the
+// others out of `desc` and of the weights, which it returns.
+int WithoutPaddingTaps(Model& model, const Shape& image, int weights,
+                       ConvDesc& desc) {
+  if (desc.transposed || !IsColumn(image)) return weights;
+  internal::Checked(desc);
+  if (WindowCount<int64_t>(1, desc.width, desc.auto_pad, false) != 1)
+    return weights;
+  const IndexRange taps =
+      internal::ImageAxis(desc.width, desc.auto_pad, 1, 1).UsedTaps({0, 1});
+  if (taps.size != 1) return weights;
+  desc.width = {};
+  return Dense(model, Slice(model, weights, 3, taps.start, 1));
+}
+
 // Completes `node`, whose further inputs are set. `count` gives the outputs of
 // an axis.
 template <class Desc, class Count>
@@ -110,7 +137,7 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
                Count count) {
   Model& model = a.model();
   int x = Cast(model, FloatTensor(a, 0), DType::kF32);
-  const Shape shape = model.ShapeOf(x);
+  Shape shape = model.ShapeOf(x);
   const Shape order = ChannelsLast(shape.rank());
   if (IsSymbol(shape[1])) a.Refuse("the number of channels must be fixed");
   const int last = Transpose(model, x, order);
@@ -121,12 +148,19 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
     desc.input_layout = ImageLayout::kNCHW;
   }
   desc = internal::Checked(desc);
+  ImageSize image = {shape.rank() == 4 ? shape[2] : 1, RowLength(shape)};
+  if (!IsSymbol(image.height) && !IsSymbol(image.width))
+    internal::OutputSize(desc, image);
+  // Kernels run along rows, and a column lies in memory as a row does.
+  const bool is_turned = IsColumn(shape) && IsPointwise(desc.width);
+  if (is_turned) {
+    std::swap(shape[2], shape[3]);
+    std::swap(image.height, image.width);
+    std::swap(desc.height, desc.width);
+  }
   const bool keeps_planes =
       internal::IsPlanar(desc.input_layout, desc.channels) && KeepsPlanes(desc);
   if (keeps_planes) desc.output_layout = ImageLayout::kNCHW;
-  const ImageSize image = {shape.rank() == 4 ? shape[2] : 1, RowLength(shape)};
-  if (!IsSymbol(image.height) && !IsSymbol(image.width))
-    internal::OutputSize(desc, image);
   Shape pixels;
   for (int axis = 2; axis < shape.rank(); ++axis) {
     const Symbolic outputs =
@@ -142,6 +176,7 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
   node.options = std::make_shared<Options>(desc);
   int y = model.Add(std::move(node));
   if (!keeps_planes) y = Transpose(model, y, Inverse(order));
+  if (is_turned) y = SwapAxes(model, y, 2, 3);
   return Narrowed(model, y, model[a.Tensor(0)].dtype);
 }
 
@@ -161,7 +196,8 @@ Results Convolve(const Arguments& a, bool transposed) {
   if (!model.sizes().Equate(a.ShapeOf(0)[1], desc.channels,
                             "x needs the weights' channels"))
     a.Refuse("the weights are for ", desc.channels, " channels");
-  Node node = {Opcode::kConv, {Weights(a, 1)}};
+  Node node = {Opcode::kConv,
+               {WithoutPaddingTaps(model, a.ShapeOf(0), Weights(a, 1), desc)}};
   if (a.inputs().size() > 2) {
     if (a.ShapeOf(2).rank() != 1 ||
         !model.sizes().Equate(a.ShapeOf(2)[0], desc.out_channels))
