@@ -194,9 +194,12 @@ void Run(const PlaneWindows& w) {
   int64_t done = 0;
   for (; w.channels - done >= kMost; done += kMost)
     RunChannels<kWeightedSum, kMost, 3>(w, done);
+  // The rest take one more pass over the inputs.
   if constexpr (kMost > 4) {
-    for (; w.channels - done >= 4; done += 4)
-      RunChannels<kWeightedSum, 4, 4>(w, done);
+    if (w.channels - done == 7) RunChannels<kWeightedSum, 7, 3>(w, done);
+    if (w.channels - done == 6) RunChannels<kWeightedSum, 6, 4>(w, done);
+    if (w.channels - done == 5) RunChannels<kWeightedSum, 5, 4>(w, done);
+    if (w.channels - done == 4) RunChannels<kWeightedSum, 4, 4>(w, done);
   }
   if (w.channels - done == 3) RunChannels<kWeightedSum, 3, 3>(w, done);
   if (w.channels - done == 2) RunChannels<kWeightedSum, 2, 4>(w, done);

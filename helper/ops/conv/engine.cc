@@ -218,7 +218,8 @@ ConvEngine::ConvEngine(const ConvDesc& desc)
       limits_(ordinary_, ordinary_.out_channels,
               Depth(desc_) * desc_.out_channels),
       bounds_(BoundsOf(desc_)),
-      planar_(PlanarConv::For(desc_)) {
+      planar_(PlanarConv::For(desc_)),
+      projecting_(PlanarConv::Projecting(desc_)) {
   if (IsDepthwise(desc_)) {
     depthwise_.emplace(WindowOp::kWeightedSum, ordinary_,
                        bounds_.value_or(Bounds()));
@@ -245,7 +246,13 @@ size_t ConvEngine::TaskFloats() const {
           ? depthwise_->TaskFloats()
           : TapFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth) +
                 (Scatters() ? limits_.pixels * ordinary_.out_channels : 0);
-  return planar_ ? std::max(floats, planar_->TaskFloats()) : floats;
+  return std::max({floats, planar_ ? planar_->TaskFloats() : 0,
+                   projecting_ ? projecting_->TaskFloats() : 0});
+}
+
+const PlanarConv* ConvEngine::PlanarFor(const ConvCall& call) const {
+  if (projecting_ && projecting_->Suits(call)) return &*projecting_;
+  return planar_ && planar_->Suits(call) ? &*planar_ : nullptr;
 }
 
 size_t ConvEngine::WorkspaceSize(int threads) const {
@@ -277,11 +284,11 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
       bounds_ ? &*bounds_ : nullptr,
       OrdinaryAxis(desc_, desc_.height, args.height, output.height),
       OrdinaryAxis(desc_, desc_.width, args.width, output.width)};
-  const bool is_planar = planar_ && planar_->Suits(call);
+  const PlanarConv* planar = PlanarFor(call);
   const auto run = [&](int task) {
     float* scratch = workspace.Of(task);
-    if (is_planar) {
-      planar_->Run(call, task, tasks, scratch);
+    if (planar != nullptr) {
+      planar->Run(call, task, tasks, scratch);
     } else if (depthwise_) {
       depthwise_->Run({.args = args,
                        .down = call.down,

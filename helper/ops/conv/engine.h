@@ -44,6 +44,8 @@ class ConvEngine {
                             kPanelWidth);
   }
   size_t TaskFloats() const;
+  // Null if the channels go along the lanes.
+  const PlanarConv* PlanarFor(const ConvCall& call) const;
   void Finish(const EpilogueArgs& args) const;
 
   const ConvDesc desc_;
@@ -53,6 +55,7 @@ class ConvEngine {
   std::optional<Channelwise> depthwise_;
   std::optional<BlockKernels> kernels_;     // in its place
   const std::optional<PlanarConv> planar_;  // in place of both, in some calls
+  const std::optional<PlanarConv> projecting_;  // in place of all three
   std::shared_ptr<const void> epilogue_;
 };
 

@@ -1,6 +1,7 @@
 #include "helper/ops/conv/planar_conv.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "jit/conv/geometry.h"
@@ -36,20 +37,35 @@ std::optional<PlanarConv> PlanarConv::For(const ConvDesc& desc) {
   if (desc.transposed ? FindPlaneKernels() == nullptr
                       : !HasPlanes(desc, desc.out_channels))
     return std::nullopt;
-  const PlanarConv conv(desc);
+  const PlanarConv conv(desc, false);
   return conv.limits_.IsSmall() ? std::optional(conv) : std::nullopt;
 }
 
-PlanarConv::PlanarConv(const ConvDesc& desc)
-    : columns_(Ordinary(desc).out_channels / desc.groups),
-      depth_(Depth(desc)),
+std::optional<PlanarConv> PlanarConv::Projecting(const ConvDesc& desc) {
+  if (ProjectedPlanes(desc) == 0 || desc.input_layout != ImageLayout::kNCHW ||
+      !For(desc))
+    return std::nullopt;
+  return PlanarConv(desc, true);
+}
+
+PlanarConv::PlanarConv(const ConvDesc& desc, bool projects)
+    : projects_(projects),
+      columns_(Ordinary(desc).out_channels / desc.groups),
+      depth_(projects ? ProjectedPlanes(desc) + desc.channels / desc.groups
+                      : Depth(desc)),
       is_depthwise_(IsDepthwise(desc)),
-      limits_(Ordinary(desc), desc.channels / desc.groups,
+      limits_(Ordinary(desc),
+              projects ? ProjectedPlanes(desc) : desc.channels / desc.groups,
               TilePixels(desc, columns_)),
       cell_floats_(desc.transposed ? limits_.pixels * columns_ : 0) {}
 
 // In taps for each output.
 bool PlanarConv::Suits(const ConvCall& call) const {
+  if (projects_) {
+    // It loads whole vectors from x, at offsets that a PlaneTap must hold.
+    return call.across.size >= kPlaneLanes &&
+           call.down.size * call.across.size <= INT32_MAX / call.desc.channels;
+  }
   const double pixels = LaneUse(call.across.outputs);
   const bool has_planes = IsPlanar(call.desc.input_layout, call.desc.channels);
   const int64_t own = call.desc.out_channels / call.desc.groups;
@@ -92,10 +108,14 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
   auto* taps = reinterpret_cast<PlaneTap*>(scratch + limits_.ScratchFloats());
   auto* depths = reinterpret_cast<int64_t*>(taps + depth_);
   auto* cells = reinterpret_cast<float*>(depths + columns_);
-  PlaneTap* next = taps;
-  for (size_t i = 0; i < call.packed.phases.size(); ++i) {
-    depths[i] = ListTaps(call, tiles, call.packed.phases[i], next);
-    next += depths[i];
+  if (projects_) {
+    ListProjection(call, tiles, taps);
+  } else {
+    PlaneTap* next = taps;
+    for (size_t i = 0; i < call.packed.phases.size(); ++i) {
+      depths[i] = ListTaps(call, tiles, call.packed.phases[i], next);
+      next += depths[i];
+    }
   }
   const int64_t own = desc.out_channels / desc.groups;
   const int64_t width = call.output.width;
@@ -110,11 +130,16 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
                           : PlaneSteps{plane, width};
     float* y = call.args.y + tile.rows.start * width + tile.columns.start;
     for (int64_t i = images.start; i < images.start + images.size; ++i) {
-      CopyInputs(call, tiles, inputs, i);
       const int64_t group = i % desc.groups;
       tile.image = i / desc.groups;
       windows.y = desc.transposed ? cells : y + i * own * plane;
-      Multiply(call.packed, group, depths, windows);
+      if (projects_) {
+        Project(call, tiles, inputs, i, taps + limits_.channels);
+        AddPlanes(call.packed, group, windows);
+      } else {
+        CopyInputs(call, tiles, inputs, i);
+        Multiply(call.packed, group, depths, windows);
+      }
       const ImageTile done =
           desc.transposed
               ? ScatterCells(desc, tile, {cells, {group, 1}, 1, tile.pixels()},
@@ -193,6 +218,85 @@ void PlanarConv::Multiply(const ConvPanels& packed, int64_t group,
       windows.y += windows.channels * windows.y_steps.channel;
     }
     windows.taps += windows.depth;
+  }
+}
+
+// One tap for each projected plane, and then one for each channel of x.
+void PlanarConv::ListProjection(const ConvCall& call, const PlaneTiles& tiles,
+                                PlaneTap* to) const {
+  int32_t start = 0;
+  for (const Phase& phase : call.packed.phases) {
+    for (int64_t i = 0; i < phase.columns.size; ++i) {
+      for (const int64_t tap : phase.taps) {
+        const auto [row, column] = std::div(tap, call.across.window.size);
+        *to++ = {start + tiles.Locate(row, column)};
+        start += tiles.channel_step();
+      }
+    }
+  }
+  for (int64_t i = 0; i < call.desc.channels / call.desc.groups; ++i) {
+    *to++ = {static_cast<int32_t>(i * call.down.size * call.across.size),
+             static_cast<int32_t>(i * limits_.channels)};
+  }
+}
+
+void PlanarConv::Project(const ConvCall& call, const PlaneTiles& tiles,
+                         const PlaneTile& tile, int64_t image,
+                         const PlaneTap* taps) const {
+  static constexpr std::array<float, kMaxProjectedPlanes> kNoBias = {};
+  if (tile.rows.size == 0 || tile.columns.size == 0) return;
+  const int64_t inputs = call.desc.channels / call.desc.groups;
+  const int64_t width = call.across.size;
+  const int64_t group = image % call.desc.groups;
+  PlaneWindows windows = {
+      .x = call.args.x +
+           (image * inputs * call.down.size + tile.rows.start) * width +
+           tile.columns.start,
+      .row_step = width,
+      .taps = taps,
+      .depth = inputs,
+      .rows = tile.rows.size,
+      .columns = tile.columns.size,
+      .y = tile.first_row + (tile.columns.start - tile.left),
+      .y_steps = tiles.steps(),
+      .channels = limits_.channels,
+      .weights = &call.packed.projection[group * inputs * limits_.channels],
+      .bias = kNoBias.data()};
+  const auto run = FindPlaneKernels()->run;
+  if (tile.columns.size >= kPlaneLanes) return run(windows);
+  // The loads of a narrow tile could pass the end of x, so they move back.
+  const int64_t back =
+      std::max<int64_t>(tile.columns.start + kPlaneLanes - width, 0);
+  std::array<float, kMaxProjectedPlanes * kPlaneLanes> sums;
+  windows.x -= back;
+  windows.rows = 1;
+  windows.columns = kPlaneLanes;
+  windows.y = sums.data();
+  windows.y_steps = {kPlaneLanes, 0};
+  PlaneTile row = tile;
+  row.rows.size = 1;
+  for (int64_t i = 0; i < tile.rows.size; ++i) {
+    run(windows);
+    tiles.Copy(row, &sums[back], windows.y_steps);
+    windows.x += width;
+    row.first_row += tiles.steps().row;
+  }
+}
+
+// As Multiply, but each column has taps of its own, whose weights are 1.
+void PlanarConv::AddPlanes(const ConvPanels& packed, int64_t group,
+                           PlaneWindows windows) const {
+  static constexpr float kOne = 1;
+  windows.weights = &kOne;
+  windows.bias = &packed.floats[group * columns_];
+  for (const Phase& phase : packed.phases) {
+    windows.depth = std::ssize(phase.taps);
+    for (int64_t i = 0; i < phase.columns.size; ++i) {
+      FindPlaneKernels()->run(windows);
+      windows.taps += windows.depth;
+      ++windows.bias;
+      windows.y += windows.y_steps.channel;
+    }
   }
 }
 

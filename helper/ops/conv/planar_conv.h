@@ -19,6 +19,9 @@ class PlanarConv {
  public:
   // Nothing if it cannot compute `desc`.
   static std::optional<PlanarConv> For(const ConvDesc& desc);
+  // The same, for one whose windows read ProjectedPlanes in place of a copy of
+  // x. It reads x once, where that lies.
+  static std::optional<PlanarConv> Projecting(const ConvDesc& desc);
 
   // Whether it is faster than having the channels along the lanes.
   bool Suits(const ConvCall& call) const;
@@ -26,7 +29,7 @@ class PlanarConv {
   void Run(const ConvCall& call, int task, int tasks, float* scratch) const;
 
  private:
-  explicit PlanarConv(const ConvDesc& desc);
+  PlanarConv(const ConvDesc& desc, bool projects);
 
   void CopyInputs(const ConvCall& call, const PlaneTiles& tiles,
                   const PlaneTile& tile, int64_t image) const;
@@ -35,8 +38,17 @@ class PlanarConv {
   void Multiply(const ConvPanels& packed, int64_t group, const int64_t* depths,
                 PlaneWindows windows) const;
 
+  void ListProjection(const ConvCall& call, const PlaneTiles& tiles,
+                      PlaneTap* to) const;
+  void Project(const ConvCall& call, const PlaneTiles& tiles,
+               const PlaneTile& tile, int64_t image,
+               const PlaneTap* taps) const;
+  void AddPlanes(const ConvPanels& packed, int64_t group,
+                 PlaneWindows windows) const;
+
+  bool projects_;
   int64_t columns_;  // of a group of the ordinary convolution
-  int64_t depth_;    // of all phases together
+  int64_t depth_;    // of all phases together, and of a projection
   bool is_depthwise_;
   PlaneLimits limits_;
   int64_t cell_floats_;

@@ -71,6 +71,7 @@ class PlaneTiles {
 
   // A PlaneTap's input, for the first channel.
   int32_t Locate(int64_t row, int64_t column) const;
+  PlaneSteps steps() const { return steps_; }
   int32_t channel_step() const { return static_cast<int32_t>(steps_.channel); }
 
   // Calls visit(tile, images) for each tile of which the task has some images.

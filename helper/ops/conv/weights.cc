@@ -39,6 +39,7 @@ class Packer {
       packed_.panels.reserve(desc_.groups * packed_.phases.size());
       for (int64_t group = 0; group < desc_.groups; ++group) PackGroup(group);
     }
+    if (ProjectedPlanes(desc_) > 0) PackProjection();
     AppendBiases();
     return std::move(packed_);
   }
@@ -165,6 +166,20 @@ class Packer {
     }
   }
 
+  void PackProjection() {
+    for (int64_t channel = 0; channel < desc_.channels; ++channel) {
+      for (size_t phase = 0; phase < packed_.phases.size(); ++phase) {
+        const Panels& panels = packed_.Of(channel / inputs_, phase);
+        const auto* from = reinterpret_cast<const float*>(panels.data.get());
+        for (int64_t column = 0; column < panels.n; ++column) {
+          for (int64_t row = channel % inputs_; row < panels.k; row += inputs_)
+            packed_.projection.push_back(
+                from[PackedIndex(row, column, panels.k)]);
+        }
+      }
+    }
+  }
+
   static void Store(const Panels& panels, int64_t row, IndexRange columns,
                     const float* from) {
     float* to = reinterpret_cast<float*>(panels.data.get());
@@ -195,6 +210,14 @@ bool IsDepthwise(const ConvDesc& desc) {
   return desc.groups == desc.channels && desc.groups == desc.out_channels &&
          desc.groups > 1 && has_all_taps(desc.height) &&
          has_all_taps(desc.width);
+}
+
+int64_t ProjectedPlanes(const ConvDesc& desc) {
+  const int64_t planes =
+      desc.out_channels / desc.groups * desc.height.size * desc.width.size;
+  const bool suits = desc.transposed && planes <= kMaxProjectedPlanes &&
+                     4 * planes <= desc.channels / desc.groups;
+  return suits ? planes : 0;
 }
 
 bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {

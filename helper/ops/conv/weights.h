@@ -11,6 +11,8 @@
 
 namespace jitkern::internal {
 
+constexpr int64_t kMaxProjectedPlanes = 16;
+
 // Of f32, f16 or bf16.
 struct FloatArray {
   const void* data = nullptr;
@@ -35,10 +37,18 @@ struct ConvPanels {
   // One for each column; or all of a depthwise convolution's
   // WindowRow::weights.
   std::vector<float> floats = {};
+  // Where ProjectedPlanes is above 0: for each input channel, its weight in
+  // each of those planes. They go by phase, then column, then tap.
+  std::vector<float> projection = {};
 };
 
 // Whether each channel has one ordinary window of its own.
 bool IsDepthwise(const ConvDesc& desc);
+
+// A transposed convolution from many channels to very few may first sum over
+// the channels, which leaves a plane for each tap of each output of a group.
+// Returns how many, or 0 for any other convolution.
+int64_t ProjectedPlanes(const ConvDesc& desc);
 
 // Whether weights that were packed for one serve the other.
 bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b);

@@ -116,7 +116,7 @@ def test_elementwise_work_after_a_convolution_that_keeps_planes(shape):
 
 
 @pytest.mark.parametrize("channels_last", [False, True])
-@pytest.mark.parametrize("image", [(1, 1), (3, 2), (12, 20)])
+@pytest.mark.parametrize("image", [(1, 1), (3, 2), (4, 4), (12, 20)])
 @pytest.mark.parametrize(
     ("node", "filters"),
     [
@@ -134,6 +134,65 @@ def test_a_convolution_whose_weights_are_inputs(node, filters, image, channels_l
     text = f"""({", ".join(declared(*item) for item in feed.items())}) => (y) {{
         t = Transpose<perm={order}>(x) c = {node}(t, w, b) r = Relu(c) y = Mul(r, scale) }}"""
     assert_agrees(parse(text, scale=noise(20, 1, 1)), feed)
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("image", [(1, 1), (4, 4), (5, 7)])
+@pytest.mark.parametrize(
+    "attributes", ["group=1", "group=2", "pads=[1, 0, 0, 0], strides=[2, 1]", "pads=[0, 0, 0, 1]"]
+)
+def test_one_tap_whose_weights_are_inputs(attributes, image, batch):
+    w = noise(40, 12 if attributes == "group=2" else 24, 1, 1)
+    feed = {"x": noise(batch, 24, *image), "w": w, "b": noise(40)}
+    inputs = ", ".join(declared(*item) for item in feed.items())
+    assert_agrees(parse(f"({inputs}) => (y) {{ y = Conv<{attributes}>(x, w, b) }}"), feed)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("channels", [2, 20])
+@pytest.mark.parametrize(
+    ("node", "width"),
+    [
+        ("Conv<pads=[1, 1, 1, 1]>(x, w)", 3),
+        ("Conv<pads=[0, 4, 2, 0], dilations=[3, 2], strides=[2, 3]>(x, w)", 3),
+        ("Conv<pads=[1, 1, 1, 1], dilations=[1, 2]>(x, w)", 2),  # no tap meets it
+        ("Conv<pads=[1, 2, 1, 1]>(x, w)", 3),  # it gives two columns
+        ('Conv<auto_pad="SAME_LOWER">(x, w)', 2),
+        ('Conv<auto_pad="SAME_UPPER">(x, w)', 2),
+        ("ConvTranspose<strides=[2, 1], pads=[1, 0, 0, 0]>(x, w)", 1),
+        ("MaxPool<kernel_shape=[3, 1], strides=[2, 1], ceil_mode=1>(x)", 1),
+        ("GlobalAveragePool(x)", 1),
+    ],
+)
+def test_an_image_of_one_column(node, width, channels, dtype):
+    x, w = noise(2, channels, 40, 1, dtype=dtype), noise(channels, channels, 3, width, dtype=dtype)
+    assert_agrees(*single(node, x, w=w), 1e-5 if dtype is F else 2e-3)
+
+
+def test_elementwise_work_after_a_column_of_any_height():
+    text = """(float[N,3,H,1] x) => (y) {
+        c = Conv<pads=[1, 1, 1, 1]>(x, w) s = Mul(c, scale) y = Add(s, x) }"""
+    model = parse(text, w=noise(3, 3, 3, 3), scale=noise(3, 1, 1))
+    for height in 1, 50:
+        assert_agrees(model, {"x": noise(2, 3, height, 1)})
+
+
+@pytest.mark.parametrize("image", [(1, 5000), (3, 16), (70, 90), (4, 15)])
+@pytest.mark.parametrize(
+    ("attributes", "filters"),
+    [
+        ("strides=[1, 2], pads=[0, 1, 0, 1]", (1, 1, 5)),
+        ("strides=[2, 3], output_padding=[1, 2]", (1, 3, 2)),
+        ("strides=[2, 2], dilations=[2, 3], group=2", (2, 2, 2)),
+        ("pads=[0, 6, 0, 7]", (1, 2, 3)),
+        ("strides=[1, 4], pads=[0, 20, 0, 3]", (1, 1, 7)),
+    ],
+)
+def test_a_transposed_convolution_from_many_channels_to_few(attributes, filters, image):
+    x = noise(2, 64, *image)
+    x[0, 1, 0, 7] = np.inf
+    b = noise(filters[0] * (2 if "group" in attributes else 1))
+    assert_agrees(*single(f"ConvTranspose<{attributes}>(x, w, b)", x, w=noise(64, *filters), b=b))
 
 
 @pytest.mark.parametrize("steps", [1, 4, 9])

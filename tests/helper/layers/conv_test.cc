@@ -168,8 +168,20 @@ ConvDesc DrawConv(Dice& dice) {
   return desc;
 }
 
+// Most of these sum over the channels first.
+ConvDesc DrawNarrowingConv(Dice& dice) {
+  ConvDesc desc = {DrawWindows(dice, true, false)};
+  desc.transposed = true;
+  desc.input_layout = ImageLayout::kNCHW;
+  desc.groups = dice.Between(1, 2);
+  desc.out_channels = desc.groups * dice.Between(1, 2);
+  desc.channels = 4 * desc.out_channels * desc.height.size * desc.width.size;
+  return desc;
+}
+
+template <ConvDesc (*kDraw)(Dice&)>
 void CheckConv(Dice& dice) {
-  const ConvDesc desc = DrawConv(dice);
+  const ConvDesc desc = kDraw(dice);
   const int64_t inputs = desc.channels / desc.groups;
   const int64_t outputs = desc.out_channels / desc.groups;
   const Images filters = {
@@ -321,7 +333,12 @@ void CheckCases(void (*check)(Dice&), int64_t usual) {
   }
 }
 
-TEST(Conv, IsAccurateOnRandomGeometries) { CheckCases(CheckConv, 500); }
+TEST(Conv, IsAccurateOnRandomGeometries) {
+  CheckCases(CheckConv<DrawConv>, 500);
+}
+TEST(Conv, IsAccurateFromManyChannelsToFew) {
+  CheckCases(CheckConv<DrawNarrowingConv>, 200);
+}
 TEST(Pooling, IsAccurateOnRandomGeometries) { CheckCases(CheckPooling, 300); }
 
 std::vector<float> Pool(const PoolingDesc& desc, const std::vector<float>& x) {
