@@ -72,14 +72,15 @@ class ConvEngine::Job {
     }
   }
 
+  int64_t StripColumns() const {
+    return engine_.kernels_->precompiled().geometry.cached.nr;
+  }
+
   // Threads share out the weights, not the pixels, where those are the more.
   int64_t ColumnParts(int tasks) const {
     const bool suits = !engine_.Scatters() && desc_.groups == 1 &&
                        args_.batch * output_.height * output_.width < n_;
-    return suits ? std::clamp<int64_t>(
-                       n_ / engine_.kernels_->precompiled().geometry.cached.nr,
-                       1, tasks)
-                 : 1;
+    return suits ? std::clamp<int64_t>(n_ / StripColumns(), 1, tasks) : 1;
   }
 
   // The taps that a row of outputs multiplies, which leave out some that are
@@ -106,10 +107,40 @@ class ConvEngine::Job {
       };
       band.rows.size = end - band.rows.start;
       while (!has_them(band.rows.start + band.rows.size - 1)) --band.rows.size;
-      for (size_t phase = 0; phase < packed_.phases.size(); ++phase)
-        Multiply(band, inputs, phase, taps, part, offsets, c);
+      MultiplyPlaces(band, inputs, taps, part, offsets, c);
       inputs.first += band.rows.size * inputs.down.output;
       c += band.pixels() * ordinary_.out_channels;
+    }
+  }
+
+  // In a low image, the places that are cropped from the first and last rows of
+  // cells are much of the work. Leaving them out takes whole strips of columns.
+  bool SkipsCroppedPlaces() const {
+    constexpr int64_t kLowImage = 10;
+    return desc_.transposed && call_.down.outputs <= kLowImage &&
+           call_.down.outputs * desc_.height.stride > output_.height &&
+           desc_.out_channels / desc_.groups % StripColumns() == 0;
+  }
+
+  void MultiplyPlaces(const ImageTile& band, const TileInputs& inputs,
+                      IndexRange taps, int64_t part, int64_t* offsets,
+                      float* c) const {
+    const bool skips = SkipsCroppedPlaces();
+    const int64_t sets = skips ? desc_.height.stride : 1;
+    for (int64_t place = 0; place < sets; ++place) {
+      ImageTile kept = band;
+      if (skips)
+        kept.rows = CellsWith(desc_.height, desc_.auto_pad, band.rows,
+                              output_.height, place);
+      if (kept.rows.size <= 0) continue;
+      const int64_t above = kept.rows.start - band.rows.start;
+      TileInputs own = inputs;
+      own.first += above * inputs.down.output;
+      for (size_t phase = 0; phase < packed_.phases.size(); ++phase) {
+        Multiply(kept, own, phase, taps, part, {place * n_ / sets, n_ / sets},
+                 offsets,
+                 c + above * band.columns.size * ordinary_.out_channels);
+      }
     }
   }
 
@@ -151,9 +182,10 @@ class ConvEngine::Job {
     if (!engine_.Scatters()) call_.Finish(tile, {0, desc_.out_channels});
   }
 
+  // `wanted` limits the columns of each group.
   void Multiply(const ImageTile& tile, const TileInputs& inputs, size_t index,
-                IndexRange used, int64_t part, int64_t* offsets,
-                float* c) const {
+                IndexRange used, int64_t part, IndexRange wanted,
+                int64_t* offsets, float* c) const {
     const Phase& phase = packed_.phases[index];
     const IndexRange own = phase.Among(used);
     const auto taps = std::span(phase.taps).subspan(own.start, own.size);
@@ -171,12 +203,16 @@ class ConvEngine::Job {
                                  .b_layout = BLayout::kPanels,
                                  .reproducible = true,
                                  .windows = &windows};
-    const int64_t step = kernels.geometry.cached.nr;
+    const int64_t step = StripColumns();
     const auto start = [&](int64_t i) {
       return std::min(
           PartStart(CeilDiv(first.n, step), column_parts_, i) * step, first.n);
     };
-    const IndexRange columns = {start(part), start(part + 1) - start(part)};
+    wanted.start -= phase.columns.start;
+    const int64_t begin = std::max(start(part), wanted.start);
+    const int64_t end = std::min(start(part + 1), wanted.start + wanted.size);
+    if (begin >= end) return;
+    const IndexRange columns = {begin, end - begin};
     const GemmPlan plan = PlanGemm(GetRuntime().target, kernels.geometry,
                                    problem, problem.m, columns.size);
     for (int64_t group = 0; group < desc_.groups; ++group) {

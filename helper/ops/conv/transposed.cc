@@ -129,6 +129,17 @@ int64_t GivenTap(const ConvDesc& desc, int64_t place, int64_t tap) {
   return row < 0 || column < 0 ? -1 : row * desc.width.size + column;
 }
 
+IndexRange CellsWith(const Window& window, AutoPad auto_pad, IndexRange cells,
+                     int64_t outputs, int64_t place) {
+  const CellOutputs held(window, auto_pad, cells, outputs);
+  const auto before = [&](int64_t output) {
+    return CeilDiv(std::max<int64_t>(output - held.origin - place, 0),
+                   held.stride);
+  };
+  return {cells.start + before(held.first),
+          before(held.end) - before(held.first)};
+}
+
 IndexRange Phase::Among(IndexRange range) const {
   const auto first = std::ranges::lower_bound(taps, range.start);
   const auto end = std::ranges::lower_bound(taps, range.start + range.size);

@@ -27,6 +27,10 @@ ConvDesc Ordinary(const ConvDesc& desc);
 ImageAxis OrdinaryAxis(const ConvDesc& desc, const Window& given, int64_t size,
                        int64_t outputs);
 
+// Those of `cells` in which `place` is one of the axis's `outputs`.
+IndexRange CellsWith(const Window& window, AutoPad auto_pad, IndexRange cells,
+                     int64_t outputs, int64_t place);
+
 // Neighbouring columns of each group that have the same taps. A zero in place
 // of a missing tap would turn an infinite input into NaN.
 struct Phase {

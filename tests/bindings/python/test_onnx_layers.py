@@ -195,6 +195,22 @@ def test_a_transposed_convolution_from_many_channels_to_few(attributes, filters,
     assert_agrees(*single(f"ConvTranspose<{attributes}>(x, w, b)", x, w=noise(64, *filters), b=b))
 
 
+@pytest.mark.parametrize("image", [(1, 3), (4, 4), (7, 300)])
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "strides=[2, 2], pads=[1, 1, 1, 1]",
+        "strides=[3, 2], pads=[2, 0, 1, 0], group=2",
+        "strides=[5, 1], pads=[1, 0, 0, 0], output_padding=[2, 0]",
+        "strides=[2, 3], pads=[3, 0, 1, 0], dilations=[2, 1]",
+    ],
+)
+def test_a_transposed_convolution_that_crops_a_low_image(attributes, image):
+    b = noise(192 * (2 if "group" in attributes else 1))
+    node = f"ConvTranspose<{attributes}>(x, w, b)"
+    assert_agrees(*single(node, noise(2, 6, *image), w=noise(6, 192, 4, 4), b=b))
+
+
 @pytest.mark.parametrize("steps", [1, 4, 9])
 @pytest.mark.parametrize("start", ["LSTM<", "GRU<", "GRU<linear_before_reset=1,"])
 def test_a_recurrent_layer_whose_weights_are_inputs(start, steps):

@@ -179,6 +179,15 @@ ConvDesc DrawNarrowingConv(Dice& dice) {
   return desc;
 }
 
+// Each place of its cells has whole strips of columns, so it may skip some.
+ConvDesc DrawWideningConv(Dice& dice) {
+  ConvDesc desc = {DrawWindows(dice, true, false)};
+  desc.transposed = true;
+  desc.channels = dice.Between(1, 3);
+  desc.out_channels = 192;
+  return desc;
+}
+
 template <ConvDesc (*kDraw)(Dice&)>
 void CheckConv(Dice& dice) {
   const ConvDesc desc = kDraw(dice);
@@ -338,6 +347,9 @@ TEST(Conv, IsAccurateOnRandomGeometries) {
 }
 TEST(Conv, IsAccurateFromManyChannelsToFew) {
   CheckCases(CheckConv<DrawNarrowingConv>, 200);
+}
+TEST(Conv, IsAccurateFromFewChannelsToMany) {
+  CheckCases(CheckConv<DrawWideningConv>, 60);
 }
 TEST(Pooling, IsAccurateOnRandomGeometries) { CheckCases(CheckPooling, 300); }
 
