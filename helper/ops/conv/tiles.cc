@@ -41,6 +41,11 @@ IndexRange Part(int64_t count, int64_t parts, int64_t part) {
 
 }  // namespace
 
+CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
+  constexpr int64_t kBytes = sizeof(float);
+  return {count, from_step * kBytes, to_step * kBytes};
+}
+
 int64_t Span(const Window& window, int64_t outputs) {
   return (outputs - 1) * window.stride + Reach(window);
 }
@@ -203,11 +208,18 @@ TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
   const int64_t pitch = width * channels;
   const int64_t rows = CopiedRows(window, tile.rows.size);
   const bool apart = rows < Span(window, tile.rows.size);
-  for (int64_t i = 0; i < rows; ++i) {
-    const int64_t row = apart ? i / window.size * window.stride +
-                                    i % window.size * window.dilation
-                              : i;
-    CopyRow(tile.image, top + row, left, width, padding, scratch + i * pitch);
+  // So little takes less time to copy than a call for each row does.
+  constexpr int64_t kFewFloats = 1024;
+  if (!is_nhwc() && !apart && rows * pitch <= kFewFloats) {
+    std::fill_n(scratch, rows * pitch, padding);
+    TransposeInside(tile, pitch, scratch);
+  } else {
+    for (int64_t i = 0; i < rows; ++i) {
+      const int64_t row = apart ? i / window.size * window.stride +
+                                      i % window.size * window.dilation
+                                : i;
+      CopyRow(tile.image, top + row, left, width, padding, scratch + i * pitch);
+    }
   }
   return {scratch,
           apart ? WindowSteps{window.size * pitch, pitch}
@@ -246,6 +258,21 @@ void ImageTiles::WritePlanes(const ImageTile& tile, const float* from,
   Transpose(from, channels, tile.pixels(), channels,
             args_.y + tile.image * channels * plane + FirstPixel(tile) % plane,
             plane);
+}
+
+void ImageTiles::TransposeInside(const ImageTile& tile, int64_t pitch,
+                                 float* to) const {
+  const IndexRange rows = down_.Inputs(tile.rows);
+  const IndexRange columns = across_.Inputs(tile.columns);
+  if (rows.size == 0 || columns.size == 0) return;
+  const float* from = ImageOf(tile) + rows.start * across_.size + columns.start;
+  to += (rows.start - down_.FirstInput(tile.rows)) * pitch +
+        (columns.start - across_.FirstInput(tile.columns)) * desc_.channels;
+  Copy({reinterpret_cast<const std::byte*>(from),
+        reinterpret_cast<std::byte*>(to), sizeof(float),
+        FloatLoop(desc_.channels, down_.size * across_.size, 1),
+        FloatLoop(columns.size, 1, desc_.channels),
+        FloatLoop(rows.size, across_.size, pitch)});
 }
 
 void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,

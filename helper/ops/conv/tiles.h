@@ -9,10 +9,14 @@
 
 #include <cstdint>
 
+#include "jit/base/strided_copy.h"
 #include "jit/gemm/driver.h"
 #include "jitkern/conv.h"
 
 namespace jitkern::internal {
+
+// Steps are in floats.
+CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step);
 
 // The inputs from the first tap of `outputs` windows to the last.
 int64_t Span(const Window& window, int64_t outputs);
@@ -133,6 +137,8 @@ class ImageTiles : public TileGrid {
   // each.
   bool FitsRows(const ImageTile& tile) const;
   TileInputs TransposeRows(const ImageTile& tile, float* scratch) const;
+  // Moves the NCHW pixels under a tile to their places in its padded copy.
+  void TransposeInside(const ImageTile& tile, int64_t pitch, float* to) const;
   void CopyRow(int64_t image, int64_t row, int64_t first, int64_t count,
                float padding, float* to) const;
 

@@ -85,11 +85,6 @@ void CopyFloats(const float* from, float* to, std::array<CopyLoop, 6> loops) {
 
 }  // namespace
 
-CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
-  constexpr int64_t kBytes = sizeof(float);
-  return {count, from_step * kBytes, to_step * kBytes};
-}
-
 int64_t Cropped(const Window& window, AutoPad auto_pad) {
   if (auto_pad == AutoPad::kNone) return window.pad_begin;
   const int64_t all = std::max<int64_t>(TransposedPadding(window), 0);

@@ -7,13 +7,9 @@
 #include <vector>
 
 #include "helper/ops/conv/tiles.h"
-#include "jit/base/strided_copy.h"
 #include "jitkern/conv.h"
 
 namespace jitkern::internal {
-
-// Steps are in floats.
-CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step);
 
 // How many of the first outputs are cut off.
 int64_t Cropped(const Window& window, AutoPad auto_pad);
