@@ -47,6 +47,11 @@ struct Unfolding {
         });
   }
 
+  // Whether the batch is already the matrix, stored by columns.
+  bool LiesByColumns() const {
+    return batch == 1 && layout == ImageLayout::kNCHW && IsPointwise();
+  }
+
   // Calls visit(index in the matrix, index in the batch), except for padding.
   template <class Visit>
   void ForEach(Visit visit) const {
@@ -168,20 +173,24 @@ struct Product {
   // The weights are A, and C has a row for each channel. It is not for a
   // transposed convolution.
   void RunWeightsFirst(const Gemm& gemm, const ImageArgs& args) const {
-    const std::vector<float> windows = UnfoldByColumns(x, args.x);
-    std::vector<float> c(y.channels * y.rows());
+    std::vector<float> windows;
+    if (!x.LiesByColumns()) windows = UnfoldByColumns(x, args.x);
+    const float* b = x.LiesByColumns() ? args.x : windows.data();
+    std::vector<float> sums(y.LiesByColumns() ? 0 : y.channels * y.rows());
+    float* c = y.LiesByColumns() ? args.y : sums.data();
     for (int64_t i = 0; i < y.channels; ++i)
-      std::fill_n(&c[i * y.rows()], y.rows(), Bias(i));
+      std::fill_n(c + i * y.rows(), y.rows(), Bias(i));
     for (int64_t group = 0; group < groups; ++group) {
       gemm.Run({.m = n(),
                 .n = x.rows(),
                 .k = k(),
                 .a = Weights(group),
-                .b = &windows[group * k() * x.rows()],
-                .c = &c[group * n() * y.rows()]},
+                .b = b + group * k() * x.rows(),
+                .c = c + group * n() * y.rows()},
                executor);
     }
-    CopyImages(y, c.data(), y.StepsByColumns(), args.y, y.Steps());
+    if (!y.LiesByColumns())
+      CopyImages(y, c, y.StepsByColumns(), args.y, y.Steps());
   }
 
   // The weights are B, and C has what is added to each window of y.
