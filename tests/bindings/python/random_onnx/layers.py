@@ -255,6 +255,8 @@ def pool(m):
     attributes, sizes = (
         ({}, [fixed(1)] * (x.rank - 2)) if "Global" in kind else windows(m, x, dilates=False)
     )
+    # With whole blocks of channels, the host divides by the size of an empty result.
+    require(0 not in product(sizes) or all(channels % 4 for channels in x.shape[1]))
     if kind == "AveragePool":
         attributes["count_include_pad"] = m.one_of(0, 1)
     traits = {} if kind == "MaxPool" else {"gain": 1, "error": 4 * x.peak * ROUNDING["float32"]}
