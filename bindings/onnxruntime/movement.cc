@@ -85,16 +85,22 @@ Values Concat(Source& x, const char* name) {
     return std::ranges::count(part.shape(), 0) > 0;
   };
   Values parts = x.All();
-  if (const auto full = std::ranges::find_if_not(parts, is_empty);
-      full != parts.end()) {
-    const int rank = full->rank();
-    Require(axis >= -rank && axis < rank, "its axis is out of range");
-    std::erase_if(parts, [&](Value part) {
-      return is_empty(part) &&
-             (part.rank() != rank ||
-              part.shape()[static_cast<int>((axis + rank) % rank)] == 0);
-    });
+  const auto full = std::ranges::find_if_not(parts, is_empty);
+  const int rank = (full != parts.end() ? *full : parts[0]).rank();
+  Require(axis >= -rank && axis < rank, "its axis is out of range");
+  const int place = static_cast<int>((axis + rank) % rank);
+  if (full == parts.end()) {
+    Values sizes;
+    for (int i = 0; i < rank; ++i) sizes.push_back(SizeOf(parts[0], i));
+    for (size_t i = 1; i < parts.size(); ++i) {
+      if (parts[i].rank() == rank)
+        sizes[place] = sizes[place] + SizeOf(parts[i], place);
+    }
+    return {Op("expand", {x.Scalar(0, parts[0].dtype()), Op("[]", sizes)})};
   }
+  std::erase_if(parts, [&](Value part) {
+    return is_empty(part) && (part.rank() != rank || part.shape()[place] == 0);
+  });
   return {Op(name, parts, {{"axis", axis}})};
 }
 

@@ -115,26 +115,40 @@ bool IsPointwise(const Window& window) {
          window.pad_end == 0 && window.output_padding == 0;
 }
 
-// Where a column gives a column, only one column of taps meets it. Leaves the
-// others out of `desc` and of the weights, which it returns.
-int WithoutPaddingTaps(Model& model, const Shape& image, int weights,
-                       ConvDesc& desc) {
-  if (desc.transposed || !IsColumn(image)) return weights;
+// Whether a convolution should take its column as a row. If so, it leaves the
+// taps that meet only padding out of `desc` and of the weights.
+bool TurnsColumn(Model& model, const Shape& image, int& weights,
+                 ConvDesc& desc) {
+  // A shared constant may be left only as it was packed for other images.
+  const Node base = model[StridedOf(model, weights).base];
+  if (!IsColumn(image) ||
+      (base.constant != nullptr && base.constant->data == nullptr))
+    return false;
   internal::Checked(desc);
-  if (WindowCount<int64_t>(1, desc.width, desc.auto_pad, false) != 1)
-    return weights;
-  const IndexRange taps =
-      internal::ImageAxis(desc.width, desc.auto_pad, 1, 1).UsedTaps({0, 1});
-  if (taps.size != 1) return weights;
+  IndexRange taps = {0, 1};
+  if (IsPointwise(desc.width)) {
+    if (!internal::KeepsPlanes(desc) && base.is_constant) return false;
+  } else {
+    if (desc.transposed ||
+        WindowCount<int64_t>(1, desc.width, desc.auto_pad, false) != 1)
+      return false;
+    taps =
+        internal::ImageAxis(desc.width, desc.auto_pad, 1, 1).UsedTaps({0, 1});
+    if (taps.size != 1) return false;
+  }
   desc.width = {};
-  return Dense(model, Slice(model, weights, 3, taps.start, 1));
+  weights = Slice(model, weights, 3, taps.start, 1);
+  // Packing a copy makes a shared constant keep its elements.
+  weights = base.is_constant ? Copy(model, weights) : Dense(model, weights);
+  return true;
 }
 
 // Completes `node`, whose further inputs are set. `count` gives the outputs of
-// an axis.
+// an axis. Kernels run along rows, and with `is_turned` a column is taken as
+// one.
 template <class Desc, class Count>
 int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
-               Count count) {
+               bool is_turned, Count count) {
   Model& model = a.model();
   int x = Cast(model, FloatTensor(a, 0), DType::kF32);
   Shape shape = model.ShapeOf(x);
@@ -151,8 +165,7 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
   ImageSize image = {shape.rank() == 4 ? shape[2] : 1, RowLength(shape)};
   if (!IsSymbol(image.height) && !IsSymbol(image.width))
     internal::OutputSize(desc, image);
-  // Kernels run along rows, and a column lies in memory as a row does.
-  const bool is_turned = IsColumn(shape) && IsPointwise(desc.width);
+
   if (is_turned) {
     std::swap(shape[2], shape[3]);
     std::swap(image.height, image.width);
@@ -196,8 +209,9 @@ Results Convolve(const Arguments& a, bool transposed) {
   if (!model.sizes().Equate(a.ShapeOf(0)[1], desc.channels,
                             "x needs the weights' channels"))
     a.Refuse("the weights are for ", desc.channels, " channels");
-  Node node = {Opcode::kConv,
-               {WithoutPaddingTaps(model, a.ShapeOf(0), Weights(a, 1), desc)}};
+  int taps = Weights(a, 1);
+  const bool is_turned = TurnsColumn(model, a.ShapeOf(0), taps, desc);
+  Node node = {Opcode::kConv, {taps}};
   if (a.inputs().size() > 2) {
     if (a.ShapeOf(2).rank() != 1 ||
         !model.sizes().Equate(a.ShapeOf(2)[0], desc.out_channels))
@@ -205,7 +219,7 @@ Results Convolve(const Arguments& a, bool transposed) {
     node.inputs.push_back(Weights(a, 2));
   }
   return {AddWindows(
-      a, node, desc, desc.out_channels,
+      a, node, desc, desc.out_channels, is_turned,
       [&](Symbolic size, const Window& window) {
         return transposed ? TransposedCount(size, window, desc.auto_pad)
                           : WindowCount(size, window, desc.auto_pad, false);
@@ -226,6 +240,7 @@ Results Pool(const Arguments& a, PoolingKind kind) {
       ReadWindows(a, PerAxis(a, "kernel_shape", ImageAxes(a), 1)), kind,
       a.Flag("ceil_mode"), a.Flag("count_include_pad")};
   return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
+                     IsColumn(a.ShapeOf(0)) && IsPointwise(desc.width),
                      [&](Symbolic size, const Window& window) {
                        return Positive(a,
                                        WindowCount(size, window, desc.auto_pad,
@@ -247,6 +262,7 @@ Results AddGlobalAveragePool(const Arguments& a) {
   PoolingDesc desc = {{.channels = a.ShapeOf(0)[1]}, PoolingKind::kAverage};
   desc.global = true;
   return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
+                     IsColumn(a.ShapeOf(0)) && IsPointwise(desc.width),
                      [&](Symbolic size, const Window&) {
                        Positive(a, size);
                        return Symbolic{size.sizes, 1};

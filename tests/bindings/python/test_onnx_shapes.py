@@ -123,6 +123,19 @@ def test_weights_that_are_packed_with_a_computed_bias_are_kept():
     assert_agrees(model, [{"x": normal(3, 9, 5), "z": normal(n, 9, 5)} for n in (3, 1)])
 
 
+@pytest.mark.parametrize("width", ["W", 1])
+@pytest.mark.parametrize(("filters", "kernel"), [(100, (3, 3)), (2, (401, 1)), (300, (3, 1))])
+def test_a_convolution_of_a_column_leaves_its_weights_to_other_images(width, filters, kernel):
+    pads = [size // 2 for size in kernel] * 2
+    model = parse(
+        f"(float[N,90,H,V] x) => (y) <float[1,90,H,{width}] t>"
+        f"{{ t = Celu(x) y = Conv<pads = {pads}>(t, w) }}",
+        w=weights(filters, 90, *kernel),
+    )
+    feeds = [{"x": normal(2, 90, 5, columns)} for columns in (1, 3)]
+    assert regions(assert_agrees(model, feeds, 1e-4, whole=False))
+
+
 def test_a_body_that_the_host_copies_is_left():
     body = "g (float[N,256] x) => (float[N,256] h) { h = MatMul(x, w) }"
     model = parse(
@@ -203,6 +216,7 @@ for n in range(3, 30):
     [
         ("y = Concat<axis = 0>(x, e)", [(1, 0)], {"e": np.zeros((0, 0), F)}),
         ("y = Concat<axis = 0>(x, e)", [(0, 5), (2, 3)], {"e": np.ones((1, 3), F)}),
+        ("y = Concat<axis = 1>(x, e)", [(0, 2)], {"e": np.ones((3, 0), F)}),
         ("h = Add(x, x) y = ReduceMax(h)", [(0, 0), (2, 0)], {}),
         ('y = Pad<mode = "wrap">(x, p)', [(2, 2), (1, 3), (9, 9)], {"p": I64([3, 0, 7, 5])}),
         ("y = Pad(x, p)", [(0, 2), (1, 1), (3, 3)], {"p": I64([2, -1, -1, 1])}),

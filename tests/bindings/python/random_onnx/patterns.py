@@ -106,7 +106,8 @@ def attention(m):
     leading = m.shape(m.one_of(0, 1, 2, 2))
     queries, size = m.size(), fixed(m.one_of(1, 4, 8))
     keys = m.size() if m.chance(0.9) else fixed(m.one_of(40, 150))
-    wild = m.chance(0.4)
+    # Where a weight underflows, its product with an infinity is open. So scores stay near.
+    wild = size != fixed(8) and m.chance(0.6)
     shared = [m.one_of(own, own, own, fixed(1)) for own in leading]
 
     def operand(shape):
