@@ -4,8 +4,8 @@
 #include <array>
 
 #include "graph/model/fusable.h"
-#include "graph/operators/indexing.h"
 #include "graph/model/narrow_floats.h"
+#include "graph/operators/indexing.h"
 #include "graph/operators/movement.h"
 #include "graph/operators/products.h"
 #include "graph/operators/recurrent.h"

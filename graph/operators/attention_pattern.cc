@@ -140,7 +140,8 @@ class AttentionMatcher {
     if (steps == kMaxSteps) return false;
     if (const auto scaling = Scaling(inner)) {
       found_.scale *= scaling->second;
-      found_.steps.push_back({value.op, value.inputs[value.inputs[0] == scaling->first]});
+      const int number = value.inputs[IsNumber(value.inputs[1]) ? 1 : 0];
+      found_.steps.push_back({value.op, number});
       return FindScores(scaling->first, steps + 1);
     }
     const bool adds = value.op == Opcode::kAdd;
@@ -198,15 +199,18 @@ class AttentionMatcher {
     const int zero = model_.Scalar(0, DType::kF32);
     int mask = kNowhere;
     int keep = kNowhere;
-    for (auto step = found_.steps.rbegin(); step != found_.steps.rend(); ++step) {
+    for (auto step = found_.steps.rbegin(); step != found_.steps.rend();
+         ++step) {
       const int operand = model_.Typed(step->operand, DType::kF32);
       const auto select = [&](int kept, int replaced) {
         if (!step->keeps_if_true) std::swap(kept, replaced);
-        return AddFusable(model_, Opcode::kSelect, {step->condition, kept, replaced});
+        return AddFusable(model_, Opcode::kSelect,
+                          {step->condition, kept, replaced});
       };
       if (step->op == Opcode::kSelect) {
         mask = select(mask == kNowhere ? zero : mask, operand);
-        keep = select(keep == kNowhere ? model_.Scalar(1, DType::kF32) : keep, zero);
+        keep = select(keep == kNowhere ? model_.Scalar(1, DType::kF32) : keep,
+                      zero);
       } else if (mask != kNowhere) {
         mask = AddFusable(model_, step->op, {mask, operand});
       } else if (step->op == Opcode::kAdd) {
