@@ -25,7 +25,7 @@ void ParallelFor(const Ort::KernelContext& context, int count,
 // own.
 int CountThreads(const Ort::KernelContext& context, int most) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(1);
+  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(2);
   std::atomic<int> present = 0;
   ParallelFor(context, most, [&](int) {
     if (Clock::now() >= end) return;
@@ -83,8 +83,7 @@ Executor Host::Threads(const Ort::KernelContext& context) {
   static const int cpus = static_cast<int>(std::thread::hardware_concurrency());
   // A busy pool looks smaller, so it is counted again, ever more seldom.
   const uint64_t call = ++calls_;
-  if (threads_ < cpus && std::has_single_bit(call) &&
-      std::countr_zero(call) % 2 == 0) {
+  if (threads_ < cpus && std::has_single_bit(call)) {
     threads_ = std::max<int>(threads_, CountThreads(context, cpus));
   }
   return {threads_, [&context](int count, const Executor::Task& task) {
