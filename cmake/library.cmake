@@ -29,7 +29,7 @@ endfunction()
 
 # Two parts, so that each can precompile the headers that its files share.
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
-     jit/*.cc refer/*.cc helper/*.cc bindings/c/*.cc)
+     jit/*.cc refer/*.cc helper/*.cc ops/*.cc bindings/c/*.cc)
 jitkern_add_part(jitkern_baseline ${baseline_sources})
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
 jitkern_add_part(jitkern_generator ${generator_sources})

@@ -9,8 +9,8 @@
 #include "graph/model/operator_table.h"
 #include "graph/model/operators.h"
 #include "graph/text/parser.h"
-#include "helper/ops/gemm/engine.h"
 #include "jit/base/status.h"
+#include "ops/gemm/engine.h"
 
 namespace jitkern {
 namespace {

@@ -16,7 +16,8 @@ may_include refer jit
 may_include more jit
 may_include gen jit
 may_include helper 'jit|refer|more|gen'
-may_include graph 'jit|refer|more|gen|helper'
+may_include ops 'jit|refer|more|gen|helper'
+may_include graph 'jit|refer|more|gen|helper|ops'
 
 for family in refer/kernels/*.h; do
   [[ $family != */table.h ]] || continue

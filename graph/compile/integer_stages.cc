@@ -6,9 +6,9 @@
 
 #include "graph/compile/loops.h"
 #include "graph/run/integers.h"
-#include "helper/ops/integers.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
+#include "ops/integers.h"
 
 namespace jitkern::graph {
 namespace {

@@ -12,11 +12,11 @@
 #include "graph/run/indices.h"
 #include "graph/run/recurrent.h"
 #include "graph/run/windows.h"
-#include "helper/ops/gemm/checks.h"
-#include "helper/ops/gemm/pack.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
 #include "jit/quant/formats.h"
+#include "ops/gemm/checks.h"
+#include "ops/gemm/pack.h"
 
 namespace jitkern::graph {
 

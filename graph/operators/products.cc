@@ -8,10 +8,10 @@
 #include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
 #include "graph/operators/attention_pattern.h"
-#include "helper/ops/attention/checks.h"
-#include "helper/ops/gemm/engine.h"
 #include "jit/base/narrow_float.h"
 #include "jit/quant/formats.h"
+#include "ops/attention/checks.h"
+#include "ops/gemm/engine.h"
 
 namespace jitkern::graph {
 namespace {

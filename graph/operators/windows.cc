@@ -11,10 +11,10 @@
 #include "graph/model/fusable.h"
 #include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
-#include "helper/ops/conv/checks.h"
-#include "helper/ops/conv/planar_conv.h"
 #include "jit/base/narrow_float.h"
 #include "jit/conv/geometry.h"
+#include "ops/conv/checks.h"
+#include "ops/conv/planar_conv.h"
 
 namespace jitkern::graph {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "graph/run/stage.h"
-#include "helper/ops/attention/engine.h"
+#include "ops/attention/engine.h"
 
 namespace jitkern::graph {
 

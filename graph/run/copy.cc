@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "graph/run/blocks.h"
-#include "helper/ops/copy.h"
+#include "ops/copy.h"
 
 namespace jitkern::graph {
 namespace {

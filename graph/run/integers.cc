@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "graph/run/blocks.h"
-#include "helper/ops/copy.h"
 #include "jit/base/status.h"
+#include "ops/copy.h"
 
 namespace jitkern::graph {
 namespace {

@@ -9,10 +9,10 @@
 
 #include "gen/generate.h"
 #include "graph/run/tasks.h"
-#include "helper/ops/copy.h"
 #include "helper/runtime/code_loader.h"
 #include "jit/base/arithmetic.h"
 #include "jit/base/error.h"
+#include "ops/copy.h"
 
 namespace jitkern::graph {
 namespace {

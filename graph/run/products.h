@@ -8,7 +8,7 @@
 
 #include "graph/run/kernel.h"
 #include "graph/run/stage.h"
-#include "helper/ops/gemm/engine.h"
+#include "ops/gemm/engine.h"
 
 namespace jitkern::graph {
 

@@ -1,6 +1,6 @@
 #include "graph/run/recurrent.h"
 
-#include "helper/ops/recurrent/weights.h"
+#include "ops/recurrent/weights.h"
 
 namespace jitkern::graph {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "graph/run/kernel.h"
 #include "graph/run/stage.h"
-#include "helper/ops/conv/engine.h"
-#include "helper/ops/conv/unpacked_conv.h"
+#include "ops/conv/engine.h"
+#include "ops/conv/unpacked_conv.h"
 
 namespace jitkern::graph {
 

@@ -1,5 +1,5 @@
 // Copies of views, which move bytes without a generated kernel.
-#include "helper/ops/copy.h"
+#include "ops/copy.h"
 
 #include <gtest/gtest.h>
 

@@ -129,7 +129,7 @@ check_parent_flags() {
 # Clang if there is one. The build type None leaves it at -O1, to save time.
 check_fetched() {
   git init --quiet --initial-branch=main origin
-  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,graph,bindings} origin
+  cp -r "$SOURCE"/{CMakeLists.txt,LICENSE,cmake,jit,refer,more,gen,helper,ops,graph,bindings} origin
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test@localhost commit --quiet -m Copy
   CXX=$(command -v clang++ || echo "$CXX")

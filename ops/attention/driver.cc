@@ -1,0 +1,417 @@
+#include "ops/attention/driver.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "jit/base/arithmetic.h"
+#include "ops/attention/mender.h"
+
+namespace jitkern::attention {
+namespace {
+
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
+// It is finite, so that a hidden score under it weighs 0 rather than NaN.
+constexpr float kLowestPeak = std::numeric_limits<float>::lowest();
+
+constexpr auto kHiddenBlock = [] {
+  std::array<float, kBlockKeys> block = {};
+  block.fill(kHidden);
+  return block;
+}();
+
+KeyRange Intersect(KeyRange a, KeyRange b) {
+  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+
+float* PartialsOf(const Call& call, int64_t batch, int64_t query,
+                  int64_t head) {
+  const int64_t row =
+      (batch * call.args.queries + query) * call.desc.heads + head;
+  return call.partials +
+         row * call.plan.splits * PartialFloats(call.kernels.shape());
+}
+
+struct Tile {
+  int64_t kv_head;
+  // Of the first row. Rows go through the heads of a group, query by query.
+  int64_t query;
+  int64_t member;
+  int rows;
+  int padded_rows;  // the rest repeat the last row
+  KeyRange any;     // the keys that any of the rows sees
+  KeyRange all;     // and those that all of them see
+  const TileKernels* kernels;
+  float* memory;
+};
+
+class Panel {
+ public:
+  Panel(const Call& call, int64_t index, float* memory)
+      : call_(call),
+        args_(call.args),
+        plan_(call.plan),
+        shape_(call.kernels.shape()),
+        moves_(plan_.wide ? call.kernels.intrinsics().wide_moves
+                          : call.kernels.intrinsics().narrow_moves),
+        widened_keys_(memory),
+        widened_values_(widened_keys_ + call.scratch.keys) {
+    step_.shape = &shape_;
+    step_.scores = widened_values_ + call.scratch.values;
+    const auto take = [&index](int64_t count) {
+      return std::exchange(index, index / count) % count;
+    };
+    const int64_t head_part = take(plan_.head_parts);
+    split_ = take(plan_.splits);
+    batch_ = take(plan_.batch);
+    ListTiles(head_part, plan_.tile_parts - 1 - index);
+  }
+
+  void Run() {
+    const std::span tiles(tiles_, tile_count_);
+    const auto split_start = [&](int64_t split) {
+      return plan_.first_key +
+             PartStart(plan_.blocks, plan_.splits, split) * kBlockKeys;
+    };
+    const KeyRange keys =
+        Intersect({split_start(split_), split_start(split_ + 1)},
+                  {tiles.front().any.begin, tiles.back().any.end});
+    Mender mender(call_, batch_);
+    int64_t begin = keys.begin - (keys.begin - plan_.first_key) % kBlockKeys;
+    for (bool first = true, last = false; !last; first = false) {
+      block_ = {begin, std::min(begin + kBlockKeys, keys.end)};
+      begin += kBlockKeys;
+      last = begin >= keys.end;
+      widened_head_ = checked_head_ = -1;
+      for (const Tile& tile : tiles) {
+        Select(tile);
+        if (first) Start(tile);
+        Advance(tile);
+        if (last) Finish(tile, mender);
+      }
+    }
+  }
+
+ private:
+  void ListTiles(int64_t head_part, int64_t tile_part) {
+    const auto first_head = [&](int64_t part) {
+      return PartStart(call_.desc.kv_heads, plan_.head_parts, part);
+    };
+    const auto first_tile = [&](int64_t part) {
+      return PartStart(plan_.tiles, plan_.tile_parts, part);
+    };
+    const KeyRange heads = {first_head(head_part), first_head(head_part + 1)};
+    const int64_t first = first_tile(tile_part);
+    const int64_t count = first_tile(tile_part + 1) - first;
+    tile_count_ = count * (heads.end - heads.begin);
+    for (int64_t i = 0; i < tile_count_; ++i) {
+      Tile& tile = tiles_[i];
+      tile = i < count ? MakeTile(first + i) : tiles_[i - count];
+      tile.kv_head = i < count ? heads.begin : tile.kv_head + 1;
+      tile.memory = step_.scores + call_.scratch.scores +
+                    i * plan_.tile_rows * call_.scratch.row;
+    }
+  }
+
+  Tile MakeTile(int64_t index) const {
+    const int64_t units = CeilDiv(plan_.rows, plan_.unit);
+    const int64_t first_unit = PartStart(units, plan_.tiles, index);
+    const auto size =
+        static_cast<int>(PartStart(units, plan_.tiles, index + 1) - first_unit);
+    const int64_t first = first_unit * plan_.unit;
+    const int padded_rows = size * plan_.unit;
+    const int64_t end = std::min(first + padded_rows, plan_.rows);
+    const KeyRange top = VisibleKeys(call_.desc, args_, first / plan_.group);
+    const KeyRange bottom =
+        VisibleKeys(call_.desc, args_, (end - 1) / plan_.group);
+    return {.kv_head = 0,
+            .query = first / plan_.group,
+            .member = first % plan_.group,
+            .rows = static_cast<int>(end - first),
+            .padded_rows = padded_rows,
+            .any = {top.begin, bottom.end},
+            .all = Intersect(top, bottom),
+            .kernels = plan_.wide ? &call_.kernels.Wide(size)
+                                  : &call_.kernels.Narrow(size),
+            .memory = nullptr};
+  }
+
+  // Calls visit(row, query, head).
+  template <class Visit>
+  void ForEachRow(const Tile& tile, Visit visit) const {
+    const int64_t group = plan_.group;
+    int64_t query = tile.query;
+    int64_t member = tile.member;
+    for (int row = 0; row < tile.padded_rows; ++row) {
+      visit(row, query, tile.kv_head * group + member);
+      if (row + 1 < tile.rows && ++member == group) {
+        member = 0;
+        ++query;
+      }
+    }
+  }
+
+  void PointAtRows(const Tile& tile, const float* array, HeadStrides strides) {
+    ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
+      inputs_[row] = array + Offset(strides, batch_, query, head);
+    });
+  }
+
+  void Select(const Tile& tile) {
+    const int64_t rows = tile.padded_rows;
+    step_.rows = rows;
+    step_.q = tile.memory;
+    step_.sums = step_.q + rows * shape_.key_pitch;
+    step_.peak = step_.sums + rows * shape_.value_pitch;
+    step_.total = step_.peak + rows;
+    step_.rescale = step_.total + rows;
+  }
+
+  void Start(const Tile& tile) {
+    PointAtRows(tile, args_.q, args_.q_strides);
+    moves_.start(step_, inputs_, call_.desc.scale);
+    std::fill_n(step_.peak, step_.rows, kLowestPeak);
+    std::fill_n(step_.total, step_.rows, 0.0F);
+  }
+
+  void Advance(const Tile& tile) {
+    KeyRange keys = Intersect(block_, tile.any);
+    if (keys.empty()) return;
+    // Groups of keys then end where the widened block does.
+    keys.begin -= (keys.begin - block_.begin) % kWideGroup;
+    if (args_.mask != nullptr) {
+      PointAtRows(tile, args_.mask, args_.mask_strides);
+      const KeyRange unmasked = Unmasked(keys);
+      if (unmasked.end - unmasked.begin < keys.end - keys.begin &&
+          MaySkip(tile))
+        keys = unmasked;
+      if (keys.empty()) return;
+    }
+    step_.keys = keys.end - keys.begin;
+    PointAtCache(tile.kv_head, keys.begin);
+
+    tile.kernels->score(&step_);
+    if (call_.desc.softcap > 0) Cap();
+    if (const Formula& formula = call_.formula; formula.keep != nullptr) {
+      PointAtRows(tile, formula.keep + keys.begin, formula.keep_strides);
+      moves_.keep(step_, inputs_);
+    }
+    if (args_.mask != nullptr) {
+      PointAtRows(tile, args_.mask + keys.begin, args_.mask_strides);
+      moves_.add_mask(step_, inputs_);
+    }
+    if (keys.begin < tile.all.begin || keys.end > tile.all.end) {
+      Hide(tile, keys);
+    }
+    tile.kernels->weigh(&step_);
+    tile.kernels->accumulate(&step_);
+  }
+
+  // Whether the mask, whose rows are the inputs, hides these keys from all.
+  bool IsMasked(int64_t begin, int64_t end) const {
+    const float* checked = nullptr;
+    // A causal mask shows most in its last row.
+    for (int64_t row = step_.rows - 1; row >= 0; --row) {
+      if (std::exchange(checked, inputs_[row]) != inputs_[row] &&
+          (checked[begin] != kHidden ||
+           std::memcmp(checked + begin, kHiddenBlock.data(),
+                       (end - begin) * sizeof(float)) != 0)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // `keys`, less what the mask hides at either end.
+  KeyRange Unmasked(KeyRange keys) const {
+    constexpr int kRun = 2 * kWideGroup;
+    if (IsMasked(keys.begin, keys.end)) return {};
+    while (IsMasked(keys.begin, std::min(keys.begin + kRun, keys.end))) {
+      keys.begin += kRun;
+    }
+    while (keys.end - kRun > keys.begin &&
+           IsMasked(keys.end - kRun, keys.end)) {
+      keys.end -= kRun;
+    }
+    return keys;
+  }
+
+  // Whether the keys of this block that a mask hides would change nothing.
+  // Below the limit no score overflows.
+  bool MaySkip(const Tile& tile) {
+    constexpr float kLimit = 1e16F;
+    if (call_.formula.softmax == Softmax::kHiding) return true;
+    const auto all_below = call_.kernels.intrinsics().all_below;
+    if (std::exchange(checked_head_, tile.kv_head) != tile.kv_head) {
+      const int64_t keys = block_.end - block_.begin;
+      Widen(tile.kv_head);
+      is_block_small_ =
+          all_below(widened_keys_, keys * shape_.key_pitch, kLimit) &&
+          all_below(widened_values_, keys * shape_.value_pitch, kLimit);
+    }
+    const int64_t row_floats = plan_.wide ? shape_.head_size : shape_.key_pitch;
+    return is_block_small_ &&
+           all_below(step_.q, step_.rows * row_floats, kLimit);
+  }
+
+  Block InCache(const void* cache, const HeadStrides& strides, int64_t kv_head,
+                int64_t key) const {
+    const int bytes = ElementBytes(shape_.kv);
+    const int64_t stride = strides.token * bytes;
+    return {static_cast<const char*>(cache) +
+                Offset(strides, batch_, key, kv_head) * bytes,
+            stride, stride * kKeysAhead};
+  }
+
+  void PointAtCache(int64_t kv_head, int64_t key) {
+    if (!plan_.wide && shape_.in_place) {
+      step_.k = InCache(args_.k, args_.k_strides, kv_head, key);
+      step_.v = InCache(args_.v, args_.v_strides, kv_head, key);
+      return;
+    }
+    Widen(kv_head);
+    const auto widened = [&](const float* block, int64_t pitch) {
+      return Block{block + (key - block_.begin) * pitch,
+                   pitch * int64_t{sizeof(float)}, 0};
+    };
+    step_.k = widened(widened_keys_, shape_.key_pitch);
+    step_.v = widened(widened_values_, shape_.value_pitch);
+  }
+
+  void Widen(int64_t kv_head) {
+    if (std::exchange(widened_head_, kv_head) == kv_head) return;
+    const int64_t keys = block_.end - block_.begin;
+    const auto widen = internal::PrecompiledRows().widen;
+    widen(InCache(args_.k, args_.k_strides, kv_head, block_.begin), shape_.kv,
+          keys, shape_.head_size, widened_keys_, shape_.key_pitch);
+    widen(InCache(args_.v, args_.v_strides, kv_head, block_.begin), shape_.kv,
+          keys, shape_.value_size, widened_values_, shape_.value_pitch);
+    std::fill(widened_keys_ + keys * shape_.key_pitch,
+              widened_keys_ + RoundUp(keys, kWideGroup) * shape_.key_pitch,
+              0.0F);
+  }
+
+  void Cap() const {
+    const auto cap = call_.kernels.intrinsics().cap;
+    const float limit = call_.desc.softcap;
+    if (plan_.wide) return cap(step_.scores, step_.keys * step_.rows, limit);
+    for (int64_t row = 0; row < step_.rows; ++row) {
+      cap(step_.scores + row * kBlockKeys, step_.keys, limit);
+    }
+  }
+
+  // Where the diagonal, or the window's edge, runs through the step's `keys`.
+  void Hide(const Tile& tile, KeyRange keys) const {
+    const int64_t row_pitch = plan_.wide ? 1 : kBlockKeys;
+    const int64_t key_pitch = plan_.wide ? step_.rows : 1;
+    ForEachRow(tile, [&](int row, int64_t query, int64_t /*head*/) {
+      const KeyRange seen = VisibleKeys(call_.desc, args_, query);
+      float* scores = step_.scores + row * row_pitch;
+      for (const KeyRange side :
+           {KeyRange{0, seen.begin}, {seen.end, keys.end}}) {
+        const KeyRange hidden = Intersect(side, keys);
+        for (int64_t key = hidden.begin; key < hidden.end; ++key) {
+          scores[(key - keys.begin) * key_pitch] = kHidden;
+        }
+      }
+    });
+  }
+
+  void Finish(const Tile& tile, Mender& mender) const {
+    float* outputs[kMaxTileRows];
+    ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
+      if (plan_.splits == 1) {
+        outputs[row] =
+            args_.out + Offset(args_.out_strides, batch_, query, head);
+        return;
+      }
+      outputs[row] = PartialsOf(call_, batch_, query, head) +
+                     split_ * PartialFloats(shape_);
+      outputs[row][shape_.value_size] = step_.peak[row];
+      outputs[row][shape_.value_size + 1] = step_.total[row];
+    });
+    if (call_.formula.softmax == Softmax::kHiding)
+      return moves_.finish(step_, outputs);
+
+    // Weights of 0 still pass a NaN of V on to the sums, which a total of 0
+    // would clear.
+    float totals[kMaxTileRows];
+    std::copy_n(step_.total, step_.rows, totals);
+    std::replace(step_.total, step_.total + step_.rows, 0.0F, 1.0F);
+    moves_.finish(step_, outputs);
+    if (plan_.splits > 1) return;
+    ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
+      if (row < tile.rows) mender.Mend(query, head, totals[row], outputs[row]);
+    });
+  }
+
+  static constexpr int kKeysAhead = 16;
+
+  const Call& call_;
+  const AttentionArgs& args_;
+  const Plan& plan_;
+  const Shape& shape_;
+  const more::TileMoves& moves_;
+  float* const widened_keys_;
+  float* const widened_values_;
+  int64_t widened_head_ = -1;
+  int64_t checked_head_ = -1;  // for which is_block_small_ is known
+  bool is_block_small_ = false;
+  int64_t batch_;
+  int64_t split_;
+  KeyRange block_ = {};
+  Step step_ = {};
+  int64_t tile_count_ = 0;
+  Tile tiles_[kMaxPanelTiles];
+  const float* inputs_[kMaxTileRows];  // the rows of q, or of the mask
+};
+
+// Returns the total of the weights.
+float MergeRow(const float* partials, int64_t splits, const Shape& shape,
+               float* out) {
+  const int size = shape.value_size;
+  const int64_t pitch = PartialFloats(shape);
+  const float* end = partials + splits * pitch;
+  float peak = kLowestPeak;
+  for (const float* part = partials; part < end; part += pitch) {
+    peak = std::max(peak, part[size]);
+  }
+  std::fill_n(out, size, 0.0F);
+  float total = 0;
+  for (const float* part = partials; part < end; part += pitch) {
+    const float weight = part[size + 1] * std::exp(part[size] - peak);
+    total += weight;
+    for (int i = 0; i < size; ++i) out[i] += weight * part[i];
+  }
+  for (int i = 0; i < size && total != 0; ++i) out[i] /= total;
+  return total;
+}
+
+}  // namespace
+
+void RunPanel(const Call& call, int64_t index, float* memory) {
+  Panel(call, index, memory).Run();
+}
+
+void MergeSplits(const Call& call) {
+  const AttentionArgs& args = call.args;
+  for (int64_t batch = 0; batch < args.batch; ++batch) {
+    Mender mender(call, batch);
+    for (int64_t head = 0; head < call.desc.heads; ++head) {
+      for (int64_t query = 0; query < args.queries; ++query) {
+        float* out = args.out + Offset(args.out_strides, batch, query, head);
+        const float total =
+            MergeRow(PartialsOf(call, batch, query, head), call.plan.splits,
+                     call.kernels.shape(), out);
+        if (call.formula.softmax != Softmax::kHiding)
+          mender.Mend(query, head, total, out);
+      }
+    }
+  }
+}
+
+}  // namespace jitkern::attention

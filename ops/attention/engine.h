@@ -1,0 +1,36 @@
+// What an Attention runs, with the other formulas that graphs need.
+#ifndef JITKERN_OPS_ATTENTION_ENGINE_H_
+#define JITKERN_OPS_ATTENTION_ENGINE_H_
+
+#include <cstddef>
+#include <optional>
+
+#include "jit/attention/formula.h"
+#include "jitkern/attention.h"
+#include "ops/attention/kernels.h"
+
+namespace jitkern::internal {
+
+class AttentionEngine {
+ public:
+  explicit AttentionEngine(const AttentionDesc& desc);
+
+  const AttentionDesc& desc() const { return desc_; }
+  size_t WorkspaceSize(const AttentionArgs& args, int threads) const;
+  void Run(const AttentionArgs& given, const Executor& executor,
+           const attention::Formula& formula = {}) const;
+
+ private:
+  void RunReference(const AttentionArgs& args,
+                    const attention::Formula& formula, const Executor& executor,
+                    int tasks) const;
+  void RunTiles(const AttentionArgs& args, const attention::Formula& formula,
+                const Executor& executor, int tasks) const;
+
+  AttentionDesc desc_;
+  std::optional<AttentionKernels> kernels_;  // none on the reference tier
+};
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_OPS_ATTENTION_ENGINE_H_

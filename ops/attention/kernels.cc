@@ -1,0 +1,76 @@
+#include "ops/attention/kernels.h"
+
+#include <algorithm>
+#include <string>
+
+#include "gen/attention/kernels.h"
+#include "helper/runtime/code_loader.h"
+#include "helper/runtime/runtime.h"
+#include "helper/runtime/tier.h"
+#include "jit/base/arithmetic.h"
+#include "jit/base/text.h"
+#include "refer/attention/attention.h"
+
+namespace jitkern::internal {
+namespace {
+
+constexpr more::AttentionRows kReferenceRows = {nullptr, refer::RotateHeads,
+                                                refer::ConvertHeads};
+
+bool HasAvx512() { return GetRuntime().target.isa == Isa::kAvx512; }
+
+// An odd number of cache lines, so that a column spreads over all sets of L1.
+int Pitch(int size) {
+  constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
+  return (CeilDiv(size, kLineFloats) | 1) * kLineFloats;
+}
+
+attention::Shape ShapeOf(const AttentionDesc& desc, int lanes) {
+  const auto head_size = static_cast<int>(desc.head_size);
+  const auto value_size = static_cast<int>(desc.value_size);
+  return {.lanes = lanes,
+          .head_size = head_size,
+          .value_size = value_size,
+          .key_pitch = Pitch(head_size),
+          .value_pitch = Pitch(value_size),
+          .kv = desc.kv,
+          .in_place = head_size % lanes == 0 && value_size % lanes == 0};
+}
+
+}  // namespace
+
+const more::AttentionRows& PrecompiledRows() {
+  if (!HasVectorTiers(GetRuntime().target)) return kReferenceRows;
+  return HasAvx512() ? more::avx512::kAttentionRows
+                     : more::avx2::kAttentionRows;
+}
+
+AttentionKernels::AttentionKernels(const AttentionDesc& desc)
+    : intrinsics_(HasAvx512() ? more::avx512::kAttentionTiles
+                              : more::avx2::kAttentionTiles),
+      shape_(ShapeOf(desc, intrinsics_.lanes)) {
+  gen::AttentionEntries entries = {};
+  code_ = LoadOwned(Concat("Attention_", to_string(desc.kv), "_",
+                           desc.head_size, "_", desc.value_size),
+                    [&](const Target& target) {
+                      return gen::GenerateAttention(target, shape_, entries);
+                    });
+  if (code_ == nullptr) {
+    shape_.in_place = false;
+    std::ranges::fill(wide_, intrinsics_.wide);
+    std::ranges::fill(narrow_, intrinsics_.narrow);
+    return;
+  }
+  const auto at = [this](size_t entry) {
+    return reinterpret_cast<attention::Kernel>(
+        static_cast<char*>(const_cast<void*>(code_.get())) + entry);
+  };
+  const auto kernels = [&](const gen::TileEntries& tile) {
+    return attention::TileKernels{at(tile.score), at(tile.weigh),
+                                  at(tile.accumulate)};
+  };
+  std::ranges::transform(entries.wide, wide_, kernels);
+  std::ranges::transform(entries.narrow, narrow_, kernels);
+}
+
+}  // namespace jitkern::internal

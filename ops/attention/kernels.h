@@ -1,0 +1,41 @@
+// The choice of tier for attention, RoPE and conversion.
+#ifndef JITKERN_OPS_ATTENTION_KERNELS_H_
+#define JITKERN_OPS_ATTENTION_KERNELS_H_
+
+#include <memory>
+
+#include "jit/attention/tile.h"
+#include "jitkern/attention.h"
+#include "more/attention/kernels.h"
+
+namespace jitkern::internal {
+
+// The intrinsic ones, or the reference, which has no `widen`.
+const more::AttentionRows& PrecompiledRows();
+
+// The kernels of every tile: all generated, or else all intrinsic. The target
+// has AVX2 at least.
+class AttentionKernels {
+ public:
+  explicit AttentionKernels(const AttentionDesc& desc);
+
+  const attention::Shape& shape() const { return shape_; }
+  const more::AttentionTiles& intrinsics() const { return intrinsics_; }
+  const attention::TileKernels& Wide(int vectors) const {
+    return wide_[vectors - 1];
+  }
+  const attention::TileKernels& Narrow(int rows) const {
+    return narrow_[rows - 1];
+  }
+
+ private:
+  const more::AttentionTiles& intrinsics_;
+  attention::Shape shape_;
+  std::shared_ptr<const void> code_;
+  attention::TileKernels wide_[attention::kMaxWideVectors];
+  attention::TileKernels narrow_[attention::kMaxNarrowRows];
+};
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_OPS_ATTENTION_KERNELS_H_

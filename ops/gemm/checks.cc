@@ -1,0 +1,269 @@
+#include "ops/gemm/checks.h"
+
+#include "jit/base/error.h"
+#include "jit/base/kernel_list.h"
+#include "jit/base/narrow_float.h"
+#include "jit/math/activations.h"
+#include "jit/quant/formats.h"
+#include "ops/gemm/engine.h"
+
+namespace jitkern::internal {
+namespace {
+
+// One matrix argument, and what its fields are called.
+struct Names {
+  const char* pointer;
+  const char* ld;
+  const char* stride;
+};
+constexpr Names kA = {"a", "lda", "stride_a"};
+constexpr Names kB = {"b", "ldb", "stride_b"};
+constexpr Names kC = {"c", "ldc", "stride_c"};
+constexpr Names kResidual = {"residual", "ldr", "stride_r"};
+
+void CheckNotNegative(const char* field, int64_t value) {
+  if (value < 0) CheckSize("Gemm", field, value);
+}
+
+int64_t CheckedExtent(const char* field, int64_t described, int64_t given) {
+  CheckNotNegative(field, given);
+  if (described == kDynamic) return given;
+  if (given != 0 && given != described) {
+    Fail("Gemm: ", field, " = ", given, ", but the description fixes it at ",
+         described);
+  }
+  return described;
+}
+
+// Returns the leading dimension of `batch` matrices of rows x columns.
+int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
+                      int64_t columns, int64_t ld, int64_t batch,
+                      int64_t stride) {
+  CheckNotNegative(names.ld, ld);
+  CheckNotNegative(names.stride, stride);
+  if (ld == 0) ld = columns;
+  if (ld < columns) {
+    Fail("Gemm: ", names.ld, " = ", ld, " is less than the ", columns,
+         " elements of a row of ", names.pointer);
+  }
+  if (rows == 0 || columns == 0 || batch == 0) return ld;
+  if (data == nullptr) Fail("Gemm: ", names.pointer, " is null");
+  __extension__ using Wide = __int128;
+  if (Wide{rows} * ld + Wide{batch} * stride > INT64_MAX / 4) {
+    Fail("Gemm: ", names.pointer, " overflows a 64-bit size in bytes: ", rows,
+         " rows with ", names.ld, " = ", ld, ", batch = ", batch, " with ",
+         names.stride, " = ", stride);
+  }
+  return ld;
+}
+
+void CheckPacked(const char* field, const PackedWeights& packed,
+                 const Storage& storage, const GemmArgs& args) {
+  const Panels* panels = GemmEngine::PanelsOf(packed);
+  if (panels == nullptr) Fail("Gemm: ", field, " holds no weights; call Pack");
+  if (panels->n != args.n || panels->k != args.k) {
+    Fail("Gemm: ", field, " has n = ", panels->n, " and k = ", panels->k,
+         ", but the product has n = ", args.n, " and k = ", args.k);
+  }
+  if (panels->storage != storage) {
+    Fail("Gemm: ", field, " holds ", to_string(panels->storage),
+         ", but the description's weights are ", to_string(storage));
+  }
+  if (args.batch > 1 && args.stride_b != 0) {
+    Fail("Gemm: stride_b = ", args.stride_b,
+         ", but a whole batch shares the packed weights");
+  }
+}
+
+void CheckOptional(const char* field, bool described, const void* data,
+                   bool empty) {
+  if (described && data == nullptr && !empty) {
+    Fail("Gemm: ", field, " is null, but the description has one");
+  }
+  if (!described && data != nullptr) {
+    Fail("Gemm: ", field, " is given, but the description has none");
+  }
+}
+
+// Outputs may follow each other or interleave, as heads do, but not overlap.
+void CheckOutputsApart(const GemmArgs& args) {
+  const int64_t extent = (args.m - 1) * args.ldc + args.n;
+  for (int64_t i = 1; i < args.batch && i * args.stride_c < extent; ++i) {
+    const int64_t column = i * args.stride_c % args.ldc;
+    const bool has_next_row = i * args.stride_c / args.ldc + 1 < args.m;
+    if (column < args.n || (has_next_row && column + args.n > args.ldc)) {
+      Fail("Gemm: stride_c = ", args.stride_c, " makes the outputs overlap");
+    }
+  }
+}
+
+void CheckAliases(const GemmArgs& args) {
+  if (args.k > 0 && args.c == args.a) Fail("Gemm: c is also a");
+  if (args.k > 0 && args.c == args.b && args.packed == nullptr) {
+    Fail("Gemm: c is also b");
+  }
+  if (args.c == args.bias) Fail("Gemm: c is also bias");
+  if (args.c == args.gate_bias) Fail("Gemm: c is also gate_bias");
+  if (args.c == args.residual &&
+      ((args.m > 1 && args.ldr != args.ldc) ||
+       (args.batch > 1 && args.stride_r != args.stride_c))) {
+    Fail(
+        "Gemm: residual is c, so ldr and stride_r must equal ldc and stride_c");
+  }
+}
+
+void CheckFormat(const GemmDesc& desc) {
+  const WeightFormat format = desc.format;
+  if (!IsKnown(format)) {
+    Fail("Gemm: format = ", static_cast<int>(format), " is not a WeightFormat");
+  }
+  if (desc.compute != Compute::kF32 && desc.compute != Compute::kI8) {
+    Fail("Gemm: compute = ", static_cast<int>(desc.compute),
+         " is not a Compute");
+  }
+  if (IsGrouped(format)) {
+    if (StorageOf(desc).layout != nullptr) return;
+    Fail("Gemm: group_size = ", desc.group_size,
+         " is not a power of two from 16 to 256");
+  }
+  if (desc.group_size != 0 || desc.zero_points) {
+    Fail(
+        "Gemm: group_size and zero_points go with Groups4 and Groups8, not "
+        "with "
+        "format = ",
+        to_string(format));
+  }
+  if (format != WeightFormat::kPlain) {
+    if (desc.k != kDynamic) CheckWholeBlocks("Gemm", format, desc.k);
+    return;
+  }
+  if (desc.weights == DType::kF64 ||
+      (!IsFloating(desc.weights) && desc.weights != DType::kI8)) {
+    Fail("Gemm: weights = ", to_string(desc.weights),
+         " is not one of f32, f16, bf16 and i8");
+  }
+  if (desc.compute == Compute::kI8 && desc.weights != DType::kI8) {
+    Fail("Gemm: compute = kI8 needs a format, or weights of i8, not ",
+         to_string(desc.weights));
+  }
+}
+
+void CheckWeights(const GemmDesc& desc, const Storage& storage, GemmArgs& args,
+                  bool empty) {
+  CheckOptional("gate", desc.gated, args.gate, empty);
+  if (!desc.gated) CheckOptional("gate_bias", false, args.gate_bias, empty);
+  if (args.gate != nullptr) CheckPacked("gate", *args.gate, storage, args);
+  if (args.packed != nullptr) {
+    return CheckPacked("packed", *args.packed, storage, args);
+  }
+  if (!empty && (storage.layout != nullptr || desc.gated)) {
+    Fail("Gemm: packed is null, but ",
+         desc.gated ? "a gated product" : to_string(storage),
+         " needs packed weights");
+  }
+  if (args.b == nullptr && !empty && args.k > 0) {
+    Fail("Gemm: b and packed are both null");
+  }
+  args.ldb = CheckedMatrix(kB, args.b, desc.transpose_b ? args.n : args.k,
+                           desc.transpose_b ? args.k : args.n, args.ldb,
+                           empty ? 0 : args.batch, args.stride_b);
+}
+
+}  // namespace
+
+GemmDesc CheckedDesc(GemmDesc desc) {
+  if (desc.n != kDynamic) CheckNotNegative("n", desc.n);
+  if (desc.k != kDynamic) CheckNotNegative("k", desc.k);
+  if (desc.n != kDynamic && desc.k != kDynamic) {
+    CheckBytes("Gemm", "k x n", {desc.k, desc.n}, sizeof(float));
+  }
+  CheckFormat(desc);
+  if (desc.activation == kNone) desc.activation = kVIdentity;
+  if (!math::IsActivation(desc.activation)) {
+    const char* name = BuiltInName(desc.activation);
+    Fail("Gemm: activation = ",
+         name != nullptr ? name : Concat(int{desc.activation}),
+         " is not a built-in kernel of the form y = f(x)");
+  }
+  return desc;
+}
+
+GemmDesc CheckedIntegerDesc(GemmDesc desc) {
+  desc.weights = DType::kI8;
+  desc.format = WeightFormat::kPlain;
+  desc.compute = Compute::kI8;
+  desc = CheckedDesc(desc);
+  desc.weights = DType::kU8;
+  return desc;
+}
+
+void CheckSizes(const GemmDesc& desc, GemmArgs& args) {
+  CheckNotNegative("m", args.m);
+  CheckNotNegative("batch", args.batch);
+  args.n = CheckedExtent("n", desc.n, args.n);
+  args.k = CheckedExtent("k", desc.k, args.k);
+}
+
+void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
+                      GemmArgs& args) {
+  CheckSizes(desc, args);
+  const int64_t m = args.m;
+  const int64_t n = args.n;
+  const int64_t k = args.k;
+  const bool empty = m == 0 || n == 0 || args.batch == 0;
+  const int64_t batch = empty ? 0 : args.batch;
+
+  args.lda =
+      CheckedMatrix(kA, args.a, desc.transpose_a ? k : m,
+                    desc.transpose_a ? m : k, args.lda, batch, args.stride_a);
+  CheckWeights(desc, storage, args, empty);
+  args.ldc = CheckedMatrix(kC, args.c, m, n, args.ldc, batch, args.stride_c);
+  CheckOptional("bias", desc.bias, args.bias, empty);
+  CheckOptional("residual", desc.residual, args.residual, empty);
+  if (desc.residual) {
+    args.ldr = CheckedMatrix(kResidual, args.residual, m, n, args.ldr, batch,
+                             args.stride_r);
+  }
+  if (!empty) {
+    CheckOutputsApart(args);
+    CheckAliases(args);
+  }
+}
+
+GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
+                 const IntegerGemmArgs& args) {
+  if (args.a != nullptr) Fail("IntegerGemm: a is given, but A goes in codes");
+  if (args.code_type != DType::kU8 && args.code_type != DType::kI8) {
+    Fail("IntegerGemm: code_type = ", to_string(args.code_type),
+         " is not u8 or i8");
+  }
+  CheckNotNegative("zero_point_stride", args.zero_point_stride);
+  CheckNotNegative("scale_stride", args.scale_stride);
+  GemmArgs checked = args;
+  CheckSizes(desc, checked);
+  if (args.codes == nullptr && checked.m > 0 && checked.n > 0 &&
+      checked.k > 0 && checked.batch > 0) {
+    Fail("IntegerGemm: codes is null");
+  }
+  checked.a = static_cast<const float*>(args.codes);
+  if (args.sums != nullptr) {
+    if (args.c != nullptr) Fail("IntegerGemm: c and sums are both given");
+    if (desc.alpha != 1 || desc.beta != 0 || desc.bias || desc.residual ||
+        desc.gated || desc.activation != kVIdentity) {
+      Fail(
+          "IntegerGemm: sums is given, but the description is not a plain "
+          "product");
+    }
+    checked.c = reinterpret_cast<float*>(args.sums);
+  }
+  CheckAndComplete(desc, storage, checked);
+  return checked;
+}
+
+int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,
+                 int64_t ldb) {
+  return CheckedMatrix(kB, b, desc.transpose_b ? n : k,
+                       desc.transpose_b ? k : n, ldb, 1, 0);
+}
+
+}  // namespace jitkern::internal

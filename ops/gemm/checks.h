@@ -1,0 +1,32 @@
+// What Gemm refuses in a description, and at a call.
+#ifndef JITKERN_OPS_GEMM_CHECKS_H_
+#define JITKERN_OPS_GEMM_CHECKS_H_
+
+#include <cstdint>
+
+#include "jitkern/gemm.h"
+#include "ops/gemm/panels.h"
+
+namespace jitkern::internal {
+
+// `desc`, with kNone as the activation replaced by kVIdentity.
+GemmDesc CheckedDesc(GemmDesc desc);
+// The same for an IntegerGemm, whose weights are kU8 and compute kI8.
+GemmDesc CheckedIntegerDesc(GemmDesc desc);
+
+// Also fills in n and k.
+void CheckSizes(const GemmDesc& desc, GemmArgs& args);
+// Also fills in those and the leading dimensions.
+void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
+                      GemmArgs& args);
+// Likewise. In the result `a` points at the codes, and `c` at any sums.
+GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
+                 const IntegerGemmArgs& args);
+
+// Returns the leading dimension of a B that is not packed.
+int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,
+                 int64_t ldb);
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_OPS_GEMM_CHECKS_H_

@@ -1,0 +1,25 @@
+// The ways into Panels. Each takes checked arguments.
+#ifndef JITKERN_OPS_GEMM_PACK_H_
+#define JITKERN_OPS_GEMM_PACK_H_
+
+#include "jitkern/gemm.h"
+#include "ops/gemm/panels.h"
+#include "ops/gemm/weight_source.h"
+
+namespace jitkern::internal {
+
+// Converts or rounds each weight. Throws Error for one that `storage` cannot
+// stand for.
+Panels PackMatrix(const WeightSource& source, const Storage& storage,
+                  const Executor& executor);
+
+// These keep each weight's value.
+Panels PackBlocks(const GemmDesc& desc, const void* blocks,
+                  const Executor& executor);
+Panels PackGroups(const GemmDesc& desc, const ConstTensor& codes,
+                  const ConstTensor& scales, const ConstTensor& zero_points,
+                  const Executor& executor);
+
+}  // namespace jitkern::internal
+
+#endif  // JITKERN_OPS_GEMM_PACK_H_

@@ -1,0 +1,428 @@
+#include "jitkern/recurrent.h"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+#include <utility>
+
+#include "helper/runtime/runtime.h"
+#include "jitkern/kernels.h"
+#include "ops/gemm/engine.h"
+#include "ops/recurrent/weights.h"
+#include "ops/workspace.h"
+
+namespace jitkern {
+namespace internal {
+namespace {
+
+RecurrentDesc Checked(const RecurrentDesc& desc) {
+  constexpr int64_t kMaxSize = 1 << 20;
+  for (const auto& [name, size] : {std::pair("input_size", desc.input_size),
+                                   {"hidden_size", desc.hidden_size}}) {
+    if (size < 1 || size > kMaxSize)
+      Fail("Recurrent: ", name, " = ", size, " is not from 1 to ", kMaxSize);
+  }
+  const bool is_lstm = desc.cell == RecurrentCell::kLstm;
+  if (!is_lstm && desc.cell != RecurrentCell::kGru)
+    Fail("Recurrent: cell is neither kLstm nor kGru");
+  if (desc.direction < Direction::kForward ||
+      desc.direction > Direction::kBidirectional) {
+    Fail("Recurrent: direction = ", static_cast<int>(desc.direction),
+         " is no Direction");
+  }
+  if (is_lstm ? desc.linear_before_reset : desc.peepholes) {
+    Fail("Recurrent: ", is_lstm ? "an LSTM has no linear_before_reset"
+                                : "a GRU has no peepholes");
+  }
+  return desc;
+}
+
+// The kernels for a chunk of so many units.
+struct Cell {
+  Cell(const RecurrentDesc& desc, int units)
+      : lstm_attr(units, kVSigmoid, kVTanh, kVTanh, desc.peepholes),
+        gru_attr(units, kVSigmoid, kVTanh) {
+    const bool is_lstm = desc.cell == RecurrentCell::kLstm;
+    add_gates = GetDefaultBestFunc<VAddTuple<float>>((is_lstm ? 4 : 2) * units);
+    if (is_lstm) {
+      lstm = GetDefaultBestFunc<LSTMCtHtTuple<float>>(lstm_attr);
+      return;
+    }
+    add_state = GetDefaultBestFunc<VAddTuple<float>>(units);
+    reset = GetDefaultBestFunc<GRUHtPart1Tuple<float>>(gru_attr);
+    update = GetDefaultBestFunc<GRUHtPart2Tuple<float>>(gru_attr);
+  }
+
+  lstm_attr_t lstm_attr;
+  gru_attr_t gru_attr;
+  VAddTuple<float>::func_type add_gates;
+  VAddTuple<float>::func_type add_state = nullptr;
+  LSTMCtHtTuple<float>::func_type lstm = nullptr;
+  GRUHtPart1Tuple<float>::func_type reset = nullptr;
+  GRUHtPart2Tuple<float>::func_type update = nullptr;
+};
+
+// The product of each step with packed weights of one shape. It is planned
+// once, since for a small layer that takes as long as the product does.
+class StepProduct {
+ public:
+  StepProduct(const BlockKernels& kernels, int64_t m, int64_t n, int64_t k)
+      : kernels_(kernels.precompiled()),
+        problem_{.m = m,
+                 .n = n,
+                 .k = k,
+                 .a_stride = k * kFloatBytes,
+                 .b_stride = k * kPanelWidth * kFloatBytes,
+                 .b_layout = BLayout::kPanels,
+                 .reproducible = true},
+        plan_(PlanGemm(GetRuntime().target, kernels_.geometry, problem_, m, n)),
+        generated_(kernels.Generated(plan_.kind)) {}
+
+  void Run(const float* a, const PackedWeights& b, const float* bias, float* c,
+           int64_t ldc) const {
+    RunGemm({.problem = problem_,
+             .plan = plan_,
+             .kernels = kernels_,
+             .a = a,
+             .b = {.data = GemmEngine::PanelsOf(b)->data.get(), .bias = bias},
+             .c = c,
+             .c_stride = ldc * kFloatBytes,
+             .generated = generated_},
+            {0, problem_.m}, {0, problem_.n});
+  }
+
+ private:
+  static constexpr int64_t kFloatBytes = sizeof(float);
+
+  const MicroKernels& kernels_;
+  const GemmProblem problem_;
+  const GemmPlan plan_;
+  const GeneratedBlocks* const generated_;
+};
+
+}  // namespace
+
+class RecurrentEngine {
+ public:
+  explicit RecurrentEngine(const RecurrentDesc& desc)
+      : desc_(Checked(desc)),
+        chunks_(CeilDiv(desc.hidden_size, kChunkUnits)),
+        columns_(DirectionCount(desc) * GateCount(desc) * desc.hidden_size),
+        gemm_({.n = kDynamic,
+               .k = kDynamic,
+               .transpose_b = true,
+               .bias = true,
+               .reproducible = true}),
+        kernels_(gemm_.desc()),
+        cell_(desc, static_cast<int>(UnitsOf(desc, 0).size)),
+        last_cell_(desc, static_cast<int>(UnitsOf(desc, chunks_ - 1).size)) {}
+
+  const RecurrentDesc& desc() const { return desc_; }
+
+  static RecurrentWeights Share(RecurrentPanels panels) {
+    RecurrentWeights weights;
+    weights.panels_ = std::make_shared<RecurrentPanels>(std::move(panels));
+    return weights;
+  }
+
+  RecurrentWeights Pack(const RecurrentSource& source) const {
+    RecurrentPanels panels = ArrangeRecurrent(desc_, source);
+    PackMatrices(gemm_, panels);
+    return Share(std::move(panels));
+  }
+
+  // The input's sums for all steps, the recurrent sums, and three states.
+  size_t Floats(const RecurrentArgs& args) const {
+    CheckSize("Recurrent", "steps", args.steps);
+    CheckSize("Recurrent", "batch", args.batch);
+    CheckBytes("Recurrent", "steps x batch x gates",
+               {std::max<int64_t>(args.steps, 1), args.batch,
+                columns_ + desc_.input_size},
+               32);
+    return (args.steps + 1) * args.batch * columns_ +
+           3 * DirectionCount(desc_) * args.batch * desc_.hidden_size;
+  }
+
+  void Run(const RecurrentArgs& args, const Executor& executor) const {
+    const size_t floats = Floats(args);
+    Check(args);
+    const Workspace workspace("Recurrent", args.workspace, args.workspace_bytes,
+                              floats, 0, 1);
+    Job(*this, args, workspace.shared()).Run(executor);
+  }
+
+ private:
+  class Job {
+   public:
+    Job(const RecurrentEngine& engine, const RecurrentArgs& args, float* memory)
+        : engine_(engine),
+          desc_(engine.desc_),
+          args_(args),
+          packed_(*args.weights->panels_),
+          hidden_(desc_.hidden_size),
+          states_(DirectionCount(desc_) * args.batch * hidden_),
+          inputs_(memory),
+          sums_(inputs_ + args.steps * args.batch * engine.columns_),
+          h_(sums_ + args.batch * engine.columns_),
+          next_h_(h_ + states_),
+          c_(next_h_ + states_),
+          products_(Plan(0)),
+          last_products_(Plan(engine.chunks_ - 1)) {}
+
+    void Run(const Executor& executor) {
+      for (const auto& [from, to] :
+           {std::pair(args_.initial_h, h_), {args_.initial_c, c_}}) {
+        from != nullptr ? std::copy_n(from, states_, to)
+                        : std::fill_n(to, states_, 0.0F);
+      }
+      Multiply(args_.steps * args_.batch, args_.x, packed_.input,
+               packed_.input_bias.data(), inputs_, executor);
+      // Less than this for each step does not pay for the threads' meeting.
+      constexpr int64_t kMinTaskWeights = 1 << 16;
+      const auto chunks = static_cast<int64_t>(packed_.chunks.size());
+      tasks_ = static_cast<int>(std::clamp<int64_t>(
+          engine_.columns_ * hidden_ * std::min<int64_t>(args_.batch, 64) /
+              kMinTaskWeights,
+          1, std::min<int64_t>(chunks, executor.threads())));
+      for (step_ = 0; step_ < args_.steps && args_.batch > 0; ++step_) {
+        RunStep(&Job::Advance, executor);
+        if (ResetsFirst(desc_)) RunStep(&Job::AdvanceAfterReset, executor);
+        std::swap(h_, next_h_);
+      }
+      if (args_.final_h != nullptr) std::copy_n(h_, states_, args_.final_h);
+      if (args_.final_c != nullptr) std::copy_n(c_, states_, args_.final_c);
+    }
+
+   private:
+    struct Products {
+      StepProduct gates;
+      StepProduct state;
+    };
+
+    struct Chunk {
+      const RecurrentPanels::Chunk& weights;
+      const Cell& cell;
+      const Products& products;
+      int64_t direction;
+      int64_t step;  // of the sequence
+      IndexRange units;
+      int64_t column;
+    };
+
+    Products Plan(int64_t chunk) const {
+      const int64_t rows = std::max<int64_t>(args_.batch, 1);
+      const int64_t units = UnitsOf(desc_, chunk).size;
+      const int gates = GateCount(desc_) - ResetsFirst(desc_);
+      return {{engine_.kernels_, rows, gates * units, hidden_},
+              {engine_.kernels_, rows, units, hidden_}};
+    }
+
+    using Work = void (Job::*)(const Chunk&) const;
+
+    void RunStep(Work work, const Executor& executor) const {
+      const int64_t chunks = std::ssize(packed_.chunks);
+      if (tasks_ == 1) return ForChunks(0, chunks, work);
+      const auto run = [&](int task) {
+        ForChunks(PartStart(chunks, tasks_, task),
+                  PartStart(chunks, tasks_, task + 1), work);
+      };
+      executor.Run(tasks_, std::cref(run));
+    }
+
+    // Every other step goes backwards, and so starts with what is still in the
+    // cache.
+    void ForChunks(int64_t first, int64_t end, Work work) const {
+      for (int64_t i = first; i < end; ++i) {
+        const int64_t index = step_ % 2 == 0 ? i : first + end - 1 - i;
+        const int64_t direction = index < engine_.chunks_ ? 0 : 1;
+        const IndexRange units =
+            UnitsOf(desc_, index - direction * engine_.chunks_);
+        const bool reverses =
+            direction == 1 || desc_.direction == Direction::kReverse;
+        const bool is_last = units.start + units.size == hidden_;
+        (this->*work)({packed_.chunks[index],
+                       is_last ? engine_.last_cell_ : engine_.cell_,
+                       is_last ? last_products_ : products_, direction,
+                       reverses ? args_.steps - 1 - step_ : step_, units,
+                       GateCount(desc_) * (direction * hidden_ + units.start)});
+      }
+    }
+
+    void Multiply(int64_t rows, const float* a, const GateMatrix& b,
+                  const float* bias, float* c,
+                  const Executor& executor = Executor()) const {
+      GemmArgs args = {
+          .m = rows, .k = b.k, .a = a, .c = c, .ldc = engine_.columns_};
+      if (b.lent.empty()) {
+        args.n = b.packed.n();
+        args.packed = &b.packed;
+        args.bias = bias;
+        return engine_.gemm_.Run(args, executor);
+      }
+      for (const GateRows& gate : b.lent) {
+        args.n = gate.count;
+        args.b = gate.first;
+        packed_.lent_gemm->Run(args, executor);
+        const float sign = gate.is_negated ? -1 : 1;
+        for (int64_t row = 0; row < rows; ++row) {
+          float* sums = args.c + row * args.ldc;
+          for (int64_t i = 0; i < gate.count; ++i)
+            sums[i] = sign * sums[i] + bias[i];
+        }
+        args.c += gate.count;
+        bias += gate.count;
+      }
+    }
+
+    // `state` is h, or the reset one.
+    void MultiplyStep(const StepProduct& product, const float* state,
+                      const GateMatrix& b, const float* bias, float* c) const {
+      if (!b.lent.empty()) return Multiply(args_.batch, state, b, bias, c);
+      product.Run(state, b.packed, bias, c, engine_.columns_);
+    }
+
+    // Calls visit(input's sums, recurrent sums, place in the states) for each
+    // sequence that has this step. If `ends`, it then writes y.
+    template <class Visit>
+    void ForRows(const Chunk& chunk, bool ends, Visit visit) const {
+      for (int64_t row = 0; row < args_.batch; ++row) {
+        const int64_t at =
+            (chunk.direction * args_.batch + row) * hidden_ + chunk.units.start;
+        const bool goes_on =
+            args_.lengths == nullptr || chunk.step < args_.lengths[row];
+        if (goes_on) {
+          visit(inputs_ + (chunk.step * args_.batch + row) * engine_.columns_ +
+                    chunk.column,
+                sums_ + row * engine_.columns_ + chunk.column, at);
+        } else {
+          std::copy_n(h_ + at, chunk.units.size, next_h_ + at);
+        }
+        if (!ends || args_.y == nullptr) continue;
+        float* y = args_.y + chunk.step * states_ + at;
+        goes_on ? std::copy_n(next_h_ + at, chunk.units.size, y)
+                : std::fill_n(y, chunk.units.size, 0.0F);
+      }
+    }
+
+    void Advance(const Chunk& chunk) const {
+      const Cell& cell = chunk.cell;
+      const auto units = static_cast<int>(chunk.units.size);
+      MultiplyStep(
+          chunk.products.gates, h_ + chunk.direction * args_.batch * hidden_,
+          chunk.weights.gates, chunk.weights.bias.data(), sums_ + chunk.column);
+      ForRows(chunk, !ResetsFirst(desc_),
+              [&](const float* input, float* sums, int64_t at) {
+                cell.add_gates(input, sums, sums,
+                               (cell.lstm != nullptr ? 4 : 2) * units);
+                if (cell.lstm != nullptr) {
+                  lstm_t step = {sums, c_ + at, c_ + at, next_h_ + at,
+                                 chunk.weights.peepholes.data()};
+                  return cell.lstm(&step, &cell.lstm_attr);
+                }
+                // A GRU has no cell state, so its place holds the reset one.
+                float* state = sums + 2 * units;
+                gru_t step = ResetsFirst(desc_) ? gru_t{sums, h_ + at, c_ + at}
+                                                : gru_t{sums, state, state};
+                cell.reset(&step, &cell.gru_attr);
+                if (!ResetsFirst(desc_)) Update(cell, input, sums, at);
+              });
+    }
+
+    void AdvanceAfterReset(const Chunk& chunk) const {
+      const int64_t state = 2 * chunk.units.size;
+      MultiplyStep(chunk.products.state,
+                   c_ + chunk.direction * args_.batch * hidden_,
+                   chunk.weights.state, chunk.weights.bias.data() + state,
+                   sums_ + chunk.column + state);
+      ForRows(chunk, true, [&](const float* input, float* sums, int64_t at) {
+        Update(chunk.cell, input, sums, at);
+      });
+    }
+
+    void Update(const Cell& cell, const float* input, float* sums,
+                int64_t at) const {
+      const int units = cell.gru_attr.d;
+      cell.add_state(input + 2 * units, sums + 2 * units, sums + 2 * units,
+                     units);
+      gru_t step = {sums, h_ + at, next_h_ + at};
+      cell.update(&step, &cell.gru_attr);
+    }
+
+    const RecurrentEngine& engine_;
+    const RecurrentDesc& desc_;
+    const RecurrentArgs& args_;
+    const RecurrentPanels& packed_;
+    const int64_t hidden_;
+    const int64_t states_;
+    float* const inputs_;
+    float* const sums_;
+    float* h_;
+    float* next_h_;
+    float* const c_;
+    const Products products_;
+    const Products last_products_;
+    int tasks_ = 1;
+    int64_t step_ = 0;
+  };
+
+  void Check(const RecurrentArgs& args) const {
+    if (args.weights == nullptr || args.weights->panels_ == nullptr)
+      Fail("Recurrent: weights is null, or holds nothing");
+    const auto key = [](const RecurrentDesc& own) {
+      return std::tuple(own.cell, own.input_size, own.hidden_size,
+                        DirectionCount(own), own.peepholes,
+                        own.linear_before_reset);
+    };
+    if (key(args.weights->panels_->desc) != key(desc_))
+      Fail("Recurrent: the weights were packed for another description");
+    if (args.x == nullptr && args.steps > 0 && args.batch > 0)
+      Fail("Recurrent: x is null");
+    if (desc_.cell == RecurrentCell::kGru &&
+        (args.initial_c != nullptr || args.final_c != nullptr)) {
+      Fail("Recurrent: a GRU has no initial_c or final_c");
+    }
+    for (int64_t i = 0; args.lengths != nullptr && i < args.batch; ++i) {
+      if (args.lengths[i] >= 0 && args.lengths[i] <= args.steps) continue;
+      Fail("Recurrent: lengths[", i, "] = ", args.lengths[i],
+           " is not from 0 to steps = ", args.steps);
+    }
+  }
+
+  const RecurrentDesc desc_;
+  const int64_t chunks_;   // of each direction
+  const int64_t columns_;  // of all gates and directions
+  const Gemm gemm_;
+  const BlockKernels kernels_;  // its own
+  const Cell cell_;
+  const Cell last_cell_;
+};
+
+RecurrentWeights LendRecurrent(const RecurrentDesc& desc, const Gemm& gemm,
+                               const RecurrentSource& source) {
+  RecurrentPanels panels = ArrangeRecurrent(desc, source);
+  panels.lent_gemm = &gemm;
+  return RecurrentEngine::Share(std::move(panels));
+}
+
+}  // namespace internal
+
+Recurrent::Recurrent(const RecurrentDesc& desc)
+    : engine_(std::make_shared<internal::RecurrentEngine>(desc)) {}
+
+const RecurrentDesc& Recurrent::desc() const { return engine_->desc(); }
+
+RecurrentWeights Recurrent::Pack(const float* w, const float* r,
+                                 const float* bias,
+                                 const float* peepholes) const {
+  return engine_->Pack({w, r, bias, peepholes});
+}
+
+size_t Recurrent::workspace_size(const RecurrentArgs& args) const {
+  return internal::Workspace::Bytes(engine_->Floats(args), 0, 1);
+}
+
+void Recurrent::Run(const RecurrentArgs& args, const Executor& executor) const {
+  engine_->Run(args, executor);
+}
+
+}  // namespace jitkern
