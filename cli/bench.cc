@@ -122,7 +122,7 @@ void Demo() {
   PrintTable(rows, "lllrrrr");
   std::cout << "\nFloat, one thread. Error is the largest difference from the "
                "reference, over its\nlargest result or 1.\n";
-  if (!wrong.empty()) Fail("results differ from the reference: ", wrong);
+  if (!wrong.empty()) Fail({"results differ from the reference: ", wrong});
 }
 
 }  // namespace jitkern::cli

@@ -103,7 +103,7 @@ void Check(const std::string& kernel) {
     const std::string progress = Concat("[", i + 1, "/", entries.size(), "] ");
     failed += CheckKernel(entries[i], progress) ? 0 : 1;
   }
-  if (failed > 0) Fail("kernels that differ from the reference: ", failed);
+  if (failed > 0) Fail({"kernels that differ from the reference: ", failed});
   std::cout << "All agree with the reference on " << to_string(ActiveIsa())
             << "; " << Stats().kernels_generated
             << " kernels were generated.\n";

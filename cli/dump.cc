@@ -22,7 +22,7 @@ void Write(const gen::MachineCode& code, const std::string& path) {
   file.write(reinterpret_cast<const char*>(code.bytes.data()),
              static_cast<std::streamsize>(code.instruction_bytes));
   file.close();
-  if (!file) Fail("cannot write to ", path, ": ", std::strerror(errno));
+  if (!file) Fail({"cannot write to ", path, ": ", std::strerror(errno)});
 }
 
 void Disassemble(const gen::MachineCode& code) {
@@ -38,7 +38,9 @@ void Disassemble(const gen::MachineCode& code) {
                    const_cast<char**>(command), environ) != 0 ||
       waitpid(child, &status, 0) < 0 ||
       (WIFEXITED(status) && WEXITSTATUS(status) != 0)) {
-    Fail("cannot run objdump; install binutils, or save the code with -o FILE");
+    Fail(
+        {"cannot run objdump; install binutils, or save the code with -o "
+         "FILE"});
   }
 }
 
@@ -49,7 +51,7 @@ void Dump(const Request& request, std::optional<Isa> isa,
   Target target = GetRuntime().target;
   target.isa = isa.value_or(target.isa);
   if (target.isa == Isa::kScalar) {
-    Fail("no code is generated without AVX2; name an --isa");
+    Fail({"no code is generated without AVX2; name an --isa"});
   }
   const Key key = KeyOf(request);
   const gen::MachineCode code = gen::Generate(key, target);

@@ -80,7 +80,7 @@ Shape ParseShape(std::string_view text) {
 
 Buffer Sample(std::string_view name, DType dtype, const Shape& shape) {
   if (std::ranges::count(shape, kDynamic) > 0) {
-    Fail(name, " needs fixed sizes here, not ", to_string(shape));
+    Fail({name, " needs fixed sizes here, not ", to_string(shape)});
   }
   return BufferBuilder(dtype, shape)
       .Random(0.1, 2, std::hash<std::string_view>()(name))
@@ -91,7 +91,7 @@ Graph ToGraph(const Formula& formula) {
   const Names names = FindNames(formula.text);
   const auto check_input = [&names](const std::string& name) {
     if (std::ranges::count(names.inputs, name) > 0) return;
-    Fail("the formula has no input \"", name, "\"");
+    Fail({"the formula has no input \"", name, "\""});
   };
   std::ranges::for_each(formula.constants, check_input);
   std::map<std::string, Shape> shapes = {{"", {128, 384}}};
@@ -121,7 +121,7 @@ Graph ToGraph(const Formula& formula) {
   try {
     graph.Define(statement);
   } catch (const Error& error) {
-    Fail("in \"", statement, "\": ", error.what());
+    Fail({"in \"", statement, "\": ", error.what()});
   }
   graph.Output("result");
   return graph;
@@ -136,9 +136,9 @@ bool IsFormula(std::string_view text) {
 
 void Explain(const Formula& formula) {
   if (LooksLikeKernel(formula.text)) {
-    Fail(Quoted(formula.text),
-         " looks like a kernel's name; explain takes a formula, such as \"y = "
-         "layer_norm(x)\"");
+    Fail({Quoted(formula.text),
+          " looks like a kernel's name; explain takes a formula, such as \"y = "
+          "layer_norm(x)\""});
   }
   std::cout << ToGraph(formula).Compile().Explain();
 }

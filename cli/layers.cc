@@ -52,8 +52,8 @@ std::vector<GemmDesc> ChosenModes(const std::vector<Attribute>& attributes) {
   for (const Attribute& attribute : attributes) {
     const std::string name = Lowercase(attribute.name);
     if (name != "format" && name != "weights" && name != "compute") {
-      Fail("gemm has no attribute ", Quoted(name),
-           "; it has format and compute");
+      Fail({"gemm has no attribute ", Quoted(name),
+            "; it has format and compute"});
     }
     const auto name_of = name == "compute" ? ComputeName : WeightsName;
     const auto* text = std::get_if<std::string>(&attribute.value);
@@ -65,7 +65,7 @@ std::vector<GemmDesc> ChosenModes(const std::vector<Attribute>& attributes) {
     std::erase_if(modes, [&](const GemmDesc& mode) {
       return text == nullptr || Lowercase(*text) != Lowercase(name_of(mode));
     });
-    if (modes.empty()) Fail(name, " must be one of ", choices);
+    if (modes.empty()) Fail({name, " must be one of ", choices});
   }
   return modes;
 }
@@ -90,16 +90,16 @@ Extents ParseExtents(const std::string& text) {
                               });
     if (field == std::end(fields) || sizes[i].value < 1) {
       Fail(
-          "gemm takes three positive sizes, as 16x1536x768 or m=16 n=1536 "
-          "k=768");
+          {"gemm takes three positive sizes, as 16x1536x768 or m=16 n=1536 "
+           "k=768"});
     }
     *field->second = sizes[i].value;
   }
   const auto [m, n, k] = extents;
   if (std::max({m, n, k}) > kMaxElements ||
       std::max({m * n, m * k, n * k}) > kMaxElements) {
-    Fail("the shape is too large: a matrix has at most ", kMaxElements,
-         " elements");
+    Fail({"the shape is too large: a matrix has at most ", kMaxElements,
+          " elements"});
   }
   return extents;
 }
@@ -194,7 +194,7 @@ void PrintJson(const Extents& shape, const std::vector<Result>& results) {
 
 void BenchGemm(const Request& request, bool as_json) {
   if (request.dtype != DType::kF32 || !request.without.empty()) {
-    Fail("gemm takes neither --dtype nor --without; try -a format=f16");
+    Fail({"gemm takes neither --dtype nor --without; try -a format=f16"});
   }
   const Extents shape = ParseExtents(request.shape);
   std::vector<GemmDesc> modes = ChosenModes(request.attributes);

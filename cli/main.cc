@@ -24,13 +24,13 @@ Enum Choose(const char* option, const std::string& text,
     if (Lowercase(Trim(text)) == to_string(choice)) return choice;
     AddToList(names, to_string(choice), " or ");
   }
-  Fail(option, " must be ", names, ", not \"", text, "\"");
+  Fail({option, " must be ", names, ", not \"", text, "\""});
 }
 
 Attribute ParseAttribute(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos) {
-    Fail("--attr must be NAME=VALUE, not \"", text, "\"");
+    Fail({"--attr must be NAME=VALUE, not \"", text, "\""});
   }
   const std::string name = WithUnderscores(text.substr(0, equals));
   const std::string value(Trim(text.substr(equals + 1)));
@@ -79,13 +79,14 @@ class RequestOptions {
 
   Formula GetFormula() const {
     if (!attributes_.empty() || !without_.empty()) {
-      Fail("--attr and --without are for a kernel, not a formula");
+      Fail({"--attr and --without are for a kernel, not a formula"});
     }
     return {kernel_, shape_, constants_, dtype()};
   }
 
   Request Get() const {
-    if (!constants_.empty()) Fail("--constant is for a formula, not a kernel");
+    if (!constants_.empty())
+      Fail({"--constant is for a formula, not a kernel"});
     Request request{WithUnderscores(kernel_), CLI::detail::join(shape_, " "),
                     dtype()};
     for (const std::string& text : attributes_) {
@@ -199,11 +200,11 @@ int Main(int argc, char** argv) {
     return app.exit(asked);
   } catch (const CLI::ParseError& error) {
     const auto commands = app.get_subcommands();
-    Fail(error.what(), "; see `jitkern ",
-         commands.empty() ? "" : commands[0]->get_name() + " ", "--help`");
+    Fail({error.what(), "; see `jitkern ",
+          commands.empty() ? "" : commands[0]->get_name() + " ", "--help`"});
   }
   if (app.get_subcommands().empty()) std::cout << app.help();
-  if (!std::cout.flush()) Fail("cannot write to standard output");
+  if (!std::cout.flush()) Fail({"cannot write to standard output"});
   return 0;
 }
 

@@ -25,9 +25,9 @@ bool MayGroupThousands(std::string_view text) {
 }
 
 [[noreturn]] void FailThousands(std::string_view text) {
-  Fail("the shape \"", text,
-       "\" is ambiguous: write numbers without separators, and x between "
-       "sizes, as in 16x1024");
+  Fail({"the shape \"", text,
+        "\" is ambiguous: write numbers without separators, and x between "
+        "sizes, as in 16x1024"});
 }
 
 }  // namespace
@@ -53,8 +53,8 @@ std::vector<Size> ParseSizes(std::string_view text) {
     const auto [end, error] =
         std::from_chars(rest.data(), rest.data() + rest.size(), size.value);
     if (error != std::errc() || size.value < 0 || size.value > INT32_MAX) {
-      Fail("the shape \"", text,
-           "\" is not sizes from 0 to 2^31 - 1, such as 128x384 or n=57");
+      Fail({"the shape \"", text,
+            "\" is not sizes from 0 to 2^31 - 1, such as 128x384 or n=57"});
     }
     // A leading zero gives away the second half of "1,024" or "1 024".
     if (sizes.size() > 1 && size.name.empty() && rest[0] == '0' &&
@@ -81,8 +81,8 @@ std::vector<Size> ResolveSizes(const catalog::Entry& entry,
     FailThousands(text);
   }
   const auto refuse = [&] {
-    Fail(KernelName(entry.type), ": the shape \"", text,
-         "\" does not fit its sizes, which are by default ", entry.sample);
+    Fail({KernelName(entry.type), ": the shape \"", text,
+          "\" does not fit its sizes, which are by default ", entry.sample});
   };
   if (std::ranges::count(given, "", &Size::name) == 0) {
     for (const Size& size : given) {
@@ -99,7 +99,7 @@ std::vector<Size> ResolveSizes(const catalog::Entry& entry,
     for (; given.size() > sizes.size(); given.erase(given.begin())) {
       given[1].value *= given[0].value;
       if (given[1].value > INT32_MAX) {
-        Fail("the shape \"", text, "\" is past the limit of 2^31 - 1");
+        Fail({"the shape \"", text, "\" is past the limit of 2^31 - 1"});
       }
     }
   }

@@ -57,7 +57,7 @@ std::vector<TensorType> OperandTypes(const catalog::Entry& entry,
                  catalog::Name(signature[operand.name]) == catalog::Name(name);
         });
     if (found == std::end(signature.operands)) {
-      Fail("no optional operand is named ", Quoted(name));
+      Fail({"no optional operand is named ", Quoted(name)});
     }
     types[found - signature.operands].shape = {0};
   }
@@ -74,7 +74,7 @@ void CheckFitsInMemory(const std::vector<TensorType>& types) {
   }
   const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (bytes > static_cast<double>(memory)) {
-    Fail("the shape is too large for this machine's ", memory >> 20, " MiB");
+    Fail({"the shape is too large for this machine's ", memory >> 20, " MiB"});
   }
 }
 
@@ -125,7 +125,7 @@ Workload::Workload(const Request& request)
     arguments_ =
         catalog::CheckArguments(kernel_, inputs_, outputs_, request.attributes);
   } catch (const Error& error) {
-    Fail(kernel_.name(), ": ", error.what());
+    Fail({kernel_.name(), ": ", error.what()});
   }
 }
 

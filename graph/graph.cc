@@ -26,7 +26,7 @@ int Declare(Model& model, const char* role, std::string_view name, Add add) {
     transaction.Commit();
     return node;
   } catch (const Error& error) {
-    Fail(role, " ", Quoted(name), ": ", error.what());
+    Fail({role, " ", Quoted(name), ": ", error.what()});
   }
 }
 
@@ -49,12 +49,13 @@ int AddLent(Model& model, std::string_view name, const ConstTensor& value,
             graph::Constant constant) {
   return Declare(model, "constant", name, [&] {
     if (value.size() < 0) {
-      Fail("the shape ", to_string(value.shape()), " is negative or too large");
+      Fail({"the shape ", to_string(value.shape()),
+            " is negative or too large"});
     }
-    if (value.size() > 0 && value.data() == nullptr) Fail("its data is null");
+    if (value.size() > 0 && value.data() == nullptr) Fail({"its data is null"});
     if (std::bit_cast<uintptr_t>(value.data()) % ElementBytes(value.dtype()) !=
         0) {
-      Fail("its data is not aligned to its elements");
+      Fail({"its data is not aligned to its elements"});
     }
     constant.data = value.data();
     return AddNamed(model, name, constant, {value.dtype(), value.shape()});
@@ -101,7 +102,7 @@ Graph::Node Graph::Adopt(std::string_view name, Buffer&& value) {
 Graph::Node Graph::Share(std::string_view name, const PackedWeights& weights) {
   return {model_->id(), Declare(*model_, "constant", name, [&] {
             if (internal::GemmEngine::PanelsOf(weights) == nullptr) {
-              Fail("the weights hold nothing");
+              Fail({"the weights hold nothing"});
             }
             return AddNamed(*model_, name, {.packed = weights},
                             {DType::kF32, {weights.n(), weights.k()}});
@@ -151,7 +152,7 @@ int Graph::CheckedIndex(Node node) const {
   if (node.graph_ != model_->id() ||
       node.index_ >= std::ssize(model_->nodes()) ||
       (*model_)[node.index_].op == graph::Opcode::kCall) {
-    Fail("a node belongs to another graph");
+    Fail({"a node belongs to another graph"});
   }
   return node.index_;
 }
@@ -193,15 +194,15 @@ Graph Graph::Bind(std::string_view name, const ConstTensor& value) const {
   const Model& body = *model_;
   const int bound = body.Find(name);
   if (body[bound].op != graph::Opcode::kInput)
-    Fail(Quoted(name), " is not an input");
+    Fail({Quoted(name), " is not an input"});
   const auto fits = [](int64_t size, int64_t declared) {
     return declared < 0 || size == declared;
   };
   if (value.dtype() != body[bound].dtype ||
       !std::ranges::equal(value.shape(), body.DeclaredShape(body[bound].code),
                           fits)) {
-    Fail("input ", body.Describe(bound), " cannot be ",
-         to_string(value.dtype()), " ", to_string(value.shape()));
+    Fail({"input ", body.Describe(bound), " cannot be ",
+          to_string(value.dtype()), " ", to_string(value.shape())});
   }
   Graph result;
   Model& model = *result.model_;

@@ -31,8 +31,8 @@ class Workspace {
       owned_.reset(new std::byte[bytes]);
       memory = owned_.get();
     } else if (bytes < Bytes(shared_floats, task_floats, 1)) {
-      Fail(owner, ": workspace_bytes = ", bytes, " is less than the ",
-           Bytes(shared_floats, task_floats, 1), " that this call needs");
+      Fail({owner, ": workspace_bytes = ", bytes, " is less than the ",
+            Bytes(shared_floats, task_floats, 1), " that this call needs"});
     }
     while (bytes < Bytes(shared_floats, task_floats, tasks_)) --tasks_;
     shared_ =

@@ -132,7 +132,7 @@ class Allocator {
   Reg FreeRegister(RegSet keep) {
     if (used_ == all_) {
       const Reg victim = Victim(keep);
-      if (victim == kNoReg) Fail("internal error: out of vector registers");
+      if (victim == kNoReg) Fail({"internal error: out of vector registers"});
       Evict(victim);
     }
     return std::countr_one(used_);

@@ -37,7 +37,7 @@ void WidenToFloat(Assembler& a, const Xmm& to, const Xbyak::Operand& from,
     case DType::kI32:
       return a.vcvtdq2ps(to, source);
     default:
-      Fail("internal error: cannot widen ", to_string(type));
+      Fail({"internal error: cannot widen ", to_string(type)});
   }
 }
 
@@ -90,7 +90,7 @@ void EmitNarrow(Assembler& a, const Xmm& to, const Xmm& from, DType type) {
       EmitNarrow(a, to, from, DType::kI32);
       return PackWords(a, to, to, type);
     default:
-      Fail("internal error: cannot narrow to ", to_string(type));
+      Fail({"internal error: cannot narrow to ", to_string(type)});
   }
 }
 

@@ -51,7 +51,7 @@ void Frame::CallWithOwn(Assembler& a, const Xbyak::Label& function,
 
 Xbyak::Reg64 Frame::Outgoing(ir::Argument argument) {
   if (const auto reg = RegisterOf(argument)) return *reg;
-  Fail("internal error: generated code passes no argument on the stack");
+  Fail({"internal error: generated code passes no argument on the stack"});
 }
 
 Xbyak::Xmm Frame::FloatRegister(ir::Argument argument) {
@@ -72,7 +72,7 @@ std::optional<Xbyak::Reg64> Frame::TakeIncoming(ir::Argument argument) {
 }
 
 Xbyak::Reg64 Frame::TakeRegister() {
-  if (free_.empty()) Fail("internal error: out of general registers");
+  if (free_.empty()) Fail({"internal error: out of general registers"});
   const Xbyak::Reg64 reg = free_.back();
   free_.pop_back();
   if (std::ranges::count(kCalleeSaved, reg.getIdx()) > 0) saved_.push_back(reg);

@@ -206,7 +206,8 @@ void Lowering::Compute(const Step& step, const Xmm& result, const Xmm& first,
     case Op::kLookup:
       return a_.vpermps(Wide(result), Wide(first), second);
     default:
-      Fail("internal error: no instruction for op ", static_cast<int>(step.op));
+      Fail({"internal error: no instruction for op ",
+            static_cast<int>(step.op)});
   }
 }
 

@@ -266,8 +266,8 @@ void Routine::Emit() {
   const Allocation allocation =
       Allocate(listing_, a_.vector_registers(), a_.vector_bytes());
   if (allocation.spill_bytes > kMaxSpillBytes) {
-    Fail("the formula keeps too many values at once: ", allocation.spill_bytes,
-         " bytes of stack, where the limit is ", kMaxSpillBytes);
+    Fail({"the formula keeps too many values at once: ", allocation.spill_bytes,
+          " bytes of stack, where the limit is ", kMaxSpillBytes});
   }
   const int spill_offset =
       allocation.spill_bytes == 0

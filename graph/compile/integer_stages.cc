@@ -18,7 +18,7 @@ Result Translate(Opcode op, const std::pair<Opcode, Result> (&table)[kCount]) {
   for (const auto& [own, result] : table) {
     if (own == op) return result;
   }
-  Fail("internal error: integers have no ", NameOf(op));
+  Fail({"internal error: integers have no ", NameOf(op)});
 }
 
 constexpr std::pair<Opcode, IntegerOp> kMaps[] = {

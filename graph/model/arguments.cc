@@ -63,12 +63,12 @@ Arguments::Arguments(Model& model, const Application& use)
   const size_t least = all - std::ranges::count(declared, '?');
   const size_t most = all + attributes_.size();
   if (inputs_.size() < least || (!variadic && inputs_.size() > most)) {
-    Fail(use.name, " takes ", least,
-         variadic       ? " or more"
-         : most > least ? Concat(" to ", most)
-                        : "",
-         most == 1 && !variadic ? " input" : " inputs", ", not ",
-         inputs_.size());
+    Fail({use.name, " takes ", least,
+          variadic       ? " or more"
+          : most > least ? Concat(" to ", most)
+                         : "",
+          most == 1 && !variadic ? " input" : " inputs", ", not ",
+          inputs_.size()});
   }
   if (!variadic) inputs_ = inputs_.first(std::min(all, inputs_.size()));
   for (const Attribute& attribute : use.attributes) {
@@ -77,11 +77,11 @@ Arguments::Arguments(Model& model, const Application& use)
           return Name(own) == Name(attribute.name);
         });
     if (known == attributes_.end()) {
-      Fail(use.name, ": there is no attribute ", Quoted(attribute.name),
-           "; it has ", attributes_.empty() ? "none" : use.row->attributes);
+      Fail({use.name, ": there is no attribute ", Quoted(attribute.name),
+            "; it has ", attributes_.empty() ? "none" : use.row->attributes});
     }
     if (Find(*known).attribute != &attribute) {
-      Fail(use.name, ": attribute ", *known, " is given twice");
+      Fail({use.name, ": attribute ", *known, " is given twice"});
     }
   }
 }

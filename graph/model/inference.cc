@@ -139,7 +139,7 @@ void Refuse(const Model& model, std::string_view name,
     AddToList(operands, model.Describe(input));
   }
   if (inputs.size() > kMostShown) AddToList(operands, "...");
-  Fail(name, "(", operands, "): ", reason);
+  Fail({name, "(", operands, "): ", reason});
 }
 
 void InferFusable(Model& model, Node& node) {

@@ -84,11 +84,11 @@ std::string Model::Describe(int node) const {
 
 int Model::AddInput(std::string_view name, const Shape& shape, DType dtype) {
   const int input = static_cast<int>(inputs_.size());
-  if (input == kMaxPorts) Fail("a graph has at most ", kMaxPorts, " inputs");
+  if (input == kMaxPorts) Fail({"a graph has at most ", kMaxPorts, " inputs"});
   for (const int64_t size : shape) {
     if (size < 0 && size != kDynamic && size != kStretchable) {
-      Fail("the shape ", to_string(shape), " has a negative size; kDynamic",
-           " stands for one that comes with the call");
+      Fail({"the shape ", to_string(shape), " has a negative size; kDynamic",
+            " stands for one that comes with the call"});
     }
   }
   const int node = Append({.op = Opcode::kInput,
@@ -117,7 +117,7 @@ int Model::Scalar(double number, DType dtype, const Shape& shape) {
   const auto element = std::make_shared<int64_t>();
   NarrowElement(number, element.get(), dtype, 0);
   if (!IsFloating(dtype) && ElementAt(element.get(), dtype, 0) != number) {
-    Fail(number, " is not a value of ", to_string(dtype));
+    Fail({number, " is not a value of ", to_string(dtype)});
   }
   return AddConstant({element.get(), element}, {dtype, shape});
 }
@@ -203,7 +203,7 @@ std::vector<int> Model::AddResults(Node node,
 
 int Model::Append(Node node) {
   if (nodes_.size() == kMaxNodes) {
-    Fail("a graph has at most ", kMaxNodes, " nodes");
+    Fail({"a graph has at most ", kMaxNodes, " nodes"});
   }
   CheckAddressable(node.shape, node.dtype);
   nodes_.push_back(std::move(node));
@@ -218,10 +218,10 @@ DType Model::NumberType() const {
 
 void Model::Name(std::string_view name, int node) {
   if (name.empty() || name.size() > kMaxNameBytes) {
-    Fail("the name ", Quoted(name), " must have 1 to ", kMaxNameBytes,
-         " characters");
+    Fail({"the name ", Quoted(name), " must have 1 to ", kMaxNameBytes,
+          " characters"});
   }
-  if (Defines(name)) Fail(Quoted(name), " is defined already");
+  if (Defines(name)) Fail({Quoted(name), " is defined already"});
   by_name_.emplace(names_.emplace_back(name), node);
   if (nodes_[node].name.empty()) nodes_[node].name = name;
 }
@@ -238,19 +238,19 @@ int Model::Find(std::string_view name) const {
     const int edits = EditDistance(wanted, catalog::Name(other));
     return edits <= (name.size() > 3 ? 1 : 0);
   });
-  Fail(Quoted(name), " is not defined",
-       near == names_.end() ? "" : Concat("; did you mean ", *near, "?"));
+  Fail({Quoted(name), " is not defined",
+        near == names_.end() ? "" : Concat("; did you mean ", *near, "?")});
 }
 
 void Model::AddOutput(std::string_view name, int node) {
   if (outputs_.size() == kMaxPorts) {
-    Fail("a graph has at most ", kMaxPorts, " outputs");
+    Fail({"a graph has at most ", kMaxPorts, " outputs"});
   }
   outputs_.push_back({std::string(name), node});
 }
 
 std::vector<int> Model::OutputNodes() const {
-  if (outputs_.empty()) Fail("the graph has no output; name one with Output");
+  if (outputs_.empty()) Fail({"the graph has no output; name one with Output"});
   std::vector<int> nodes;
   nodes.reserve(outputs_.size());
   try {
@@ -258,7 +258,7 @@ std::vector<int> Model::OutputNodes() const {
       nodes.push_back(node != kNowhere ? node : Find(name));
     }
   } catch (const Error& error) {
-    Fail("the output ", error.what());
+    Fail({"the output ", error.what()});
   }
   return nodes;
 }

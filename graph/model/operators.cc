@@ -59,17 +59,17 @@ class KernelUse {
   void Expect(size_t required, size_t optional = 0) const {
     if (inputs_.size() >= required && inputs_.size() <= required + optional)
       return;
-    Fail(name_, " takes ", required,
-         optional > 0 ? Concat(" to ", required + optional) : "",
-         required + optional == 1 ? " input" : " inputs", ", not ",
-         inputs_.size());
+    Fail({name_, " takes ", required,
+          optional > 0 ? Concat(" to ", required + optional) : "",
+          required + optional == 1 ? " input" : " inputs", ", not ",
+          inputs_.size()});
   }
 
   void ReadAttributes(std::span<const catalog::AttributeSpec> attributes) {
     try {
       catalog::ReadAttributes(attributes, attributes_, values_);
     } catch (const Error& error) {
-      Fail(name_, ": ", error.what());
+      Fail({name_, ": ", error.what()});
     }
   }
 
@@ -131,8 +131,8 @@ class KernelUse {
         if (signature[signature.operands[i].name] != name) continue;
         // It is far more likely an epsilon than a scale.
         if (model_[inputs_[i]].op == kNumber) {
-          Fail(name_, ": input ", i + 1, " is a number; write epsilon = ",
-               Label(model_.nodes(), inputs_[i]), " if that is meant");
+          Fail({name_, ": input ", i + 1, " is a number; write epsilon = ",
+                Label(model_.nodes(), inputs_[i]), " if that is meant"});
         }
         value = AddFusable(model_, op, {value, inputs_[i]});
       }
@@ -174,8 +174,8 @@ int Argument(const Model& body, int index, Model& model, std::string_view name,
         declared[axis] < 0 || model.sizes().Equate(shape[axis], declared[axis]);
   }
   if (!fits) {
-    Fail(name, ": input ", body.Describe(parameter), " cannot be ",
-         model.Describe(given));
+    Fail({name, ": input ", body.Describe(parameter), " cannot be ",
+          model.Describe(given)});
   }
   return given;
 }
@@ -208,8 +208,8 @@ std::vector<int> AddCall(Model& model, const catalog::Kernel& kernel,
                           {attributes.begin(), attributes.end()}})};
   const std::vector<TensorType> types = InferCall(model, call);
   if (call.inputs.size() + types.size() > kMaxCallOperands) {
-    Fail(kernel.name(), ": a kernel in a graph has at most ", kMaxCallOperands,
-         " inputs and outputs");
+    Fail({kernel.name(), ": a kernel in a graph has at most ", kMaxCallOperands,
+          " inputs and outputs"});
   }
   return model.AddResults(std::move(call), types);
 }
@@ -247,8 +247,8 @@ std::vector<int> Inline(const Model& body, Model& model, std::string_view name,
                         std::vector<int> inputs) {
   const size_t count = body.inputs().size();
   if (inputs.size() != count) {
-    Fail(name, " takes ", count, count == 1 ? " input" : " inputs", ", not ",
-         inputs.size());
+    Fail({name, " takes ", count, count == 1 ? " input" : " inputs", ", not ",
+          inputs.size()});
   }
   std::vector<int> results = body.OutputNodes();
   const std::vector<int> copies = Replay(body, model, [&](int index) {

@@ -28,8 +28,8 @@ SharedElements::SharedElements(const ConstTensor& value,
 std::shared_ptr<const void> SharedElements::Keep() {
   if (kept_ != nullptr) return kept_;
   if (lent_ == nullptr && type_.shape.elements() > 0) {
-    Fail("a shared constant of shape ", to_string(type_.shape),
-         " is left only as it was packed");
+    Fail({"a shared constant of shape ", to_string(type_.shape),
+          " is left only as it was packed"});
   }
   const auto copy = std::make_shared<Buffer>(
       BufferBuilder(type_.dtype, type_.shape).Copy(lent_).Build());

@@ -16,7 +16,7 @@ constexpr size_t kMaxFactors = 32;
 
 int64_t Checked(__int128_t value) {
   if (value > INT64_MAX / 2 || value < -(INT64_MAX / 2)) {
-    Fail("a size overflows 64 bits");
+    Fail({"a size overflows 64 bits"});
   }
   return static_cast<int64_t>(value);
 }
@@ -94,8 +94,8 @@ void CheckAddressable(const Shape& shape, DType dtype) {
   int64_t bytes = ElementBytes(dtype);
   for (const int64_t size : shape) {
     if (size > 0 && __builtin_mul_overflow(bytes, size, &bytes)) {
-      Fail("the shape ", to_string(WithoutSymbols(shape)),
-           " overflows a 64-bit size in bytes");
+      Fail({"the shape ", to_string(WithoutSymbols(shape)),
+            " overflows a 64-bit size in bytes"});
     }
   }
 }
@@ -150,7 +150,7 @@ int64_t Sizes::Polynomial(Terms terms) {
     const auto place =
         std::ranges::lower_bound(sum, term.factors, {}, &Term::factors);
     if (term.factors.size() > kMaxFactors || sum.size() > kMaxTerms) {
-      Fail("a size is too long an expression");
+      Fail({"a size is too long an expression"});
     }
     if (place != sum.end() && place->factors == term.factors) {
       place->coefficient =
@@ -300,7 +300,7 @@ bool Sizes::IsStretchFactor(int64_t stride) const {
 int64_t Sizes::NonNegative(int64_t size) {
   if (IsNonNegative(size)) return Resolve(size);
   const int64_t clamped = Max(size, 0);
-  if (ValueOf(size)) Fail("the size ", *ValueOf(size), " is negative");
+  if (ValueOf(size)) Fail({"the size ", *ValueOf(size), " is negative"});
   Require({Resolve(size), clamped, false, "a size must not be negative"});
   return clamped;
 }

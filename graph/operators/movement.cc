@@ -403,8 +403,8 @@ Results AddList(const Arguments& a) {
     const std::optional<SizeValues> values =
         SizeValuesOf(a.model(), item, true);
     if (!values)
-      Fail("a list holds whole numbers and sizes, not ",
-           a.model().Describe(item));
+      Fail({"a list holds whole numbers and sizes, not ",
+            a.model().Describe(item)});
     all.insert(all.end(), values->begin(), values->end());
   }
   const TensorType type = {DType::kI64, {std::ssize(all)}};

@@ -20,7 +20,7 @@ bool Overlap(const Extent& a, const Extent& b) {
 // An input or an output of a call.
 struct Given {
   [[noreturn, gnu::cold]] void Refuse(std::string_view complaint) const {
-    Fail(role, " ", port.name, " ", complaint);
+    Fail({role, " ", port.name, " ", complaint});
   }
 
   [[noreturn, gnu::cold]] void RefuseShape(std::string_view wanted) const {
@@ -73,8 +73,8 @@ void CheckCount(const char* role, const std::vector<Port>& ports,
   if (given == ports.size()) return;
   std::string names;
   for (const Port& port : ports) AddToList(names, port.name);
-  Fail("the program has ", ports.size(), " ", role,
-       ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given);
+  Fail({"the program has ", ports.size(), " ", role,
+        ports.size() == 1 ? "" : "s", " (", names, "), but was given ", given});
 }
 
 void CheckCondition(const Plan& plan, const Frame& frame,
@@ -87,7 +87,7 @@ void CheckCondition(const Plan& plan, const Frame& frame,
     return IsSymbol(own) ? Concat(SizeText(plan, own), " = ", frame.Size(own))
                          : Concat(own);
   };
-  Fail(demand, ", but ", text(size), " differs from ", text(wanted));
+  Fail({demand, ", but ", text(size), " differs from ", text(wanted)});
 }
 
 void CheckOverwrite(const Given& output, const Given& input, bool is_safe) {

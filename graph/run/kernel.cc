@@ -65,7 +65,7 @@ struct Kernel::Job {
     const int64_t columns = counts[kColumnLoop];
     if (columns <= 0 || all_rows <= 0) return;
     if (columns > INT64_MAX / 256 / kernel.layout_.scratch_slots) {
-      Fail("rows of ", columns, " elements make the workspace too large");
+      Fail({"rows of ", columns, " elements make the workspace too large"});
     }
     if (!HasLongRows()) {
       rows_per_call = RoundUp(CeilDiv(kSlotElements, columns), kRowsPerUnit);

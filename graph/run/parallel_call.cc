@@ -133,7 +133,7 @@ Status CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
   try {
     arguments = catalog::CheckArguments(kernel, inputs, outputs, attributes);
   } catch (const Error& error) {
-    Fail(kernel.name(), ": ", error.what());
+    Fail({kernel.name(), ": ", error.what()});
   }
   if (!arguments.has_work) return {};
   if (kernel.type != kCausalSoftmax) {

@@ -52,8 +52,8 @@ void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
       own = std::make_unique_for_overwrite<std::byte[]>(bytes);
       workspace = {own.get(), bytes};
     } else if (workspace.size() < bytes) {
-      Fail("the workspace has ", workspace.size(), " bytes, but must have ",
-           WorkspaceSize(plan, inputs, 1));
+      Fail({"the workspace has ", workspace.size(), " bytes, but must have ",
+            WorkspaceSize(plan, inputs, 1)});
     }
     AssignWorkspace(plan, workspace, frame);
   }
@@ -76,7 +76,7 @@ Status Program::Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
                     const Executor& executor, void* workspace,
                     size_t workspace_bytes) const try {
   if (workspace == nullptr && workspace_bytes > 0) {
-    Fail("the workspace is null, but has ", workspace_bytes, " bytes");
+    Fail({"the workspace is null, but has ", workspace_bytes, " bytes"});
   }
   graph::RunPlan(*plan_, inputs, outputs, executor,
                  {static_cast<std::byte*>(workspace), workspace_bytes});

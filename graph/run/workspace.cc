@@ -33,8 +33,8 @@ size_t BufferBytes(const WorkspaceBuffer& buffer, const Frame& frame) {
     const Shape shape = frame.Sizes(symbols);
     const int64_t elements = shape.elements();
     if (elements < 0 || elements > INT64_MAX / 16) {
-      Fail("a value of shape ", to_string(shape),
-           " makes the workspace too large");
+      Fail({"a value of shape ", to_string(shape),
+            " makes the workspace too large"});
     }
     largest = std::max<size_t>(largest, elements * ElementBytes(dtype));
   }
@@ -51,7 +51,7 @@ size_t WorkspaceBytes(const Plan& plan, const Frame& frame,
   }
   bytes += TableBytes(plan, frame);
   for (const WorkspaceBuffer& buffer : plan.buffers) {
-    if (bytes > kMaxBytes) Fail("the values make the workspace too large");
+    if (bytes > kMaxBytes) Fail({"the values make the workspace too large"});
     bytes += BufferBytes(buffer, frame);
   }
   return bytes == 0 ? 0 : bytes + kWorkspaceAlignment;

@@ -50,7 +50,7 @@ void Lexer::FailAt(size_t offset, std::string_view message) const {
       ++column;
     }
   }
-  Fail("line ", line, ", column ", column, ": ", message);
+  Fail({"line ", line, ", column ", column, ": ", message});
 }
 
 bool Lexer::SkipSpace() {

@@ -348,8 +348,8 @@ class Parser {
 
 void Parse(std::string_view text, Model& model) {
   if (text.size() > kMaxTextBytes) {
-    Fail("the text has ", text.size(), " bytes, and may have at most ",
-         kMaxTextBytes);
+    Fail({"the text has ", text.size(), " bytes, and may have at most ",
+          kMaxTextBytes});
   }
   Parser(text, model).Statements();
 }

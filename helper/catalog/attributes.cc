@@ -33,7 +33,7 @@ std::span<const Choice> ChoicesOf(AttributeSpec::Kind kind) {
 
 [[noreturn, gnu::cold]] void FailValue(const Attribute& given,
                                        std::string_view wanted) {
-  Fail("attribute ", to_string(given), " must be ", wanted);
+  Fail({"attribute ", to_string(given), " must be ", wanted});
 }
 
 bool SameName(std::string_view a, std::string_view b) {
@@ -82,7 +82,7 @@ size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
   const std::string& name = given[at].name;
   for (size_t earlier = 0; earlier < at; ++earlier) {
     if (SameName(given[earlier].name, name)) {
-      Fail("attribute ", name, " is given twice");
+      Fail({"attribute ", name, " is given twice"});
     }
   }
   for (size_t i = 0; i < declared.size(); ++i) {
@@ -94,8 +94,8 @@ size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
     if (SameName(name, declared[i].name)) return i;
   }
   for (const auto& each : declared) AddToList(names, each.name);
-  Fail("no attribute is named ", Quoted(name), "; it has ",
-       names.empty() ? "none" : names);
+  Fail({"no attribute is named ", Quoted(name), "; it has ",
+        names.empty() ? "none" : names});
 }
 
 }  // namespace
@@ -139,7 +139,7 @@ const Attribute& Context::attribute(std::string_view name) const {
       if (SameName(attribute.name, name)) return attribute;
     }
   }
-  Fail("attribute ", Quoted(name), " was not declared");
+  Fail({"attribute ", Quoted(name), " was not declared"});
 }
 
 void catalog::ReadAttributes(std::span<const AttributeSpec> declared,

@@ -39,7 +39,7 @@ struct Softmax : Defaults {
       {"remain", AttributeSpec::kCount, 1}};
   static int64_t Attr(const Arguments& a) {
     if (a.n % a.attribute(0) != 0) {
-      Fail("remain = ", a.attribute(0), " does not divide n = ", a.n);
+      Fail({"remain = ", a.attribute(0), " does not divide n = ", a.n});
     }
     return a.n;
   }

@@ -18,8 +18,8 @@ void StoreInteger(const Tensor& tensor, int64_t i, long double value) {
   using Limits = std::numeric_limits<Int>;
   if (value != std::floor(value) || value < Limits::min() ||
       value > Limits::max()) {
-    Fail("BufferBuilder: element ", i, " = ", static_cast<double>(value),
-         " does not fit ", to_string(tensor.dtype()));
+    Fail({"BufferBuilder: element ", i, " = ", static_cast<double>(value),
+          " does not fit ", to_string(tensor.dtype())});
   }
   tensor.data<Int>()[i] = static_cast<Int>(value);
 }
@@ -63,15 +63,15 @@ BufferBuilder::BufferBuilder(DType dtype, const Shape& shape)
     : dtype_(dtype), shape_(shape) {
   const int64_t size = shape.elements();
   if (size < 0 || size > INT64_MAX / ElementBytes(dtype)) {
-    Fail("BufferBuilder: shape = ", to_string(shape),
-         std::ranges::min(shape) < 0 ? " has a negative size"
-                                     : " overflows a 64-bit size in bytes");
+    Fail({"BufferBuilder: shape = ", to_string(shape),
+          std::ranges::min(shape) < 0 ? " has a negative size"
+                                      : " overflows a 64-bit size in bytes"});
   }
 }
 
 BufferBuilder& BufferBuilder::Align(size_t bytes) {
   if (!std::has_single_bit(bytes)) {
-    Fail("BufferBuilder: alignment = ", bytes, " is not a power of two");
+    Fail({"BufferBuilder: alignment = ", bytes, " is not a power of two"});
   }
   alignment_ = bytes;
   return *this;
@@ -87,8 +87,9 @@ BufferBuilder& BufferBuilder::Arange(long double start, long double step) {
 BufferBuilder& BufferBuilder::Random(long double low, long double high,
                                      uint64_t seed) {
   if (!std::isfinite(high - low) || high < low) {
-    Fail("BufferBuilder: Random from low = ", static_cast<double>(low),
-         " to high = ", static_cast<double>(high), " is not a finite interval");
+    Fail({"BufferBuilder: Random from low = ", static_cast<double>(low),
+          " to high = ", static_cast<double>(high),
+          " is not a finite interval"});
   }
   contents_ = Contents::kRandom;
   start_ = low;
@@ -99,12 +100,12 @@ BufferBuilder& BufferBuilder::Random(long double low, long double high,
 
 BufferBuilder& BufferBuilder::Copy(const ConstTensor& source) {
   if (source.dtype() != dtype_ || source.size() != shape_.elements()) {
-    Fail("BufferBuilder: cannot copy ", to_string(source.dtype()),
-         to_string(source.shape()), " into ", to_string(dtype_),
-         to_string(shape_));
+    Fail({"BufferBuilder: cannot copy ", to_string(source.dtype()),
+          to_string(source.shape()), " into ", to_string(dtype_),
+          to_string(shape_)});
   }
   if (source.data() == nullptr && source.size() != 0) {
-    Fail("BufferBuilder: the source of Copy is null");
+    Fail({"BufferBuilder: the source of Copy is null"});
   }
   contents_ = Contents::kCopy;
   source_ = source.data();
@@ -117,8 +118,8 @@ Buffer BufferBuilder::Build() const {
   void* memory = nullptr;
   if (posix_memalign(&memory, std::max(alignment_, sizeof(void*)), bytes) !=
       0) {
-    Fail("BufferBuilder: no memory for shape = ", to_string(shape_), ", ",
-         bytes, " bytes aligned to ", alignment_);
+    Fail({"BufferBuilder: no memory for shape = ", to_string(shape_), ", ",
+          bytes, " bytes aligned to ", alignment_});
   }
   Buffer buffer;
   buffer.memory_.reset(memory);

@@ -85,7 +85,7 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
 void InferUser(const Kernel& kernel, Span<ConstTensor> inputs,
                Span<Attribute> attributes, std::vector<TensorType>& outputs) {
   const Operator& op = *kernel.user;
-  if (!op.output_type) Fail("it was registered without an output_type");
+  if (!op.output_type) Fail({"it was registered without an output_type"});
   CheckUserInputs(kernel, inputs, attributes);
   for (int i = 0; i < std::ssize(op.outputs); ++i) {
     outputs.push_back(
@@ -154,7 +154,7 @@ Status ToStatus(const std::exception_ptr& exception) try {
 Status InferOutputs(std::string_view name, Span<ConstTensor> inputs,
                     Span<Attribute> attributes,
                     std::vector<TensorType>* outputs) try {
-  if (outputs == nullptr) Fail("InferOutputs: outputs is null");
+  if (outputs == nullptr) Fail({"InferOutputs: outputs is null"});
   outputs->clear();
   return catalog::Infer(catalog::Find(name), inputs, attributes, *outputs);
 } catch (...) {

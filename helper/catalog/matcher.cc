@@ -36,8 +36,8 @@ void Matcher::CheckTinyAttribute(size_t index) const {
           : (entry.float_attributes >> index & 1) != 0 &&
                 std::abs(rounded - value) > std::abs(value) * FLT_EPSILON;
   if (!is_lost) return;
-  Fail("attribute ", entry.attributes[index].name, " = ", value,
-       " is too small for the float in which the kernel takes it");
+  Fail({"attribute ", entry.attributes[index].name, " = ", value,
+        " is too small for the float in which the kernel takes it"});
 }
 
 TensorType Matcher::TypeOf(size_t index) const {

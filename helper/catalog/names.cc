@@ -25,7 +25,7 @@ const char* to_string(SeqPoolType type) {
     case kSqrt:
       return "kSqrt";
   }
-  Fail("to_string: no pool type has the id ", int{type});
+  Fail({"to_string: no pool type has the id ", int{type}});
 }
 
 KernelType to_kerneltype(const std::string& name) {

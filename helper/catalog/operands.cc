@@ -20,29 +20,29 @@ void FailCount(const Kernel& kernel, bool of_inputs, size_t given) {
   for (const OperandInfo& operand : of_inputs ? info.inputs : info.outputs) {
     AddToList(names, operand.name + (operand.optional ? " (optional)" : ""));
   }
-  Fail("got ", given, of_inputs ? " input" : " output", given == 1 ? "" : "s",
-       ", but takes ", names.empty() ? "none" : names);
+  Fail({"got ", given, of_inputs ? " input" : " output", given == 1 ? "" : "s",
+        ", but takes ", names.empty() ? "none" : names});
 }
 
 void FailDType(OperandRef operand, DType given, Span<DType> wanted) {
   std::string names;
   for (const DType dtype : wanted) AddToList(names, to_string(dtype), " or ");
-  Fail(Describe(operand), " has dtype ", to_string(given), ", but must be ",
-       names);
+  Fail({Describe(operand), " has dtype ", to_string(given), ", but must be ",
+        names});
 }
 
 void FailShape(OperandRef operand, const Shape& given,
                std::string_view reason) {
-  Fail(Describe(operand), " has shape ", to_string(given), ", ", reason);
+  Fail({Describe(operand), " has shape ", to_string(given), ", ", reason});
 }
 
 void FailAddress(OperandRef operand, bool is_null, int alignment) {
-  if (is_null) Fail(Describe(operand), " has null data");
-  Fail(Describe(operand), " is not aligned to ", alignment, " bytes");
+  if (is_null) Fail({Describe(operand), " has null data"});
+  Fail({Describe(operand), " is not aligned to ", alignment, " bytes"});
 }
 
 void FailOverlap(OperandRef output, OperandRef other) {
-  Fail(Describe(output), " overlaps ", Describe(other));
+  Fail({Describe(output), " overlaps ", Describe(other)});
 }
 
 bool SameLayout(const Shape& a, const Shape& b) {

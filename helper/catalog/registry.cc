@@ -101,20 +101,20 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
   const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
   if (op.name.size() > Name::kMaxLength || Name(op.name).text().empty() ||
       !std::ranges::all_of(op.name, is_visible)) {
-    Fail("Register: name = ", Quoted(op.name), " must be up to ",
-         Name::kMaxLength,
-         " ASCII characters without spaces, and more than k, v and _");
+    Fail({"Register: name = ", Quoted(op.name), " must be up to ",
+          Name::kMaxLength,
+          " ASCII characters without spaces, and more than k, v and _"});
   }
   const std::string who = Concat("Register: ", op.name, ": ");
-  if (op.version < 1) Fail(who, "version = ", op.version, " is below 1");
-  if (op.outputs.empty()) Fail(who, "outputs is empty");
-  if (!op.compute) Fail(who, "compute is empty");
+  if (op.version < 1) Fail({who, "version = ", op.version, " is below 1"});
+  if (op.outputs.empty()) Fail({who, "outputs is empty"});
+  if (!op.compute) Fail({who, "compute is empty"});
   for (const DType dtype : op.dtypes) ElementBytes(dtype);  // throws if unknown
   for (auto a = op.attributes.begin(); a != op.attributes.end(); ++a) {
     if (std::any_of(op.attributes.begin(), a, [a](const Attribute& earlier) {
           return Name(earlier.name) == Name(a->name);
         })) {
-      Fail(who, "attribute ", Quoted(a->name), " is declared twice");
+      Fail({who, "attribute ", Quoted(a->name), " is declared twice"});
     }
   }
 }

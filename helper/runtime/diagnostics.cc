@@ -50,12 +50,13 @@ void PrepareOutputs(const Options& options) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (error || access(folder.c_str(), W_OK | X_OK) != 0) {
-      Fail(CannotWrite("JITKERN_DUMP", folder, error ? error.value() : errno));
+      Fail(
+          {CannotWrite("JITKERN_DUMP", folder, error ? error.value() : errno)});
     }
   }
   if (!options.perf_map) return;
   if (const int error = Write(PerfMapPath(), O_APPEND, "")) {
-    Fail(CannotWrite("JITKERN_PERF_MAP", PerfMapPath(), error));
+    Fail({CannotWrite("JITKERN_PERF_MAP", PerfMapPath(), error)});
   }
 }
 

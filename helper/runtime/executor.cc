@@ -8,8 +8,8 @@ namespace jitkern {
 
 Executor::Executor(int threads, ParallelFor parallel_for)
     : threads_(threads), parallel_for_(std::move(parallel_for)) {
-  if (threads < 1) Fail("Executor: threads = ", threads, " is less than 1");
-  if (!parallel_for_) Fail("Executor: parallel_for is empty");
+  if (threads < 1) Fail({"Executor: threads = ", threads, " is less than 1"});
+  if (!parallel_for_) Fail({"Executor: parallel_for is empty"});
 }
 
 void Executor::Run(int count, const Task& task) const {

@@ -9,16 +9,16 @@ KernelType CheckedActivation(KernelType type, const char* field,
     return activation;
   }
   const char* name = activation == kNone ? "kNone" : BuiltInName(activation);
-  Fail(KernelName(type), ": ", field, " = ",
-       name != nullptr ? name : Concat(int{activation}),
-       " is not one of kVSigmoid, kVTanh, kVRelu, kVIdentity");
+  Fail({KernelName(type), ": ", field, " = ",
+        name != nullptr ? name : Concat(int{activation}),
+        " is not one of kVSigmoid, kVTanh, kVRelu, kVIdentity"});
 }
 
 SeqPoolType CheckedPool(KernelType type, const char* field, SeqPoolType pool) {
   if (pool == kSum || pool == kAvg || pool == kSqrt) return pool;
-  Fail(KernelName(type), ": ", field, " = ",
-       pool == kNonePoolType ? to_string(pool) : Concat(int{pool}),
-       " is not one of kSum, kAvg, kSqrt");
+  Fail({KernelName(type), ": ", field, " = ",
+        pool == kNonePoolType ? to_string(pool) : Concat(int{pool}),
+        " is not one of kSum, kAvg, kSqrt"});
 }
 
 void CheckMatMul(const matmul_attr_t& attr, Precision precision) {

@@ -41,7 +41,7 @@ inline Key MakeKey(KernelType type, Precision precision, int64_t n) {
   if (type == kCRFDecoding) return WidthKey(type, precision, "tags", n);
   Key key = WidthKey(type, precision, type == kVBroadcast ? "len" : "n", n);
   if ((type == kRoPE || type == kRoPEInterleaved) && n % 2 != 0) {
-    Fail(KernelName(type), ": n = ", n, " is odd");
+    Fail({KernelName(type), ": n = ", n, " is odd"});
   }
   if (n > Key::kWidestSpecialised && TakesAnyWidth(type)) {
     key.width = Key::kAnyLongWidth;
@@ -84,8 +84,8 @@ inline Key MakeKey(KernelType type, Precision precision,
                    const sgd_attr_t& attr) {
   const Key key = WidthKey(type, precision, "param_width", attr.param_width);
   if (attr.grad_width != attr.param_width) {
-    Fail("Sgd: grad_width = ", attr.grad_width,
-         " differs from param_width = ", attr.param_width);
+    Fail({"Sgd: grad_width = ", attr.grad_width,
+          " differs from param_width = ", attr.param_width});
   }
   return key;
 }

@@ -22,13 +22,13 @@ std::string_view Variable(const char* name) {
 
 template <class Value>
 [[noreturn]] void FailIsa(const char* name, Value value) {
-  Fail(name, " = ", value, " is not one of scalar, avx2, avx512");
+  Fail({name, " = ", value, " is not one of scalar, avx2, avx512"});
 }
 
 template <class Value>
 [[noreturn]] void FailBudget(const char* name, Value value) {
-  Fail(name, " = ", value, " is not a whole number of MiB from 0 to ",
-       kMaxBudgetMib);
+  Fail({name, " = ", value, " is not a whole number of MiB from 0 to ",
+        kMaxBudgetMib});
 }
 
 bool IsBudget(int64_t mib) { return mib >= 0 && mib <= kMaxBudgetMib; }
@@ -59,8 +59,8 @@ bool ReadSwitch(const char* name) {
   if (text.empty() || text == "0" || text == "false" || text == "off") {
     return false;
   }
-  Fail(name, " = ", Variable(name),
-       " is not one of 0, 1, false, true, off, on");
+  Fail({name, " = ", Variable(name),
+        " is not one of 0, 1, false, true, off, on"});
 }
 
 // The one of `rows` whose name is `text`, a value of `variable`.
@@ -72,7 +72,7 @@ const Row& Named(const Row (&rows)[kCount], const char* variable,
     if (Lowercase(text) == row.name) return row;
     AddToList(names, row.name);
   }
-  Fail(variable, " = ", text, " is not one of ", names);
+  Fail({variable, " = ", text, " is not one of ", names});
 }
 
 void ReadTuning(const char* name, Tuning& tuning) {

@@ -48,7 +48,7 @@ void Configure(const Options& options) {
   CheckOptions(options);
   const std::lock_guard lock(library_mutex);
   if (runtime != nullptr) {
-    Fail("Configure: too late, the options were fixed at the first lookup");
+    Fail({"Configure: too late, the options were fixed at the first lookup"});
   }
   PrepareOutputs(options);
   delete std::exchange(configured, new Options(options));

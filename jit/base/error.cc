@@ -6,10 +6,12 @@
 
 namespace jitkern {
 
+void Fail(std::initializer_list<Piece> message) { throw Error(Join(message)); }
+
 const char* KernelName(KernelType type) { return BuiltInName(type) + 1; }
 
 void CheckSize(const char* owner, const char* field, int64_t value) {
-  if (value < 0) Fail(owner, ": ", field, " = ", value, " is negative");
+  if (value < 0) Fail({owner, ": ", field, " = ", value, " is negative"});
 }
 
 void CheckBytes(const char* owner, const char* fields,
@@ -23,7 +25,8 @@ void CheckBytes(const char* owner, const char* fields,
   if (!overflows) return;
   std::string sizes;
   for (const int64_t extent : extents) AddToList(sizes, Concat(extent), " x ");
-  Fail(owner, ": ", fields, " = ", sizes, " overflows a 64-bit size in bytes");
+  Fail(
+      {owner, ": ", fields, " = ", sizes, " overflows a 64-bit size in bytes"});
 }
 
 void CheckIndices(KernelType kernel, const int64_t* indices, int64_t count,
@@ -31,9 +34,9 @@ void CheckIndices(KernelType kernel, const int64_t* indices, int64_t count,
   for (int64_t i = 0; i < count; ++i) {
     if (indices[i] >= 0 && indices[i] < height) continue;
     const bool is_sgd = kernel == kSgd;
-    Fail(KernelName(kernel), is_sgd ? ": rows[" : ": idx[", i,
-         "] = ", indices[i], " is outside the table, whose ",
-         is_sgd ? "param_height" : "table_height", " is ", height);
+    Fail({KernelName(kernel), is_sgd ? ": rows[" : ": idx[", i,
+          "] = ", indices[i], " is outside the table, whose ",
+          is_sgd ? "param_height" : "table_height", " is ", height});
   }
 }
 

@@ -10,10 +10,8 @@
 
 namespace jitkern {
 
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {
-  throw Error(Concat(parts...));
-}
+// Throws an Error with this message.
+[[noreturn, gnu::cold]] void Fail(std::initializer_list<Piece> message);
 
 // A built-in kernel as messages spell it: "VMul".
 const char* KernelName(KernelType type);

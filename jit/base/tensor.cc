@@ -32,7 +32,7 @@ DTypeFacts FactsOf(DType dtype) {
     case DType::kU8:
       return {"u8", "uint8_t", 1};
   }
-  Fail("no dtype has the id ", static_cast<int>(dtype));
+  Fail({"no dtype has the id ", static_cast<int>(dtype)});
 }
 
 }  // namespace
@@ -50,12 +50,12 @@ std::string to_string(const Shape& shape) {
 }
 
 void internal::FailRank(size_t rank) {
-  Fail("Shape: rank ", rank, " is above the limit of ", Shape::kMaxRank);
+  Fail({"Shape: rank ", rank, " is above the limit of ", Shape::kMaxRank});
 }
 
 void internal::FailElementType(DType dtype) {
-  Fail("data<T>(): the elements are ", to_string(dtype), ", so T must be ",
-       FactsOf(dtype).cpp_type);
+  Fail({"data<T>(): the elements are ", to_string(dtype), ", so T must be ",
+        FactsOf(dtype).cpp_type});
 }
 
 }  // namespace jitkern

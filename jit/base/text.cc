@@ -38,6 +38,25 @@ std::string Quoted(std::string_view text) {
 std::string Digits(float number) { return ShortestDigits(number); }
 std::string Digits(double number) { return ShortestDigits(number); }
 
+std::string Piece::Text() const {
+  const auto spell = []<class Value>(Value value) -> std::string {
+    if constexpr (std::is_arithmetic_v<Value>) {
+      return ShortestDigits(value);
+    } else if constexpr (std::is_same_v<Value, const char*>) {
+      return value;
+    } else {
+      return std::string(*value);
+    }
+  };
+  return std::visit(spell, value_);
+}
+
+std::string Join(std::initializer_list<Piece> pieces) {
+  std::string text;
+  for (const Piece& piece : pieces) text += piece.Text();
+  return text;
+}
+
 void AddToList(std::string& list, std::string_view item,
                std::string_view separator) {
   if (!list.empty()) list += separator;

@@ -2,9 +2,12 @@
 #ifndef JITKERN_JIT_BASE_TEXT_H_
 #define JITKERN_JIT_BASE_TEXT_H_
 
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <type_traits>
+#include <variant>
 
 namespace jitkern {
 
@@ -21,21 +24,32 @@ std::string Quoted(std::string_view text);
 std::string Digits(float number);
 std::string Digits(double number);
 
-// Text and numbers, joined.
+// A piece of a message: text, which it only borrows, or a number.
+class Piece {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): a message is a list of these.
+  Piece(const char* text) : value_(text) {}
+  Piece(const std::string& text) : value_(&text) {}
+  Piece(const std::string_view& text) : value_(&text) {}
+  Piece(std::signed_integral auto number) : value_(int64_t{number}) {}
+  Piece(std::unsigned_integral auto number) : value_(uint64_t{number}) {}
+  Piece(float number) : value_(number) {}
+  Piece(double number) : value_(number) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string Text() const;
+
+ private:
+  std::variant<const char*, const std::string*, const std::string_view*,
+               int64_t, uint64_t, float, double>
+      value_;
+};
+
+std::string Join(std::initializer_list<Piece> pieces);
+
 template <class... Parts>
 std::string Concat(const Parts&... parts) {
-  std::string text;
-  const auto append = [&text]<class Part>(const Part& part) {
-    if constexpr (requires { std::string_view(part); }) {
-      text += part;
-    } else if constexpr (std::is_floating_point_v<Part>) {
-      text += Digits(part);
-    } else {
-      text += std::to_string(part);
-    }
-  };
-  (append(parts), ...);
-  return text;
+  return Join({parts...});
 }
 
 void AddToList(std::string& list, std::string_view item,

@@ -205,8 +205,8 @@ const BlockFormat* FindBlockFormat(WeightFormat format) {
 void CheckWholeBlocks(const char* owner, WeightFormat format, int64_t k) {
   const int64_t block = BlockSizeOf(format).weights;
   if (k % block != 0) {
-    Fail(owner, ": k = ", k, " is not a multiple of ", block,
-         ", the weights in a block of ", to_string(format));
+    Fail({owner, ": k = ", k, " is not a multiple of ", block,
+          ", the weights in a block of ", to_string(format)});
   }
 }
 
@@ -253,13 +253,13 @@ WeightFormat ParseWeightFormat(const std::string& name) {
     if (Canonical(to_string(format)) == Canonical(name)) return format;
     AddToList(all, to_string(format));
   }
-  Fail(Quoted(name), " is not a weight format; they are ", all);
+  Fail({Quoted(name), " is not a weight format; they are ", all});
 }
 
 BlockSize BlockSizeOf(WeightFormat format) {
   const BlockFormat* row = FindBlockFormat(format);
   if (row == nullptr) {
-    Fail("BlockSizeOf: ", to_string(format), " is not a format of GGUF");
+    Fail({"BlockSizeOf: ", to_string(format), " is not a format of GGUF"});
   }
   return {row->layout.block, static_cast<size_t>(row->block_bytes)};
 }

@@ -20,15 +20,15 @@ constexpr int64_t kMaxHeadSize = 1 << 16;
 // Of one axis, in elements, so that the offsets of all add up in bytes.
 constexpr int64_t kMaxSpan = int64_t{1} << 56;
 
-// Messages are built from few types, each of which costs a copy of Fail().
+// Messages are built from few types, each of which costs a copy of Fail({}).
 [[noreturn]] void Refuse(const char* owner, const char* field, int64_t value,
                          const char* complaint, int64_t limit) {
-  Fail(owner, ": ", field, " = ", value, complaint, limit);
+  Fail({owner, ": ", field, " = ", value, complaint, limit});
 }
 
 [[noreturn]] void Refuse(const char* owner, const char* field,
                          const char* complaint) {
-  Fail(owner, ": ", field, complaint);
+  Fail({owner, ": ", field, complaint});
 }
 
 void CheckRange(const char* owner, const char* field, int64_t value,
@@ -40,8 +40,8 @@ void CheckRange(const char* owner, const char* field, int64_t value,
 void CheckType(const char* owner, const char* field, DType type,
                bool takes_double = false) {
   if (IsFloating(type) && (takes_double || type != DType::kF64)) return;
-  Fail(owner, ": ", field, " = ", to_string(type), " is not f32, ",
-       takes_double ? "f64, " : "", "f16 or bf16");
+  Fail({owner, ": ", field, " = ", to_string(type), " is not f32, ",
+        takes_double ? "f64, " : "", "f16 or bf16"});
 }
 
 // An array of heads.
@@ -63,8 +63,9 @@ int64_t Span(const Operand& operand, int64_t count, int64_t stride) {
   int64_t span = 0;
   if (__builtin_mul_overflow(count, stride, &span) || span > kMaxSpan ||
       span < -kMaxSpan) {
-    Fail(operand.owner, ": ", operand.name, " is too large to address: it has ",
-         count, " rows that are ", stride, " elements apart");
+    Fail({operand.owner, ": ", operand.name,
+          " is too large to address: it has ", count, " rows that are ", stride,
+          " elements apart"});
   }
   return span;
 }
@@ -102,9 +103,9 @@ HeadStrides CheckedOutput(const Operand& operand, const HeadStrides& given) {
   int64_t span = operand.size;
   for (const auto& [stride, count] : axes) {
     if (count > 1 && stride < span) {
-      Fail(operand.owner, ": ", operand.name,
-           "_strides make rows overlap: a stride of ", stride,
-           " is less than the ", span, " elements that it steps over");
+      Fail({operand.owner, ": ", operand.name,
+            "_strides make rows overlap: a stride of ", stride,
+            " is less than the ", span, " elements that it steps over"});
     }
     span += (count - 1) * stride;
   }
@@ -132,10 +133,10 @@ AttentionDesc Checked(AttentionDesc desc) {
   CheckRange(kAttention, "value_size", desc.value_size);
   CheckSize(kAttention, "window", desc.window);
   if (!std::isfinite(desc.scale)) {
-    Fail("Attention: scale = ", desc.scale, " is not finite");
+    Fail({"Attention: scale = ", desc.scale, " is not finite"});
   }
   if (!std::isfinite(desc.softcap) || desc.softcap < 0) {
-    Fail("Attention: softcap = ", desc.softcap, " is negative or not finite");
+    Fail({"Attention: softcap = ", desc.softcap, " is negative or not finite"});
   }
   CheckType(kAttention, "kv", desc.kv);
   if (desc.scale == 0) {

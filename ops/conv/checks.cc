@@ -18,7 +18,8 @@ constexpr int64_t kMaxWindowFloats = 1 << 28;
 void CheckRange(const char* owner, std::string_view field, int64_t value,
                 int64_t low, int64_t high) {
   if (value < low || value > high)
-    Fail(owner, ": ", field, " = ", value, " is not from ", low, " to ", high);
+    Fail(
+        {owner, ": ", field, " = ", value, " is not from ", low, " to ", high});
 }
 
 template <class Enum>
@@ -63,14 +64,14 @@ int64_t OutputCount(const char* owner, const char* axis, int64_t size,
   const int64_t padded = size + window.pad_begin + window.pad_end;
   if (!transposed && auto_pad == AutoPad::kNone &&
       padded + (ceil_mode ? window.stride - 1 : 0) < Reach(window)) {
-    Fail(owner, ": the ", axis, " is ", padded,
-         " with its padding, but the window spans ", Reach(window));
+    Fail({owner, ": the ", axis, " is ", padded,
+          " with its padding, but the window spans ", Reach(window)});
   }
   const int64_t count = transposed
                             ? TransposedCount(size, window, auto_pad)
                             : WindowCount(size, window, auto_pad, ceil_mode);
   if (count < 1)
-    Fail(owner, ": the padding leaves no output of the ", axis, " ", size);
+    Fail({owner, ": the padding leaves no output of the ", axis, " ", size});
   return count;
 }
 
@@ -82,9 +83,8 @@ ConvDesc Checked(const ConvDesc& desc) {
   CheckEnum("Conv", "activation", desc.activation, ConvActivation::kTanh);
   if (desc.groups < 1 || desc.channels % desc.groups != 0 ||
       desc.out_channels % desc.groups != 0) {
-    Fail("Conv: groups = ", desc.groups,
-         " must divide channels = ", desc.channels,
-         " and out_channels = ", desc.out_channels);
+    Fail({"Conv: groups = ", desc.groups, " must divide channels = ",
+          desc.channels, " and out_channels = ", desc.out_channels});
   }
   if (desc.transposed) {
     CheckRange("Conv", "out_channels times the strides",
@@ -92,7 +92,7 @@ ConvDesc Checked(const ConvDesc& desc) {
                kMaxChannels);
   }
   if (!(desc.min <= desc.max))
-    Fail("Conv: min = ", desc.min, " is not at most max = ", desc.max);
+    Fail({"Conv: min = ", desc.min, " is not at most max = ", desc.max});
   return desc;
 }
 
@@ -101,8 +101,8 @@ PoolingDesc Checked(const PoolingDesc& desc) {
   CheckEnum("Pooling", "kind", desc.kind, PoolingKind::kAverage);
   for (const Window& window : {desc.height, desc.width}) {
     if (std::max(window.pad_begin, window.pad_end) < Reach(window)) continue;
-    Fail("Pooling: a padding of ", std::max(window.pad_begin, window.pad_end),
-         " fills a whole window, which spans ", Reach(window));
+    Fail({"Pooling: a padding of ", std::max(window.pad_begin, window.pad_end),
+          " fills a whole window, which spans ", Reach(window)});
   }
   return desc;
 }
@@ -137,15 +137,15 @@ bool CheckImages(const char* owner, const ImageArgs& args, int64_t channels,
              sizeof(float));
   if (args.batch == 0) return false;
   const int64_t pixels = args.batch * args.height * args.width;
-  if (args.x == nullptr && pixels > 0) Fail(owner, ": x is null");
-  if (args.y == nullptr) Fail(owner, ": y is null");
+  if (args.x == nullptr && pixels > 0) Fail({owner, ": x is null"});
+  if (args.y == nullptr) Fail({owner, ": y is null"});
   const auto x = std::bit_cast<uintptr_t>(args.x);
   const auto y = std::bit_cast<uintptr_t>(args.y);
   if (pixels > 0 &&
       x < y + args.batch * output.height * output.width * out_channels *
                   sizeof(float) &&
       y < x + pixels * channels * sizeof(float)) {
-    Fail(owner, ": y overlaps x");
+    Fail({owner, ": y overlaps x"});
   }
   return true;
 }

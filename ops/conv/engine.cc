@@ -299,9 +299,11 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
                      const BlockEpilogue& epilogue) const {
   const ImageSize output = OutputSize(desc_, {args.height, args.width});
   if (args.weights == nullptr || args.weights->panels_ == nullptr)
-    Fail("Conv: weights is null, or holds nothing");
+    Fail({"Conv: weights is null, or holds nothing"});
   if (!HaveSameWeights(args.weights->panels_->desc, desc_))
-    Fail("Conv: the weights were packed for other channels, groups or windows");
+    Fail(
+        {"Conv: the weights were packed for other channels, groups or "
+         "windows"});
   if (!CheckImages("Conv", args, desc_.channels, output, desc_.out_channels))
     return;
   // Each output costs at least a few vector instructions.
@@ -341,11 +343,11 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
 
 void ConvEngine::Run(const ConvArgs& args, const Executor& executor) const {
   if (desc_.residual != (args.residual != nullptr) && args.batch != 0) {
-    Fail("Conv: residual is ",
-         desc_.residual ? "null" : "given, but the description has none");
+    Fail({"Conv: residual is ",
+          desc_.residual ? "null" : "given, but the description has none"});
   }
   if (desc_.residual && args.residual == args.y && args.batch != 0)
-    Fail("Conv: y overlaps residual");
+    Fail({"Conv: y overlaps residual"});
   const auto finish = [&](const SummedBlock& block) {
     const float* residual =
         desc_.residual ? args.residual + (block.c - args.y) : nullptr;

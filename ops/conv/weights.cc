@@ -233,11 +233,11 @@ bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {
 }
 
 ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source) {
-  if (source.weights.data == nullptr) Fail("Conv::Pack: weights is null");
+  if (source.weights.data == nullptr) Fail({"Conv::Pack: weights is null"});
   if (const BatchNorm* norm = source.norm;
       norm != nullptr &&
       !(norm->scale && norm->bias && norm->mean && norm->variance)) {
-    Fail("Conv::Pack: the norm needs its scale, bias, mean and variance");
+    Fail({"Conv::Pack: the norm needs its scale, bias, mean and variance"});
   }
   return Packer(desc, source).Pack();
 }

@@ -99,7 +99,7 @@ const GeneratedBlocks* BlockKernels::Generated(const BlockKind& kind) const {
     if (own == kind) return &blocks;
   }
   if (generated_.empty()) return nullptr;
-  Fail("internal error: ", Name(kind, 0), " was planned, but not generated");
+  Fail({"internal error: ", Name(kind, 0), " was planned, but not generated"});
 }
 
 }  // namespace jitkern::internal

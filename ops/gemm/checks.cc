@@ -29,8 +29,8 @@ int64_t CheckedExtent(const char* field, int64_t described, int64_t given) {
   CheckNotNegative(field, given);
   if (described == kDynamic) return given;
   if (given != 0 && given != described) {
-    Fail("Gemm: ", field, " = ", given, ", but the description fixes it at ",
-         described);
+    Fail({"Gemm: ", field, " = ", given, ", but the description fixes it at ",
+          described});
   }
   return described;
 }
@@ -43,16 +43,16 @@ int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
   CheckNotNegative(names.stride, stride);
   if (ld == 0) ld = columns;
   if (ld < columns) {
-    Fail("Gemm: ", names.ld, " = ", ld, " is less than the ", columns,
-         " elements of a row of ", names.pointer);
+    Fail({"Gemm: ", names.ld, " = ", ld, " is less than the ", columns,
+          " elements of a row of ", names.pointer});
   }
   if (rows == 0 || columns == 0 || batch == 0) return ld;
-  if (data == nullptr) Fail("Gemm: ", names.pointer, " is null");
+  if (data == nullptr) Fail({"Gemm: ", names.pointer, " is null"});
   __extension__ using Wide = __int128;
   if (Wide{rows} * ld + Wide{batch} * stride > INT64_MAX / 4) {
-    Fail("Gemm: ", names.pointer, " overflows a 64-bit size in bytes: ", rows,
-         " rows with ", names.ld, " = ", ld, ", batch = ", batch, " with ",
-         names.stride, " = ", stride);
+    Fail({"Gemm: ", names.pointer, " overflows a 64-bit size in bytes: ", rows,
+          " rows with ", names.ld, " = ", ld, ", batch = ", batch, " with ",
+          names.stride, " = ", stride});
   }
   return ld;
 }
@@ -60,28 +60,29 @@ int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
 void CheckPacked(const char* field, const PackedWeights& packed,
                  const Storage& storage, const GemmArgs& args) {
   const Panels* panels = GemmEngine::PanelsOf(packed);
-  if (panels == nullptr) Fail("Gemm: ", field, " holds no weights; call Pack");
+  if (panels == nullptr)
+    Fail({"Gemm: ", field, " holds no weights; call Pack"});
   if (panels->n != args.n || panels->k != args.k) {
-    Fail("Gemm: ", field, " has n = ", panels->n, " and k = ", panels->k,
-         ", but the product has n = ", args.n, " and k = ", args.k);
+    Fail({"Gemm: ", field, " has n = ", panels->n, " and k = ", panels->k,
+          ", but the product has n = ", args.n, " and k = ", args.k});
   }
   if (panels->storage != storage) {
-    Fail("Gemm: ", field, " holds ", to_string(panels->storage),
-         ", but the description's weights are ", to_string(storage));
+    Fail({"Gemm: ", field, " holds ", to_string(panels->storage),
+          ", but the description's weights are ", to_string(storage)});
   }
   if (args.batch > 1 && args.stride_b != 0) {
-    Fail("Gemm: stride_b = ", args.stride_b,
-         ", but a whole batch shares the packed weights");
+    Fail({"Gemm: stride_b = ", args.stride_b,
+          ", but a whole batch shares the packed weights"});
   }
 }
 
 void CheckOptional(const char* field, bool described, const void* data,
                    bool empty) {
   if (described && data == nullptr && !empty) {
-    Fail("Gemm: ", field, " is null, but the description has one");
+    Fail({"Gemm: ", field, " is null, but the description has one"});
   }
   if (!described && data != nullptr) {
-    Fail("Gemm: ", field, " is given, but the description has none");
+    Fail({"Gemm: ", field, " is given, but the description has none"});
   }
 }
 
@@ -92,46 +93,48 @@ void CheckOutputsApart(const GemmArgs& args) {
     const int64_t column = i * args.stride_c % args.ldc;
     const bool has_next_row = i * args.stride_c / args.ldc + 1 < args.m;
     if (column < args.n || (has_next_row && column + args.n > args.ldc)) {
-      Fail("Gemm: stride_c = ", args.stride_c, " makes the outputs overlap");
+      Fail({"Gemm: stride_c = ", args.stride_c, " makes the outputs overlap"});
     }
   }
 }
 
 void CheckAliases(const GemmArgs& args) {
-  if (args.k > 0 && args.c == args.a) Fail("Gemm: c is also a");
+  if (args.k > 0 && args.c == args.a) Fail({"Gemm: c is also a"});
   if (args.k > 0 && args.c == args.b && args.packed == nullptr) {
-    Fail("Gemm: c is also b");
+    Fail({"Gemm: c is also b"});
   }
-  if (args.c == args.bias) Fail("Gemm: c is also bias");
-  if (args.c == args.gate_bias) Fail("Gemm: c is also gate_bias");
+  if (args.c == args.bias) Fail({"Gemm: c is also bias"});
+  if (args.c == args.gate_bias) Fail({"Gemm: c is also gate_bias"});
   if (args.c == args.residual &&
       ((args.m > 1 && args.ldr != args.ldc) ||
        (args.batch > 1 && args.stride_r != args.stride_c))) {
     Fail(
-        "Gemm: residual is c, so ldr and stride_r must equal ldc and stride_c");
+        {"Gemm: residual is c, so ldr and stride_r must equal ldc and "
+         "stride_c"});
   }
 }
 
 void CheckFormat(const GemmDesc& desc) {
   const WeightFormat format = desc.format;
   if (!IsKnown(format)) {
-    Fail("Gemm: format = ", static_cast<int>(format), " is not a WeightFormat");
+    Fail({"Gemm: format = ", static_cast<int>(format),
+          " is not a WeightFormat"});
   }
   if (desc.compute != Compute::kF32 && desc.compute != Compute::kI8) {
-    Fail("Gemm: compute = ", static_cast<int>(desc.compute),
-         " is not a Compute");
+    Fail({"Gemm: compute = ", static_cast<int>(desc.compute),
+          " is not a Compute"});
   }
   if (IsGrouped(format)) {
     if (StorageOf(desc).layout != nullptr) return;
-    Fail("Gemm: group_size = ", desc.group_size,
-         " is not a power of two from 16 to 256");
+    Fail({"Gemm: group_size = ", desc.group_size,
+          " is not a power of two from 16 to 256"});
   }
   if (desc.group_size != 0 || desc.zero_points) {
     Fail(
-        "Gemm: group_size and zero_points go with Groups4 and Groups8, not "
-        "with "
-        "format = ",
-        to_string(format));
+        {"Gemm: group_size and zero_points go with Groups4 and Groups8, not "
+         "with "
+         "format = ",
+         to_string(format)});
   }
   if (format != WeightFormat::kPlain) {
     if (desc.k != kDynamic) CheckWholeBlocks("Gemm", format, desc.k);
@@ -139,12 +142,12 @@ void CheckFormat(const GemmDesc& desc) {
   }
   if (desc.weights == DType::kF64 ||
       (!IsFloating(desc.weights) && desc.weights != DType::kI8)) {
-    Fail("Gemm: weights = ", to_string(desc.weights),
-         " is not one of f32, f16, bf16 and i8");
+    Fail({"Gemm: weights = ", to_string(desc.weights),
+          " is not one of f32, f16, bf16 and i8"});
   }
   if (desc.compute == Compute::kI8 && desc.weights != DType::kI8) {
-    Fail("Gemm: compute = kI8 needs a format, or weights of i8, not ",
-         to_string(desc.weights));
+    Fail({"Gemm: compute = kI8 needs a format, or weights of i8, not ",
+          to_string(desc.weights)});
   }
 }
 
@@ -157,12 +160,12 @@ void CheckWeights(const GemmDesc& desc, const Storage& storage, GemmArgs& args,
     return CheckPacked("packed", *args.packed, storage, args);
   }
   if (!empty && (storage.layout != nullptr || desc.gated)) {
-    Fail("Gemm: packed is null, but ",
-         desc.gated ? "a gated product" : to_string(storage),
-         " needs packed weights");
+    Fail({"Gemm: packed is null, but ",
+          desc.gated ? "a gated product" : to_string(storage),
+          " needs packed weights"});
   }
   if (args.b == nullptr && !empty && args.k > 0) {
-    Fail("Gemm: b and packed are both null");
+    Fail({"Gemm: b and packed are both null"});
   }
   args.ldb = CheckedMatrix(kB, args.b, desc.transpose_b ? args.n : args.k,
                            desc.transpose_b ? args.k : args.n, args.ldb,
@@ -181,9 +184,9 @@ GemmDesc CheckedDesc(GemmDesc desc) {
   if (desc.activation == kNone) desc.activation = kVIdentity;
   if (!math::IsActivation(desc.activation)) {
     const char* name = BuiltInName(desc.activation);
-    Fail("Gemm: activation = ",
-         name != nullptr ? name : Concat(int{desc.activation}),
-         " is not a built-in kernel of the form y = f(x)");
+    Fail({"Gemm: activation = ",
+          name != nullptr ? name : Concat(int{desc.activation}),
+          " is not a built-in kernel of the form y = f(x)"});
   }
   return desc;
 }
@@ -232,10 +235,10 @@ void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
 
 GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
                  const IntegerGemmArgs& args) {
-  if (args.a != nullptr) Fail("IntegerGemm: a is given, but A goes in codes");
+  if (args.a != nullptr) Fail({"IntegerGemm: a is given, but A goes in codes"});
   if (args.code_type != DType::kU8 && args.code_type != DType::kI8) {
-    Fail("IntegerGemm: code_type = ", to_string(args.code_type),
-         " is not u8 or i8");
+    Fail({"IntegerGemm: code_type = ", to_string(args.code_type),
+          " is not u8 or i8"});
   }
   CheckNotNegative("zero_point_stride", args.zero_point_stride);
   CheckNotNegative("scale_stride", args.scale_stride);
@@ -243,16 +246,16 @@ GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
   CheckSizes(desc, checked);
   if (args.codes == nullptr && checked.m > 0 && checked.n > 0 &&
       checked.k > 0 && checked.batch > 0) {
-    Fail("IntegerGemm: codes is null");
+    Fail({"IntegerGemm: codes is null"});
   }
   checked.a = static_cast<const float*>(args.codes);
   if (args.sums != nullptr) {
-    if (args.c != nullptr) Fail("IntegerGemm: c and sums are both given");
+    if (args.c != nullptr) Fail({"IntegerGemm: c and sums are both given"});
     if (desc.alpha != 1 || desc.beta != 0 || desc.bias || desc.residual ||
         desc.gated || desc.activation != kVIdentity) {
       Fail(
-          "IntegerGemm: sums is given, but the description is not a plain "
-          "product");
+          {"IntegerGemm: sums is given, but the description is not a plain "
+           "product"});
     }
     checked.c = reinterpret_cast<float*>(args.sums);
   }

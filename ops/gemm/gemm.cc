@@ -36,11 +36,11 @@ size_t PackedWeights::bytes() const { return panels_ ? panels_->bytes() : 0; }
 
 void PackedWeights::ReadRow(int64_t row, float* to) const {
   if (row < 0 || row >= n()) {
-    Fail("PackedWeights::ReadRow: row = ", row, " is outside the n = ", n(),
-         " rows");
+    Fail({"PackedWeights::ReadRow: row = ", row, " is outside the n = ", n(),
+          " rows"});
   }
   if (k() == 0) return;
-  if (to == nullptr) Fail("PackedWeights::ReadRow: to is null");
+  if (to == nullptr) Fail({"PackedWeights::ReadRow: to is null"});
   ReadColumn(*panels_, row, to);
 }
 

@@ -159,9 +159,9 @@ class StripPacker {
         if (Magnitude(lines[row][i]) < Magnitude(limit)) continue;
         const double weight = WeightAt(b_, rows.start + row, column + i);
         if (IsFloating(storage_.type) && !std::isfinite(weight)) continue;
-        Fail("Gemm::Pack: the weight at k = ", rows.start + row,
-             ", n = ", column + i, " is ", weight,
-             ", which is outside the range of ", range);
+        Fail({"Gemm::Pack: the weight at k = ", rows.start + row,
+              ", n = ", column + i, " is ", weight,
+              ", which is outside the range of ", range});
       }
     }
   }

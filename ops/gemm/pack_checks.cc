@@ -23,7 +23,7 @@ bool IsAbsent(const ConstTensor& tensor) {
 
 void CheckFixedSizes(const char* owner, const GemmDesc& desc) {
   if (desc.n == kDynamic || desc.k == kDynamic) {
-    Fail(owner, ": n or k is kDynamic in the description");
+    Fail({owner, ": n or k is kDynamic in the description"});
   }
 }
 
@@ -33,9 +33,9 @@ WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
   if (format == WeightFormat::kQ8_0 || format == WeightFormat::kQ4_0) {
     CheckWholeBlocks("Gemm::Pack", format, k);
   } else if (format != WeightFormat::kPlain) {
-    Fail("Gemm::Pack rounds to Q8_0 and Q4_0, not to ", to_string(format),
-         ", whose weights go to ",
-         IsGrouped(format) ? "PackGroups" : "PackBlocks");
+    Fail({"Gemm::Pack rounds to Q8_0 and Q4_0, not to ", to_string(format),
+          ", whose weights go to ",
+          IsGrouped(format) ? "PackGroups" : "PackBlocks"});
   }
   return {data, type, n, k, desc.transpose_b, CheckedB(desc, data, n, k, ldb)};
 }
@@ -47,8 +47,8 @@ WeightSource SourceOf(const GemmDesc& desc, const ConstTensor& b) {
     return given >= 0 && (described == kDynamic || given == described);
   };
   if (!std::ranges::equal(b.shape(), wanted, fits)) {
-    Fail("Gemm::Pack: b has shape ", to_string(b.shape()), ", not ",
-         to_string(wanted), desc.transpose_b ? " (n x k)" : " (k x n)");
+    Fail({"Gemm::Pack: b has shape ", to_string(b.shape()), ", not ",
+          to_string(wanted), desc.transpose_b ? " (n x k)" : " (k x n)"});
   }
   const int n_axis = desc.transpose_b ? 0 : 1;
   return SourceOf(desc, b.data(), b.dtype(), b.shape()[n_axis],
@@ -58,13 +58,14 @@ WeightSource SourceOf(const GemmDesc& desc, const ConstTensor& b) {
 // From a tensor of one value, or of `n`.
 std::vector<float> PerColumn(const char* name, const ConstTensor& given,
                              int64_t n) {
-  if (n > 0 && given.data() == nullptr) Fail("Gemm::Pack: ", name, " is null");
+  if (n > 0 && given.data() == nullptr)
+    Fail({"Gemm::Pack: ", name, " is null"});
   std::vector<float> values(n);
   for (int64_t i = 0; i < n; ++i) {
     values[i] = static_cast<float>(
         ElementAt(given.data(), given.dtype(), given.size() == 1 ? 0 : i));
     if (!std::isfinite(values[i])) {
-      Fail("Gemm::Pack: ", name, "[", i, "] is ", values[i]);
+      Fail({"Gemm::Pack: ", name, "[", i, "] is ", values[i]});
     }
   }
   return values;
@@ -77,11 +78,11 @@ void CheckGroupInput(const char* name, const ConstTensor& given,
   for (const int64_t extent : shape) size *= extent;
   if (!right_type || given.size() != size ||
       (given.shape().size() > 1 && given.shape()[0] != shape[0])) {
-    Fail("Gemm::PackGroups: ", name, " is ", TypeOf(given), ", not ", type, " ",
-         to_string(shape));
+    Fail({"Gemm::PackGroups: ", name, " is ", TypeOf(given), ", not ", type,
+          " ", to_string(shape)});
   }
   if (size > 0 && given.data() == nullptr) {
-    Fail("Gemm::PackGroups: ", name, " is null");
+    Fail({"Gemm::PackGroups: ", name, " is null"});
   }
 }
 
@@ -89,7 +90,7 @@ void CheckGroupInput(const char* name, const ConstTensor& given,
 
 WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb) {
   if (desc.n == kDynamic || desc.k == kDynamic) {
-    Fail("Gemm::Pack: n or k is kDynamic, so b must be a Tensor");
+    Fail({"Gemm::Pack: n or k is kDynamic, so b must be a Tensor"});
   }
   return SourceOf(desc, b, DType::kF32, desc.n, desc.k, ldb);
 }
@@ -98,14 +99,14 @@ WeightSource CheckedSource(const GemmDesc& desc, const ConstTensor& b,
                            const ConstTensor* scales) {
   WeightSource source = SourceOf(desc, b);
   if (scales != nullptr ? b.dtype() != DType::kI8 : !IsFloating(b.dtype())) {
-    Fail("Gemm::Pack: b is ", to_string(b.dtype()),
-         scales != nullptr ? " with scales" : " without scales",
-         ", not floating point alone or i8 with scales");
+    Fail({"Gemm::Pack: b is ", to_string(b.dtype()),
+          scales != nullptr ? " with scales" : " without scales",
+          ", not floating point alone or i8 with scales"});
   }
   if (scales == nullptr) return source;
   if (!IsFloating(scales->dtype()) || scales->size() != source.n) {
-    Fail("Gemm::Pack: scales is ", TypeOf(*scales), ", not n = ", source.n,
-         " floating-point numbers");
+    Fail({"Gemm::Pack: scales is ", TypeOf(*scales), ", not n = ", source.n,
+          " floating-point numbers"});
   }
   source.scales = PerColumn("scales", *scales, source.n);
   return source;
@@ -116,14 +117,14 @@ WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
                              const ConstTensor& scales) {
   WeightSource source = SourceOf(desc, b);
   if (b.dtype() != DType::kU8 && b.dtype() != DType::kI8) {
-    Fail("IntegerGemm::Pack: b is ", to_string(b.dtype()), ", not u8 or i8");
+    Fail({"IntegerGemm::Pack: b is ", to_string(b.dtype()), ", not u8 or i8"});
   }
   const auto per_column = [&](const char* name, const ConstTensor& given,
                               bool right_type, const char* type, float usual) {
     if (IsAbsent(given)) return std::vector<float>(source.n, usual);
     if (!right_type || (given.size() != 1 && given.size() != source.n)) {
-      Fail("IntegerGemm::Pack: ", name, " is ", TypeOf(given),
-           ", not one or n = ", source.n, " of ", type);
+      Fail({"IntegerGemm::Pack: ", name, " is ", TypeOf(given),
+            ", not one or n = ", source.n, " of ", type});
     }
     return PerColumn(name, given, source.n);
   };
@@ -137,25 +138,25 @@ WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
 
 void CheckBlocks(const GemmDesc& desc, const void* data, size_t bytes) {
   if (FindBlockFormat(desc.format) == nullptr) {
-    Fail("Gemm::PackBlocks: format = ", to_string(desc.format),
-         " is not a format of GGUF");
+    Fail({"Gemm::PackBlocks: format = ", to_string(desc.format),
+          " is not a format of GGUF"});
   }
   CheckFixedSizes("Gemm::PackBlocks", desc);
   const BlockSize block = BlockSizeOf(desc.format);
   const size_t count = desc.k / block.weights * desc.n;
   if (bytes != count * block.bytes) {
-    Fail("Gemm::PackBlocks: bytes = ", bytes, ", but n = ", desc.n,
-         " rows of k = ", desc.k, " are ", count, " blocks of ",
-         to_string(desc.format), ", which take ", count * block.bytes);
+    Fail({"Gemm::PackBlocks: bytes = ", bytes, ", but n = ", desc.n,
+          " rows of k = ", desc.k, " are ", count, " blocks of ",
+          to_string(desc.format), ", which take ", count * block.bytes});
   }
-  if (bytes > 0 && data == nullptr) Fail("Gemm::PackBlocks: data is null");
+  if (bytes > 0 && data == nullptr) Fail({"Gemm::PackBlocks: data is null"});
 }
 
 void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
                  const ConstTensor& scales, const ConstTensor& zero_points) {
   if (!IsGrouped(desc.format)) {
-    Fail("Gemm::PackGroups: format = ", to_string(desc.format),
-         " is not Groups4 or Groups8");
+    Fail({"Gemm::PackGroups: format = ", to_string(desc.format),
+          " is not Groups4 or Groups8"});
   }
   CheckFixedSizes("Gemm::PackGroups", desc);
   const int64_t bits = StorageOf(desc).layout->bits;
@@ -171,7 +172,8 @@ void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
                     {desc.n, CeilDiv(groups * bits, 8)});
   } else if (!IsAbsent(zero_points)) {
     Fail(
-        "Gemm::PackGroups: zero_points is given, but the description has none");
+        {"Gemm::PackGroups: zero_points is given, but the description has "
+         "none"});
   }
 }
 

@@ -58,8 +58,8 @@ Records::Records(const QuantProblem& problem, const GemmArgs& args)
     owned_.reset(new std::byte[bytes]);
     workspace = owned_.get();
   } else if (args.workspace_bytes < bytes) {
-    Fail("Gemm: workspace_bytes = ", args.workspace_bytes, " is less than the ",
-         bytes, " that this call needs");
+    Fail({"Gemm: workspace_bytes = ", args.workspace_bytes,
+          " is less than the ", bytes, " that this call needs"});
   }
   data_ = static_cast<char*>(std::align(kCacheLineBytes, 0, workspace, bytes));
 }

@@ -20,19 +20,19 @@ RecurrentDesc Checked(const RecurrentDesc& desc) {
   for (const auto& [name, size] : {std::pair("input_size", desc.input_size),
                                    {"hidden_size", desc.hidden_size}}) {
     if (size < 1 || size > kMaxSize)
-      Fail("Recurrent: ", name, " = ", size, " is not from 1 to ", kMaxSize);
+      Fail({"Recurrent: ", name, " = ", size, " is not from 1 to ", kMaxSize});
   }
   const bool is_lstm = desc.cell == RecurrentCell::kLstm;
   if (!is_lstm && desc.cell != RecurrentCell::kGru)
-    Fail("Recurrent: cell is neither kLstm nor kGru");
+    Fail({"Recurrent: cell is neither kLstm nor kGru"});
   if (desc.direction < Direction::kForward ||
       desc.direction > Direction::kBidirectional) {
-    Fail("Recurrent: direction = ", static_cast<int>(desc.direction),
-         " is no Direction");
+    Fail({"Recurrent: direction = ", static_cast<int>(desc.direction),
+          " is no Direction"});
   }
   if (is_lstm ? desc.linear_before_reset : desc.peepholes) {
-    Fail("Recurrent: ", is_lstm ? "an LSTM has no linear_before_reset"
-                                : "a GRU has no peepholes");
+    Fail({"Recurrent: ", is_lstm ? "an LSTM has no linear_before_reset"
+                                 : "a GRU has no peepholes"});
   }
   return desc;
 }
@@ -367,24 +367,24 @@ class RecurrentEngine {
 
   void Check(const RecurrentArgs& args) const {
     if (args.weights == nullptr || args.weights->panels_ == nullptr)
-      Fail("Recurrent: weights is null, or holds nothing");
+      Fail({"Recurrent: weights is null, or holds nothing"});
     const auto key = [](const RecurrentDesc& own) {
       return std::tuple(own.cell, own.input_size, own.hidden_size,
                         DirectionCount(own), own.peepholes,
                         own.linear_before_reset);
     };
     if (key(args.weights->panels_->desc) != key(desc_))
-      Fail("Recurrent: the weights were packed for another description");
+      Fail({"Recurrent: the weights were packed for another description"});
     if (args.x == nullptr && args.steps > 0 && args.batch > 0)
-      Fail("Recurrent: x is null");
+      Fail({"Recurrent: x is null"});
     if (desc_.cell == RecurrentCell::kGru &&
         (args.initial_c != nullptr || args.final_c != nullptr)) {
-      Fail("Recurrent: a GRU has no initial_c or final_c");
+      Fail({"Recurrent: a GRU has no initial_c or final_c"});
     }
     for (int64_t i = 0; args.lengths != nullptr && i < args.batch; ++i) {
       if (args.lengths[i] >= 0 && args.lengths[i] <= args.steps) continue;
-      Fail("Recurrent: lengths[", i, "] = ", args.lengths[i],
-           " is not from 0 to steps = ", args.steps);
+      Fail({"Recurrent: lengths[", i, "] = ", args.lengths[i],
+            " is not from 0 to steps = ", args.steps});
     }
   }
 

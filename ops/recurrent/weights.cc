@@ -61,10 +61,10 @@ RecurrentPanels ArrangeRecurrent(const RecurrentDesc& desc,
                                  const RecurrentSource& source) {
   const auto [w, r, bias, peepholes] = source;
   if (w == nullptr || r == nullptr)
-    Fail("Recurrent::Pack: ", w == nullptr ? "w" : "r", " is null");
+    Fail({"Recurrent::Pack: ", w == nullptr ? "w" : "r", " is null"});
   if (desc.peepholes != (peepholes != nullptr)) {
-    Fail("Recurrent::Pack: peepholes is ",
-         desc.peepholes ? "null" : "given, but the description has none");
+    Fail({"Recurrent::Pack: peepholes is ",
+          desc.peepholes ? "null" : "given, but the description has none"});
   }
   const int64_t hidden = desc.hidden_size;
   const int64_t rows = GateCount(desc) * hidden;

@@ -39,7 +39,7 @@ size_t StackUsedBy(std::function<void()> action) {
   pthread_t thread;
   const int error = pthread_create(&thread, &attributes, start, &task);
   pthread_attr_destroy(&attributes);
-  if (error != 0) Fail("pthread_create failed with ", error);
+  if (error != 0) Fail({"pthread_create failed with ", error});
   pthread_join(thread, nullptr);
   return task.top -
          std::find_if(stack.data(), stack.data() + stack.size(),
