@@ -15,6 +15,7 @@ import jitkern as jk
 import numexpr
 import numpy as np
 import torch
+from figures.report import Report, add_json_flag
 from torch.nn import functional
 
 Formula = Callable[..., Any]
@@ -166,35 +167,21 @@ def race(calls: list[Call], pause: float = 0) -> list[float]:
     return best
 
 
-def print_row(*cells: str) -> None:
-    print(f"| {cells[0]:20}", *(f"| {cell:>13}" for cell in cells[1:]), "|", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
-def duration(seconds: float) -> str:
-    for unit, name in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")):
-        if seconds >= unit:
-            return f"{seconds / unit:.3g} {name}"
-    return f"{seconds * 1e9:.0f} ns"
-
-
-def time_formulas(rows: int, columns: int, threads: int) -> None:
-    print(f"\n{rows} x {columns}, {threads} thread(s). The ratio is to the fastest other.\n")
-    print_header("Formula", *ENGINES, "Ratio", "jitkern 1st", "compile 1st")
+def time_formulas(report: Report, rows: int, columns: int, threads: int) -> None:
+    first = {}
     for name, case in CASES.items():
         calls = make_calls(case, rows, columns)
-        first = first_calls(name, calls)
+        first[name] = first_calls(name, calls)
         # Idle threads spin for a while, on the cores that the next engine needs.
         best = race(calls, pause=0.04 * (threads > 1))
-        ratio = f"{min(best[1:]) / best[0]:.2f}"
-        print_row(name, *map(duration, best), ratio, duration(first[0]), duration(first[-1]))
+        times = {f"{engine} µs": time * 1e6 for engine, time in zip(ENGINES, best, strict=True)}
+        report.add({"formula": name, **times, "ratio": min(best[1:]) / best[0]})
+    for name, (ours, *_, compiled) in first.items():
+        times = {"jitkern ms": ours * 1e3, "torch.compile ms": compiled * 1e3}
+        report.add({"first call": name, **times}, "first calls")
 
 
-def time_small_calls() -> None:
+def time_small_calls(report: Report) -> None:
     x = np.ones(16, np.float32)
     calls: dict[str, Call] = {
         "np.add": partial(np.add, x, x),
@@ -205,10 +192,9 @@ def time_small_calls() -> None:
         "a Linear": partial(jk.Linear(np.eye(16)), x),
     }
     best = race(list(calls.values()))
-    print()
-    print_header("On 16 floats", "Time", "To np.add's")
     for name, seconds in zip(calls, best, strict=True):
-        print_row(name, duration(seconds), f"{seconds / best[0]:.2f}")
+        times = {"time ns": seconds * 1e9, "over np.add's": seconds / best[0]}
+        report.add({"on 16 floats": name, **times}, "small calls")
 
 
 def keep_freed_memory() -> None:
@@ -224,19 +210,20 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=256)
     parser.add_argument("--columns", type=int, default=1024)
     parser.add_argument("--threads", type=int, default=1)
+    add_json_flag(parser)
     args = parser.parse_args()
     for set_threads in (jk.set_threads, numexpr.set_num_threads, torch.set_num_threads):
         set_threads(args.threads)
     keep_freed_memory()
     torch.manual_seed(0)
-    print(
-        f"jitkern {jk.__version__} ({jk.isa()}), NumPy {np.__version__},"
-        f" numexpr {numexpr.__version__}, PyTorch {torch.__version__}"
-    )
+    peers = {"NumPy": np, "numexpr": numexpr, "PyTorch": torch}
+    report = Report({name: peer.__version__ for name, peer in peers.items()}, name_width=20)
+    report.results["shape"] = f"{args.rows}×{args.columns}"
     with tempfile.TemporaryDirectory() as cache, torch.inference_mode():
         os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", cache)
-        time_formulas(args.rows, args.columns, args.threads)
-    time_small_calls()
+        time_formulas(report, args.rows, args.columns, args.threads)
+    time_small_calls(report)
+    report.write(args.json)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import logging
 import pickle
 import re
@@ -14,6 +15,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import openvino
+from figures.report import Report, add_json_flag
 from jitkern.onnxruntime import InferenceSession
 from jitkern.onnxruntime.__main__ import race
 from jitkern.onnxruntime._inputs import make_input
@@ -27,7 +29,8 @@ ROWS: list[tuple[str, dict[str, int]]] = [
     ("minilm-int8", {"sequence_length": 128}),
     ("minilm-dynamo", {}),
     ("bert", {"tokens": 128}),
-    ("bert-4bit", {"tokens": 128}),
+    ("bert-4bit-default", {"tokens": 128}),
+    ("bert-4bit-level4", {"tokens": 128}),
     ("gpt2", {"tokens": 128}),
     ("gpt2-cache", {"tokens": 1, "past": 128}),
     ("resnet18", {}),
@@ -39,6 +42,8 @@ ROWS: list[tuple[str, dict[str, int]]] = [
     ("gru", {"steps": 128, "batch": 1}),
     ("piper", {"phonemes": 128}),
 ]
+# MatMulNBits' accuracy_level, by the end of a model's name. Only 4 allows 8-bit activations.
+ACCURACY_LEVELS = {"default": None, "level4": 4}
 # Whisper's decoder sees all that its encoder gives.
 OTHER_SIZES = {"encoder_sequence_length / 2": 1500, "encoder_sequence_length_out": 1500}
 FIRST_RUN = """
@@ -55,19 +60,32 @@ print(seconds, *(size / 1000 for size in kilobytes))
 
 def find(folder: Path, name: str) -> str:
     path = folder / f"{name}.onnx"
-    if name.endswith("-4bit") and not path.exists():
-        model = onnx.load(find(folder, name.removesuffix("-4bit")))
-        quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=True, accuracy_level=4)
+    source, _, level = name.partition("-4bit-")
+    if level and not path.exists():
+        model = onnx.load(find(folder, source))
+        quantizer = MatMulNBitsQuantizer(
+            model, block_size=32, is_symmetric=True, accuracy_level=ACCURACY_LEVELS[level]
+        )
         quantizer.process()
         quantizer.model.save_model_to_file(str(path))
     return str(path)
 
 
-def costs(path: str, feed: dict[str, Any], whose: str) -> list[float]:
+def costs(path: str, feed: dict[str, Any], whose: str) -> tuple[float, int, int]:
     """In a new process: seconds to create a session; MB after its first run, and at the peak."""
     command = [sys.executable, "-c", FIRST_RUN, path, whose]
     runs = [subprocess.check_output(command, input=pickle.dumps(feed)).split() for _ in range(2)]
-    return [min(map(float, figures)) for figures in zip(*runs, strict=True)]
+    seconds, resident, peak = (min(map(float, figures)) for figures in zip(*runs, strict=True))
+    return seconds, round(resident), round(peak)
+
+
+def cost_row(path: str, feed: dict[str, Any]) -> dict[str, Any]:
+    keys = "creation s", "resident MB", "peak MB"
+    row: dict[str, Any] = {}
+    pairs = zip(costs(path, feed, "ours"), costs(path, feed, "theirs"), strict=True)
+    for key, (ours, theirs) in zip(keys, pairs, strict=True):
+        row |= {key: ours, f"host's {key}": theirs}
+    return row
 
 
 def make_feed(path: str, sizes: dict[str, int]) -> dict[str, Any]:
@@ -91,7 +109,7 @@ def openvino_runs(path: str, feed: dict[str, Any], threads: int) -> list[Any]:
     return [lambda: request.infer(feed, share_inputs=True, share_outputs=True)]
 
 
-def time_row(path: str, feed: dict[str, Any], threads: int, seconds: float) -> str:
+def time_row(path: str, feed: dict[str, Any], threads: int, seconds: float) -> dict[str, Any]:
     def options() -> Any:
         made = onnxruntime.SessionOptions()
         made.intra_op_num_threads, made.log_severity_level = threads, 3
@@ -102,9 +120,13 @@ def time_row(path: str, feed: dict[str, Any], threads: int, seconds: float) -> s
     ours, theirs = runs[0]()[0], runs[1]()[0]
     error = np.abs(ours - theirs).max() / np.abs(theirs).max()
     runs += openvino_runs(path, feed, threads)
-    times = race(runs, seconds)
-    milliseconds = " / ".join(f"{time * 1e3:.3g}" for time in times) + " / –" * (3 - len(times))
-    return f"{milliseconds} | {min(times[1:]) / times[0]:.2f} |" + f" {error:.0e} |" * (threads - 1)
+    times = [time * 1e3 for time in race(runs, seconds)]
+    return {
+        "threads": threads,
+        **dict(itertools.zip_longest(("jitkern ms", "ONNX Runtime ms", "OpenVINO ms"), times)),
+        "ratio": min(times[1:]) / times[0],
+        "difference": float(error),
+    }
 
 
 def main() -> None:
@@ -112,25 +134,29 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="for the models' names")
     parser.add_argument("--seconds", type=float, default=3, help="for each timing (default 3)")
     parser.add_argument("--folder", type=Path, required=True, help=argparse.SUPPRESS)
+    add_json_flag(parser)
     args = parser.parse_args()
     logging.disable(logging.INFO)
     onnxruntime.set_default_logger_severity(3)
-    print(
-        f"Times are of jitkern / ONNX Runtime {onnxruntime.__version__} /"
-        f" OpenVINO {openvino.__version__.partition('-')[0]}.\n\n"
-        "| Model | One thread, ms | Ratio | Two threads, ms | Ratio | Difference |"
-        " Creation, s | Resident, MB | Peak, MB |\n" + "|---" * 9 + "|"
-    )
+    models = {}
     for name, sizes in ROWS:
-        if not re.search(args.pattern, name):
-            continue
-        path = find(args.folder, name)
-        label = ", ".join([name, *(f"{axis} {size}" for axis, size in sizes.items())])
-        feed = make_feed(path, sizes)
-        cells = [time_row(path, feed, threads, args.seconds) for threads in (1, 2)]
-        pairs = zip(costs(path, feed, "ours"), costs(path, feed, "theirs"), (2, 0, 0), strict=True)
-        cells += [f"{ours:.{digits}f} / {theirs:.{digits}f} |" for ours, theirs, digits in pairs]
-        print(f"| {label} |", *cells, flush=True)
+        if re.search(args.pattern, name):
+            label = ", ".join([name, *(f"{axis} {size}" for axis, size in sizes.items())])
+            path = find(args.folder, name)
+            models[label] = path, make_feed(path, sizes)
+    if not models:
+        parser.error(f"no model matches {args.pattern!r}")
+    versions = {
+        "ONNX Runtime": onnxruntime.__version__,
+        "OpenVINO": openvino.__version__.partition("-")[0],
+    }
+    report = Report(versions, name_width=max(map(len, models)))
+    for label, (path, feed) in models.items():
+        for threads in (1, 2):
+            report.add({"model": label} | time_row(path, feed, threads, args.seconds))
+    for label, (path, feed) in models.items():
+        report.add({"model": label} | cost_row(path, feed), "costs")
+    report.write(args.json)
 
 
 if __name__ == "__main__":

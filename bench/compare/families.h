@@ -47,10 +47,6 @@ struct Family {
   bool has_peers() const {
     return match == Match::kPeers || match == Match::kEveryRowCount;
   }
-  // Which part of docs/performance.md holds it.
-  const char* section() const {
-    return kernels[0].op >= Op::kBlocks ? "quantized" : "float";
-  }
 
   // The ratio that one row aims at. No kernel can gain much on a peer that is
   // within 10% of the hardware's limit, so that row aims at 95% of the limit.

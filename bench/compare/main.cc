@@ -109,8 +109,7 @@ int Run(const Options& options) {
     throw std::runtime_error("the comparison needs AVX2 or AVX-512");
   const bool two_cores = PinThreads();
   const std::vector<Module> modules = LoadModules(jitkern::ActiveIsa());
-  Report report(modules, options.arguments, rows.size(),
-                options.every_contender);
+  Report report(modules, rows.size(), options.every_contender);
   const Quantizer quantize = FindQuantizer(modules);
   int status = 0;
   for (const Row& row : rows) {

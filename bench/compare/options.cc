@@ -33,8 +33,7 @@ Options ParseOptions(int argc, char** argv) {
                "Each kernel's largest shape, then each of its sizes times ten");
   app.add_flag("--misaligned", options.misaligned,
                "Align inputs and outputs to 4 bytes only");
-  app.add_option("--json", options.json_path, "Write the results here")
-      ->envname("JITKERN_COMPARE_JSON");
+  app.add_option("--json", options.json_path, "Write the results here too");
   app.footer(
       "JITKERN_MAX_ISA=avx2 caps the peers too. JITKERN_PEERS is the folder to "
       "install them in.\n\n"
@@ -47,8 +46,6 @@ Options ParseOptions(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     std::exit(app.exit(error));
   }
-  for (int i = 1; i < argc; ++i)
-    options.arguments += std::string(i > 1 ? " " : "") + argv[i];
   return options;
 }
 

@@ -14,7 +14,6 @@ struct Options {
   bool every_contender = false;
   bool list = false;
   std::string json_path;
-  std::string arguments;  // as typed
 };
 
 // Exits after --help or a mistake.

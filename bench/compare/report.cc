@@ -57,7 +57,8 @@ const Contender* Limit(const std::vector<Contender>& contenders) {
 Json Describe(const Row& row, const Problem& p,
               const std::vector<Contender>& contenders) {
   const Contender& ours = *Fastest(Role::kOurs, contenders);
-  Json json = {{"kernel", row.kernel->name},
+  Json json = {{"family", row.family->id},
+               {"kernel", row.kernel->name},
                {"shape", row.shape_text()},
                {"implementation", ours.variant},
                {"seconds", ours.seconds}};
@@ -84,8 +85,10 @@ Json Describe(const Row& row, const Problem& p,
   for (const Contender& c : contenders) {
     if (c.role == Role::kAside && c.variant == "Intrinsic")
       json["intrinsic_ratio"] = c.seconds / ours.seconds;
-    json["contenders"].push_back(
-        {{"name", c.label()}, {"seconds", c.seconds}, {"error", c.error}});
+    if (c.role == Role::kRival && c.is_right()) {
+      Json& best = json["rivals"][c.name];
+      if (best.is_null() || c.seconds < best) best = c.seconds;
+    }
   }
   return json;
 }
@@ -120,12 +123,12 @@ double GeometricMean(const std::vector<double>& values) {
   return mean;
 }
 
-void Summarise(Json& family) {
+void Summarise(const Json& rows, Json& family) {
   std::vector<double> ratios;
   std::vector<double> targets;
   Json worst = Json::object();
-  for (const Json& row : family["rows"]) {
-    if (!row.contains("ratio")) continue;
+  for (const Json& row : rows) {
+    if (row["family"] != family["id"] || !row.contains("ratio")) continue;
     ratios.push_back(row["ratio"]);
     targets.push_back(row["target"]);
     for (const char* key : {"error_ratio", "step"}) {
@@ -162,18 +165,22 @@ constexpr const char* kFamilyFormat = "%-36s %6s %6s %6s  %s\n";
 
 }  // namespace
 
-Report::Report(const std::vector<Module>& modules, const std::string& arguments,
-               size_t rows, bool every_contender)
+Report::Report(const std::vector<Module>& modules, size_t rows,
+               bool every_contender)
     : json_(std::make_unique<Json>()),
       rows_(rows),
       every_contender_(every_contender) {
   const char* cpu = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
   const char* isa = jitkern::to_string(jitkern::ActiveIsa());
-  *json_ = {{"cpu", cpu}, {"isa", isa}, {"arguments", arguments}};
+  *json_ = {{"isa", isa},
+            {"versions", Json::object()},
+            {"skipped", Json::object()},
+            {"families", Json::array()},
+            {"rows", Json::array()}};
   std::printf("%s, %s\n", cpu, isa);
   for (const Module& module : modules) {
     if (module.role != Role::kRival) continue;
-    (*json_)[module.enter != nullptr ? "peers" : "skipped"][module.name] =
+    (*json_)[module.enter != nullptr ? "versions" : "skipped"][module.name] =
         module.version;
     if (module.enter == nullptr)
       std::printf("Skipping %s: %s\n", module.name.c_str(),
@@ -188,11 +195,13 @@ Report::~Report() = default;
 void Report::Add(const Row& row, const Problem& problem,
                  const std::vector<Contender>& contenders) {
   const Json json = Describe(row, problem, contenders);
-  Json& family = (*json_)["families"][row.family->id];
-  family["title"] = row.family->title;
-  family["against"] = Against(*row.family);
-  family["section"] = row.family->section();
-  family["rows"].push_back(json);
+  Json& families = (*json_)["families"];
+  if (families.empty() || families.back()["id"] != row.family->id) {
+    families.push_back({{"id", row.family->id},
+                        {"title", row.family->title},
+                        {"against", Against(*row.family)}});
+  }
+  (*json_)["rows"].push_back(json);
 
   const std::string progress =
       std::to_string(++rows_done_) + "/" + std::to_string(rows_);
@@ -213,7 +222,7 @@ void Report::Finish(const std::string& json_path) {
   std::printf("\n");
   std::printf(kFamilyFormat, "", "mean", "target", "lowest", "");
   for (Json& family : (*json_)["families"]) {
-    Summarise(family);
+    Summarise((*json_)["rows"], family);
     std::printf(kFamilyFormat, family.value("title", "").c_str(),
                 Cell(family, "mean", "%.2f").c_str(),
                 Cell(family, "target", "%.2f").c_str(),

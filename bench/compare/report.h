@@ -15,8 +15,7 @@ namespace compare {
 class Report {
  public:
   // With `every_contender`, each one's time and error follow a row.
-  Report(const std::vector<Module>& modules, const std::string& arguments,
-         size_t rows, bool every_contender);
+  Report(const std::vector<Module>& modules, size_t rows, bool every_contender);
   ~Report();
 
   void Add(const Row& row, const Problem& problem,

@@ -1,6 +1,6 @@
 #!/bin/bash
-# What `./dev compare` runs: installs the peers once, builds the
-# comparison in build/compare, runs it with these arguments, and draws its chart.
+# What `./dev compare` runs: installs the peers once, builds the comparison in
+# build/compare, and runs it with these arguments.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
@@ -16,10 +16,4 @@ if [[ ! -f $build/build.ninja || $peers -nt $build/build.ninja ]] ||
     -DCMAKE_CXX_COMPILER_LAUNCHER="$(type -P ccache)" -DJITKERN_PEERS="$peers"
 fi
 cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
-
-results=$build/results.json
-rm -f "$results"
-JITKERN_COMPARE_JSON=$results "$build/compare" "$@"
-if [[ -f $results ]]; then
-  python3 "$root/bench/compare/publish.py" "$build"
-fi
+exec "$build/compare" "$@"

@@ -1,7 +1,6 @@
 """Times single operators through the provider, and in ONNX Runtime alone."""
 
 import argparse
-import functools
 import math
 import re
 import statistics
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from figures.report import Report, add_json_flag
 from jitkern.onnxruntime import InferenceSession, get_ep_name
 
 from . import images, tensors
@@ -102,37 +102,30 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="for the cases' names")
     parser.add_argument("--threads", type=int, default=1, help="of each session (default 1)")
     parser.add_argument("--seconds", type=float, default=0.1, help="for each case (default 0.1)")
-    parser.add_argument("--summary", action="store_true", help="print only the worst cases")
+    add_json_flag(parser)
     args = parser.parse_args()
     cases = [case for case in tensors.CASES + images.CASES if re.search(args.pattern, case.name)]
     if not cases:
         parser.error(f"no case matches {args.pattern!r}")
-    header = f"| Case | jitkern, µs | ONNX Runtime {onnxruntime.__version__}, µs | Ratio |\n"
-    header += "|---" * 4 + "|"
-    # With --summary, the rows only show the progress.
-    show = functools.partial(print, file=sys.stderr if args.summary else sys.stdout, flush=True)
-    show(header)
-    ratios, rows = {}, {}
+    width = max(len(case.name) for case in cases)
+    report = Report({"ONNX Runtime": onnxruntime.__version__}, width)
+    report.results["limit"] = LIMIT
+    ratios, mismatches = [], []
     for case in cases:
         try:
             ours, hosts = least_times(case, args.threads, args.seconds)
         except Mismatch as error:
-            show(f"| {case.name} | | | {error} |")
+            mismatches.append(f"{case.name}: {error}")
             continue
-        ratios[case.name] = ratio = ours / hosts
-        rows[case.name] = f"| {case.name} | {ours * 1e6:.1f} | {hosts * 1e6:.1f} | {ratio:.2f} |"
-        show(rows[case.name])
+        ratios.append(ours / hosts)
+        times = {"jitkern µs": ours * 1e6, "ONNX Runtime µs": hosts * 1e6}
+        report.add({"case": case.name, **times, "ratio": ours / hosts})
     if ratios:
-        worst = sorted(ratios, key=ratios.__getitem__, reverse=True)[:5]
-        print(
-            f"Of {len(ratios)} cases, {sum(ratio > LIMIT for ratio in ratios.values())} are over"
-            f" {LIMIT}, and the geometric mean is {statistics.geometric_mean(ratios.values()):.2f}."
-            f" The worst:\n\n{header}",
-            *(rows[name] for name in worst),
-            sep="\n",
-        )
-    if len(ratios) < len(cases):
-        sys.exit(f"{len(cases) - len(ratios)} cases could not be compared.")
+        over, mean = sum(ratio > LIMIT for ratio in ratios), statistics.geometric_mean(ratios)
+        print(f"\n{over} of {len(ratios)} are over {LIMIT}. The geometric mean is {mean:.2f}.")
+    report.write(args.json)
+    if mismatches:
+        sys.exit("\n".join(["These could not be compared:", *mismatches]))
 
 
 if __name__ == "__main__":

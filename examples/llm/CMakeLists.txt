@@ -6,12 +6,14 @@ foreach(prefix IN LISTS JITKERN_LLAMA_PREFIXES)
   if(NOT EXISTS ${prefix}/lib/libllama.so)
     continue()
   endif()
+  find_package(nlohmann_json REQUIRED)
   cmake_path(GET prefix FILENAME name)
   add_library(llm_${name}_parts STATIC EXCLUDE_FROM_ALL
     compare.cc decoder.cc llama_cpp.cc model_file.cc weights.cc)
   target_include_directories(llm_${name}_parts SYSTEM PUBLIC ${prefix}/include)
   target_link_libraries(llm_${name}_parts PUBLIC jitkern::jitkern
-    ${prefix}/lib/libllama.so ${prefix}/lib/libggml-base.so)
+    ${prefix}/lib/libllama.so ${prefix}/lib/libggml-base.so
+    PRIVATE nlohmann_json::nlohmann_json)
   # The one way to decode that all its versions have is deprecated in the newest.
   target_compile_options(llm_${name}_parts PRIVATE -Wno-deprecated-declarations)
   # conda-forge's build needs the C++ and OpenMP runtimes that lie beside it.
@@ -21,8 +23,6 @@ foreach(prefix IN LISTS JITKERN_LLAMA_PREFIXES)
 
   add_executable(llm_${name} EXCLUDE_FROM_ALL main.cc)
   target_compile_options(llm_${name} PRIVATE -O1)
-  target_compile_definitions(llm_${name} PRIVATE
-    LLM_SAMPLE_TEXT="${PROJECT_SOURCE_DIR}/docs/architecture.md")
   add_executable(llm_${name}_check EXCLUDE_FROM_ALL
     ${PROJECT_SOURCE_DIR}/tests/examples/llm/check.cc)
   target_include_directories(llm_${name}_check PRIVATE ${PROJECT_SOURCE_DIR})

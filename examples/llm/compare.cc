@@ -7,14 +7,17 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "llama_cpp.h"
+#include "model_file.h"
 #include "threads.h"
 
 namespace llm {
 namespace {
 
+using Json = nlohmann::ordered_json;
 using Tokens = std::span<const Token>;
 
 constexpr int64_t kContext = 2048;
@@ -24,6 +27,7 @@ constexpr int64_t kDecoded = 24;
 std::vector<Token> ReadTokens(const std::string& model,
                               const std::string& path) {
   std::ifstream file(path);
+  if (!file) throw std::runtime_error("cannot read the --text " + path);
   std::vector<Token> tokens =
       Tokenizer(model).Encode({std::istreambuf_iterator<char>(file), {}});
   if (tokens.size() < kContext) {
@@ -35,6 +39,14 @@ std::vector<Token> ReadTokens(const std::string& model,
 
 std::string NameOf(const std::string& model) {
   return std::filesystem::path(model).stem();
+}
+
+// Prints the two engines' figures, and returns them.
+Json Pair(const std::string& label, double ours, double theirs) {
+  std::printf("  %-24s %9.4g %9.4g %6.2f\n", label.c_str(), ours, theirs,
+              ours / theirs);
+  std::fflush(stdout);
+  return {{"jitkern", ours}, {"llama.cpp", theirs}, {"ratio", ours / theirs}};
 }
 
 // Tokens a second for `count` of them from `position`, `step` at a time.
@@ -50,14 +62,15 @@ double Rate(Engine& engine, Tokens tokens, int64_t position, int64_t count,
   return static_cast<double>(count) / took.count();
 }
 
-void CompareSpeed(const std::string& model, Tokens tokens, int threads,
+Json CompareSpeed(const std::string& model, Tokens tokens, int threads,
                   int rounds) {
   const Weights weights = ReadWeights(model, OpenMpExecutor(threads));
   Decoder ours(weights, kContext, OpenMpExecutor(threads));
   PeerDecoder peers[] = {{model, kContext, threads, false},
                          {model, kContext, threads, true}};
-  const auto race = [&](int64_t position, int64_t count, int64_t step,
-                        int turns) {
+  Json row = {{"file", NameOf(model)}, {"threads", threads}};
+  const auto race = [&](const char* label, int64_t position, int64_t count,
+                        int64_t step, int turns) {
     double our_best = 0;
     double their_best = 0;
     while (turns-- > 0) {
@@ -67,22 +80,21 @@ void CompareSpeed(const std::string& model, Tokens tokens, int threads,
             std::max(their_best, Rate(peer, tokens, position, count, step));
       }
     }
-    std::printf(" %.0f / %.0f = %.2f |", our_best, their_best,
-                our_best / their_best);
-    std::fflush(stdout);
+    row[label] = Pair(label, our_best, their_best);
   };
-  std::printf("| %s | %d |", NameOf(model).c_str(), threads);
-  race(0, kPrompt, kPrompt, rounds);
-  race(128, kDecoded, 1, 2 * rounds);
+  std::printf("%s, tokens a second on %d thread(s)\n", NameOf(model).c_str(),
+              threads);
+  race("prompt of 512", 0, kPrompt, kPrompt, rounds);
+  race("decoding at 128", 128, kDecoded, 1, 2 * rounds);
   const Tokens filler = tokens.first(2000).subspan(128);
   ours.Run(filler, 128);
   for (PeerDecoder& peer : peers) peer.Run(filler, 128);
-  race(2000, kDecoded, 1, 2 * rounds);
-  std::puts("");
+  race("decoding at 2,000", 2000, kDecoded, 1, 2 * rounds);
+  return row;
 }
 
 // The truth is llama.cpp's own result in float, which if anything favours it.
-void CompareQuality(const Comparison& comparison, Tokens tokens) {
+Json CompareQuality(const Comparison& comparison, Tokens tokens) {
   const int threads = std::ranges::max(comparison.threads);
   PeerDecoder exact(comparison.float_model, kContext, threads, false);
   std::vector<std::vector<float>> truths;
@@ -105,16 +117,19 @@ void CompareQuality(const Comparison& comparison, Tokens tokens) {
     }
     return sum / kContext;
   };
-  std::puts("\n| Model | KL divergence from float |\n|---|---|");
+  std::puts("KL divergence from float");
+  Json files;
   for (const std::string& model : comparison.models) {
     const Weights weights = ReadWeights(model, OpenMpExecutor(threads));
     const double ours = mean_divergence(
         Decoder(weights, kContext, OpenMpExecutor(threads), kPrompt));
     const double theirs =
         mean_divergence(PeerDecoder(model, kContext, threads, false));
-    std::printf("| %s | %.4f / %.4f = %.2f |\n", NameOf(model).c_str(), ours,
-                theirs, ours / theirs);
+    files.push_back({{"file", NameOf(model)},
+                     {"formats", ModelFile(model).Formats()},
+                     {"divergence", Pair(NameOf(model), ours, theirs)}});
   }
+  return files;
 }
 
 }  // namespace
@@ -139,17 +154,21 @@ double Divergence(std::span<const float> truth, std::span<const float> other) {
 void Compare(const Comparison& comparison) {
   const std::vector<Token> tokens =
       ReadTokens(comparison.models.front(), comparison.text);
-  std::puts(
-      "Each cell is jitkern / llama.cpp. Speeds are in tokens a second.\n\n"
-      "| Model | Threads | Prompt of 512 | Decoding at 128 | Decoding at 2,000 "
-      "|\n"
-      "|---|---|---|---|---|");
+  std::printf("%36s %9s %6s\n", "jitkern", "llama.cpp", "ratio");
+  Json results = {{"versions", {{"llama.cpp on ggml", ggml_version()}}}};
   for (const std::string& model : comparison.models) {
     for (const int threads : comparison.threads) {
-      CompareSpeed(model, tokens, threads, comparison.rounds);
+      results["rows"].push_back(
+          CompareSpeed(model, tokens, threads, comparison.rounds));
     }
   }
-  if (!comparison.float_model.empty()) CompareQuality(comparison, tokens);
+  if (!comparison.float_model.empty()) {
+    results["files"] = CompareQuality(comparison, tokens);
+  }
+  if (comparison.json_path.empty()) return;
+  if (!(std::ofstream(comparison.json_path) << results << std::endl)) {
+    throw std::runtime_error("cannot write " + comparison.json_path);
+  }
 }
 
 }  // namespace llm

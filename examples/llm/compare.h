@@ -11,12 +11,14 @@ namespace llm {
 struct Comparison {
   std::vector<std::string> models;
   std::vector<int> threads;
-  std::string text;         // the file whose tokens both engines read
+  // Both engines read its tokens. This text never changes, and Debian has it.
+  std::string text = "/usr/share/common-licenses/GPL-3";
   std::string float_model;  // optional; without it, quality is not measured
+  std::string json_path;    // optional
   int rounds = 3;
 };
 
-// Prints two Markdown tables.
+// Prints each figure as it comes.
 void Compare(const Comparison& comparison);
 
 // In nats, between the distributions that two rows of logits stand for.

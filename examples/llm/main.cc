@@ -91,8 +91,9 @@ int main(int argc, char** argv) try {
                  "The model before it was quantized, to measure quality")
       ->needs(compare);
   app.add_option("--text", comparison.text, "What the comparison reads")
-      ->default_val(LLM_SAMPLE_TEXT)
-      ->check(CLI::ExistingFile);
+      ->capture_default_str();
+  app.add_option("--json", comparison.json_path, "Write its results here too")
+      ->needs(compare);
   app.add_option("--rounds", comparison.rounds, "Of each comparison")
       ->capture_default_str()
       ->check(CLI::PositiveNumber);

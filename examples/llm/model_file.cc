@@ -85,6 +85,19 @@ int64_t ModelFile::Size(const std::string& key,
   return static_cast<int64_t>(size);
 }
 
+std::map<std::string, double> ModelFile::Formats() const {
+  std::map<std::string, double> shares;
+  double total = 0;
+  for (int64_t i = 0; i < gguf_get_n_tensors(header_.get()); ++i) {
+    const ggml_tensor& tensor = Find(gguf_get_tensor_name(header_.get(), i));
+    const auto weights = static_cast<double>(ggml_nelements(&tensor));
+    shares[ggml_type_name(tensor.type)] += weights;
+    total += weights;
+  }
+  for (auto& [format, share] : shares) share /= total;
+  return shares;
+}
+
 bool ModelFile::Has(const std::string& tensor) const {
   return ggml_get_tensor(tensors_.get(), tensor.c_str()) != nullptr;
 }

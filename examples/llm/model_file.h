@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -41,6 +42,9 @@ class ModelFile {
               std::optional<double> fallback = {}) const;
   int64_t Size(const std::string& key,
                std::optional<double> fallback = {}) const;
+
+  // The share of the weights that each format holds, by ggml's name for it.
+  std::map<std::string, double> Formats() const;
 
   bool Has(const std::string& tensor) const;
   int64_t Rows(const std::string& tensor) const;

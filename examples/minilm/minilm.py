@@ -92,11 +92,13 @@ def run(args: argparse.Namespace, tensors: Path) -> None:
                     f" {their_time / our_time:6.2f} {worst:11.1e}",
                     flush=True,
                 )
+                times = {"jitkern ms": our_time * 1e3, "ONNX Runtime ms": their_time * 1e3}
                 timings.append(
-                    {"threads": threads, "tokens": length, "ours": our_time, "theirs": their_time}
+                    {"threads": threads, "tokens": length, **times, "ratio": their_time / our_time}
                 )
     if args.json:
-        args.json.write_text(json.dumps({"version": onnxruntime.__version__, "rows": timings}))
+        versions = {"ONNX Runtime": onnxruntime.__version__}
+        args.json.write_text(json.dumps({"versions": versions, "rows": timings}))
 
 
 def main() -> None:

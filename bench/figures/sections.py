@@ -1,0 +1,260 @@
+"""What the manual says of each benchmark. SECTIONS and CHARTS, at the end, name the parts."""
+
+import statistics
+from collections.abc import Callable, Iterable
+
+from .chart import chart
+from .files import DOCS, Json, newest, path_of, runs
+from .text import cell, ratio, slashed, table
+
+MOST_LISTED = 5
+EVEN = 0.995  # is printed as 1.00
+
+
+def link(run: Json, words: str) -> str:
+    return f"[{words}]({path_of(run['benchmark'], run['cpu']).relative_to(DOCS)})"
+
+
+def caption(run: Json) -> str:
+    """Where a section's figures come from, and which other CPUs have some."""
+    peers = ", ".join(f"{name} {version}".strip() for name, version in run["versions"].items())
+    others = ", ".join(link(each, each["cpu"]) for each in runs(run["benchmark"])[1:])
+    sentences = [
+        f"{link(run, 'Measured')} on {run['cpu']}, {run['date'][:10]}, by `{run['command']}`.",
+        peers and f"Peers: {peers}.",
+        others and f"Earlier, on other CPUs: {others}.",
+    ]
+    return "\n".join(filter(None, sentences))
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def grouped(rows: Iterable[Json], key: str) -> dict[str, list[Json]]:
+    groups: dict[str, list[Json]] = {}
+    for row in rows:
+        groups.setdefault(row[key], []).append(row)
+    return groups
+
+
+def span(values: list[float]) -> str:
+    return f"{min(values):.1f} to {max(values):.1f}"
+
+
+def rows_against_peers(run: Json) -> dict[str, list[Json]]:
+    """By the title of their family."""
+    rows = grouped((row for row in run["rows"] if "ratio" in row), "family")
+    return {
+        family["title"]: rows[family["id"]]
+        for family in run["families"]
+        if family["against"] == "peers" and family["id"] in rows
+    }
+
+
+def capped_run(run: Json) -> Json | None:
+    return next((each for each in runs("compare-avx2") if each["cpu"] == run["cpu"]), None)
+
+
+def left_out(run: Json) -> str:
+    return "".join(f"\n{name} is left out: {why}." for name, why in run["skipped"].items())
+
+
+def families() -> str:
+    run = newest("compare")
+    capped = capped_run(run)
+    capped_families = {family["id"]: family for family in capped["families"]} if capped else {}
+    rows = []
+    for family in run["families"]:
+        if "mean" not in family or family["against"] == "budget":  # a goal, and no rival
+            continue
+        row = {"family": family["title"]}
+        row |= {key: ratio(family[key]) for key in ("mean", "lowest")}
+        if capped:
+            other = capped_families.get(family["id"], {})
+            row |= {f"{key}, AVX2": ratio(other.get(key)) for key in ("mean", "lowest")}
+        rows.append(row)
+    return paragraphs(
+        "![jitkern's speed over the fastest peer's, by family](performance.svg)",
+        caption(run) + left_out(run),
+        f"The AVX2 columns are {link(capped, 'a run')} on the same CPU, {capped['date'][:10]},"
+        f" that caps jitkern and its peers.{left_out(capped)}"
+        if capped
+        else "",
+        table(rows),
+    )
+
+
+def losses() -> str:
+    def named(row: Json) -> str:
+        name = f"{row['kernel']} {row['shape'].replace('x', '×')}".strip()
+        return f"{name}: {ratio(row['ratio'])} ({row['rival']})"
+
+    run = newest("compare")
+    lines = []
+    for each, suffix in ((run, ""), (capped_run(run), ", with AVX2")):
+        for title, rows in rows_against_peers(each).items() if each else ():
+            lost = sorted((row for row in rows if row["ratio"] < EVEN), key=lambda r: r["ratio"])
+            if lost:
+                worst = "; ".join(map(named, lost[:MOST_LISTED]))
+                count = f"{len(lost)} of {len(rows)}"
+                lines.append({"family": title + suffix, "rows lost": count, "the worst": worst})
+    return table(lines) if lines else "On no row."
+
+
+def kernel_chart() -> str:
+    run = newest("compare")
+    bars = {title: [r["ratio"] for r in rows] for title, rows in rows_against_peers(run).items()}
+    return chart("jitkern's speed over the fastest peer's", f"{run['cpu']}.", bars)
+
+
+def models() -> str:
+    run = newest("models")
+    speeds = []
+    for name, rows in grouped(run["rows"], "model").items():
+        line = {"model": name}
+        for row, threads in zip(rows, ("one thread", "two threads"), strict=True):
+            times = row["jitkern ms"], row["ONNX Runtime ms"], row["OpenVINO ms"]
+            line |= {f"{threads}, ms": slashed(*times), f"ratio, {threads}": ratio(row["ratio"])}
+        speeds.append(line | {"difference": f"{max(row['difference'] for row in rows):.0e}"})
+    costs = [
+        {"model": row["model"]}
+        | {
+            key: slashed(row[key], row[f"host's {key}"])
+            for key in ("creation s", "resident MB", "peak MB")
+        }
+        for row in run["costs"]
+    ]
+    return paragraphs(
+        caption(run),
+        "Times are of jitkern / ONNX Runtime / OpenVINO.",
+        table(speeds),
+        "Creation and memory are with jitkern / without.",
+        table(costs),
+    )
+
+
+def operators() -> str:
+    run = newest("operators")
+    rows = sorted(run["rows"], key=lambda row: -row["ratio"])
+    over = sum(row["ratio"] > run["limit"] for row in rows)
+    mean = statistics.geometric_mean(row["ratio"] for row in rows)
+    return paragraphs(
+        caption(run),
+        f"Of {len(rows)} cases, {over} are over {run['limit']}, and the geometric mean is"
+        f" {ratio(mean)}. The worst:",
+        table(rows[:MOST_LISTED]),
+    )
+
+
+def llm() -> str:
+    def both(pair: Json) -> str:
+        return f"{slashed(pair['jitkern'], pair['llama.cpp'])} = {ratio(pair['ratio'])}"
+
+    def shares(formats: Json) -> str:
+        largest = sorted(formats.items(), key=lambda pair: -pair[1])
+        return ", ".join(f"{share:.0%} {name.upper()}" for name, share in largest if share >= 0.005)
+
+    run = newest("llm")
+    speeds = [
+        {key: both(value) if isinstance(value, dict) else value for key, value in row.items()}
+        for row in run["rows"]
+    ]
+    files = [
+        {"file": each["file"], "weights": shares(each["formats"])}
+        | {"KL divergence": both(each["divergence"])}
+        for each in run["files"]
+    ]
+    legend = "Each cell is jitkern / llama.cpp. Speeds are in tokens a second."
+    return paragraphs(caption(run), legend, table(speeds), table(files))
+
+
+def llm_ratios() -> dict[str, list[float]]:
+    """Without the Q4_K_M file, of which little is in a K format."""
+    rows = [row for row in newest("llm")["rows"] if row["file"].endswith(("Q4_0", "Q8_0"))]
+    return {
+        phase: [row[key]["ratio"] for row in rows for key in row if key.startswith(phase)]
+        for phase in ("prompt", "decoding")
+    }
+
+
+def headlines() -> str:
+    ratios, run = llm_ratios(), newest("models")
+    rows = sorted(run["rows"], key=lambda row: row["ratio"])
+    lowest, highest = (
+        f"{ratio(row['ratio'])} ({row['model'].split(',')[0]})" for row in (rows[0], rows[-1])
+    )
+    mean = statistics.geometric_mean(row["ratio"] for row in rows)
+    return paragraphs(
+        "![The speed of whole models, over llama.cpp's, ONNX Runtime's and OpenVINO's]"
+        "(docs/models.svg)",
+        f"- [SmolLM2-135M](docs/llm.md#speed-and-quality), in Q4_0 and Q8_0, reads a prompt"
+        f" {span(ratios['prompt'])} times as fast as in llama.cpp, and decodes"
+        f" {span(ratios['decoding'])} times as fast, on {newest('llm')['cpu']}.\n"
+        f"- [ONNX models](docs/onnxruntime.md#speed) run from {lowest} to {highest} times as fast"
+        f" as in the faster of ONNX Runtime and OpenVINO, with a geometric mean of {ratio(mean)},"
+        f" on {run['cpu']}.",
+    )
+
+
+def model_chart() -> str:
+    bars = {f"SmolLM2, {phase}": ratios for phase, ratios in llm_ratios().items()}
+    for row in newest("models")["rows"]:
+        bars.setdefault(row["model"].split(",")[0], []).append(row["ratio"])
+    title = "Speed over llama.cpp's (SmolLM2), and over the faster of ONNX Runtime and OpenVINO"
+    return chart(title, "One thread and two.", bars)
+
+
+def formulas() -> str:
+    run = newest("formulas")
+    tables = table(run["rows"]), table(run["first calls"]), table(run["small calls"])
+    return paragraphs(caption(run), f"The arrays have {run['shape']} floats.", *tables)
+
+
+def minilm() -> str:
+    run = newest("minilm")
+    return paragraphs(caption(run), table(run["rows"]))
+
+
+def overheads() -> tuple[Json, dict[str, float]]:
+    run = newest("overheads")
+    return run, {row["name"]: row["ns"] for row in run["rows"]}
+
+
+def call_costs() -> str:
+    run, times = overheads()
+    rows = []
+    for name, time in times.items():
+        family, kernel, way = name.split("/", 2)
+        if family == "Overhead" and way in ("Call", "jk_call"):
+            bare = times[f"Overhead/{kernel}/Bare"]
+            rows.append({"kernel": kernel, "through": f"`{way}`", "added ns": round(time - bare)})
+    return paragraphs(caption(run), table(rows))
+
+
+def compile_times() -> str:
+    run, times = overheads()
+    rows = [
+        {"operators": f"{count:,}"}
+        | {
+            kind: cell(times[f"Graph/Compile/operators:{count}/reductions:{reduces}"] / 1e6) + " ms"
+            for reduces, kind in enumerate(("elementwise", "two reductions in every 20"))
+        }
+        for count in (20, 100, 1000)
+    ]
+    return paragraphs(caption(run), table(rows))
+
+
+SECTIONS: dict[str, Callable[[], str]] = {
+    "headlines": headlines,
+    "families": families,
+    "losses": losses,
+    "models": models,
+    "operators": operators,
+    "llm": llm,
+    "minilm": minilm,
+    "formulas": formulas,
+    "call-costs": call_costs,
+    "compile-times": compile_times,
+}
+CHARTS: dict[str, Callable[[], str]] = {"performance.svg": kernel_chart, "models.svg": model_chart}
