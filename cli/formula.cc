@@ -10,7 +10,7 @@
 #include "cli/table.h"
 #include "cli/timing.h"
 #include "graph/compile/plan.h"
-#include "graph/model/arguments.h"
+#include "graph/operators/arguments.h"
 #include "graph/text/lexer.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/error.h"

@@ -6,8 +6,8 @@
 
 #include "graph/compile/plan.h"
 #include "graph/model/model.h"
-#include "graph/model/operator_table.h"
-#include "graph/model/operators.h"
+#include "graph/operators/apply.h"
+#include "graph/operators/table.h"
 #include "graph/text/parser.h"
 #include "jit/base/status.h"
 #include "ops/gemm/engine.h"

@@ -17,7 +17,25 @@ may_include more jit
 may_include gen jit
 may_include helper 'jit|refer|more|gen'
 may_include ops 'jit|refer|more|gen|helper'
-may_include graph 'jit|refer|more|gen|helper|ops'
+below='jit|refer|more|gen|helper|ops'
+may_include graph "$below"
+declare -A graph_order=([model]=model [operators]=model [text]='model|operators' [run]=model
+  [compile]='model|run')
+for folder in graph/*/; do
+  name=$(basename "$folder")
+  may_include "graph/$name" "$below|graph/(${graph_order[$name]:?is not in the order})"
+done
+
+# Of the project's files, a binding includes its own and the installed headers.
+while IFS= read -r line; do
+  file=${line%%:*}
+  header=${line##*[\"<]}
+  for folder in "${file%/*}" .; do
+    [[ -f $folder/$header ]] || continue
+    [[ $(realpath --relative-to=. "$folder/$header") == "$(cut -d/ -f1,2 <<<"$file")"/* ]] ||
+      fail "$file includes $header, which is not installed"
+  done
+done < <(grep -rIoE '^\s*#\s*include\s*["<][^">]+' bindings)
 
 for family in refer/kernels/*.h; do
   [[ $family != */table.h ]] || continue

@@ -2,7 +2,7 @@
 #ifndef JITKERN_GRAPH_OPERATORS_RECURRENT_H_
 #define JITKERN_GRAPH_OPERATORS_RECURRENT_H_
 
-#include "graph/model/operator_table.h"
+#include "graph/operators/table.h"
 
 namespace jitkern::graph {
 

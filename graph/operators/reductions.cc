@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "graph/model/fusable.h"
-#include "graph/model/operators.h"
 #include "graph/model/views.h"
+#include "graph/operators/apply.h"
 #include "jit/base/narrow_float.h"
 
 namespace jitkern::graph {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "graph/model/arguments.h"
 #include "graph/model/limits.h"
-#include "graph/model/operators.h"
+#include "graph/operators/apply.h"
+#include "graph/operators/arguments.h"
 #include "graph/text/lexer.h"
 #include "jit/base/error.h"
 #include "jit/base/text.h"

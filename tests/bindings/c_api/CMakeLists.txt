@@ -9,6 +9,3 @@ set_target_properties(c_api_test PROPERTIES
 add_dependencies(suites c_api_test)
 add_test(NAME c_api COMMAND c_api_test)
 set_tests_properties(c_api PROPERTIES LABELS suite)
-
-add_test(NAME c_api.includes
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.sh ${PROJECT_SOURCE_DIR})

@@ -1,11 +1,11 @@
-#include "graph/model/arguments.h"
+#include "graph/operators/arguments.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "graph/model/inference.h"
-#include "graph/model/operator_table.h"
+#include "graph/operators/table.h"
 #include "helper/catalog/name.h"
 
 namespace jitkern::graph {

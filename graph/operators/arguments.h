@@ -1,7 +1,7 @@
 // What one use of an operator is given. A parameter comes either as an input,
 // in the order of the operator's row, or as an attribute of its name.
-#ifndef JITKERN_GRAPH_MODEL_ARGUMENTS_H_
-#define JITKERN_GRAPH_MODEL_ARGUMENTS_H_
+#ifndef JITKERN_GRAPH_OPERATORS_ARGUMENTS_H_
+#define JITKERN_GRAPH_OPERATORS_ARGUMENTS_H_
 
 #include <cstdint>
 #include <optional>
@@ -79,4 +79,4 @@ std::optional<DType> FindDType(std::string_view name);
 
 }  // namespace jitkern::graph
 
-#endif  // JITKERN_GRAPH_MODEL_ARGUMENTS_H_
+#endif  // JITKERN_GRAPH_OPERATORS_ARGUMENTS_H_

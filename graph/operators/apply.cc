@@ -1,4 +1,4 @@
-#include "graph/model/operators.h"
+#include "graph/operators/apply.h"
 
 #include <algorithm>
 #include <optional>
@@ -8,8 +8,8 @@
 #include "graph/model/fusable.h"
 #include "graph/model/inference.h"
 #include "graph/model/limits.h"
-#include "graph/model/operator_table.h"
 #include "graph/model/views.h"
+#include "graph/operators/table.h"
 #include "helper/catalog/attributes.h"
 #include "helper/catalog/name.h"
 #include "helper/catalog/registry.h"

@@ -1,4 +1,4 @@
-#include "graph/model/operator_table.h"
+#include "graph/operators/table.h"
 
 #include <algorithm>
 #include <array>

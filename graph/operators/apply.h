@@ -1,6 +1,6 @@
 // Operators by name, as nodes.
-#ifndef JITKERN_GRAPH_MODEL_OPERATORS_H_
-#define JITKERN_GRAPH_MODEL_OPERATORS_H_
+#ifndef JITKERN_GRAPH_OPERATORS_APPLY_H_
+#define JITKERN_GRAPH_OPERATORS_APPLY_H_
 
 #include <functional>
 #include <memory>
@@ -43,4 +43,4 @@ struct Subgraph {
 
 }  // namespace jitkern::graph
 
-#endif  // JITKERN_GRAPH_MODEL_OPERATORS_H_
+#endif  // JITKERN_GRAPH_OPERATORS_APPLY_H_

@@ -1,13 +1,13 @@
 // The operators of graphs. Each row says what one takes, and points at the
 // function that checks its shapes and adds its nodes.
-#ifndef JITKERN_GRAPH_MODEL_OPERATOR_TABLE_H_
-#define JITKERN_GRAPH_MODEL_OPERATOR_TABLE_H_
+#ifndef JITKERN_GRAPH_OPERATORS_TABLE_H_
+#define JITKERN_GRAPH_OPERATORS_TABLE_H_
 
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "graph/model/arguments.h"
+#include "graph/operators/arguments.h"
 
 namespace jitkern::graph {
 
@@ -29,4 +29,4 @@ const OperatorRow* FindOperator(std::string_view spelling);
 
 }  // namespace jitkern::graph
 
-#endif  // JITKERN_GRAPH_MODEL_OPERATOR_TABLE_H_
+#endif  // JITKERN_GRAPH_OPERATORS_TABLE_H_
