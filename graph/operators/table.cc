@@ -76,10 +76,6 @@ Results Unrounding(const Arguments& a) {
   return {Narrowed(model, kAddNodes({model, use})[0], dtype)};
 }
 
-// Those of the first release come first. The others yield their names to a
-// user's kernel, so that a new operator breaks no program.
-constexpr size_t kReleasedRows = 27;
-
 // clang-format off
 constexpr OperatorRow kRows[] = {
   {"add", "x, y", "", "x + y.", Plain, kAdd, "+"},
@@ -92,7 +88,7 @@ constexpr OperatorRow kRows[] = {
   {"greater_equal", "x, y", "", "1 where x >= y, and else 0.", Swapped, kLessEqual, ">="},
   {"equal", "x, y", "", "1 where x == y, and else 0.", Plain, kEqual, "=="},
   {"not_equal", "x, y", "", "1 where x != y, and else 0.", Plain, kNotEqual, "!="},
-  {"neg", "x", "", "-x.", Plain, kNeg},
+  {"neg", "x", "", "-x.", Plain, kNeg, "unary -"},
   {"abs", "x", "", "The magnitude of x.", Plain, kAbs},
   {"min", "x, y", "", "The smaller of each pair; NaN if either is.", Plain, kMin},
   {"minimum", "x, y", "", "The same as min.", Plain, kMin},
@@ -109,7 +105,6 @@ constexpr OperatorRow kRows[] = {
   {"row_max", "x", "", "The maximum along the last axis, which stays with size 1.", Plain, kRowMax},
   {"softmax", "x", "axis, remain", "exp(x) over its sum along an axis, by default the last.", AddSoftmax},
   {"matmul", "a, b", "transpose_b, weights, compute", "The matrix product. Leading axes broadcast, and a constant matrix b is packed.", AddMatMul},
-
   {"log_softmax", "x", "axis", "The logarithm of softmax(x).", AddLogSoftmax},
   {"pow", "x, y", "", "x to the power of y.", Plain, kPow},
   {"floor", "x", "", "Rounds down.", Plain, kFloor},
@@ -180,8 +175,7 @@ const OperatorRow* FindOperator(std::string_view spelling) {
     const OperatorRow& row = kRows[i];
     if (spelling == row.symbol) return &row;
     if (name.hash() != kHashes[i] || name != Name(row.name)) continue;
-    const bool yields = i >= kReleasedRows && catalog::TryFind(spelling).user;
-    return yields ? nullptr : &row;
+    return catalog::TryFind(spelling).user != nullptr ? nullptr : &row;
   }
   return nullptr;
 }

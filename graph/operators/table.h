@@ -24,7 +24,8 @@ struct OperatorRow {
 };
 
 std::span<const OperatorRow> OperatorRows();
-// Null if there is none, or if a user's kernel has taken its name.
+// By name or symbol. Null if there is none, or if a user's kernel hides the
+// name.
 const OperatorRow* FindOperator(std::string_view spelling);
 
 }  // namespace jitkern::graph

@@ -211,7 +211,7 @@ class Parser {
     last.inputs.push_back(value[0]);
     switch (last.kind) {
       case Pending::kSign:
-        if (last.token.Is("-")) return Close("neg");
+        if (last.token.Is("-")) return Close("unary -");
         break;
       case Pending::kParenthesis:
         Expect(")");

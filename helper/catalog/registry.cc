@@ -60,19 +60,15 @@ KernelType BuiltInIdOf(const Name& name) {
   return kNone;
 }
 
-// The kernel that owns this name, so that no other can be registered under it;
-// kNone if the name is free, or its built-in kernel yields it.
-KernelType OwnerOf(const Name& name, KernelType built_in) {
-  if (built_in != kNone && !YieldsItsName(built_in)) return built_in;
+KernelType UserIdOf(const Name& name) {
   const Registered* user = by_name[name.hash() % kBuckets];
   while (user != nullptr && user->name != name) user = user->next_by_name;
   return user != nullptr ? user->type : kNone;
 }
 
 KernelType IdOf(const Name& name) {
-  const KernelType built_in = BuiltInIdOf(name);
-  const KernelType owner = OwnerOf(name, built_in);
-  return owner != kNone ? owner : built_in;
+  const KernelType user = UserIdOf(name);
+  return user != kNone ? user : BuiltInIdOf(name);
 }
 
 KernelType IdOf(std::string_view spelling) {
@@ -120,7 +116,7 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
 }
 
 [[gnu::cold]] void CheckNameIsFree(const Operator& op, const Kernel& owner) {
-  if (owner.built_in != nullptr || op.name != owner.name()) {
+  if (op.name != owner.name()) {
     throw CodedError(
         StatusCode::kAlreadyExists,
         Concat("Register: ", Quoted(op.name), " already names ", owner.name()));
@@ -140,7 +136,7 @@ std::atomic<const Registered*>& ChainOf(KernelType type) {
   added->op = std::move(op);
   added->name = name;
   const std::lock_guard lock(LibraryMutex());
-  const KernelType taken = OwnerOf(name, BuiltInIdOf(name));
+  const KernelType taken = UserIdOf(name);
   if (taken != kNone) CheckNameIsFree(added->op, TryFind(taken));
   added->type = taken != kNone ? taken : static_cast<KernelType>(next_id++);
   std::atomic<const Registered*>& id_chain = ChainOf(added->type);

@@ -25,12 +25,7 @@ struct Kernel {
       nullptr;  // the cache of Declaration
 };
 
-// Whether a user's kernel may take the name of this built-in one. Those that
-// came after the first release allow it, so that a new kernel breaks no
-// program. Ids are only ever appended, and kAdamW is the last of that release.
-constexpr bool YieldsItsName(KernelType built_in) { return built_in > kAdamW; }
-
-// False if there is none.
+// False if there is none. A user's kernel hides a built-in one of its name.
 Kernel TryFind(std::string_view name, int version = kNewestVersion);
 Kernel TryFind(KernelType type, int version = kNewestVersion);
 

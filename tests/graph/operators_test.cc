@@ -153,14 +153,19 @@ TEST(Operators, NameWhatTheyRefuse) {
   }
 }
 
-TEST(Operators, YieldTheirNamesToUsersKernels) {
+TEST(Operators, UsersKernelsHideEveryNameAndNoSymbol) {
   InChild([] {
-    const Graph graph = GraphOf({{"x", kF32, {1}}}, "y = x + 1");
-    ASSERT_TRUE(Register("gather", graph).ok());
-    const Program program =
-        GraphOf({{"x", kF32, {1}}}, "y = gather(x)").Compile();
-    EXPECT_THAT(ValuesOf(Evaluate(program, {Floats({1}, {1})})[0]),
-                ElementsAre(2));
+    const auto at_one = [](const std::string& formula) {
+      const Program program =
+          GraphOf({{"x", kF32, {1}}}, "y = " + formula).Compile();
+      return ValuesOf(Evaluate(program, {Floats({1}, {1})})[0]);
+    };
+    const Graph graph = GraphOf({{"x", kF32, {1}}}, "y = x + 6");
+    for (const OperatorInfo& op : GraphOperators()) {
+      ASSERT_TRUE(Register(op.name, graph).ok()) << op.name;
+      EXPECT_THAT(at_one(op.name + "(x)"), ElementsAre(7)) << op.name;
+    }
+    EXPECT_THAT(at_one("-x * 8 / 2 + (x < 2) - x"), ElementsAre(-4));
   });
 }
 

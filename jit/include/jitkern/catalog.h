@@ -159,8 +159,8 @@ struct Operator {
 
 // Adds `op` until the process ends. The versions of a name share one id, from
 // 1000. Refuses a version that exists, and a name that to_kerneltype would
-// confuse with another. The exception is a built-in kernel newer than kAdamW,
-// the last of the first release: `op` takes its name, and it keeps its id.
+// confuse with another user's. `op` hides a built-in kernel or an operator of
+// graphs that has its name; ids and symbols such as + still reach those.
 JITKERN_API Status Register(Operator op);
 
 }  // namespace jitkern

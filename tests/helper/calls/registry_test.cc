@@ -89,7 +89,7 @@ TEST(Register, RefusesDuplicatesAndBadOperators) {
   ASSERT_TRUE(Succeeds(Register(Increment("once"))));
   EXPECT_TRUE(Fails(Register(Increment("once")), "version 1", kTaken));
   EXPECT_TRUE(Fails(Register(Increment("v_once", 2)), "names once", kTaken));
-  EXPECT_TRUE(Fails(Register(Increment("add", 2)), "names VAdd", kTaken));
+
   for (const char* name : {"", "k_v", "two words"}) {
     EXPECT_TRUE(Fails(Register(Increment(name)), "name = "));
   }
@@ -97,15 +97,6 @@ TEST(Register, RefusesDuplicatesAndBadOperators) {
   Operator idle = Increment("idle");
   idle.compute = nullptr;
   EXPECT_TRUE(Fails(Register(idle), "compute"));
-}
-
-constexpr int kKernelsOfTheFirstRelease = 42;
-
-TEST(Register, KernelsOfTheFirstReleaseKeepTheirNames) {
-  for (int id = 1; id <= kKernelsOfTheFirstRelease; ++id) {
-    const std::string name = FindKernel(static_cast<KernelType>(id)).name;
-    EXPECT_TRUE(Fails(Register(Increment(name)), "names " + name, kTaken));
-  }
 }
 
 // What Increment gives in a graph, for an input of 0.
@@ -117,7 +108,7 @@ int32_t RunInAGraph(const std::string& name) {
   return *y.data<int32_t>();
 }
 
-void ExpectNameIsYielded(KernelType built_in) {
+void ExpectIsHidden(KernelType built_in) {
   const std::string name = FindKernel(built_in).name;
   const std::string spelling = name + "_";
   const size_t listed = Catalog().size();
@@ -142,17 +133,13 @@ void ExpectNameIsYielded(KernelType built_in) {
   EXPECT_EQ(to_kerneltype(name), user);
 
   EXPECT_TRUE(FindKernel(built_in).built_in);
-  EXPECT_TRUE(Fails(Call(built_in, 1, {x}, {x}), "must be f32 or f64"));
+  EXPECT_TRUE(Fails(Call(built_in, 1, {x}, {x}), name + ": "));
 }
 
-TEST(Register, LaterKernelsYieldTheirNames) {
-  if (std::size(kBuiltInKernels) == kKernelsOfTheFirstRelease) {
-    GTEST_SKIP() << "no kernel was added after the first release";
-  }
+TEST(Register, HidesAnyBuiltInKernel) {
   for (const KernelType type : kBuiltInKernels) {
-    if (type <= kKernelsOfTheFirstRelease) continue;
     SCOPED_TRACE(to_string(type));
-    InChild([type] { ExpectNameIsYielded(type); });
+    InChild([type] { ExpectIsHidden(type); });
   }
 }
 
