@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gen/formulas/row_formula.h"
+#include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "jit/math/activations.h"
 #include "jit/math/erf.h"
@@ -20,9 +21,18 @@ namespace jitkern::graph {
 using gen::Value;
 
 Value Compare(Opcode op, Value a, Value b, Value yes, Value no) {
-  if (op == Opcode::kLess) return IfLess(a, b, yes, no);
-  if (op == Opcode::kLessEqual) return IfLessOrEqual(a, b, yes, no);
-  return op == Opcode::kEqual ? IfEqual(a, b, yes, no) : IfEqual(a, b, no, yes);
+  switch (op) {
+    case Opcode::kLess:
+      return IfLess(a, b, yes, no);
+    case Opcode::kLessEqual:
+      return IfLessOrEqual(a, b, yes, no);
+    case Opcode::kEqual:
+      return IfEqual(a, b, yes, no);
+    case Opcode::kNotEqual:
+      return IfEqual(a, b, no, yes);
+    default:
+      Fail({"internal error: ", NameOf(op), " is no comparison"});
+  }
 }
 
 Value Formula(const Node& node, std::span<const Value> inputs) {
@@ -90,8 +100,10 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
     case Opcode::kRowFormula:
       return gen::RowFormulaOf(static_cast<KernelType>(node.code))(
           x, inputs.size() > 1 ? y : b.Constant(0));
-    default:  // a cast, which RoundedTo finishes
+    case Opcode::kCast:  // RoundedTo finishes it
       return x;
+    default:
+      Fail({"internal error: ", NameOf(node.op), " has no formula"});
   }
 }
 
@@ -111,9 +123,11 @@ Value RoundedTo(DType dtype, Value x) {
       return math::Truncate(Min(Max(x, INT8_MIN), INT8_MAX)) + 0.0;
     case DType::kU8:
       return math::Truncate(Min(Max(x, 0.0), UINT8_MAX));
-    default:
+    case DType::kI32:
+    case DType::kI64:
       return math::Truncate(x) + 0.0;  // an integer has no -0
   }
+  Fail({"internal error: no dtype has the id ", static_cast<int>(dtype)});
 }
 
 double Fold(const Node& node, std::span<const double> numbers) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "jit/base/error.h"
 #include "jit/ir/program.h"
 
 namespace jitkern::refer {
@@ -83,8 +84,11 @@ void WithPrimitive(const ir::Program& program, const ir::Node& node,
         const T power = std::floor(std::clamp(b, -kFarEnough, kFarEnough));
         return std::isnan(b) ? b : std::ldexp(a, static_cast<int>(power));
       });
-    default:  // a stash
+    case Op::kStash:
       return apply([](T a, T, T, T) { return a; });
+    default:
+      Fail({"internal error: op ", static_cast<int>(node.op),
+            " is no primitive"});
   }
 }
 
