@@ -62,12 +62,23 @@ jk_status Report(const Status& status) {
   return static_cast<jk_status>(status.code());
 }
 
+void FailNull(const char* name) { throw Error(std::string(name) + " is null"); }
+
+void CheckStructSize(const char* name, size_t given, size_t size) {
+  if (given == size) return;
+  throw Error(std::string(name) + ": struct_size = " + std::to_string(given) +
+              " is not " + std::to_string(size) +
+              "; start from the struct's macro");
+}
+
 Tensor ToTensor(const jk_tensor& tensor, const char* name) {
   if (tensor.rank < 0 || tensor.rank > JK_MAX_RANK) {
-    Fail(name, ": rank = ", tensor.rank, " is not from 0 to ", JK_MAX_RANK);
+    throw Error(std::string(name) + ": rank = " + std::to_string(tensor.rank) +
+                " is not from 0 to " + std::to_string(JK_MAX_RANK));
   }
   if (!IsDType(tensor.dtype)) {
-    Fail(name, ": dtype = ", tensor.dtype, " is not a jk_dtype");
+    throw Error(std::string(name) + ": dtype = " +
+                std::to_string(tensor.dtype) + " is not a jk_dtype");
   }
   return {tensor.data, static_cast<DType>(tensor.dtype),
           Shape(tensor.shape, tensor.shape + tensor.rank)};
@@ -76,7 +87,9 @@ Tensor ToTensor(const jk_tensor& tensor, const char* name) {
 void SetTypes(const char* owner, Span<TensorType> types, jk_tensor* outputs,
               size_t count) {
   if (count > types.size()) {
-    Fail(owner, ": output_count = ", count, ", but it has ", types.size());
+    throw Error(std::string(owner) +
+                ": output_count = " + std::to_string(count) + ", but it has " +
+                std::to_string(types.size()));
   }
   for (size_t i = 0; i < count; ++i) {
     jk_tensor& output = NotNull(outputs, "outputs")[i];

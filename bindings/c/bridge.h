@@ -15,21 +15,6 @@
 
 namespace jitkern::c_api {
 
-// Throws an Error whose message is `parts`, which are strings and integers.
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {
-  std::string message;
-  const auto append = [&message]<class Part>(Part part) {
-    if constexpr (std::is_integral_v<Part>) {
-      message += std::to_string(part);
-    } else {
-      message += part;
-    }
-  };
-  (append(parts), ...);
-  throw Error(message);
-}
-
 // Keeps a failure's message for jk_last_error.
 jk_status Report(const Status& status);
 
@@ -46,19 +31,19 @@ jk_status Guard(Body body) try {
   return Report(ToStatus(std::current_exception()));
 }
 
+[[noreturn]] void FailNull(const char* name);
+void CheckStructSize(const char* name, size_t given, size_t size);
+
 template <class T>
 T* NotNull(T* pointer, const char* name) {
-  if (pointer == nullptr) Fail(name, " is null");
+  if (pointer == nullptr) FailNull(name);
   return pointer;
 }
 
 // Each struct has had one size so far.
 template <class Struct>
 const Struct& Sized(const Struct* given, const char* name) {
-  if (NotNull(given, name)->struct_size != sizeof(Struct)) {
-    Fail(name, ": struct_size = ", given->struct_size, " is not ",
-         sizeof(Struct), "; start from the struct's macro");
-  }
+  CheckStructSize(name, NotNull(given, name)->struct_size, sizeof(Struct));
   return *given;
 }
 

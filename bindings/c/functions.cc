@@ -40,9 +40,17 @@ std::string_view LookupFor(KernelType type) {
   }
 }
 
+void CheckLookup(const KernelInfo& kernel, std::string_view used) {
+  const std::string_view right = LookupFor(kernel.type);
+  if (used == right) return;
+  throw Error(kernel.name + ": use " + std::string(right) + " in place of " +
+              std::string(used));
+}
+
 Precision ToPrecision(jk_dtype dtype) {
   if (dtype != JK_F32 && dtype != JK_F64) {
-    Fail("dtype = ", dtype, " is not JK_F32 or JK_F64");
+    throw Error("dtype = " + std::to_string(dtype) +
+                " is not JK_F32 or JK_F64");
   }
   return dtype == JK_F32 ? Precision::kFloat : Precision::kDouble;
 }
@@ -55,16 +63,17 @@ jk_status Lookup(const char* name, jk_dtype dtype, const CAttr* c_attr,
     const KernelInfo& kernel = FindDeclaration(NotNull(name, "name"));
     if constexpr (std::is_same_v<Attr, lstm_attr_t>) {
       const int flag = NotNull(c_attr, "attr")->use_peephole;
-      if (flag > 1) Fail(name, ": use_peephole = ", flag, " is not 0 or 1");
+      if (flag > 1) {
+        throw Error(std::string(name) + ": use_peephole = " +
+                    std::to_string(flag) + " is not 0 or 1");
+      }
     }
     const auto attr = std::bit_cast<Attr>(*NotNull(c_attr, "attr"));
-    if (LookupFor(kernel.type) != LookupFor<Attr>()) {
-      Fail(kernel.name, ": use ", LookupFor(kernel.type), " in place of ",
-           LookupFor<Attr>());
-    }
+    CheckLookup(kernel, LookupFor<Attr>());
     if constexpr (std::is_same_v<Attr, int64_t>) {
       if (*c_attr > INT32_MAX && kernel.type != kVBroadcast) {
-        Fail(kernel.name, ": n = ", *c_attr, " does not fit an int");
+        throw Error(kernel.name + ": n = " + std::to_string(*c_attr) +
+                    " does not fit an int");
       }
     }
     *function = internal::Best(kernel.type, ToPrecision(dtype), attr);

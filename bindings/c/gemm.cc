@@ -99,7 +99,8 @@ JITKERN_API jk_status jk_gemm_create_with(const jk_gemm_desc* desc,
     GemmDesc all = ToDesc(*NotNull(desc, "desc"));
     const jk_gemm_mode& c = Sized(mode, "mode");
     if (c.compute != JK_F32 && c.compute != JK_I8) {
-      Fail("mode: compute = ", int{c.compute}, " is not JK_F32 or JK_I8");
+      throw Error("mode: compute = " + std::to_string(c.compute) +
+                  " is not JK_F32 or JK_I8");
     }
     if (c.format != nullptr) all.format = ParseWeightFormat(c.format);
     all.compute = c.compute == JK_I8 ? Compute::kI8 : Compute::kF32;

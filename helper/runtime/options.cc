@@ -20,13 +20,11 @@ std::string_view Variable(const char* name) {
   return Trim(value != nullptr ? value : "");
 }
 
-template <class Value>
-[[noreturn]] void FailIsa(const char* name, Value value) {
+[[noreturn]] void FailIsa(const char* name, Piece value) {
   Fail({name, " = ", value, " is not one of scalar, avx2, avx512"});
 }
 
-template <class Value>
-[[noreturn]] void FailBudget(const char* name, Value value) {
+[[noreturn]] void FailBudget(const char* name, Piece value) {
   Fail({name, " = ", value, " is not a whole number of MiB from 0 to ",
         kMaxBudgetMib});
 }
