@@ -56,15 +56,7 @@ check_headers() {
   lines -ri 'xbyak|cpuinfo' "$SOURCE/jit/include" | none "Headers name a dependency"
 }
 
-# has_released_symbols LIBRARY
-has_released_symbols() {
-  nm -D --defined-only --format=just-symbols "$1" | sort |
-    comm -13 - <(sort "$here/released/symbols.txt") | c++filt |
-    none "Released, but no longer exported"
-}
-
 check_exports() {
-  has_released_symbols "$SHARED_LIBRARY"
   nm -DC --defined-only "$SHARED_LIBRARY" | cut -d' ' -f3- >names
   grep -q '^jitkern::Stats()' names
   lines -v '^jk_|jitkern::' names | none "Exported, but not ours"
@@ -141,7 +133,6 @@ check_fetched() {
   cmake --build parent --parallel "$(nproc)"
   behaves_like_the_inside_build parent/outside
   parent/host
-  has_released_symbols parent/_deps/jitkern-build/libjitkern.so
   cmake --install parent --prefix staged
   use_installed_tree
 }

@@ -32,7 +32,7 @@ enum {
 /* The message of this thread's latest failure; "" before the first. */
 JITKERN_API const char* jk_last_error(void);
 
-/* The library's version, such as "0.2.0". */
+/* The library's version, such as "0.3.0". */
 JITKERN_API const char* jk_version(void);
 
 /* ---- Checked calls ---- */

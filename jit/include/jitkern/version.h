@@ -3,7 +3,7 @@
 #define JITKERN_VERSION_H_
 
 #define JITKERN_VERSION_MAJOR 0
-#define JITKERN_VERSION_MINOR 2
+#define JITKERN_VERSION_MINOR 3
 #define JITKERN_VERSION_PATCH 0
 
 #define JITKERN_API __attribute__((visibility("default")))
