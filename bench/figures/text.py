@@ -4,6 +4,8 @@ from typing import Any
 
 from .files import Json
 
+LOWER_CASE = "jitkern", "numexpr", "torch"
+
 
 def cell(value: Any) -> str:
     """A float gets three digits, and a missing value a dash."""
@@ -24,6 +26,6 @@ def slashed(*values: Any) -> str:
 
 def table(rows: list[Json]) -> str:
     """In Markdown. The rows' keys head the columns."""
-    names = [name[:1].upper() + name[1:] if "jitkern" not in name else name for name in rows[0]]
+    names = [key if key.startswith(LOWER_CASE) else key[0].upper() + key[1:] for key in rows[0]]
     lines = [names, ["---"] * len(names), *(map(cell, row.values()) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -107,8 +107,7 @@ def main() -> None:
     cases = [case for case in tensors.CASES + images.CASES if re.search(args.pattern, case.name)]
     if not cases:
         parser.error(f"no case matches {args.pattern!r}")
-    width = max(len(case.name) for case in cases)
-    report = Report({"ONNX Runtime": onnxruntime.__version__}, width)
+    report = Report({"ONNX Runtime": onnxruntime.__version__}, name_width=70)
     report.results["limit"] = LIMIT
     ratios, mismatches = [], []
     for case in cases:
