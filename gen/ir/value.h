@@ -38,59 +38,37 @@ class Value {
   double literal_ = 0;
 };
 
-#define JITKERN_BINARY(name, op)             \
-  inline Value name(Value a, Value b) {      \
-    return Value::Apply(ir::Op::op, {a, b}); \
-  }
-JITKERN_BINARY(operator+, kAdd)
-JITKERN_BINARY(operator-, kSub)
-JITKERN_BINARY(operator*, kMul)
-JITKERN_BINARY(operator/, kDiv)
-JITKERN_BINARY(Min, kMin)
-JITKERN_BINARY(Max, kMax)
-JITKERN_BINARY(And, kAnd)
-JITKERN_BINARY(AndNot, kAndNot)
-JITKERN_BINARY(Or, kOr)
-JITKERN_BINARY(Xor, kXor)
-JITKERN_BINARY(AddBits, kAddBits)
-JITKERN_BINARY(SubBits, kSubBits)
-JITKERN_BINARY(Ldexp, kLdexp)
-#undef JITKERN_BINARY
-
-inline Value Sqrt(Value a) { return Value::Apply(ir::Op::kSqrt, {a}); }
-inline Value TurnPairs(Value a) {
-  return Value::Apply(ir::Op::kTurnPairs, {a});
-}
-inline Value Fma(Value a, Value b, Value c) {
-  return Value::Apply(ir::Op::kFma, {a, b, c});
-}
-inline Value Fms(Value a, Value b, Value c) {
-  return Value::Apply(ir::Op::kFms, {a, b, c});
-}
-inline Value Fnma(Value a, Value b, Value c) {
-  return Value::Apply(ir::Op::kFnma, {a, b, c});
-}
-inline Value ShiftLeft(Value a, int bits) {
-  return Value::Apply(ir::Op::kShiftLeft, {a}, bits);
-}
-inline Value ShiftRight(Value a, int bits) {
-  return Value::Apply(ir::Op::kShiftRight, {a}, bits);
-}
-inline Value IfLess(Value a, Value b, Value yes, Value no) {
-  return Value::Apply(ir::Op::kIfLess, {a, b, yes, no});
-}
-inline Value IfUsuallyLess(Value a, Value b, Value yes, Value no) {
-  return Value::Apply(ir::Op::kIfUsuallyLess, {a, b, yes, no});
-}
-inline Value IfLessOrEqual(Value a, Value b, Value yes, Value no) {
-  return Value::Apply(ir::Op::kIfLessOrEqual, {a, b, yes, no});
-}
-inline Value IfEqual(Value a, Value b, Value yes, Value no) {
-  return Value::Apply(ir::Op::kIfEqual, {a, b, yes, no});
-}
-inline Value IfUnordered(Value a, Value b, Value yes, Value no) {
-  return Value::Apply(ir::Op::kIfUnordered, {a, b, yes, no});
-}
+// Not inline: a formula would copy every operand of every operation, at 150
+// bytes of code each.
+Value operator+(const Value& a, const Value& b);
+Value operator-(const Value& a, const Value& b);
+Value operator*(const Value& a, const Value& b);
+Value operator/(const Value& a, const Value& b);
+Value Min(const Value& a, const Value& b);
+Value Max(const Value& a, const Value& b);
+Value And(const Value& a, const Value& b);
+Value AndNot(const Value& a, const Value& b);
+Value Or(const Value& a, const Value& b);
+Value Xor(const Value& a, const Value& b);
+Value AddBits(const Value& a, const Value& b);
+Value SubBits(const Value& a, const Value& b);
+Value Ldexp(const Value& a, const Value& b);
+Value Sqrt(const Value& a);
+Value TurnPairs(const Value& a);
+Value Fma(const Value& a, const Value& b, const Value& c);
+Value Fms(const Value& a, const Value& b, const Value& c);
+Value Fnma(const Value& a, const Value& b, const Value& c);
+Value ShiftLeft(const Value& a, int bits);
+Value ShiftRight(const Value& a, int bits);
+Value IfLess(const Value& a, const Value& b, const Value& yes, const Value& no);
+Value IfUsuallyLess(const Value& a, const Value& b, const Value& yes,
+                    const Value& no);
+Value IfLessOrEqual(const Value& a, const Value& b, const Value& yes,
+                    const Value& no);
+Value IfEqual(const Value& a, const Value& b, const Value& yes,
+              const Value& no);
+Value IfUnordered(const Value& a, const Value& b, const Value& yes,
+                  const Value& no);
 
 }  // namespace jitkern::gen
 

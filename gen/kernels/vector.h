@@ -8,7 +8,7 @@
 namespace jitkern::gen {
 namespace {
 
-using Binary = Value (*)(Value, Value);
+using Binary = Value (*)(const Value&, const Value&);
 using Layout = Stream (Builder::*)(Array);
 
 // `x` is a vector or a scalar, as `layout` says.
@@ -53,7 +53,7 @@ void Emit(Emitter<kVMul> e, Array x, Array y, Array z, Int n) {
 
 void Emit(Emitter<kVAddRelu> e, Array x, Array y, Array z, Int n) {
   EmitBinary(e, &Builder::Row, x, y, z, n,
-             [](Value p, Value q) { return math::Relu(p + q); });
+             [](const Value& p, const Value& q) { return math::Relu(p + q); });
 }
 
 void Emit(Emitter<kVScal> e, Array a, Array x, Array y, Int n) {
