@@ -149,14 +149,14 @@ double RelativeError(const PackedWeights& w, const float* a, const float* c) {
   return difference == 0 ? 0 : difference / largest;
 }
 
-struct Result {
+struct Timing {
   GemmDesc desc;
   double nanoseconds;
   size_t bytes;
   double error;
 };
 
-Result Measure(const GemmDesc& desc, int64_t m, double seconds) {
+Timing Measure(const GemmDesc& desc, int64_t m, double seconds) {
   const Gemm gemm(desc);
   const PackedWeights weights = RandomWeights(gemm);
   const Buffer a = RandomFloats({m, desc.k});
@@ -173,13 +173,13 @@ Result Measure(const GemmDesc& desc, int64_t m, double seconds) {
           RelativeError(weights, args.a, args.c)};
 }
 
-void PrintJson(const Extents& shape, const std::vector<Result>& results) {
+void PrintJson(const Extents& shape, const std::vector<Timing>& results) {
   std::cout << "{\n  \"kernel\": \"Gemm\",\n  \"shape\": {\"m\": " << shape.m
             << ", \"n\": " << shape.n << ", \"k\": " << shape.k << "}"
             << ",\n  \"cpu\": " << std::quoted(GetRuntime().cpu.name)
             << ",\n  \"isa\": " << std::quoted(to_string(ActiveIsa()))
             << ",\n  \"modes\": [";
-  for (const Result& result : results) {
+  for (const Timing& result : results) {
     std::cout << (&result == results.data() ? "\n" : ",\n")
               << "    {\"format\": " << std::quoted(WeightsName(result.desc))
               << ", \"compute\": " << std::quoted(ComputeName(result.desc))
@@ -205,7 +205,7 @@ void BenchGemm(const Request& request, bool as_json) {
       return row != nullptr && shape.k % row->layout.block != 0;
     });
   }
-  std::vector<Result> results;
+  std::vector<Timing> results;
   for (GemmDesc mode : modes) {
     mode.n = shape.n;
     mode.k = shape.k;

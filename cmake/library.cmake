@@ -1,6 +1,15 @@
 # Defines jitkern::jitkern, and jitkern_internal for code that also needs the
 # names that the library hides.
 
+# Most of a file's time goes to its headers, so the files of a folder are
+# compiled as one unit. They share one scope for their local names.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
+# GCC takes each file of a unit for a header, where a local type is suspect.
+set(jitkern_warnings -Wall -Wextra $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+
 set(jitkern_objects)
 
 # Compiles the given sources as a part of the library.
@@ -10,7 +19,7 @@ function(jitkern_add_part name)
     ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/jit/include)
   target_compile_features(${name} PRIVATE cxx_std_20)
   target_compile_options(${name} PRIVATE
-    -Wall -Wextra -ffunction-sections -fdata-sections
+    ${jitkern_warnings} -ffunction-sections -fdata-sections
     # A large frame touches its pages in order, so it cannot skip a guard page.
     -fstack-clash-protection
     # These follow a parent project's flags, and so override them.
@@ -23,27 +32,10 @@ function(jitkern_add_part name)
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON)
+    VISIBILITY_INLINES_HIDDEN ON
+    UNITY_BUILD_MODE GROUP)
   set(jitkern_objects ${jitkern_objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
-
-# Two parts, so that each can precompile the headers that its files share.
-file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS
-     jit/*.cc refer/*.cc helper/*.cc ops/*.cc bindings/c/*.cc)
-jitkern_add_part(jitkern_baseline ${baseline_sources})
-file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS gen/*.cc graph/*.cc)
-jitkern_add_part(jitkern_generator ${generator_sources})
-# Left to itself, GCC copies Xbyak's encoder into every instruction emitted,
-# which adds 230 KB and slows generation.
-target_compile_options(jitkern_generator PRIVATE
-  "$<$<CXX_COMPILER_ID:GNU>:--param=early-inlining-insns=24;--param=large-unit-insns=1000;--param=inline-unit-growth=5>")
-# Unoptimised, most of a file's time goes to parsing these.
-if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
-  target_precompile_headers(jitkern_generator PRIVATE gen/x86/assembler.h
-    <deque> <functional> <memory> <optional> <sstream>)
-  target_precompile_headers(jitkern_baseline PRIVATE
-    <algorithm> <functional> <memory> <optional> <span> <sstream> <vector>)
-endif()
 
 # Only these objects get instruction-set flags. more/simd/vec.h says what they
 # may hold.
@@ -54,6 +46,15 @@ foreach(isa avx2 avx512)
   jitkern_add_part(jitkern_${isa} ${intrinsic_sources})
   target_compile_definitions(jitkern_${isa} PRIVATE JITKERN_ISA=${isa})
   target_compile_options(jitkern_${isa} PRIVATE ${${isa}_flags})
+endforeach()
+
+file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     jit/*.cc refer/*.cc gen/*.cc helper/*.cc ops/*.cc graph/*.cc bindings/c/*.cc)
+jitkern_add_part(jitkern_baseline ${baseline_sources})
+foreach(source IN LISTS baseline_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} unit)
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
 endforeach()
 
 add_library(jitkern ${jitkern_objects})

@@ -5,7 +5,8 @@ option(JITKERN_PYTHON "Offer the target jitkern_python" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)  # a target is one unit
+add_compile_options(${jitkern_warnings})
 find_package(Threads REQUIRED)
 
 add_subdirectory(cli)

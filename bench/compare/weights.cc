@@ -10,7 +10,7 @@ namespace {
 // The K formats are slow to quantize, so a large matrix repeats its rows.
 constexpr int kDistinctRows = 127;
 
-struct Row {
+struct WeightRow {
   std::vector<float> values;
   Weights stored;
 };
@@ -24,7 +24,7 @@ float Round(std::span<float> values, int limit) {
   return scale;
 }
 
-void RoundToGroups(const Traits& traits, Row& row) {
+void RoundToGroups(const Traits& traits, WeightRow& row) {
   const int zero_point = 1 << (traits.bits - 1);
   for (size_t first = 0; first < row.values.size(); first += traits.group) {
     const auto group = std::span(row.values).subspan(first, traits.group);
@@ -39,7 +39,7 @@ void RoundToGroups(const Traits& traits, Row& row) {
   }
 }
 
-void RoundToInt8(bool scaled, Row& row) {
+void RoundToInt8(bool scaled, WeightRow& row) {
   const float scale = Round(row.values, 127);
   row.stored.scales = {scale};
   for (float& x : row.values) {
@@ -64,8 +64,8 @@ Weights DrawWeights(const Problem& p, Quantizer quantize,
                     std::mt19937& random) {
   const bool is_int8 = p.op == Op::kInt8 || p.op == Op::kInteger;
   std::normal_distribution<float> normal(0, 0.05F);
-  std::vector<Row> rows(std::min(p.n, kDistinctRows));
-  for (Row& row : rows) {
+  std::vector<WeightRow> rows(std::min(p.n, kDistinctRows));
+  for (WeightRow& row : rows) {
     row.values.resize(p.k);
     std::ranges::generate(row.values, [&] { return normal(random); });
     if (is_int8) {

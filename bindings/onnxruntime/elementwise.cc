@@ -122,7 +122,7 @@ Values Softplus(Source& x, const char*) {
           Where(Op("equal", {sum, 1}), e, Op("log", {sum}) * e / (sum - 1))};
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kElementwiseEntries[] = {
     {"Abs", Same, "abs"},
     {"Add", Same, "add"},
     {"Ceil", Same, "ceil"},
@@ -178,6 +178,8 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> ElementwiseEntries() { return kEntries; }
+std::span<const OperatorEntry> ElementwiseEntries() {
+  return kElementwiseEntries;
+}
 
 }  // namespace jitkern::onnx

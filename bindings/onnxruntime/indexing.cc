@@ -22,7 +22,7 @@ Values Trilu(Source& x, const char* name) {
              {{"upper", x.Int("upper", 1) != 0}})};
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kIndexingEntries[] = {
     {"Gather", Gather, "gather"},
     {"GatherElements", Gather, "gather_elements"},
     {"GatherND", GatherND, "gather_nd"},
@@ -31,6 +31,6 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> IndexingEntries() { return kEntries; }
+std::span<const OperatorEntry> IndexingEntries() { return kIndexingEntries; }
 
 }  // namespace jitkern::onnx

@@ -212,7 +212,7 @@ Values Recurrent(Source& x, const char* name) {
   return Ops(name, inputs, attributes);
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kLayerEntries[] = {
     {"Conv", Conv, "conv", true},
     {"ConvTranspose", ConvTranspose, "conv_transpose", true},
     {"MaxPool", Pool, "max_pool"},
@@ -225,6 +225,6 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> LayerEntries() { return kEntries; }
+std::span<const OperatorEntry> LayerEntries() { return kLayerEntries; }
 
 }  // namespace jitkern::onnx

@@ -164,7 +164,7 @@ Values Pad(Source& x, const char* name) {
              {{"mode", x.String("mode", "constant")}})};
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kMovementEntries[] = {
     {"Concat", Concat, "concat"},
     {"Squeeze", WithAxes, "squeeze"},
     {"Unsqueeze", WithAxes, "unsqueeze"},
@@ -184,6 +184,6 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> MovementEntries() { return kEntries; }
+std::span<const OperatorEntry> MovementEntries() { return kMovementEntries; }
 
 }  // namespace jitkern::onnx

@@ -81,7 +81,7 @@ Values SkipNorm(Source& x, const char* name) {
   return {shifts && x.Has(3) ? y + x[3] : y, y, y, sum};
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kNormEntries[] = {
     {"ReduceMax", Plain, "reduce_max"},
     {"ReduceMean", Plain, "reduce_mean"},
     {"ReduceMin", Plain, "reduce_min"},
@@ -100,6 +100,6 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> NormEntries() { return kEntries; }
+std::span<const OperatorEntry> NormEntries() { return kNormEntries; }
 
 }  // namespace jitkern::onnx

@@ -199,7 +199,7 @@ Values RotaryEmbedding(Source& x, const char*) {
   return {WithRankOf(x[0], Op("concat", parts))};
 }
 
-constexpr OperatorEntry kEntries[] = {
+constexpr OperatorEntry kProductEntries[] = {
     {"Attention", Attention, "", true},
     {"Gemm", Gemm, "", true},
     {"MatMul", MatMul, "", true},
@@ -212,6 +212,6 @@ constexpr OperatorEntry kEntries[] = {
 
 }  // namespace
 
-std::span<const OperatorEntry> ProductEntries() { return kEntries; }
+std::span<const OperatorEntry> ProductEntries() { return kProductEntries; }
 
 }  // namespace jitkern::onnx

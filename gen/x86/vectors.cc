@@ -12,7 +12,7 @@ using ir::Op;
 using Kind = Step::Kind;
 
 constexpr int kMaxVectorBytes = 64;
-constexpr int kWordBytes = 4;
+constexpr int kDwordBytes = 4;
 
 }  // namespace
 
@@ -202,7 +202,7 @@ Reg Vectors::NanIfAnyUnordered(Reg a, Reg b, Reg value) {
 Reg Vectors::Keep(Reg value, Piece piece, double filler) {
   if (piece == Whole()) return value;
   const auto first_words = [this](int count) {
-    return (1 << count * a_.element_bytes() / kWordBytes) - 1;
+    return (1 << count * a_.element_bytes() / kDwordBytes) - 1;
   };
   return Define({.kind = Kind::kBlendWords,
                  .inputs = {Constant(filler), value, kNoReg},
@@ -219,14 +219,14 @@ Reg Vectors::SwapNeighbours(Reg value, int bytes) {
 }
 
 Reg Vectors::TurnPairs(Reg value) {
-  const int words = a_.element_bytes() / kWordBytes;
+  const int words = a_.element_bytes() / kDwordBytes;
   const Reg signs = FromLanes(
       [words](int i) { return i % (2 * words) == words - 1 ? 1U << 31 : 0; });
   return Compute(Op::kXor, SwapNeighbours(value, a_.element_bytes()), signs);
 }
 
 Reg Vectors::Doubled(Reg value) {
-  const int words = a_.element_bytes() / kWordBytes;
+  const int words = a_.element_bytes() / kDwordBytes;
   const Reg sources =
       FromLanes([words](int i) { return i / (2 * words) * words + i % words; });
   return Compute(Op::kLookup, sources, value);

@@ -14,7 +14,7 @@
 namespace jitkern::graph {
 namespace {
 
-constinit std::atomic<uint64_t> last_id = 0;
+constinit std::atomic<uint64_t> last_model_id = 0;
 
 // Equal for nodes that compute the same; empty for inputs and constants.
 std::string Content(const Node& node) {
@@ -68,7 +68,7 @@ Model::Transaction::~Transaction() {
   model_.sizes_.Rewind(sizes_);
 }
 
-Model::Model() : id_(++last_id) {}
+Model::Model() : id_(++last_model_id) {}
 
 Shape Model::ShapeOf(int node) const {
   return sizes_.Resolve(nodes_[node].shape);

@@ -10,13 +10,13 @@ namespace jitkern {
 namespace graph {
 namespace {
 
-constinit std::atomic<uint64_t> last_id = 0;
+constinit std::atomic<uint64_t> last_elements_id = 0;
 
 }  // namespace
 
 SharedElements::SharedElements(const ConstTensor& value,
                                std::shared_ptr<const void> spare)
-    : id_(++last_id),
+    : id_(++last_elements_id),
       type_{value.dtype(), value.shape()},
       lent_(value.data()),
       kept_(std::move(spare)) {

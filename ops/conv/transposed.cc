@@ -17,7 +17,7 @@ int64_t OrdinarySize(const Window& window) {
   return CeilDiv(Reach(window), window.stride);
 }
 
-int64_t GivenTap(const Window& window, int64_t place, int64_t tap) {
+int64_t TapOfAxis(const Window& window, int64_t place, int64_t tap) {
   const int64_t distance =
       (OrdinarySize(window) - 1 - tap) * window.stride + place;
   return distance % window.dilation == 0 && distance < Reach(window)
@@ -118,9 +118,9 @@ int64_t GivenTap(const ConvDesc& desc, int64_t place, int64_t tap) {
   if (!desc.transposed) return tap;
   const int64_t width = OrdinarySize(desc.width);
   const int64_t row =
-      GivenTap(desc.height, place / desc.width.stride, tap / width);
+      TapOfAxis(desc.height, place / desc.width.stride, tap / width);
   const int64_t column =
-      GivenTap(desc.width, place % desc.width.stride, tap % width);
+      TapOfAxis(desc.width, place % desc.width.stride, tap % width);
   return row < 0 || column < 0 ? -1 : row * desc.width.size + column;
 }
 

@@ -56,8 +56,8 @@ WeightSource SourceOf(const GemmDesc& desc, const ConstTensor& b) {
 }
 
 // From a tensor of one value, or of `n`.
-std::vector<float> PerColumn(const char* name, const ConstTensor& given,
-                             int64_t n) {
+std::vector<float> ForColumns(const char* name, const ConstTensor& given,
+                              int64_t n) {
   if (n > 0 && given.data() == nullptr)
     Fail({"Gemm::Pack: ", name, " is null"});
   std::vector<float> values(n);
@@ -108,7 +108,7 @@ WeightSource CheckedSource(const GemmDesc& desc, const ConstTensor& b,
     Fail({"Gemm::Pack: scales is ", TypeOf(*scales), ", not n = ", source.n,
           " floating-point numbers"});
   }
-  source.scales = PerColumn("scales", *scales, source.n);
+  source.scales = ForColumns("scales", *scales, source.n);
   return source;
 }
 
@@ -126,7 +126,7 @@ WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
       Fail({"IntegerGemm::Pack: ", name, " is ", TypeOf(given),
             ", not one or n = ", source.n, " of ", type});
     }
-    return PerColumn(name, given, source.n);
+    return ForColumns(name, given, source.n);
   };
   source.zero_points =
       per_column("zero_points", zero_points, zero_points.dtype() == b.dtype(),

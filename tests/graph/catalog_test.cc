@@ -19,7 +19,7 @@ namespace {
 
 using testing::ElementsAre;
 using Sizes = decltype(catalog::Arguments::sizes);
-constexpr DType kF32 = DType::kF32;
+using enum DType;
 
 size_t BytesOf(const ConstTensor& tensor) {
   return tensor.size() * ElementBytes(tensor.dtype());

@@ -27,18 +27,11 @@ Buffer BufferOf(DType dtype, const Shape& shape, const Numbers& values) {
 }
 
 // 1, 2, 3 and so on, up to what every dtype holds.
-Buffer Counting(DType dtype, const Shape& shape) {
+Buffer CountingFromOne(DType dtype, const Shape& shape) {
   Numbers values(shape.elements());
   for (size_t i = 0; i < values.size(); ++i)
     values[i] = static_cast<double>(i % 251 + 1);
   return BufferOf(dtype, shape, values);
-}
-
-Numbers NumbersOf(const Buffer& buffer) {
-  Numbers values(buffer.size());
-  for (int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = ElementAt(buffer.data(), buffer.dtype(), i);
-  return values;
 }
 
 // All sizes are dynamic, apart from the last of i.
@@ -59,7 +52,7 @@ Numbers Result(const std::string& text, const Buffer& x, const Buffer& i,
 TEST(Gather, PicksSlicesElementsAndTuples) {
   for (const DType dtype : {kU8, kF16, kF32, kI64}) {
     for (const DType index : {kI8, kI32, kI64}) {
-      const Buffer x = Counting(dtype, {3, 4});
+      const Buffer x = CountingFromOne(dtype, {3, 4});
       const Buffer i = BufferOf(index, {2, 2}, {2, -1, 0, -3});
       EXPECT_THAT(Result("gather(x, i, 1)", x, i),
                   ElementsAre(3, 4, 1, 2, 7, 8, 5, 6, 11, 12, 9, 10));
@@ -83,7 +76,7 @@ TEST(Gather, PicksSlicesElementsAndTuples) {
 TEST(Gather, SharesItsWorkAndNamesTheFirstBadIndex) {
   constexpr int64_t kRows = 7;
   constexpr int64_t kColumns = 20001;
-  const Buffer x = Counting(kF32, {kRows, kColumns});
+  const Buffer x = CountingFromOne(kF32, {kRows, kColumns});
   Numbers places(kRows * kColumns);
   Numbers expected = places;
   std::mt19937 random(1);
@@ -110,8 +103,8 @@ TEST(Gather, SharesItsWorkAndNamesTheFirstBadIndex) {
 TEST(Gather, RefusesWhatIsOutsideTheTable) {
   const auto run = [](const char* text, const Shape& table, const Buffer& i,
                       const Shape& result) {
-    const Buffer x = Counting(kF32, table);
-    Buffer y = Counting(kF32, result);
+    const Buffer x = CountingFromOne(kF32, table);
+    Buffer y = CountingFromOne(kF32, result);
     return ProgramOf(text, x, i).Run({x, i}, {y});
   };
   const Buffer i = BufferOf(kI32, {2, 2}, {2, 1, 1, 2});
@@ -120,7 +113,7 @@ TEST(Gather, RefusesWhatIsOutsideTheTable) {
   EXPECT_TRUE(Says(run("gather(x, i)", {2, 0}, i, {2, 2, 0}), {"index 2"}));
   EXPECT_TRUE(Says(run("gather(x, i)", {0, 1}, i, {2, 2, 1}), {"0 entries"}));
   EXPECT_FALSE(run("gather_elements(x, i)", {3, 1}, i, {2, 2}).ok());
-  const Buffer row = Counting(kF32, {3});
+  const Buffer row = CountingFromOne(kF32, {3});
   EXPECT_TRUE(Refuses([&] { ProgramOf("gather_elements(x, i)", row, i); },
                       {"ranks differ"}));
   EXPECT_TRUE(Refuses([&] { ProgramOf("gather_nd(x, i)", row, i); },
@@ -131,7 +124,7 @@ TEST(Trilu, KeepsATriangleOfEachMatrix) {
   for (const DType dtype : {kU8, kF32, kI64}) {
     for (const Shape& shape : {Shape{2, 3, 5}, Shape{3, 1, 1}, Shape{2, 0, 3},
                                Shape{1, 300, 250}, Shape{1, 2, 70000}}) {
-      const Buffer x = Counting(dtype, shape);
+      const Buffer x = CountingFromOne(dtype, shape);
       for (const double diagonal : {-9e18, -2.0, 0.0, 1.0, 66000.0, 9e18}) {
         for (const bool upper : {true, false}) {
           Numbers expected = NumbersOf(x);
@@ -147,9 +140,10 @@ TEST(Trilu, KeepsATriangleOfEachMatrix) {
       }
     }
   }
-  const Buffer unused = Counting(kI32, {});
-  EXPECT_THAT(Result("trilu(transpose(x))", Counting(kF32, {2, 2}), unused),
-              ElementsAre(1, 3, 0, 4));
+  const Buffer unused = CountingFromOne(kI32, {});
+  EXPECT_THAT(
+      Result("trilu(transpose(x))", CountingFromOne(kF32, {2, 2}), unused),
+      ElementsAre(1, 3, 0, 4));
 }
 
 }  // namespace

@@ -18,11 +18,11 @@ namespace {
 using enum DType;
 using testing::ElementsAre;
 using Integers = std::vector<int64_t>;
-using Wide = __int128_t;
+using Int128 = __int128_t;
 
 constexpr DType kTypes[] = {kI8, kU8, kI32, kI64, kBool};
 
-int64_t Wrapped(Wide value, DType dtype) {
+int64_t Wrapped(Int128 value, DType dtype) {
   if (dtype == kBool) return value != 0;
   if (dtype == kU8) return static_cast<uint8_t>(value);
   if (dtype == kI8) return static_cast<int8_t>(value);
@@ -30,7 +30,7 @@ int64_t Wrapped(Wide value, DType dtype) {
   return static_cast<int64_t>(value);
 }
 
-Buffer BufferOf(DType dtype, const Shape& shape, const Integers& values) {
+Buffer IntegerBuffer(DType dtype, const Shape& shape, const Integers& values) {
   Buffer buffer = BufferBuilder(dtype, shape).Build();
   const int64_t bytes = ElementBytes(dtype);
   for (int64_t i = 0; i < shape.elements(); ++i)
@@ -48,8 +48,8 @@ Integers IntegersOf(const Buffer& buffer) {
 
 // Half are small, or at an end of the range.
 Integers RandomIntegers(DType dtype, int64_t count, std::mt19937_64& random) {
-  const Wide half = Wide{1} << (8 * ElementBytes(dtype) - 1);
-  const Wide special[] = {0, 0, 1, -1, 2, -2, 3, half, half - 1};
+  const Int128 half = Int128{1} << (8 * ElementBytes(dtype) - 1);
+  const Int128 special[] = {0, 0, 1, -1, 2, -2, 3, half, half - 1};
   Integers values(count);
   for (int64_t& value : values) {
     value = Wrapped(
@@ -59,7 +59,7 @@ Integers RandomIntegers(DType dtype, int64_t count, std::mt19937_64& random) {
   return values;
 }
 
-Wide Power(Wide base, Wide exponent) {
+Int128 Power(Int128 base, Int128 exponent) {
   if (exponent < 0) return base * base != 1 ? 0 : Power(base, -exponent);
   if (exponent == 0) return 1;
   const auto root = static_cast<uint64_t>(Power(base, exponent / 2));
@@ -68,7 +68,7 @@ Wide Power(Wide base, Wide exponent) {
 
 struct Formula {
   const char* text;
-  std::function<Wide(Wide, Wide)> value;
+  std::function<Int128(Int128, Int128)> value;
 };
 
 TEST(Integers, ElementwiseOperatorsAreExactInEveryLayout) {
@@ -76,17 +76,17 @@ TEST(Integers, ElementwiseOperatorsAreExactInEveryLayout) {
       {"a + b", std::plus()},
       {"a - b", std::minus()},
       {"a * b", std::multiplies()},
-      {"a / b", [](Wide a, Wide b) { return b == 0 ? 0 : a / b; }},
+      {"a / b", [](Int128 a, Int128 b) { return b == 0 ? 0 : a / b; }},
       {"pow(a, b)", Power},
-      {"max(a, b)", [](Wide a, Wide b) { return std::max(a, b); }},
-      {"min(a, b)", [](Wide a, Wide b) { return std::min(a, b); }},
+      {"max(a, b)", [](Int128 a, Int128 b) { return std::max(a, b); }},
+      {"min(a, b)", [](Int128 a, Int128 b) { return std::min(a, b); }},
       {"a < b", std::less()},
       {"a <= b", std::less_equal()},
       {"a == b", std::equal_to()},
       {"a != b", std::not_equal_to()},
-      {"b ? -a : 1", [](Wide a, Wide b) { return b != 0 ? -a : 1; }},
+      {"b ? -a : 1", [](Int128 a, Int128 b) { return b != 0 ? -a : 1; }},
       {"(a > b) * abs(a)",
-       [](Wide a, Wide b) { return a > b ? std::max(a, -a) : 0; }},
+       [](Int128 a, Int128 b) { return a > b ? std::max(a, -a) : 0; }},
   };
   constexpr int64_t kRows = 131;
   std::mt19937_64 random(1);
@@ -116,8 +116,9 @@ TEST(Integers, ElementwiseOperatorsAreExactInEveryLayout) {
                       Concat("b = ", operand, "; y = ", text))
                   .Compile();
           EXPECT_TRUE(IntegersOf(Evaluate(
-                          program, {BufferOf(dtype, shape, a),
-                                    BufferOf(dtype, shape, z)})[0]) == expected)
+                          program, {IntegerBuffer(dtype, shape, a),
+                                    IntegerBuffer(dtype, shape, z)})[0]) ==
+                      expected)
               << text << " of " << operand << ", " << to_string(dtype);
         }
       }
@@ -130,7 +131,7 @@ TEST(Integers, CastsWrap) {
   for (const DType from : kTypes) {
     for (const DType to : kTypes) {
       Integers values = RandomIntegers(from, 300, random);
-      const Buffer x = BufferOf(from, {300}, values);
+      const Buffer x = IntegerBuffer(from, {300}, values);
       for (int64_t& value : values) value = Wrapped(value, to);
       const Program program =
           GraphOf({{"x", from, {kDynamic}}},
@@ -143,7 +144,7 @@ TEST(Integers, CastsWrap) {
 
 TEST(Integers, ComeFromFloatsAndGoToThem) {
   const Buffer x = Floats({6}, {-2.75, 0.5, -0.0, 1000, INFINITY, NAN});
-  const Buffer n = BufferOf(kI64, {6}, {0, 0, 5, -7, 0, 1});
+  const Buffer n = IntegerBuffer(kI64, {6}, {0, 0, 5, -7, 0, 1});
   for (const DType dtype : {kF16, kBF16, kF32, kF64}) {
     const Program program =
         GraphOf(
@@ -200,7 +201,7 @@ TEST(Integers, ReduceAlongEitherAxis) {
         Integers expected[4];
         for (int line = 0; line < lines; ++line) {
           Integers terms(length);
-          Wide sum = 0;
+          Int128 sum = 0;
           for (int i = 0; i < length; ++i) {
             terms[i] = values[axis == 0 ? i * lines + line : line * length + i];
             sum += terms[i];
@@ -217,8 +218,8 @@ TEST(Integers, ReduceAlongEitherAxis) {
               GraphOf({{"x", dtype, {kDynamic, kDynamic}}},
                       Concat("y = reduce_", name, "(x, [", axis, "])"))
                   .Compile();
-          EXPECT_EQ(IntegersOf(
-                        Evaluate(program, {BufferOf(dtype, shape, values)})[0]),
+          EXPECT_EQ(IntegersOf(Evaluate(
+                        program, {IntegerBuffer(dtype, shape, values)})[0]),
                     expected[i++])
               << name << " of " << to_string(dtype);
         }
@@ -233,8 +234,8 @@ TEST(Integers, FuseAndMayOverwriteTheirInputs) {
               "s = a + b; y = s * 2 - a; z = s > 10 ? a : b", "s y z b")
           .Compile();
   EXPECT_EQ(program.kernel_count(), 1);
-  Buffer a = BufferOf(kI64, {3}, {1, 2, 3});
-  Buffer b = BufferOf(kI64, {3}, {5, 10, 20});
+  Buffer a = IntegerBuffer(kI64, {3}, {1, 2, 3});
+  Buffer b = IntegerBuffer(kI64, {3}, {5, 10, 20});
   Buffer y = BufferBuilder(kI64, {3}).Build();
   Buffer copy = BufferBuilder(kI64, {3}).Build();
   ASSERT_EQ(program.Run({a, b}, {a, y, b, copy}).message(), "");
@@ -252,15 +253,16 @@ TEST(CheckedDivision, RefusesAQuotientThatDoesNotExist) {
                 "y = div(a, b, checked = true)")
             .Compile();
     const int64_t lowest =
-        Wrapped(Wide{1} << (8 * ElementBytes(dtype) - 1), dtype);
+        Wrapped(Int128{1} << (8 * ElementBytes(dtype) - 1), dtype);
     Buffer y = BufferBuilder(dtype, {kCount}).Build();
     int tasks = 0;
     const auto run = [&](int64_t last_divisor) {
       Integers divisors(kCount, 2);
       divisors.back() = last_divisor;
-      return program.Run({BufferOf(dtype, {kCount}, Integers(kCount, lowest)),
-                          BufferOf(dtype, {kCount}, divisors)},
-                         {y}, CountingExecutor(2, tasks));
+      return program.Run(
+          {IntegerBuffer(dtype, {kCount}, Integers(kCount, lowest)),
+           IntegerBuffer(dtype, {kCount}, divisors)},
+          {y}, CountingExecutor(2, tasks));
     };
     EXPECT_EQ(run(-2).message(), "");
     EXPECT_EQ(tasks, 2);

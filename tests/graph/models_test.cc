@@ -16,7 +16,7 @@ using testing::FloatNear;
 using testing::HasSubstr;
 using testing::Not;
 using testing::Pointwise;
-constexpr DType kF32 = DType::kF32;
+using enum DType;
 
 TEST(Patterns, FindActivationsHoweverTheyAreWritten) {
   const std::pair<const char*, const char*> cases[] = {

@@ -24,14 +24,6 @@ Buffer Counting(DType dtype, const Shape& shape) {
   return BufferBuilder(dtype, shape).Arange().Build();
 }
 
-Numbers NumbersOf(const ConstTensor& tensor) {
-  Numbers numbers;
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    numbers.push_back(ElementAt(tensor.data(), tensor.dtype(), i));
-  }
-  return numbers;
-}
-
 // Of x = [[0, 1, 2], [3, 4, 5]], whose sizes are fixed, dynamic or constant.
 TEST(Operators, MeanWhatTheyDoInOnnx) {
   const struct {

@@ -21,7 +21,7 @@ using testing::ElementsAre;
 using testing::FloatNear;
 using testing::HasSubstr;
 using testing::Pointwise;
-constexpr DType kF32 = DType::kF32;
+using enum DType;
 constexpr int64_t kWidth = 40;
 
 // Of the input x [?, 40], with the constants w [40, 40] and b [40].

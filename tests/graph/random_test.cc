@@ -21,7 +21,7 @@ namespace jitkern::test {
 namespace {
 
 // A formula of $0 and $1 that stays finite where they are.
-struct Pointwise {
+struct PointFunction {
   const char* text;
   Real (*exact)(Real a, Real b);
   double ulps;
@@ -30,12 +30,15 @@ struct Pointwise {
 
 Real Sigmoid(Real a) { return 1 / (1 + std::exp(-a)); }
 
-constexpr Pointwise kAdd = {"$0 + $1", [](Real a, Real b) { return a + b; }, 1};
-constexpr Pointwise kSub = {"$0 - $1", [](Real a, Real b) { return a - b; }, 1};
-constexpr Pointwise kMul = {"$0 * $1", [](Real a, Real b) { return a * b; }, 1};
-constexpr Pointwise kLess = {"$0 < $1",
-                             [](Real a, Real b) -> Real { return a < b; }, 0};
-constexpr Pointwise kPointwise[] = {
+constexpr PointFunction kAdd = {"$0 + $1", [](Real a, Real b) { return a + b; },
+                                1};
+constexpr PointFunction kSub = {"$0 - $1", [](Real a, Real b) { return a - b; },
+                                1};
+constexpr PointFunction kMul = {"$0 * $1", [](Real a, Real b) { return a * b; },
+                                1};
+constexpr PointFunction kLess = {
+    "$0 < $1", [](Real a, Real b) -> Real { return a < b; }, 0};
+constexpr PointFunction kPointwise[] = {
     kAdd,
     kAdd,
     kSub,
@@ -65,7 +68,7 @@ constexpr Pointwise kPointwise[] = {
      4},
 };
 
-Wide Apply(const Pointwise& f, const Wide& a, const Wide& b) {
+Wide Apply(const PointFunction& f, const Wide& a, const Wide& b) {
   return Loosened(Map(f.exact, a, b, f.ulps), f.epsilons);
 }
 
@@ -256,7 +259,7 @@ class Trial {
       const size_t b = AddLeaf(weights, OneIn(2));
       return Define("matmul($0, $1)", {a, b}, MatMul(values_[a], values_[b]));
     }
-    const Pointwise& f = kPointwise[Below(std::size(kPointwise))];
+    const PointFunction& f = kPointwise[Below(std::size(kPointwise))];
     const size_t b = std::strstr(f.text, "$1") != nullptr ? Partner(shape) : a;
     if (OneIn(12)) {
       return Define("$0 < $1 ? $1 : $0 * $0", {a, b},

@@ -18,7 +18,7 @@
 namespace jitkern::test {
 namespace {
 
-constexpr DType kF32 = DType::kF32;
+using enum DType;
 
 // Runs `action` on a stack of 128 KiB, and returns the bytes that it touched.
 size_t StackUsedBy(std::function<void()> action) {

@@ -3,6 +3,7 @@
 #include <sstream>
 #include <thread>
 
+#include "jit/base/narrow_float.h"
 #include "tests/support/errors.h"
 
 namespace jitkern::test {
@@ -29,6 +30,14 @@ Buffer Floats(const Shape& shape, const std::vector<float>& values) {
 
 std::vector<float> ValuesOf(const ConstTensor& floats) {
   return {floats.data<float>(), floats.data<float>() + floats.size()};
+}
+
+std::vector<double> NumbersOf(const ConstTensor& tensor) {
+  std::vector<double> numbers(tensor.size());
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    numbers[i] = ElementAt(tensor.data(), tensor.dtype(), i);
+  }
+  return numbers;
 }
 
 std::vector<Buffer> Evaluate(const Program& program, Span<ConstTensor> inputs,

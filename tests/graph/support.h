@@ -19,6 +19,7 @@ Graph GraphOf(const std::vector<Port>& inputs, std::string_view text,
 Buffer RandomFloats(const Shape& shape, uint64_t seed = 1);
 Buffer Floats(const Shape& shape, const std::vector<float>& values);
 std::vector<float> ValuesOf(const ConstTensor& floats);
+std::vector<double> NumbersOf(const ConstTensor& tensor);  // of any dtype
 
 // Runs into fresh outputs, and expects success.
 std::vector<Buffer> Evaluate(const Program& program, Span<ConstTensor> inputs,

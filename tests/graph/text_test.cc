@@ -14,7 +14,7 @@ namespace jitkern::test {
 namespace {
 
 using testing::ElementsAre;
-constexpr DType kF32 = DType::kF32;
+using enum DType;
 
 float At3(const std::string& text) {
   const Program program = GraphOf({{"x", kF32, {1}}}, text).Compile();
