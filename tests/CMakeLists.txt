@@ -87,13 +87,15 @@ add_test(NAME layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout.sh
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # A cap on a modern CPU cannot show an instruction that leaked past it. A CPU
-# that lacks the instruction can.
+# that lacks the instruction can. The tests of huge graphs are left out: they
+# take half of their suite's time, on the kernels that small graphs use.
 find_program(QEMU qemu-x86_64)
 function(jitkern_add_emulated_cpu model isa)
   foreach(suite IN LISTS ARGN)
     add_test(NAME qemu.${model}.${suite}
              COMMAND ${QEMU} -cpu ${model} $<TARGET_FILE:${suite}_test>
-                     --detects=${isa} --quick --gtest_brief=1)
+                     --detects=${isa} --quick --gtest_brief=1
+                     --gtest_filter=-Limits.*:Stack.Stays*)
     set_tests_properties(qemu.${model}.${suite} PROPERTIES LABELS qemu)
   endforeach()
 endfunction()
