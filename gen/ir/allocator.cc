@@ -185,7 +185,8 @@ class Allocator {
     if (place_[reg] == kNoReg) placed.memory = home_[reg];
   }
 
-  void Place(const Step& step) {
+  // Flattened, since nearly every instruction that is generated comes here.
+  [[gnu::flatten]] void Place(const Step& step) {
     Step placed = step;
     PlaceInputs(step, placed);
     // The register of an input that dies here may take the result. Its spill
@@ -309,9 +310,7 @@ class Allocator {
 
 }  // namespace
 
-// Flattened, since it visits every instruction that is generated.
-[[gnu::flatten]] Allocation Allocate(const Listing& listing, int registers,
-                                     int vector_bytes) {
+Allocation Allocate(const Listing& listing, int registers, int vector_bytes) {
   return Allocator(listing, registers, vector_bytes).Run();
 }
 
