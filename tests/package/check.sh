@@ -130,7 +130,7 @@ check_fetched() {
     -DCMAKE_CXX_FLAGS='-O1 -ffast-math -fno-exceptions -fno-rtti -Werror' \
     -DCMAKE_SHARED_LINKER_FLAGS='-Ofast -funsafe-math-optimizations' \
     -DBUILD_SHARED_LIBS=ON -DJITKERN_INSTALL=ON
-  cmake --build parent --parallel "$(nproc)"
+  cmake --build parent --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
   behaves_like_the_inside_build parent/outside
   parent/host
   cmake --install parent --prefix staged
