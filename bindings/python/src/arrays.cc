@@ -79,7 +79,7 @@ nb::object NewArray(DType dtype, int rank, const int64_t* sizes,
                     const int64_t* byte_strides = nullptr,
                     const void* data = nullptr, int flags = 0) {
   PyArray_Descr* descriptor = Descriptor(dtype);
-  Py_INCREF(descriptor);
+  Py_INCREF(reinterpret_cast<PyObject*>(descriptor));
   return Own(PyArray_NewFromDescr(&PyArray_Type, descriptor, rank, sizes,
                                   byte_strides, const_cast<void*>(data), flags,
                                   nullptr));
@@ -133,7 +133,7 @@ nb::object View(nb::handle object, std::string_view name) {
   }
   if (IsArray(object)) return FromDlpack<Access...>(object, name);
   Raise(PyExc_TypeError, name, " must be a NumPy array or support DLPack, not ",
-        Py_TYPE(object.ptr())->tp_name);
+        nb::inst_name(object).c_str());
 }
 
 bool HasDenseRows(PyArrayObject* array) {
@@ -175,6 +175,8 @@ void ImportNumpy() {
 
 bool IsArray(nb::handle object) {
   if (PyArray_Check(object.ptr())) return true;
+  // In recent versions NumPy's scalars have DLPack too.
+  if (PyArray_IsScalar(object.ptr(), Generic)) return false;
   // Looking for a missing attribute is slow, so the usual others go first.
   return !object.is_none() && !PyLong_Check(object.ptr()) &&
          !PyUnicode_Check(object.ptr()) && !PyTuple_Check(object.ptr()) &&

@@ -17,7 +17,7 @@ class Arguments {
  public:
   // `kwargs` may be null.
   Arguments(nb::handle args, nb::handle kwargs)
-      : args_(args), inputs_(PyTuple_GET_SIZE(args.ptr())) {
+      : args_(args), inputs_(PyTuple_Size(args.ptr())) {
     for (const nb::handle argument : nb::borrow<nb::tuple>(args)) {
       Add(argument, 0);
     }
@@ -58,9 +58,9 @@ class Arguments {
     nb::bytes bytes(text.data(), text.size());
     if (fixed_.empty()) return bytes;
     nb::object key = Own(PyTuple_New(std::ssize(fixed_) + 1));
-    PyTuple_SET_ITEM(key.ptr(), 0, bytes.release().ptr());
+    PyTuple_SetItem(key.ptr(), 0, bytes.release().ptr());
     for (Py_ssize_t i = 0; i < std::ssize(fixed_); ++i) {
-      PyTuple_SET_ITEM(key.ptr(), i + 1, fixed_[i].inc_ref().ptr());
+      PyTuple_SetItem(key.ptr(), i + 1, fixed_[i].inc_ref().ptr());
     }
     return key;
   }
@@ -95,7 +95,7 @@ class Arguments {
       AddKind('n', Py_TYPE(object));
       fixed_.push_back(argument.attr("tobytes")());
     } else if (PyFloat_Check(object)) {
-      AddKind('f', PyFloat_AS_DOUBLE(object));
+      AddKind('f', PyFloat_AsDouble(object));
     } else if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) {
       if (depth == kMaxDepth) {
         Raise(PyExc_ValueError, "an argument nests lists more than ",

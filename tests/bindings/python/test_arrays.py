@@ -169,3 +169,12 @@ def test_no_reference_is_kept(relu, wrap):
     for _ in range(3):
         relu(wrap(x), out=wrap(out))
     assert (sys.getrefcount(x), sys.getrefcount(out)) == before
+
+
+def test_a_numpy_scalar_with_dlpack_is_still_a_number():
+    class Scalar(np.float32):  # as all are in NumPy 2.6
+        def __dlpack__(self, **options):
+            return np.array(self).__dlpack__(**options)
+
+    x = normal(4, 20)
+    assert_close(jk.layer_norm(x, epsilon=Scalar(2)), jk.layer_norm(x, epsilon=2))

@@ -1,11 +1,14 @@
-"""The examples in the documentation, and the types."""
+"""The examples in the documentation, the types, and the stable ABI."""
 
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import jitkern as jk
+import nanobind
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[3]
@@ -35,6 +38,20 @@ def test_types(tmp_path):
     flags.append("--disable-error-code=import-untyped")  # onnxruntime has no types
     command = [sys.executable, "-m", "mypy", *flags, "user.py", package]
     subprocess.run(command, cwd=tmp_path, check=True)
+
+
+def test_the_sources_keep_to_the_limited_api():
+    """The wheel for 3.12 and later needs that. nanobind's split mode checks it on any Python."""
+    folders = [sysconfig.get_path("include"), nanobind.include_dir(), np.get_include()]
+    version = min(sys.hexversion & 0xFFFF0000, 0x030C0000)
+    flags = [
+        "-std=c++20",
+        "-fsyntax-only",
+        f"-DPy_LIMITED_API={version}",
+        "-DNB_BACKEND_MODULE=any",
+    ]
+    flags += [f"-I{folder}" for folder in (*folders, ROOT / "jit/include")]
+    subprocess.run(["c++", *flags, *ROOT.glob("bindings/python/src/*.cc")], check=True)
 
 
 def test_version_and_isa():
