@@ -57,6 +57,19 @@ def test_providers_may_be_named(model, arguments, order):
         assert own.get_providers() == order and regions(own)
 
 
+def test_the_registered_name_serves_a_plain_session(model):
+    for _ in range(2):
+        own = onnxruntime.InferenceSession(model, recording(), [plugin.register()])
+        assert regions(own) == [["MatMul", "Relu", "MatMul"]]
+    assert_runs(own, model)
+
+
+def test_registering_fails_where_the_name_would_fall_back(monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CPU])  # as 1.24 does
+    with pytest.raises(RuntimeError, match="1.25 or later"):
+        plugin.register()
+
+
 def test_the_options_may_hold_a_provider(model):
     options = recording()
     options.add_provider_for_devices(

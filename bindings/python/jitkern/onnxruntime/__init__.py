@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-__all__ = ["InferenceSession", "get_ep_name", "get_ep_names", "get_library_path"]
+__all__ = ["InferenceSession", "get_ep_name", "get_ep_names", "get_library_path", "register"]
 
 _NAME = "JitkernExecutionProvider"
 _CPU = "CPUExecutionProvider"
@@ -38,12 +38,28 @@ def get_ep_names() -> list[str]:
     return [_NAME]
 
 
-def _register() -> None:
+def _load() -> None:
     import onnxruntime
 
     with _registration:
         if all(device.ep_name != _NAME for device in onnxruntime.get_ep_devices()):
             onnxruntime.register_execution_provider_library("jitkern", get_library_path())
+
+
+def register() -> str:
+    """Registers the provider, and returns its name for a list of `providers`.
+
+    This is for libraries that make their own sessions. It needs ONNX Runtime 1.25.
+    """
+    import onnxruntime
+
+    _load()
+    if _NAME not in onnxruntime.get_available_providers():
+        raise RuntimeError(
+            f"ONNX Runtime {onnxruntime.__version__} cannot choose a plugin by name. Upgrade it to"
+            " 1.25 or later, or use jitkern.onnxruntime.InferenceSession."
+        )
+    return _NAME
 
 
 def _ahead_of_cpu(providers: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,7 +121,7 @@ def InferenceSession(
     import onnxruntime
     from onnxruntime.capi.onnxruntime_inference_collection import check_and_normalize_provider_args
 
-    _register()
+    _load()
     options = sess_options or onnxruntime.SessionOptions()
     available = [*onnxruntime.get_available_providers(), _NAME]
     names, settings = check_and_normalize_provider_args(providers, provider_options, available)
