@@ -341,7 +341,12 @@ class MicroKernel final : TileRegisters {
       }
     } else {
       const RegExp from = b_cursor_.Line(0) + Column(vector) * bytes;
-      LoadVector(vector, index, from);
+      if (is_last(vector) &&
+          (tile_.ragged || tile_.columns % a_.lanes() != 0)) {
+        last_.Load(index, from);
+      } else {
+        step_.LoadB(to, {b_cursor_.Line(0), Column(vector), vector}, product);
+      }
       if (uses_copy() && StartsLine(vector))
         a_.prefetcht1(a_.ptr[from + ToNextStrip()]);
     }

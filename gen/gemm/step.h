@@ -12,7 +12,7 @@
 
 namespace jitkern::gen {
 
-// Some columns of B, at the current step.
+// Some columns of B, at the current step. A row-major B is one wide panel.
 struct PanelColumns {
   Xbyak::RegExp panel;
   int first;   // among the panel's own
@@ -89,7 +89,7 @@ class MicroStep {
 };
 
 // Multiplies in the assembler's type, to which it widens the weights.
-class FmaStep final : public MicroStep {
+class FmaStep : public MicroStep {
  public:
   // `scales` is as Block's.
   FmaStep(Assembler& a, DType weights, Quantity scales = 0)
@@ -104,7 +104,7 @@ class FmaStep final : public MicroStep {
                 const Xbyak::Xmm& shared) const override;
   void End(TileRegisters& tile) const override;
 
- private:
+ protected:
   Assembler& a_;
   DType weights_;
   Quantity scales_;
