@@ -10,7 +10,7 @@
 #include "graph/operators/table.h"
 #include "graph/text/parser.h"
 #include "jit/base/status.h"
-#include "ops/gemm/engine.h"
+#include "ops/gemm/panels.h"
 
 namespace jitkern {
 namespace {
@@ -101,7 +101,7 @@ Graph::Node Graph::Adopt(std::string_view name, Buffer&& value) {
 
 Graph::Node Graph::Share(std::string_view name, const PackedWeights& weights) {
   return {model_->id(), Declare(*model_, "constant", name, [&] {
-            if (internal::GemmEngine::PanelsOf(weights) == nullptr) {
+            if (internal::Panels::Of(weights) == nullptr) {
               Fail({"the weights hold nothing"});
             }
             return AddNamed(*model_, name, {.packed = weights},
@@ -247,14 +247,14 @@ void Graph::Output(Node node) {
   model_->AddOutput(Label(model_->nodes(), index), index);
 }
 
-Program Graph::Compile() const {
-  return graph::Access::Compile(*this, graph::Backend::kBest);
+Program Graph::Compile(const Executor& executor) const {
+  return graph::Access::Compile(*this, graph::Backend::kBest, executor);
 }
 
-Program Graph::CompileAndClear() {
+Program Graph::CompileAndClear(const Executor& executor) {
   return graph::Access::Compile(
       std::move(*std::exchange(model_, std::make_unique<Model>())),
-      graph::Backend::kBest);
+      graph::Backend::kBest, executor);
 }
 
 std::vector<OperatorInfo> GraphOperators() {

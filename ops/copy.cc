@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "helper/runtime/tier.h"
-#include "more/copy/transpose.h"
 
 namespace jitkern::internal {
 namespace {
@@ -117,11 +116,9 @@ void CopyOfType(StridedCopy copy) {
   if (copy.columns.from_stride == 0) {
     if (copy.columns.count * kBytes >= kFillBytes)
       return FillRows<Element>(copy);
-  } else if (copy.rows.from_stride == kBytes &&
-             HasVectorTiers(GetRuntime().target)) {
-    const more::Corner done = GetRuntime().target.isa == Isa::kAvx512
-                                  ? more::avx512::Transpose(copy)
-                                  : more::avx2::Transpose(copy);
+  } else if (const auto transpose = PrecompiledTier().transpose;
+             transpose != nullptr && copy.rows.from_stride == kBytes) {
+    const more::Corner done = transpose(copy);
     if (done.columns < copy.columns.count) {
       Skip(copy, copy.columns, done.columns);
     } else if (done.rows < copy.rows.count) {

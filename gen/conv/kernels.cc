@@ -6,9 +6,6 @@
 
 #include "gen/generate.h"
 #include "gen/ir/builder.h"
-#include "jit/conv/geometry.h"
-#include "jit/gemm/epilogue.h"
-#include "jit/math/activations.h"
 #include "jit/math/windows.h"
 
 namespace jitkern::gen {
@@ -130,25 +127,6 @@ MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
                                 int group, bool at_edge) {
   Builder b(target.isa, Precision::kFloat);
   WindowRecorder(b, shape, group, at_edge).Record();
-  return Generate(b.program(), target);
-}
-
-MachineCode GenerateConvEpilogue(const Target& target, const ConvDesc& desc) {
-  Builder b(target.isa, Precision::kFloat);
-  const auto field = [&b](auto member) {
-    return b.Field(kOnlyArgument<const EpilogueArgs*>, member);
-  };
-  b.Rows(field(&EpilogueArgs::rows)).Columns(field(&EpilogueArgs::columns));
-  const Stream c = {field(&EpilogueArgs::c), field(&EpilogueArgs::ldc), 1};
-  Value x = b.Load(c);
-  if (desc.residual)
-    x = x + b.Load({field(&EpilogueArgs::residual), c.row_stride, 1});
-  if (desc.activation == ConvActivation::kClip)
-    x = math::Clamp(x, desc.min, desc.max);
-  if (desc.activation == ConvActivation::kLeakyRelu)
-    x = IfLess(x, 0.0, x * desc.alpha, x);
-  if (desc.activation == ConvActivation::kHardSwish) x = math::HardSwish(x);
-  b.Store(c, math::Activate(KernelOf(desc.activation), x));
   return Generate(b.program(), target);
 }
 

@@ -4,16 +4,12 @@
 #include "gen/machine_code.h"
 #include "jit/conv/channelwise.h"
 #include "jit/target/target.h"
-#include "jitkern/conv.h"
 
 namespace jitkern::gen {
 
 // Takes a WindowGroups, with groups of `group` neighbours.
 MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
                                 int group, bool at_edge);
-
-// Takes an EpilogueArgs, and works on C in place.
-MachineCode GenerateConvEpilogue(const Target& target, const ConvDesc& desc);
 
 }  // namespace jitkern::gen
 

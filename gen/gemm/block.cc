@@ -6,14 +6,12 @@
 
 #include "gen/gemm/geometry.h"
 #include "gen/gemm/macro_kernel.h"
-#include "gen/generate.h"
-#include "gen/ir/builder.h"
+#include "gen/ir/arguments.h"
 #include "gen/quant/integer_step.h"
 #include "gen/quant/widening_step.h"
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/gemm/packed_layout.h"
-#include "jit/math/activations.h"
 
 namespace jitkern::gen {
 namespace {
@@ -122,32 +120,5 @@ Geometry BlockGeometry(const Target& target, const BlockKind& kind) {
              ? GeometryOf(a, *MakeQuantStep(a, kind), kind.layout)
              : GeometryOf(a, FmaStep(a, kind.weights), kind.layout);
 }
-
-#define JITKERN_FIELD(name) \
-  b.Field(kOnlyArgument<const EpilogueArgs*>, &EpilogueArgs::name)
-
-MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind) {
-  Builder b(target.isa, Precision::kFloat);
-  b.Rows(JITKERN_FIELD(rows)).Columns(JITKERN_FIELD(columns));
-  const auto matrix = [](Integer base, Integer ld) {
-    return Stream{.base = base, .row_stride = ld, .column_stride = 1};
-  };
-  const Stream c = matrix(JITKERN_FIELD(c), JITKERN_FIELD(ldc));
-  Value x = b.Load(matrix(JITKERN_FIELD(sums), JITKERN_FIELD(ld_sums)));
-  if (kind.beta != 0) x = x + b.Constant(kind.beta) * b.Load(c);
-  if (kind.gated) {
-    const Stream gate = matrix(JITKERN_FIELD(gate), JITKERN_FIELD(ld_sums));
-    x = math::Activate(kind.activation, b.Load(gate)) * x;
-  } else {
-    x = math::Activate(kind.activation, x);
-  }
-  if (kind.residual) {
-    x = x + b.Load(matrix(JITKERN_FIELD(residual), JITKERN_FIELD(ldr)));
-  }
-  b.Store(c, x);
-  return Generate(b.program(), target);
-}
-
-#undef JITKERN_FIELD
 
 }  // namespace jitkern::gen

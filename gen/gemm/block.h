@@ -4,7 +4,6 @@
 
 #include "gen/machine_code.h"
 #include "jit/gemm/block.h"
-#include "jit/gemm/epilogue.h"
 #include "jit/target/target.h"
 
 namespace jitkern::gen {
@@ -15,9 +14,6 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
 
 // The usual tiles of those.
 Geometry BlockGeometry(const Target& target, const BlockKind& kind);
-
-// A function of a `const EpilogueArgs*`.
-MachineCode GenerateEpilogue(const Target& target, const EpilogueKind& kind);
 
 }  // namespace jitkern::gen
 

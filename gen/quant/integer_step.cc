@@ -28,14 +28,14 @@ IntegerStep::IntegerStep(Assembler& a, const QuantLayout& layout, int stack,
       integer_c_(integer_c) {}
 
 int64_t IntegerStep::row_bytes() const {
-  return IsLong(layout_) ? RecordCodeBytes(method_, StepDepth(layout_))
-                         : RecordBytes(method_, layout_.group);
+  return IsLong(layout_) ? ActivationCodeBytes(method_, StepDepth(layout_))
+                         : ActivationBytes(method_, layout_.group);
 }
 
 StepShape IntegerStep::shape() const {
   const int depth = StepDepth(layout_);
   return {.depth = depth,
-          .products = static_cast<int>(RecordCodeBytes(method_, depth) / 4),
+          .products = static_cast<int>(ActivationCodeBytes(method_, depth) / 4),
           .panel_bytes = StepBytes(layout_),
           .reserved_registers = unpacking_registers(),
           .exact = IsLong(layout_)};
@@ -52,10 +52,10 @@ Address IntegerStep::Sum(const TileRegisters& tile, int row, int vector) const {
 
 // A long group ends after the loop, when the operands have moved past its
 // codes.
-Address IntegerStep::RecordField(const TileRegisters& tile, int row,
-                                 size_t offset) const {
-  return a_
-      .ptr[tile.RowOfA(row) + RecordCodeBytes(method_, layout_.group) + offset];
+Address IntegerStep::FactorOfA(const TileRegisters& tile, int row,
+                               size_t offset) const {
+  return a_.ptr[tile.RowOfA(row) + ActivationCodeBytes(method_, layout_.group) +
+                offset];
 }
 
 void IntegerStep::Begin(TileRegisters& tile) const {
@@ -72,7 +72,7 @@ void IntegerStep::BeginStep(TileRegisters& tile) const {
   ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
     if (vector > 0) return a_.vmovaps(accumulator, tile.Accumulator(row, 0));
     a_.vpbroadcastd(accumulator,
-                    RecordField(tile, row, offsetof(RecordFactors, start)));
+                    FactorOfA(tile, row, offsetof(ActivationFactors, start)));
   });
 }
 
@@ -157,9 +157,9 @@ void IntegerStep::AddGroup(const TileRegisters& tile, int first,
   for (int row = 0; row < tile.rows(); ++row) {
     const auto term = [&](int i) { return tile.Accumulator(row, first + i); };
     const auto load_of_a = [&](size_t field) {
-      a_.vbroadcastss(temporary(), RecordField(tile, row, field));
+      a_.vbroadcastss(temporary(), FactorOfA(tile, row, field));
     };
-    if (HasFloatOffset()) load_of_a(offsetof(RecordFactors, sum));
+    if (HasFloatOffset()) load_of_a(offsetof(ActivationFactors, sum));
     for (int i = 0; i < count; ++i) {
       if (method_ == DotMethod::kPairs) {
         a_.vpmaddwd(term(i), term(i), Constant(uint16_t{1}));
@@ -168,7 +168,7 @@ void IntegerStep::AddGroup(const TileRegisters& tile, int first,
       a_.vmulps(term(i), term(i), scale(i));
       if (HasFloatOffset()) a_.vfmadd231ps(term(i), offset(i), temporary());
     }
-    load_of_a(offsetof(RecordFactors, scale));
+    load_of_a(offsetof(ActivationFactors, scale));
     for (int i = 0; i < count; ++i) {
       a_.vfmadd213ps(term(i), temporary(), Sum(tile, row, first + i));
       if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, first + i), term(i));
@@ -195,11 +195,11 @@ void IntegerStep::SubtractZeroPoints(const TileRegisters& tile) const {
   ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
     if (vector == 0) {
       a_.vbroadcastss(sum,
-                      RecordField(tile, row, offsetof(RecordFactors, sum)));
+                      FactorOfA(tile, row, offsetof(ActivationFactors, sum)));
       a_.vcvtps2dq(sum, sum);
       a_.vpbroadcastd(
           zero_point,
-          RecordField(tile, row, offsetof(RecordFactors, zero_point)));
+          FactorOfA(tile, row, offsetof(ActivationFactors, zero_point)));
     }
     const auto subtract = [&](const Xmm& of_a, Factor of_b) {
       a_.vpmulld(temporary(), of_a,
@@ -218,8 +218,9 @@ void IntegerStep::End(TileRegisters& tile) const {
   if (layout_.centre != 0) {
     ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
       if (vector == 0) {
-        a_.vpbroadcastd(temporary(),
-                        RecordField(tile, row, offsetof(RecordFactors, start)));
+        a_.vpbroadcastd(
+            temporary(),
+            FactorOfA(tile, row, offsetof(ActivationFactors, start)));
       }
       a_.vpaddd(accumulator, accumulator, temporary());
     });

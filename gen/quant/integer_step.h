@@ -33,8 +33,8 @@ class IntegerStep final : public QuantStep {
  private:
   uint16_t HeldMask() const override;
   Xbyak::Address Sum(const TileRegisters& tile, int row, int vector) const;
-  Xbyak::Address RecordField(const TileRegisters& tile, int row,
-                             size_t offset) const;
+  Xbyak::Address FactorOfA(const TileRegisters& tile, int row,
+                           size_t offset) const;
   void SubtractZeroPoints(const TileRegisters& tile) const;
   bool HasFloatOffset() const;
   void LoadOffset(const Xbyak::Xmm& to, const TileRegisters& tile, int vector,

@@ -171,7 +171,11 @@ class Planner {
     const auto reads_in_step = [&](int id) {
       return std::ranges::all_of(nodes_[id].inputs, is_ready);
     };
-    return a.op == b.op &&
+    // Threads run the products on the same columns, which a broadcast would
+    // leave.
+    const bool may_broadcast =
+        (RowLength(first.domain) == 1) != (RowLength(second.domain) == 1);
+    return !may_broadcast && a.op == b.op &&
            (a.op == Opcode::kMatMul ||
             (a.op == Opcode::kIntegerMatMul && a.inputs[2] == b.inputs[2])) &&
            a.inputs[0] == b.inputs[0] && IsWeights(nodes_[a.inputs[1]]) &&

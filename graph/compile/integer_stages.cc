@@ -6,9 +6,9 @@
 
 #include "graph/compile/loops.h"
 #include "graph/run/integers.h"
+#include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
-#include "ops/integers.h"
 
 namespace jitkern::graph {
 namespace {
@@ -175,7 +175,7 @@ class IntegerRecorder {
   const Fusion& fusion_;
   const Group& group_;
   Memory& memory_;
-  const IntegerLoops& loops_ = internal::BestIntegerLoops();
+  const IntegerLoops& loops_ = PrecompiledTier().integers;
   std::unique_ptr<IntegerStage> stage_ = std::make_unique<IntegerStage>();
   std::map<int, int> values_;  // by node
 };
@@ -191,7 +191,7 @@ std::unique_ptr<Stage> MakeIntegerReduction(const Fusion& fusion, int node,
                                             Memory& memory) {
   const Node& own = fusion.nodes[node];
   auto stage = std::make_unique<IntegerReductionStage>();
-  stage->reduce = internal::BestIntegerLoops().reduction(
+  stage->reduce = PrecompiledTier().integers.reduction(
       Translate(own.op, kReductions), own.dtype);
   stage->from = memory.Place(own.inputs[0]);
   stage->to = memory.Place(node);

@@ -74,10 +74,11 @@ class Overwrites {
   std::vector<int> first_writers_;  // groups, by node
 };
 
-void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend, Plan& plan) {
+void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend,
+              const Executor& executor, Plan& plan) {
   Constants constants(fusion, sizes);
   Memory memory(fusion, sizes, constants, plan);
-  StageMaker maker(fusion, memory, constants, backend);
+  StageMaker maker(fusion, memory, constants, backend, executor);
   const std::vector<Group>& groups = fusion.groups;
   for (int first = 0, end = 0; first < std::ssize(groups); first = end) {
     while (end < std::ssize(groups) && groups[end].stage == groups[first].stage)
@@ -101,7 +102,7 @@ void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend, Plan& plan) {
 
 Plan MakePlan(std::vector<Node> nodes,
               const std::vector<Model::Output>& outputs, Sizes& sizes,
-              Backend backend) {
+              Backend backend, const Executor& executor) {
   Plan plan;
   const auto add_port = [&sizes](std::string name, const Node& value,
                                  std::vector<Port>& ports,
@@ -117,7 +118,7 @@ Plan MakePlan(std::vector<Node> nodes,
   }
   Fusion fusion =
       Fuse(MakeSchedule(std::move(nodes), std::move(results), sizes));
-  AddSteps(fusion, sizes, backend, plan);
+  AddSteps(fusion, sizes, backend, executor, plan);
   const Overwrites overwrites(fusion, plan);
   for (int id = 0; id < std::ssize(fusion.nodes); ++id) {
     const Node& input = fusion.nodes[id];
@@ -141,13 +142,14 @@ Plan MakePlan(std::vector<Node> nodes,
   return plan;
 }
 
-Program Access::Compile(Model model, Backend backend) {
+Program Access::Compile(Model model, Backend backend,
+                        const Executor& executor) {
   std::vector<Model::Output> outputs = model.outputs();
   for (size_t i = 0; const int node : model.OutputNodes()) {
     outputs[i++].node = model.Typed(node, model.NumberType());
   }
   return Program(std::make_shared<Plan>(
-      MakePlan(model.TakeNodes(), outputs, model.sizes(), backend)));
+      MakePlan(model.TakeNodes(), outputs, model.sizes(), backend, executor)));
 }
 
 }  // namespace jitkern::graph

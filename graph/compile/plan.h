@@ -15,16 +15,18 @@ namespace jitkern::graph {
 // Each output has its node, which is no number.
 Plan MakePlan(std::vector<Node> nodes,
               const std::vector<Model::Output>& outputs, Sizes& sizes,
-              Backend backend);
+              Backend backend, const Executor& executor = {});
 
 // Reaches the private members of Graph and Program.
 struct Access {
   static const Model& ModelOf(const Graph& graph) { return *graph.model_; }
-  static Program Compile(const Graph& graph, Backend backend) {
-    return Compile(*graph.model_, backend);
+  static Program Compile(const Graph& graph, Backend backend,
+                         const Executor& executor = {}) {
+    return Compile(*graph.model_, backend, executor);
   }
   // Constants that only `model` holds are freed as soon as they are packed.
-  static Program Compile(Model model, Backend backend);
+  static Program Compile(Model model, Backend backend,
+                         const Executor& executor);
 };
 
 }  // namespace jitkern::graph

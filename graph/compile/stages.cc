@@ -14,7 +14,6 @@
 #include "graph/run/windows.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
-#include "jit/quant/formats.h"
 #include "ops/gemm/checks.h"
 #include "ops/gemm/pack.h"
 
@@ -179,7 +178,8 @@ std::unique_ptr<Stage> StageMaker::MakeConv(int index) {
       return internal::FloatArray{DataOf(weights[i]), node(weights[i]).dtype};
     };
     stage->packed = PackOnce(weights, LayoutOf(desc), [&] {
-      return stage->Pack(weights.size(), floats);
+      return stage->engine.Pack(ConvStage::SourceOf(weights.size(), floats),
+                                executor_);
     });
   } else {
     for (const int id : weights) stage->weights.push_back(memory_.Place(id));
@@ -215,7 +215,7 @@ std::unique_ptr<Stage> StageMaker::MakeRecurrent(const Group& group) {
                                 : static_cast<const float*>(DataOf(ids[i]));
     };
     stage->packed = PackOnce(weights, LayoutOf(head.Get<RecurrentDesc>()),
-                             [&] { return stage->Pack(floats); });
+                             [&] { return stage->Pack(floats, executor_); });
     ids[kRecurrentW] = ids[kRecurrentR] = ids[kRecurrentBias] =
         ids[kRecurrentPeepholes] = kNowhere;
   }
@@ -270,11 +270,10 @@ Product StageMaker::MakeProduct(int index) {
     desc.compute = compute;
     if (format == WeightFormat::kPlain) desc.weights = weights;
     desc.format = format;
-    if (packed != nullptr && IsGrouped(format)) {
-      const QuantLayout& layout =
-          *GemmEngine::PanelsOf(*packed)->storage.layout;
-      desc.group_size = layout.block;
-      desc.zero_points = layout.offset == OffsetKind::kZeroPoint;
+    if (packed != nullptr) {
+      const internal::LayoutId& layout = internal::Panels::Of(*packed)->layout;
+      desc.group_size = layout.group_size;
+      desc.zero_points = layout.zero_points;
     }
     desc = internal::CheckedDesc(desc);
   }
@@ -315,7 +314,7 @@ PackedWeights StageMaker::PackProduct(const Node& product,
   const bool has_zero_points = product.op == Opcode::kIntegerMatMul;
   std::vector<int> sources = {product.inputs[1]};
   if (has_zero_points) sources.push_back(product.inputs[3]);
-  return PackOnce(sources, to_string(engine.storage()), [&] {
+  return PackOnce(sources, to_string(engine.layout()), [&] {
     const Strided b = StridedOf(fusion_.nodes, memory_.sizes(), sources[0]);
     const bool transposed = engine.desc().transpose_b;
     internal::WeightSource source = {
@@ -335,7 +334,7 @@ PackedWeights StageMaker::PackProduct(const Node& product,
             ElementAt(values, source.type, i * zeros.strides[0])));
       }
     }
-    return GemmEngine::Share(PackMatrix(source, engine.storage(), Executor()));
+    return PackMatrix(source, engine.layout(), executor_).Share();
   });
 }
 

@@ -20,11 +20,12 @@ namespace jitkern::graph {
 class StageMaker {
  public:
   StageMaker(const Fusion& fusion, Memory& memory, Constants& constants,
-             Backend backend)
+             Backend backend, const Executor& executor)
       : fusion_(fusion),
         memory_(memory),
         constants_(constants),
-        backend_(backend) {}
+        backend_(backend),
+        executor_(executor) {}
 
   // For the groups from `first` to `end`, which are several only for products.
   std::unique_ptr<Stage> Make(int first, int end);
@@ -67,6 +68,7 @@ class StageMaker {
   Memory& memory_;
   Constants& constants_;
   const Backend backend_;
+  const Executor& executor_;  // packs the weights
   std::map<int, int> choices_;
   Packings packings_;  // of constants that no other graph shares
 };

@@ -11,7 +11,7 @@
 #include "jit/base/narrow_float.h"
 #include "jit/quant/formats.h"
 #include "ops/attention/checks.h"
-#include "ops/gemm/engine.h"
+#include "ops/gemm/panels.h"
 
 namespace jitkern::graph {
 namespace {
@@ -66,15 +66,14 @@ ProductOptions ReadOptions(const Arguments& a, int b) {
   const std::shared_ptr<const Constant> constant =
       model[StridedOf(model, b).base].constant;
   if (constant != nullptr && constant->packed) {
-    const internal::Storage& storage =
-        internal::GemmEngine::PanelsOf(*constant->packed)->storage;
-    if (storage.layout == &kZeroPointLayout)
+    const internal::LayoutId& layout =
+        internal::Panels::Of(*constant->packed)->layout;
+    if (layout.is_for_integer_gemm())
       a.Refuse("b is packed for an IntegerGemm");
     if (a.Has("weights"))
       a.Refuse("b is packed already, so it takes no weights");
-    options = {
-        storage.type, storage.format,
-        storage.layout == &kSymmetricLayout ? Compute::kI8 : Compute::kF32};
+    options = {layout.type, layout.format,
+               layout.has_long_groups ? Compute::kI8 : Compute::kF32};
   } else if (const std::string word = a.Word("weights");
              word == "q4_0" || word == "q8_0") {
     options.format = ParseWeightFormat(word);

@@ -13,8 +13,9 @@
 #include "graph/model/views.h"
 #include "jit/base/narrow_float.h"
 #include "jit/conv/geometry.h"
+#include "ops/conv/algorithm.h"
 #include "ops/conv/checks.h"
-#include "ops/conv/planar_conv.h"
+#include "ops/conv/planes.h"
 
 namespace jitkern::graph {
 namespace {

@@ -45,9 +45,8 @@ void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
   }
 }
 
-size_t AttentionStage::ScratchBytes(const Frame& frame,
-                                    const ScratchRequest& request) const {
-  return engine.WorkspaceSize(SizesOf(*this, frame), request.threads);
+internal::WorkspaceNeeds AttentionStage::Needs(const Frame& frame) const {
+  return engine.Needs(SizesOf(*this, frame));
 }
 
 }  // namespace jitkern::graph

@@ -16,8 +16,7 @@ struct AttentionStage final : Stage {
       : engine(desc), softmax(softmax) {}
 
   void Run(const Frame& frame, const Executor& executor) const override;
-  size_t ScratchBytes(const Frame& frame,
-                      const ScratchRequest& request) const override;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
   std::string Heading() const override { return "attention"; }
 
   internal::AttentionEngine engine;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/run/tasks.h"
+#include "ops/parallel.h"
 
 namespace jitkern::graph {
 namespace {
@@ -76,18 +76,17 @@ void Blocks::Split(const Frame& frame, std::span<const int64_t> loops,
   for (int loop = 0; loop < all.loops_; ++loop) {
     count *= CeilDiv(all.ends_[loop], all.steps_[loop]);
   }
-  const auto tasks = static_cast<int>(
-      std::min<int64_t>(TaskCount(cost, executor.threads()), count));
-  const auto run = [&](int i) {
+  const auto run = [&](IndexRange blocks, std::byte* /*scratch*/) {
     Blocks own = all;
-    own.Select(PartStart(count, tasks, i), PartStart(count, tasks, i + 1));
+    own.Select(blocks);
     task(own);
   };
-  executor.Run(tasks, std::cref(run));
+  internal::ParallelFor(executor, {count, cost}, run);
 }
 
-void Blocks::Select(int64_t first, int64_t end) {
-  left_ = end - first;
+void Blocks::Select(IndexRange run) {
+  left_ = run.size;
+  int64_t first = run.start;
   for (int loop = 0; first > 0; ++loop) {
     const int64_t blocks = CeilDiv(ends_[loop], steps_[loop]);
     indices_[loop] = first % blocks * steps_[loop];

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "graph/run/frame.h"
+#include "jit/base/index_range.h"
 #include "jit/base/strided_copy.h"
 
 namespace jitkern::graph {
@@ -18,6 +19,11 @@ constexpr int kColumnLoop = 0;
 constexpr int kRowLoop = 1;
 constexpr int kBatchLoop = 2;
 constexpr int kMaxLoops = Shape::kMaxRank;
+
+// Generated code works on blocks of rows, and a row's place in its block may
+// change the order of its sums. So rows are split at multiples of this, which
+// every block size divides.
+constexpr int64_t kRowsPerUnit = 8;
 
 // A number for each of the inner three loops.
 using Extents = std::array<int64_t, kBatchLoop + 1>;
@@ -40,10 +46,11 @@ StridedCopy CopyOf(const Extents& counts, DType dtype, const std::byte* from,
                    const Extents& from_strides, std::byte* to,
                    const Extents& to_strides);
 
-// One task's blocks, in order.
+// A run of blocks, in order.
 class Blocks {
  public:
-  // Shares the blocks among tasks. `point_cost` is in instructions.
+  // Calls `task` with runs that cover all blocks. `point_cost` is in
+  // multiply-adds.
   static void Split(const Frame& frame, std::span<const int64_t> loops,
                     BlockLimits limits, double point_cost,
                     const Executor& executor,
@@ -60,7 +67,7 @@ class Blocks {
  private:
   Blocks(const Frame& frame, int loops) : frame_(frame), loops_(loops) {}
 
-  void Select(int64_t first, int64_t end);
+  void Select(IndexRange run);
 
   const Frame& frame_;
   const int loops_;

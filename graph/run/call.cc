@@ -6,7 +6,6 @@
 
 #include "graph/model/limits.h"
 #include "graph/run/parallel_call.h"
-#include "jit/base/status.h"
 
 namespace jitkern::graph {
 namespace {
@@ -43,10 +42,8 @@ void CallStage::Run(const Frame& frame, const Executor& executor) const {
     Initialize(initializer, {sources, inputs.size()},
                targets[initializer.output]);
   }
-  const Status status =
-      CallInParallel(kernel, {sources, inputs.size()},
-                     {targets, outputs.size()}, attributes, executor);
-  if (!status.ok()) throw CodedError(status.code(), status.message());
+  CallInParallel(kernel, {sources, inputs.size()}, {targets, outputs.size()},
+                 attributes, executor);
 }
 
 }  // namespace jitkern::graph

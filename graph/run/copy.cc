@@ -12,7 +12,8 @@ namespace {
 
 constexpr int64_t kBlockPoints = 1 << 16;
 
-double CostOfMoving(DType dtype) { return ElementBytes(dtype) / 2.0; }
+// Loading a byte, or storing one, takes about as long as a multiply-add.
+double CostOfMoving(DType dtype) { return 2 * ElementBytes(dtype); }
 
 }  // namespace
 

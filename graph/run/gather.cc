@@ -1,7 +1,6 @@
 #include "graph/run/gather.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <functional>
 
@@ -148,19 +147,18 @@ void GatherStage::Run(const Frame& frame, const Executor& executor) const {
   if (frame.Sizes(out.shape).elements() == 0) return CheckIndices(frame);
   const int64_t elements = frame.Size(entry);
   const Picker picker(*this, frame);
-  std::atomic<bool> failed = false;
+
   const auto task = [&](Blocks& blocks) {
     bool fine = true;
     while (fine && blocks.Next()) {
       fine = indices.dtype == DType::kI64 ? picker.Run<int64_t>(blocks)
                                           : picker.Run<int32_t>(blocks);
     }
-    if (!fine) failed = true;
+    if (!fine) CheckIndices(frame);
   };
   Blocks::Split(frame, loops, {std::max<int64_t>(kBlockElements / elements, 1)},
                 kIndexCost + static_cast<double>(elements) * element_cost,
                 executor, std::cref(task));
-  if (failed) CheckIndices(frame);
 }
 
 void GatherStage::CheckIndices(const Frame& frame) const {

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <climits>
 #include <utility>
 
 #include "gen/generate.h"
-#include "graph/run/tasks.h"
 #include "helper/runtime/code_loader.h"
 #include "jit/base/arithmetic.h"
 #include "jit/base/error.h"
 #include "ops/copy.h"
+#include "ops/parallel.h"
 
 namespace jitkern::graph {
 namespace {
@@ -78,20 +77,24 @@ struct Kernel::Job {
 
   // A task's scratch is its slots, and then the interpreter's memory.
   size_t SlotOffset(int slot) const { return slot * slot_bytes; }
-  size_t TaskBytes() const {
-    return SlotOffset(kernel.layout_.scratch_slots) + kernel.interpreter_bytes_;
+
+  internal::WorkspaceNeeds Needs() const {
+    // About half of the nodes are constants, or else leave the inner loop.
+    constexpr double kNodeCost = 0.5;
+    constexpr double kOperandCost = 2;
+    const double point_cost =
+        kNodeCost * static_cast<double>(kernel.program_.nodes.size()) +
+        kOperandCost * static_cast<double>(kernel.layout_.operands.size());
+    return {.task_bytes = SlotOffset(kernel.layout_.scratch_slots) +
+                          kernel.interpreter_bytes_,
+            .cost = static_cast<double>(all_rows) *
+                    static_cast<double>(counts[kColumnLoop]) * point_cost};
   }
 
-  double Cost() const {
-    return static_cast<double>(all_rows) *
-           static_cast<double>(counts[kColumnLoop]) *
-           static_cast<double>(kernel.program_.nodes.size());
-  }
-
-  void Run(const Region& region, int task = 0) const {
+  void Run(const Region& region, std::byte* scratch) const {
     const Layout& layout = kernel.layout_;
     Call call = {.code = Code(),
-                 .scratch = frame.scratch.data() + task * TaskBytes(),
+                 .scratch = scratch,
                  .arguments = static_cast<int64_t*>(
                      alloca((layout.FirstPointer() + layout.operands.size()) *
                             sizeof(int64_t)))};
@@ -143,8 +146,7 @@ struct Kernel::Job {
       kernel.Interpret(call.arguments,
                        call.scratch + SlotOffset(kernel.layout_.scratch_slots));
     } else {
-      reinterpret_cast<void (*)(const int64_t*)>(const_cast<void*>(call.code))(
-          call.arguments);
+      CallCode(call.code, call.arguments);
     }
   }
 
@@ -216,32 +218,38 @@ struct Kernel::Job {
     }
   }
 
-  // Splits the rows among tasks, or the columns if there are too few rows.
-  void RunInParallel(int max_tasks, const Executor& executor) {
-    unit_rows = HasLongRows() || !kernel.layout_.reduces ? 1 : kRowsPerUnit;
-    if (kernel.layout_.across_rows) unit_rows = kColumnsPerUnit;
-    units = all_rows / counts[kRowLoop] * CeilDiv(counts[kRowLoop], unit_rows);
-    by_columns = units < max_tasks && !kernel.program_.columns.is_literal() &&
-                 !kernel.layout_.reduces && !kernel.layout_.stores_per_row;
-    if (by_columns) units = CeilDiv(counts[kColumnLoop], kColumnsPerUnit);
-    tasks = std::min<int64_t>(max_tasks, units);
-    // One captured pointer fits inside a std::function.
-    executor.Run(static_cast<int>(tasks), [this](int task) {
-      const int64_t first = Start(task);
-      const int64_t count = Start(task + 1) - first;
-      Run(by_columns ? Region{0, all_rows, first, count}
-                     : Region{first, count, 0, counts[kColumnLoop]},
-          task);
-    });
-  }
-
-  // The first row, or column, of a task.
-  int64_t Start(int64_t task) const {
-    const int64_t unit = PartStart(units, tasks, task);
-    if (by_columns)
-      return std::min(unit * kColumnsPerUnit, counts[kColumnLoop]);
+  // An item is a unit of rows, and of columns too where those may be split.
+  void Run(const Executor& executor) const {
+    const Layout& layout = kernel.layout_;
+    const internal::WorkspaceNeeds needs = Needs();
+    const internal::Workspace workspace("Program", frame.scratch.data(),
+                                        frame.scratch.size(), needs,
+                                        executor.threads());
+    const int64_t columns = counts[kColumnLoop];
+    if (internal::UsefulTasks(needs.cost, executor.threads()) == 1) {
+      return Run({0, all_rows, 0, columns}, workspace.Of(0));
+    }
+    int64_t unit_rows = HasLongRows() || !layout.reduces ? 1 : kRowsPerUnit;
+    if (layout.across_rows) unit_rows = kColumnsPerUnit;
     const int64_t in_loop = CeilDiv(counts[kRowLoop], unit_rows);
-    return unit / in_loop * counts[kRowLoop] + unit % in_loop * unit_rows;
+    const auto first_row = [&](int64_t unit) {
+      return unit / in_loop * counts[kRowLoop] + unit % in_loop * unit_rows;
+    };
+    const bool splits_columns = !kernel.program_.columns.is_literal() &&
+                                !layout.reduces && !layout.stores_per_row;
+    const int64_t unit_columns = splits_columns ? kColumnsPerUnit : columns;
+    const int64_t in_row = CeilDiv(columns, unit_columns);
+    const auto run = [&](IndexRange items, std::byte* scratch) {
+      ForEachRectangle(items, in_row, [&](IndexRange rows, IndexRange units) {
+        const IndexRange own = InUnits(units, unit_columns, columns);
+        const int64_t row = first_row(rows.start);
+        Run({row, first_row(End(rows)) - row, own.start, own.size}, scratch);
+      });
+    };
+    const int64_t count = all_rows / counts[kRowLoop] * in_loop * in_row;
+    internal::ParallelFor(executor,
+                          {.count = count, .cost = needs.cost, .group = in_row},
+                          run, workspace);
   }
 
   const Kernel& kernel;
@@ -251,11 +259,6 @@ struct Kernel::Job {
   int64_t all_rows = 0;
   int64_t rows_per_call = INT64_MAX;
   size_t slot_bytes = 0;
-  // Set by RunInParallel.
-  bool by_columns = false;
-  int64_t unit_rows = 0;
-  int64_t units = 0;
-  int64_t tasks = 0;
 };
 
 Kernel::Kernel(const std::string& name, Layout layout, ir::Program program,
@@ -284,19 +287,11 @@ const Kernel& Kernel::KernelFor(const Frame& frame) const {
   return is_short ? *for_short_rows_ : *this;
 }
 
-size_t Kernel::ScratchBytes(const Frame& frame,
-                            const ScratchRequest& request) const {
+internal::WorkspaceNeeds Kernel::Needs(const Frame& frame) const {
   const Kernel& kernel = KernelFor(frame);
-  if (!kernel.needs_scratch()) return 0;
-  const Job job(kernel, frame);
-  const size_t bytes = job.TaskBytes();
-  if (bytes == 0) return 0;
-  const size_t wanted =
-      std::max<size_t>(request.threads, request.extra_bytes / bytes);
-  return bytes *
-         std::min<size_t>({wanted,
-                           static_cast<size_t>(TaskCount(job.Cost(), INT_MAX)),
-                           INT64_MAX / 4 / bytes});
+  if (kernel.layout_.scratch_slots == 0 && kernel.interpreter_bytes_ == 0)
+    return {};
+  return Job(kernel, frame).Needs();
 }
 
 [[gnu::noinline]] void Kernel::Interpret(const int64_t* arguments,
@@ -306,22 +301,16 @@ size_t Kernel::ScratchBytes(const Frame& frame,
   interpreter_->Run(block, 0, interpreter_bytes_ > 0 ? scratch : stack);
 }
 
-void Kernel::Run(const Frame& frame, const Region& region) const {
-  Job(*this, frame).Run(region);
+void Kernel::Run(const Frame& frame, const Region& region,
+                 std::byte* scratch) const {
+  Job(*this, frame).Run(region, scratch);
 }
 
 void Kernel::Run(const Frame& frame, const Executor& executor) const {
-  Job job(KernelFor(frame), frame);
-  const int64_t columns = job.counts[kColumnLoop];
-  if (job.all_rows == 0 || (columns == 0 && !layout_.stores_per_row)) return;
-  if (executor.threads() > 1) {
-    size_t tasks = TaskCount(job.Cost(), executor.threads());
-    if (const size_t bytes = job.TaskBytes(); bytes > 0) {
-      tasks = std::min(tasks, frame.scratch.size() / bytes);
-    }
-    if (tasks > 1) return job.RunInParallel(static_cast<int>(tasks), executor);
-  }
-  job.Run({0, job.all_rows, 0, columns});
+  const Job job(KernelFor(frame), frame);
+  if (job.all_rows > 0 &&
+      (job.counts[kColumnLoop] > 0 || layout_.stores_per_row))
+    job.Run(executor);
 }
 
 }  // namespace jitkern::graph

@@ -76,16 +76,11 @@ class Kernel final : public Stage {
   const Layout& layout() const { return layout_; }
   const ir::Program& program() const { return program_; }
   bool is_generated() const { return code_ != nullptr; }
-  bool needs_scratch() const {
-    return layout_.scratch_slots > 0 || interpreter_bytes_ > 0;
-  }
 
-  // Runs no more tasks than the frame has scratch for.
   void Run(const Frame& frame, const Executor& executor) const override;
-  // Calls that overlap in time are safe only if it needs no scratch.
-  void Run(const Frame& frame, const Region& region) const;
-  size_t ScratchBytes(const Frame& frame,
-                      const ScratchRequest& request) const override;
+  // With one task's scratch.
+  void Run(const Frame& frame, const Region& region, std::byte* scratch) const;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
   std::string Heading() const override { return "fused"; }
   std::vector<const Kernel*> Kernels() const override { return {this}; }
 

@@ -1,20 +1,22 @@
 #include "graph/run/parallel_call.h"
 
 #include <algorithm>
-#include <atomic>
-#include <utility>
 
-#include "graph/run/tasks.h"
+#include "graph/run/blocks.h"
 #include "helper/catalog/arguments.h"
-#include "jit/base/arithmetic.h"
-#include "jit/base/error.h"
+#include "jit/base/status.h"
 #include "jitkern/kernels.h"
+#include "ops/parallel.h"
 
 namespace jitkern::graph {
 namespace {
 
-// The assumed cost of a called kernel, in instructions for each element.
-constexpr double kElementCost = 16;
+// The assumed cost of a called kernel, in multiply-adds for each element.
+constexpr double kElementCost = 8;
+
+void Check(const Status& status) {
+  if (!status.ok()) throw CodedError(status.code(), status.message());
+}
 
 // Splits the leading axes, which the signature writes as `...`.
 class RowSplit {
@@ -28,26 +30,19 @@ class RowSplit {
         attributes_(attributes),
         arguments_(arguments) {}
 
-  Status Run(int max_tasks, const Executor& executor) && {
-    tasks_ = std::min(max_tasks, arguments_.rows);
-    executor.Run(tasks_, [this](int task) { RunTask(task); });
-    return std::move(failure_);
-  }
-
- private:
-  void RunTask(int task) {
+  void operator()(IndexRange run, std::byte* /*scratch*/) const {
     const int64_t period = arguments_.period;
-    const int64_t end = PartStart(arguments_.rows, tasks_, task + 1);
-    for (int64_t row = PartStart(arguments_.rows, tasks_, task); row < end;) {
+    const int64_t end = End(run);
+    for (int64_t row = run.start; row < end;) {
       // A call takes whole periods of the operands that repeat, or part of one.
       const int64_t rows = std::min(end - row, period - row % period);
       const int64_t periods = rows == period ? (end - row) / period : 1;
-      Status status = CallRows(row, periods, rows);
-      if (!status.ok() && !failed_.test_and_set()) failure_ = std::move(status);
+      Check(CallRows(row, periods, rows));
       row += periods * rows;
     }
   }
 
+ private:
   Status CallRows(int64_t first, int64_t periods, int64_t rows) const {
     const catalog::Signature& signature = kernel_.built_in->signature;
     const auto slice = [&](size_t index, const ConstTensor& whole) {
@@ -79,25 +74,19 @@ class RowSplit {
   const Span<Tensor> outputs_;
   const Span<Attribute> attributes_;
   const catalog::Arguments& arguments_;
-  int tasks_ = 0;
-  std::atomic_flag failed_;
-  Status failure_;
 };
 
 // Splits the queries too, as there may be fewer heads than threads. Call cannot
-// do that: it takes the queries to be the last positions. Later queries see
-// more keys, so the tasks take blocks of rows in turn.
+// do that: it takes the queries to be the last positions.
 template <class T>
-void SplitCausalSoftmax(const catalog::Arguments& arguments, int max_tasks,
+void SplitCausalSoftmax(const catalog::Arguments& arguments, double cost,
                         const Executor& executor) {
   const auto softmax = GetDefaultBestFunc<CausalSoftmaxTuple<T>>(arguments.n);
   const int64_t n = arguments.n;
   const int64_t queries = arguments.sizes[0];
   const int64_t blocks_per_head = CeilDiv(queries, kRowsPerUnit);
-  const int64_t blocks = arguments.rows * blocks_per_head;
-  const int tasks = static_cast<int>(std::min<int64_t>(max_tasks, blocks));
-  const auto run = [&](int task) {
-    for (int64_t block = task; block < blocks; block += tasks) {
+  const auto run = [&](IndexRange blocks, std::byte* /*scratch*/) {
+    for (int64_t block = blocks.start; block < End(blocks); ++block) {
       const int64_t head = block / blocks_per_head;
       const int64_t query = block % blocks_per_head * kRowsPerUnit;
       const T* x = arguments.Row(0, head);
@@ -108,26 +97,23 @@ void SplitCausalSoftmax(const catalog::Arguments& arguments, int max_tasks,
               arguments.attribute<float>(0));
     }
   };
-  // A std::function holds one reference without allocating.
-  executor.Run(tasks, [&run](int task) { run(task); });
+  internal::ParallelFor(executor, {arguments.rows * blocks_per_head, cost},
+                        run);
 }
 
 }  // namespace
 
-Status CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
-                      Span<Tensor> outputs, Span<Attribute> attributes,
-                      const Executor& executor) {
-  int tasks = 1;
+void CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
+                    Span<Tensor> outputs, Span<Attribute> attributes,
+                    const Executor& executor) {
+  double cost = 0;
   if (kernel.built_in != nullptr && kernel.built_in->signature.has_leading) {
-    int64_t elements = 0;
-    for (const ConstTensor& input : inputs) {
-      elements = std::max(elements, input.size());
-    }
-    tasks = TaskCount(static_cast<double>(elements) * kElementCost,
-                      executor.threads());
+    for (const ConstTensor& input : inputs)
+      cost = std::max(cost, static_cast<double>(input.size()) * kElementCost);
   }
-  if (tasks == 1) {
-    return Call(kernel.type, kernel.version(), inputs, outputs, attributes);
+  if (internal::UsefulTasks(cost, executor.threads()) == 1) {
+    return Check(
+        Call(kernel.type, kernel.version(), inputs, outputs, attributes));
   }
   catalog::Arguments arguments;
   try {
@@ -135,15 +121,16 @@ Status CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
   } catch (const Error& error) {
     Fail({kernel.name(), ": ", error.what()});
   }
-  if (!arguments.has_work) return {};
+  if (!arguments.has_work) return;
   if (kernel.type != kCausalSoftmax) {
-    return RowSplit(kernel, inputs, outputs, attributes, arguments)
-        .Run(tasks, executor);
+    internal::ParallelFor(
+        executor, {arguments.rows, cost},
+        RowSplit(kernel, inputs, outputs, attributes, arguments));
+  } else if (arguments.precision == Precision::kFloat) {
+    SplitCausalSoftmax<float>(arguments, cost, executor);
+  } else {
+    SplitCausalSoftmax<double>(arguments, cost, executor);
   }
-  (arguments.precision == Precision::kFloat
-       ? SplitCausalSoftmax<float>
-       : SplitCausalSoftmax<double>)(arguments, tasks, executor);
-  return {};
 }
 
 }  // namespace jitkern::graph

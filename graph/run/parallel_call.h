@@ -7,11 +7,12 @@
 
 namespace jitkern::graph {
 
-// As Call, with the same bits. The operands must fit the kernel's signature. A
-// kernel without leading axes, or a user's, runs on the calling thread.
-Status CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
-                      Span<Tensor> outputs, Span<Attribute> attributes,
-                      const Executor& executor);
+// As Call, with the same bits, but it throws. The operands must fit the
+// kernel's signature. A kernel without leading axes, or a user's, runs on the
+// calling thread.
+void CallInParallel(const catalog::Kernel& kernel, Span<ConstTensor> inputs,
+                    Span<Tensor> outputs, Span<Attribute> attributes,
+                    const Executor& executor);
 
 }  // namespace jitkern::graph
 

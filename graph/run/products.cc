@@ -1,19 +1,18 @@
 #include "graph/run/products.h"
 
 #include <algorithm>
+#include <memory_resource>
+#include <span>
+#include <utility>
 
-#include "jit/base/arithmetic.h"
 #include "jit/base/text.h"
+#include "ops/gemm/products.h"
 
 namespace jitkern::graph {
 namespace {
 
-// For each thread: as many as the GEMM planner puts in a block.
-constexpr int64_t kSharedRows = 192;
-
-size_t EpilogueBytes(const Product& product, const Frame& frame) {
-  return graph::EpilogueBytes(product.epilogue.get(), frame);
-}
+// Calls that share a parallel region. They are kept on the stack.
+constexpr size_t kMaxSiblings = 8;
 
 // Of the `index`th stack of matrices. The last leading axis is GEMM's batch.
 IntegerGemmArgs ArgumentsOf(const Placed& a, const Product& product,
@@ -45,100 +44,77 @@ IntegerGemmArgs ArgumentsOf(const Placed& a, const Product& product,
   if (args.k == 0 || args.m == 0) args.lda = args.ldb = 0;
   if (product.bias) args.bias = frame.Address<float>(*product.bias);
   args.c = frame.Address<float>(product.c, index * args.batch * args.stride_c);
-  return args;
-}
-
-DotMethod DotMethodOf(const Product& product) {
-  return product.engine.KernelsFor(product.packed ? &*product.packed : nullptr)
-      .dot_method();
-}
-
-void RunRows(const Placed& a, const Product& product, const Frame& frame,
-             int64_t index, IndexRange rows, bool is_quantized,
-             const Executor& executor) {
-  IntegerGemmArgs args = ArgumentsOf(a, product, frame, index);
-  const KernelEpilogue epilogue(product.epilogue.get(), frame,
-                                index * args.batch * args.m + rows.start,
-                                args.m);
-  if (args.n == 0) return;
-  args.m = rows.size;
-  args.c += rows.start * args.n;
-  const std::span<std::byte> workspace =
-      frame.scratch.subspan(EpilogueBytes(product, frame));
-  args.workspace = workspace.data();
-  args.workspace_bytes = workspace.size();
-  if (rows.start > 0) args.a = frame.Address<float>(a, rows.start * args.lda);
-  const internal::GemmEngine::Extras extras = {epilogue.get(), is_quantized};
-  if (!product.zero_points) {
-    return product.engine.Run(GemmArgs(args), epilogue.Allowed(executor),
-                              extras);
-  }
+  args.workspace = frame.scratch.data();
+  args.workspace_bytes = frame.scratch.size();
+  if (!product.zero_points) return args;
   args.codes = std::exchange(args.a, nullptr);
   args.code_type = a.dtype;
   args.zero_point_stride = frame.Size(product.zero_points->strides[0]);
-  args.zero_points =
-      frame.Address(*product.zero_points, rows.start * args.zero_point_stride);
+  args.zero_points = frame.Address(*product.zero_points);
   args.sums = reinterpret_cast<int32_t*>(std::exchange(args.c, nullptr));
-  product.engine.Run(args, epilogue.Allowed(executor), extras);
+  return args;
+}
+
+void RunSiblings(const Placed& a, std::span<const Product> products,
+                 const Frame& frame, int64_t index, const Executor& executor) {
+  using internal::GemmCall;
+  alignas(GemmCall) std::byte room[kMaxSiblings * sizeof(GemmCall)];
+  std::pmr::monotonic_buffer_resource stack(room, sizeof(room));
+  std::pmr::vector<GemmCall> calls(&stack);
+  calls.reserve(products.size());
+  KernelEpilogue epilogues[kMaxSiblings];
+  for (const Product& product : products) {
+    const IntegerGemmArgs args = ArgumentsOf(a, product, frame, index);
+    if (args.n == 0) continue;
+    KernelEpilogue& epilogue = epilogues[calls.size()];
+    epilogue = {product.epilogue.get(), frame, index * args.batch * args.m,
+                args.m};
+    calls.emplace_back(product.engine, args).epilogue = epilogue.get();
+  }
+  if (!calls.empty()) RunProducts(calls, executor);
 }
 
 }  // namespace
 
 BlockEpilogue KernelEpilogue::get() const {
   if (kernel_ == nullptr) return {};
-  const auto finish = [](const void* pointer, const SummedBlock& block) {
+  const auto finish = [](const void* pointer, const SummedBlock& block,
+                         std::byte* scratch) {
     const auto& self = *static_cast<const KernelEpilogue*>(pointer);
     self.kernel_->Run(
-        self.frame_,
+        *self.frame_,
         Region{self.first_row_ + block.batch * self.rows_ + block.row,
-               block.rows, block.column, block.columns});
+               block.rows, block.column, block.columns},
+        scratch);
   };
-  return {finish, this};
-}
-
-const Executor& KernelEpilogue::Allowed(const Executor& executor) const {
-  return kernel_ != nullptr && kernel_->needs_scratch() ? one_thread_
-                                                        : executor;
+  return {.run = finish,
+          .context = this,
+          .scratch_bytes = EpilogueBytes(kernel_, *frame_)};
 }
 
 void ProductStage::Run(const Frame& frame, const Executor& executor) const {
   const Shape shape = frame.Sizes(a.shape);
-  const int64_t m = FromEnd(shape, 1);
   if (Leading(shape, 1).elements() == 0) return;
-  const int64_t blocks =
-      products.size() > 1 ? CeilDiv(m, kSharedRows * executor.threads()) : 1;
   for (int64_t index = 0; index < Leading(shape, 3).elements(); ++index) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      const int64_t start = PartStart(m, blocks, block);
-      const IndexRange rows = {start, PartStart(m, blocks, block + 1) - start};
-      const Product* last = nullptr;
-      for (const Product& product : products) {
-        const bool is_quantized =
-            last != nullptr && frame.Size(RowLength(last->b.shape)) > 0 &&
-            last->engine.storage().layout == product.engine.storage().layout &&
-            last->engine.desc().compute == product.engine.desc().compute &&
-            DotMethodOf(*last) == DotMethodOf(product) &&
-            EpilogueBytes(*last, frame) == EpilogueBytes(product, frame);
-        RunRows(a, product, frame, index, rows, is_quantized, executor);
-        last = &product;
-      }
-    }
+    ForEachPart({0, std::ssize(products)}, kMaxSiblings, [&](IndexRange own) {
+      RunSiblings(a, std::span(products).subspan(own.start, own.size), frame,
+                  index, executor);
+    });
   }
 }
 
-size_t ProductStage::ScratchBytes(const Frame& frame,
-                                  const ScratchRequest& /*request*/) const {
-  size_t bytes = 0;
+internal::WorkspaceNeeds ProductStage::Needs(const Frame& frame) const {
+  internal::WorkspaceNeeds needs;
   for (const Product& product : products) {
-    size_t own = EpilogueBytes(product, frame);
-    if (product.engine.desc().compute == Compute::kI8) {
-      own += product.engine.WorkspaceSize({.m = frame.Size(a.shape[0]),
-                                           .n = product.packed->n(),
-                                           .k = product.packed->k()});
-    }
-    bytes = std::max(bytes, own);
+    needs.task_bytes = std::max(needs.task_bytes,
+                                EpilogueBytes(product.epilogue.get(), frame));
+    if (product.engine.desc().compute != Compute::kI8) continue;
+    const GemmArgs sizes = {.m = frame.Size(a.shape[0]),
+                            .n = product.packed->n(),
+                            .k = product.packed->k()};
+    needs.shared_bytes += product.engine.Needs(sizes).shared_bytes;
   }
-  return bytes;
+  return needs;
 }
 
 std::string ProductStage::Heading() const {
@@ -147,7 +123,7 @@ std::string ProductStage::Heading() const {
     AddToList(text,
               Concat("matmul",
                      product.packed ? ", weights packed as " +
-                                          to_string(product.engine.storage())
+                                          to_string(product.engine.layout())
                                     : "",
                      product.epilogue ? ", with an epilogue" : ""),
               "; ");

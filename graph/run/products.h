@@ -16,25 +16,23 @@ namespace jitkern::graph {
 // is the first among all that the kernel covers.
 class KernelEpilogue {
  public:
+  KernelEpilogue() = default;
   KernelEpilogue(const Kernel* kernel, const Frame& frame, int64_t first_row,
                  int64_t rows)
-      : kernel_(kernel), frame_(frame), first_row_(first_row), rows_(rows) {}
+      : kernel_(kernel), frame_(&frame), first_row_(first_row), rows_(rows) {}
 
   BlockEpilogue get() const;
-  // An epilogue that needs scratch has it for one thread.
-  const Executor& Allowed(const Executor& executor) const;
 
  private:
-  const Kernel* kernel_;  // may be null
-  const Frame& frame_;
-  int64_t first_row_;
-  int64_t rows_;
-  Executor one_thread_;
+  const Kernel* kernel_ = nullptr;  // there may be none
+  const Frame* frame_ = nullptr;
+  int64_t first_row_ = 0;
+  int64_t rows_ = 0;
 };
 
-// At the start of the stage's scratch.
+// For each task.
 inline size_t EpilogueBytes(const Kernel* kernel, const Frame& frame) {
-  return kernel != nullptr ? kernel->ScratchBytes(frame, {1, 0}) : 0;
+  return kernel != nullptr ? kernel->Needs(frame).task_bytes : 0;
 }
 
 struct Product {
@@ -47,12 +45,11 @@ struct Product {
   std::unique_ptr<const Kernel> epilogue = nullptr;
 };
 
-// Several products of one A take it a block of rows at a time, so that it is
-// read from memory once, and quantized once.
+// Several products of one A, which is read from memory once, and quantized
+// once.
 struct ProductStage final : Stage {
   void Run(const Frame& frame, const Executor& executor) const override;
-  size_t ScratchBytes(const Frame& frame,
-                      const ScratchRequest& request) const override;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
   std::string Heading() const override;
   std::vector<const Kernel*> Kernels() const override;
 

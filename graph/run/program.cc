@@ -24,7 +24,7 @@ size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
   const Frame frame = {
       .inputs = inputs, .expressions = expressions.data(), .in_place = true};
   CheckInputs(plan, frame);
-  return WorkspaceBytes(plan, frame, {threads, kExtraScratch});
+  return WorkspaceBytes(plan, frame, threads, kExtraScratch);
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
       {std::bit_cast<uintptr_t>(workspace.data()), workspace.size()});
   const bool allocates = workspace.data() == nullptr;
   const size_t bytes =
-      WorkspaceBytes(plan, frame, {allocates ? executor.threads() : 1, 0});
+      WorkspaceBytes(plan, frame, allocates ? executor.threads() : 1);
   std::unique_ptr<std::byte[]> own;
   if (bytes > 0) {
     if (allocates) {
@@ -83,10 +83,6 @@ Status Program::Run(Span<ConstTensor> inputs, Span<Tensor> outputs,
   return {};
 } catch (...) {
   return CurrentExceptionAsStatus();
-}
-
-size_t Program::workspace_size(Span<ConstTensor> inputs) const {
-  return graph::WorkspaceSize(*plan_, inputs, 1);
 }
 
 size_t Program::workspace_size(Span<ConstTensor> inputs,

@@ -27,7 +27,7 @@ void RecurrentStage::Run(const Frame& frame, const Executor& executor) const {
   RecurrentWeights own;
   if (!packed) {
     own = PackingPays(layer.desc(), args)
-              ? Pack(data_of)
+              ? Pack(data_of, executor)
               : internal::LendRecurrent(
                     layer.desc(), lent_gemm,
                     {data_of(kRecurrentW), data_of(kRecurrentR),
@@ -47,9 +47,8 @@ void RecurrentStage::Run(const Frame& frame, const Executor& executor) const {
   layer.Run(args, executor);
 }
 
-size_t RecurrentStage::ScratchBytes(const Frame& frame,
-                                    const ScratchRequest& /*request*/) const {
-  return layer.workspace_size(SizesOf(*this, frame));
+internal::WorkspaceNeeds RecurrentStage::Needs(const Frame& frame) const {
+  return {.shared_bytes = layer.workspace_size(SizesOf(*this, frame))};
 }
 
 }  // namespace jitkern::graph

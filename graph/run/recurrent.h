@@ -16,15 +16,15 @@ struct RecurrentStage final : Stage {
   explicit RecurrentStage(const RecurrentDesc& desc) : layer(desc) {}
 
   void Run(const Frame& frame, const Executor& executor) const override;
-  size_t ScratchBytes(const Frame& frame,
-                      const ScratchRequest& request) const override;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
   std::string Heading() const override { return "recurrent layer"; }
 
   // `data_of` gives the floats of a RecurrentInput, or null.
   template <class DataOf>
-  RecurrentWeights Pack(DataOf data_of) const {
+  RecurrentWeights Pack(DataOf data_of, const Executor& executor) const {
     return layer.Pack(data_of(kRecurrentW), data_of(kRecurrentR),
-                      data_of(kRecurrentBias), data_of(kRecurrentPeepholes));
+                      data_of(kRecurrentBias), data_of(kRecurrentPeepholes),
+                      executor);
   }
 
   Recurrent layer;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/run/frame.h"
+#include "ops/workspace.h"
 
 namespace jitkern::graph {
 
@@ -15,16 +16,6 @@ class Kernel;
 // Of each part of a workspace.
 constexpr size_t kWorkspaceAlignment = 64;
 
-struct ScratchRequest {
-  // For operations that size their workspace by one. It runs nothing.
-  Executor executor() const {
-    return Executor(threads, [](int, const Executor::Task&) {});
-  }
-
-  int threads;
-  size_t extra_bytes;  // that further threads may have
-};
-
 class Stage {
  public:
   virtual ~Stage() = default;
@@ -32,9 +23,8 @@ class Stage {
   // The frame has passed its checks, and has scratch for one thread at least.
   // Throws Error for what only the data can show.
   virtual void Run(const Frame& frame, const Executor& executor) const = 0;
-  virtual size_t ScratchBytes(const Frame& /*frame*/,
-                              const ScratchRequest& /*request*/) const {
-    return 0;
+  virtual internal::WorkspaceNeeds Needs(const Frame& /*frame*/) const {
+    return {};
   }
 
   // For Explain.

@@ -5,40 +5,39 @@
 namespace jitkern::graph {
 namespace {
 
-ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame,
-                      size_t used_scratch) {
+ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame) {
   const Shape image = frame.Sizes(stage.image);
-  const std::span<std::byte> workspace = frame.scratch.subspan(used_scratch);
+
   return {image[0],
           image[1],
           image[2],
           frame.Address<float>(stage.x),
           frame.Address<float>(stage.y),
-          workspace.data(),
-          workspace.size()};
+          frame.scratch.data(),
+          frame.scratch.size()};
 }
 
 }  // namespace
 
 void ConvStage::Run(const Frame& frame, const Executor& executor) const {
   const KernelEpilogue finish(epilogue.get(), frame, 0, 0);
-  const Executor& allowed = finish.Allowed(executor);
-  const ImageArgs args =
-      ArgumentsOf(*this, frame, EpilogueBytes(epilogue.get(), frame));
-  if (packed) return engine.Run({args, &*packed}, allowed, finish.get());
+
+  const ImageArgs args = ArgumentsOf(*this, frame);
+  if (packed) return engine.Run({args, &*packed}, executor, finish.get());
   const internal::ConvSource source = SourceOf(weights.size(), [&](size_t i) {
     return internal::FloatArray{frame.Address(weights[i]), weights[i].dtype};
   });
-  if (unpacked && unpacked->Suits(args, source))
-    return unpacked->Run(args, source, executor, finish.get());
-  const ConvWeights own = engine.Pack(source);
-  engine.Run({args, &own}, allowed, finish.get());
+  if (unpacked && unpacked->Suits(args, source)) {
+    BlockEpilogue alone = finish.get();
+    alone.scratch = frame.scratch.data();
+    return unpacked->Run(args, source, executor, alone);
+  }
+  const ConvWeights own = engine.Pack(source, executor);
+  engine.Run({args, &own}, executor, finish.get());
 }
 
-size_t ConvStage::ScratchBytes(const Frame& frame,
-                               const ScratchRequest& request) const {
-  return EpilogueBytes(epilogue.get(), frame) +
-         engine.WorkspaceSize(request.threads);
+internal::WorkspaceNeeds ConvStage::Needs(const Frame& frame) const {
+  return engine.Needs(EpilogueBytes(epilogue.get(), frame));
 }
 
 std::vector<const Kernel*> ConvStage::Kernels() const {
@@ -47,7 +46,7 @@ std::vector<const Kernel*> ConvStage::Kernels() const {
 }
 
 void PoolStage::Run(const Frame& frame, const Executor& executor) const {
-  pooling.Run(ArgumentsOf(*this, frame, 0), executor);
+  pooling.Run(ArgumentsOf(*this, frame), executor);
 }
 
 }  // namespace jitkern::graph

@@ -8,6 +8,7 @@
 #include "graph/run/kernel.h"
 #include "graph/run/stage.h"
 #include "ops/conv/engine.h"
+#include "ops/conv/pooling.h"
 #include "ops/conv/unpacked_conv.h"
 
 namespace jitkern::graph {
@@ -22,8 +23,7 @@ struct ConvStage final : WindowStage {
   explicit ConvStage(const ConvDesc& desc) : engine(desc) {}
 
   void Run(const Frame& frame, const Executor& executor) const override;
-  size_t ScratchBytes(const Frame& frame,
-                      const ScratchRequest& request) const override;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
   std::string Heading() const override {
     return epilogue ? "conv, with an epilogue" : "conv";
   }
@@ -33,10 +33,6 @@ struct ConvStage final : WindowStage {
   template <class ArrayOf>
   static internal::ConvSource SourceOf(size_t count, ArrayOf array_of) {
     return {array_of(0), count > 1 ? array_of(1) : internal::FloatArray()};
-  }
-  template <class ArrayOf>
-  ConvWeights Pack(size_t count, ArrayOf array_of) const {
-    return engine.Pack(SourceOf(count, array_of));
   }
 
   internal::ConvEngine engine;
@@ -50,13 +46,12 @@ struct PoolStage final : WindowStage {
   explicit PoolStage(const PoolingDesc& desc) : pooling(desc) {}
 
   void Run(const Frame& frame, const Executor& executor) const override;
-  size_t ScratchBytes(const Frame& /*frame*/,
-                      const ScratchRequest& request) const override {
-    return pooling.workspace_size(request.executor());
+  internal::WorkspaceNeeds Needs(const Frame& /*frame*/) const override {
+    return pooling.Needs();
   }
   std::string Heading() const override { return "pooling"; }
 
-  Pooling pooling;
+  internal::PoolingEngine pooling;
 };
 
 }  // namespace jitkern::graph

@@ -43,11 +43,15 @@ size_t BufferBytes(const WorkspaceBuffer& buffer, const Frame& frame) {
 
 }  // namespace
 
-size_t WorkspaceBytes(const Plan& plan, const Frame& frame,
-                      const ScratchRequest& request) {
+size_t WorkspaceBytes(const Plan& plan, const Frame& frame, int threads,
+                      size_t extra_bytes) {
   size_t bytes = 0;
   for (const Step& step : plan.steps) {
-    bytes = std::max(bytes, step.stage->ScratchBytes(frame, request));
+    const internal::WorkspaceNeeds needs = step.stage->Needs(frame);
+    const int fitting = needs.task_bytes > 0
+                            ? static_cast<int>(extra_bytes / needs.task_bytes)
+                            : 1;
+    bytes = std::max(bytes, needs.Bytes(std::max(threads, fitting)));
   }
   bytes += TableBytes(plan, frame);
   for (const WorkspaceBuffer& buffer : plan.buffers) {

@@ -10,9 +10,10 @@
 
 namespace jitkern::graph {
 
-// The bytes, at any address, with which every stage has the scratch requested.
-size_t WorkspaceBytes(const Plan& plan, const Frame& frame,
-                      const ScratchRequest& request);
+// The bytes, at any address, with which every stage has scratch for so many
+// threads, or for as many as fit in `extra_bytes`.
+size_t WorkspaceBytes(const Plan& plan, const Frame& frame, int threads,
+                      size_t extra_bytes = 0);
 
 // Points the frame into `workspace`, which must suffice for one thread.
 void AssignWorkspace(const Plan& plan, std::span<std::byte> workspace,

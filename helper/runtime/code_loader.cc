@@ -31,7 +31,7 @@ std::nullptr_t FallBack(Fallback& fallback, const std::string& name) {
   ++fallback.count;
   if (GetRuntime().options.verbose) {
     std::fprintf(stderr, "jitkern: %s: %s (%s)\n", name.c_str(),
-                 PrecompiledTier(GetRuntime().target).name, fallback.cause);
+                 PrecompiledTier().name, fallback.cause);
   }
   return nullptr;
 }

@@ -28,6 +28,12 @@ const void* LoadForever(const std::string& name, Claimant claimant,
 std::shared_ptr<const void> LoadOwned(const std::string& name,
                                       const CodeGenerator& generate);
 
+// Calls loaded code that takes one pointer.
+template <class Args>
+void CallCode(const void* code, const Args* args) {
+  reinterpret_cast<void (*)(const Args*)>(const_cast<void*>(code))(args);
+}
+
 // For a caller that falls back because the heap is full.
 void CountRefusedMemory();
 

@@ -54,8 +54,8 @@ Function Remember(const Key& key, Function fallback) {
 }
 
 Function Choose(const Key& key) {
-  const Function fallback = Find(PrecompiledTier(GetRuntime().target).kernels,
-                                 key.type, key.precision);
+  const Function fallback =
+      Find(PrecompiledTier().kernels, key.type, key.precision);
   try {
     return Remember(key, fallback);
   } catch (const std::bad_alloc&) {

@@ -1,7 +1,14 @@
 #include "helper/runtime/tier.h"
 
+#include "jit/integers/definitions.h"
+#include "more/conv/channelwise.h"
+#include "more/conv/planes.h"
 #include "more/gemm/block.h"
+#include "more/gemm/epilogue.h"
+#include "more/integers/loops.h"
 #include "more/kernels/table.h"
+#include "refer/attention/attention.h"
+#include "refer/conv/channelwise.h"
 #include "refer/gemm/block.h"
 #include "refer/kernels/table.h"
 
@@ -9,11 +16,23 @@ namespace jitkern {
 
 namespace {
 
-constexpr Tier kReference = {"Refer", refer::kKernels, refer::kMicroKernels};
-constexpr Tier kAvx2 = {"Intrinsic", more::avx2::kKernels,
-                        more::avx2::kFloatMicroKernels};
-constexpr Tier kAvx512 = {"Intrinsic", more::avx512::kKernels,
-                          more::avx512::kFloatMicroKernels};
+constexpr more::AttentionRows kReferenceRows = {nullptr, refer::RotateHeads,
+                                                refer::ConvertHeads};
+constexpr Tier kReference = {
+    "Refer",        refer::kKernels,       refer::kMicroKernels,
+    kReferenceRows, refer::ChannelwiseRow, integers::kLoops};
+
+#define JITKERN_INTRINSIC_TIER(isa)                                  \
+  Tier {                                                             \
+    "Intrinsic", more::isa::kKernels, more::isa::kFloatMicroKernels, \
+        more::isa::kAttentionRows, more::isa::ChannelwiseRow,        \
+        more::isa::kIntegerLoops, more::isa::RunEpilogue,            \
+        &more::isa::kAttentionTiles, &more::isa::kPlaneKernels,      \
+        more::isa::Transpose                                         \
+  }
+constexpr Tier kAvx2 = JITKERN_INTRINSIC_TIER(avx2);
+constexpr Tier kAvx512 = JITKERN_INTRINSIC_TIER(avx512);
+#undef JITKERN_INTRINSIC_TIER
 
 }  // namespace
 

@@ -8,8 +8,13 @@
 
 #include "helper/runtime/runtime.h"
 #include "jit/base/kernel_list.h"
+#include "jit/conv/planes.h"
 #include "jit/gemm/block.h"
+#include "jit/gemm/epilogue.h"
+#include "jit/integers/loops.h"
 #include "jit/target/target.h"
+#include "more/attention/kernels.h"
+#include "more/copy/transpose.h"
 
 namespace jitkern {
 
@@ -18,12 +23,20 @@ struct Tier {
   const char* name;
   const KernelTables& kernels;
   const MicroKernels& gemm;
+  const more::AttentionRows& rows;  // the reference has no `widen`
+  WindowKernel windows;
+  const IntegerLoops& integers;
+  // The reference has none of these.
+  void (*epilogue)(const EpilogueKind&, const EpilogueArgs&) = nullptr;
+  const more::AttentionTiles* attention = nullptr;
+  const PlaneKernels* planes = nullptr;
+  more::Corner (*transpose)(const StridedCopy&) = nullptr;
 };
 
 const Tier& ReferenceTier();
 
 // The best one for `target`, which serves wherever no code is generated.
-const Tier& PrecompiledTier(const Target& target);
+const Tier& PrecompiledTier(const Target& target = GetRuntime().target);
 
 // The names of those that the CPU and the options allow, best first.
 std::vector<std::string> TierNames(const Runtime& runtime);

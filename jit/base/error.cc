@@ -10,8 +10,18 @@ void Fail(std::initializer_list<Piece> message) { throw Error(Join(message)); }
 
 const char* KernelName(KernelType type) { return BuiltInName(type) + 1; }
 
-void CheckSize(const char* owner, const char* field, int64_t value) {
-  if (value < 0) Fail({owner, ": ", field, " = ", value, " is negative"});
+void CheckRange(const char* owner, std::string_view field, int64_t value,
+                int64_t low, int64_t high) {
+  if (value >= low && value <= high) return;
+  Fail({owner, ": ", field, " = ", value, " is not from ", low, " to ", high});
+}
+
+void CheckOptional(const char* owner, const char* field, bool described,
+                   const void* data) {
+  if (described == (data != nullptr)) return;
+  Fail({owner, ": ", field,
+        described ? " is null, but the description has one"
+                  : " is given, but the description has none"});
 }
 
 void CheckBytes(const char* owner, const char* fields,

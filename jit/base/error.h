@@ -16,8 +16,28 @@ namespace jitkern {
 // A built-in kernel as messages spell it: "VMul".
 const char* KernelName(KernelType type);
 
-// Throws unless `value`, the `field` of `owner`, is zero or more.
-void CheckSize(const char* owner, const char* field, int64_t value);
+// Throws unless `value`, the `field` of `owner`, is from `low` to `high`.
+void CheckRange(const char* owner, std::string_view field, int64_t value,
+                int64_t low, int64_t high);
+
+// For an enumeration that counts from 0 to `last`.
+template <class Enum>
+void CheckEnum(const char* owner, const char* field, Enum value, Enum last) {
+  CheckRange(owner, field, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
+inline void CheckSize(const char* owner, const char* field, int64_t value) {
+  if (value < 0) Fail({owner, ": ", field, " = ", value, " is negative"});
+}
+
+inline void CheckNotNull(const char* owner, const char* field,
+                         const void* data) {
+  if (data == nullptr) Fail({owner, ": ", field, " is null"});
+}
+
+// Throws unless `data` is given just where the description has such a field.
+void CheckOptional(const char* owner, const char* field, bool described,
+                   const void* data);
 
 // Throws unless an array of these extents, named by `fields`, can be addressed.
 void CheckBytes(const char* owner, const char* fields,

@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "jitkern/conv.h"
-#include "jitkern/kernel_types.h"
 
 namespace jitkern {
 
@@ -47,17 +46,6 @@ Size TransposedCount(Size size, const Window& window, AutoPad auto_pad) {
   const int64_t kept =
       TransposedPadding(window) - window.pad_begin - window.pad_end;
   return size * window.stride + (auto_pad == AutoPad::kNone ? kept : 0);
-}
-
-// kVIdentity for those that are no kernel.
-constexpr KernelType KernelOf(ConvActivation activation) {
-  using enum ConvActivation;
-  return activation == kRelu      ? kVRelu
-         : activation == kSilu    ? kVSilu
-         : activation == kGelu    ? kVGelu
-         : activation == kSigmoid ? kVSigmoid
-         : activation == kTanh    ? kVTanh
-                                  : kVIdentity;
 }
 
 }  // namespace jitkern

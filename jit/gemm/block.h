@@ -56,7 +56,7 @@ struct BlockKind {
   bool transpose_a = false;             // never with kColumns
   Prefetch prefetch = Prefetch::kNone;  // needs panels
   // If set, B's panels have this layout. Then `weights` is what they are
-  // multiplied as: with kI8, A's rows are records.
+  // multiplied as: with kI8, A's rows are quantized.
   const QuantLayout* quant = nullptr;
   bool windows = false;  // whether A is as Block's last fields say
 };
@@ -116,9 +116,9 @@ using GeneratedBlocks = std::array<BlockKernel, kFewRows + 1>;
 // What an implementation that is compiled ahead of time offers for quantized
 // weights.
 struct QuantKernels {
-  // Writes one row's records, for any method.
+  // Quantizes one row, for any method.
   void (*quantize)(const QuantProblem&, const SourceRow&, char* to);
-  // Takes records for DotMethod::kWords.
+  // Takes activations that are quantized for DotMethod::kWords.
   void (*multiply)(const QuantLayout&, const Block&);
   // Writes a panel of floats, from `depth` of this one's K. `first` is the
   // start of a step.

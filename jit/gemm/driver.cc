@@ -92,8 +92,8 @@ class Driver {
     if (p_.quant != nullptr && p_.quant->integer) {
       const int64_t group = p_.quant->shape.group;
       return Offset<char>(
-          run_.a,
-          row * p_.a_stride + k / group * RecordBytes(p_.quant->method, group));
+          run_.a, row * p_.a_stride +
+                      k / group * ActivationBytes(p_.quant->method, group));
     }
     return p_.transpose_a ? Offset<T>(run_.a, k * p_.a_stride) + row
                           : Offset<T>(run_.a, row * p_.a_stride) + k;
@@ -136,7 +136,8 @@ class Driver {
       run_.epilogue.run(
           run_.epilogue.context,
           {run_.batch, rows.start, columns.start, rows.size, columns.size,
-           sums_, sums_stride_ / kBytes, C(rows, columns), gate});
+           sums_, sums_stride_ / kBytes, C(rows, columns), gate},
+          run_.epilogue.scratch);
     }
   }
 

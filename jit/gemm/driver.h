@@ -4,16 +4,12 @@
 
 #include <cstdint>
 
+#include "jit/base/index_range.h"
 #include "jit/gemm/block.h"
 #include "jit/gemm/epilogue.h"
 #include "jit/gemm/planner.h"
 
 namespace jitkern {
-
-struct IndexRange {
-  int64_t start;
-  int64_t size;
-};
 
 // B, and what goes with its columns. The last four are as in Block. They and
 // the epilogue are for floats.

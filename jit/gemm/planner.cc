@@ -11,8 +11,6 @@ namespace {
 
 // At least any nr, and a multiple of most.
 constexpr int64_t kWideStrip = 64;
-// Up to so many rows use each element of B too seldom to repay a copy of it.
-constexpr int kMaxStreamingRows = 12;
 
 // The size of the fewest equal blocks, of at most about `limit` and a multiple
 // of `step`, that cover `extent`.
@@ -53,8 +51,7 @@ class Planner {
     } else if (!PlanDotProducts()) {
       p_.b_layout == BLayout::kPanels ? PlanPackedB() : PlanUnpackedB();
     }
-    // A strip of C touches a page in each row, and the TLB must hold them.
-    constexpr int64_t kMaxRows = 192;
+
     const int64_t row_bytes = p_.quant != nullptr && p_.quant->integer
                                   ? p_.a_stride / CeilDiv(p_.k, plan_.kc)
                                   : std::max(plan_.kc * bytes_, bytes_);
@@ -62,7 +59,7 @@ class Planner {
     if (!p_.transpose_a) {
       room_for_a = ReachableBytes(room_for_a, p_.a_stride, row_bytes);
     }
-    int64_t max_rows = std::min(room_for_a / row_bytes, kMaxRows);
+    int64_t max_rows = std::min(room_for_a / row_bytes, kMaxBlockRows);
     if (plan_.copy_a) max_rows = copied_rows_;
     const int64_t stack = p_.sums == Sums::kOnStack ? kSumsBytes
                           : p_.sums == Sums::kGated ? kSumsBytes / 2

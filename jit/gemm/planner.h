@@ -19,6 +19,11 @@ constexpr int kCopyBytes = 32 << 10;
 // The stack for a block's sums, where C's old contents must outlast them.
 constexpr int kSumsBytes = 24 << 10;
 
+// A strip of C touches a page in each row, and the TLB must hold them.
+constexpr int64_t kMaxBlockRows = 192;
+// Up to so many rows use each element of B too seldom to repay a copy of it.
+constexpr int kMaxStreamingRows = 12;
+
 // Where the sums of a block go.
 enum class Sums {
   kFinal,    // to C, and that is all

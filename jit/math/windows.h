@@ -11,11 +11,6 @@ JITKERN_INLINE V MaxOrNan(V a, V b) {
   return IfUnordered(a, a, a, Max(a, b));
 }
 
-template <class V>
-JITKERN_INLINE V HardSwish(V x) {
-  return x * Clamp(Fma(x, 1.0 / 6, 0.5), 0, 1);
-}
-
 }  // namespace jitkern::math
 
 #endif  // JITKERN_JIT_MATH_WINDOWS_H_

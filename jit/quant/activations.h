@@ -1,5 +1,6 @@
-// A for an integer product. Each row is a run of records, one for each group of
-// the weights: the group's signed 8-bit codes, and then its RecordFactors.
+// The quantized activations of an integer product. Each row of A has the groups
+// that the weights have: a group's signed 8-bit codes, and then its
+// ActivationFactors.
 #ifndef JITKERN_JIT_QUANT_ACTIVATIONS_H_
 #define JITKERN_JIT_QUANT_ACTIVATIONS_H_
 
@@ -39,7 +40,7 @@ static constexpr DotMethod BestDotMethod(const Target& target,
 }
 
 // An element of A stands for scale * (code - zero_point).
-struct RecordFactors {
+struct ActivationFactors {
   float scale;
   // -centre * the sum of the codes: what an integer sum starts from. With
   // kPairs it has 16 bits for the first pair of each quad, and 16 for the
@@ -49,19 +50,20 @@ struct RecordFactors {
   int32_t zero_point;  // 0 unless the caller quantized A
 };
 
-static constexpr int64_t RecordCodeBytes(DotMethod method, int64_t depth) {
+static constexpr int64_t ActivationCodeBytes(DotMethod method, int64_t depth) {
   return method == DotMethod::kWords ? 2 * depth : depth;
 }
 
-static constexpr int64_t RecordBytes(DotMethod method, int64_t group) {
-  return RecordCodeBytes(method, group) + int64_t{sizeof(RecordFactors)};
+static constexpr int64_t ActivationBytes(DotMethod method, int64_t group) {
+  return ActivationCodeBytes(method, group) +
+         int64_t{sizeof(ActivationFactors)};
 }
 
 // A quantized product's sizes.
 struct QuantProblem {
   const QuantLayout* layout;
   QuantShape shape;
-  bool integer = false;  // whether A is records, and not floats
+  bool integer = false;  // whether A is quantized
   DotMethod method = DotMethod::kWords;
   bool generated = false;  // only generated code widens in registers
 };

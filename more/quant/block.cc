@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "more/quant/panel_reader.h"
-#include "more/quant/records.h"
+#include "more/quant/quantize.h"
 
 namespace jitkern::more {
 namespace {
@@ -128,7 +128,7 @@ class IntegerTile {
       }
       integers_[row] = sum;
     }
-    a_ += RecordCodeBytes(DotMethod::kWords, 4 * kQuad);
+    a_ += ActivationCodeBytes(DotMethod::kWords, 4 * kQuad);
   }
 
   // As the comment on Block says.
@@ -142,8 +142,8 @@ class IntegerTile {
                               ? scale * centre + reader.offset()
                               : scale * (centre - reader.offset());
     for (int row = 0; row < rows_; ++row) {
-      const auto& of_a =
-          *reinterpret_cast<const RecordFactors*>(a_ + row * block_.a_stride);
+      const auto& of_a = *reinterpret_cast<const ActivationFactors*>(
+          a_ + row * block_.a_stride);
       Words sum = integers_[row] + static_cast<uint32_t>(of_a.start);
       if (exact) {
         sum -= reader.Integers(1) *
@@ -159,7 +159,7 @@ class IntegerTile {
       if (has_offset) term = Fma(offset, Floats::Broadcast(of_a.sum), term);
       sums_[row] = Fma(term, Floats::Broadcast(of_a.scale), sums_[row]);
     }
-    a_ += sizeof(RecordFactors);
+    a_ += sizeof(ActivationFactors);
   }
 
   const QuantLayout& layout_;
@@ -167,7 +167,7 @@ class IntegerTile {
   const int rows_;
   const int64_t column_;
   const int columns_;
-  const char* a_;  // moves along the first row's records
+  const char* a_;  // moves along the first row's groups
   float* const c_;
   Words integers_[kMaxRows];  // of the current group
   Floats sums_[kMaxRows];

@@ -1,83 +1,80 @@
 #include "jitkern/attention.h"
 
-#include <algorithm>
-#include <atomic>
-#include <functional>
-
 #include "helper/runtime/tier.h"
-#include "jit/base/error.h"
 #include "ops/attention/checks.h"
 #include "ops/attention/driver.h"
 #include "ops/attention/engine.h"
-#include "ops/workspace.h"
+#include "ops/parallel.h"
 #include "refer/attention/attention.h"
 
 namespace jitkern {
 namespace internal {
 namespace {
 
-// Calls work(item, task) for each item. A task takes the next one that is left,
-// so a slow thread holds up no more than its own item.
-template <class Work>
-void ShareOut(const Executor& executor, int tasks, int64_t items, Work work) {
-  std::atomic<int64_t> next = 0;
-  const auto run = [&](int task) {
-    for (int64_t item = next++; item < items; item = next++) work(item, task);
+WorkspaceNeeds NeedsOf(const attention::Scratch& scratch, double cost) {
+  return {scratch.partials * sizeof(float), scratch.task() * sizeof(float),
+          cost};
+}
+
+void RunReference(const AttentionDesc& desc, const AttentionArgs& args,
+                  const attention::Formula& formula, const Executor& executor) {
+  const int64_t rows = args.queries * desc.heads;
+  const auto attend = [&](IndexRange run, std::byte* /*scratch*/) {
+    for (int64_t row = run.start; row < End(run); ++row) {
+      refer::Attend(desc, args, formula, row / rows, row % rows / desc.heads,
+                    row % desc.heads);
+    }
   };
-  executor.Run(static_cast<int>(std::min<int64_t>(tasks, items)),
-               std::cref(run));
+  ParallelFor(executor, {args.batch * rows, attention::CostOf(desc, args)},
+              attend);
 }
 
 }  // namespace
 
 AttentionEngine::AttentionEngine(const AttentionDesc& desc)
     : desc_(Checked(desc)) {
-  if (HasVectorTiers(GetRuntime().target)) kernels_.emplace(desc_);
+  if (PrecompiledTier().attention != nullptr) kernels_.emplace(desc_);
 }
 
-size_t AttentionEngine::WorkspaceSize(const AttentionArgs& args,
-                                      int threads) const {
+WorkspaceNeeds AttentionEngine::Needs(const AttentionArgs& args) const {
   CheckSizes(desc_, args);
-  if (!kernels_ || args.batch == 0 || args.queries == 0) return 0;
-  const attention::Scratch scratch(kernels_->shape(), desc_, args);
-  return Workspace::Bytes(scratch.partials, scratch.task(),
-                          attention::UsefulTasks(desc_, args, threads));
+  if (!kernels_ || args.batch == 0 || args.queries == 0) return {};
+  return NeedsOf({kernels_->shape(), desc_, args},
+                 attention::CostOf(desc_, args));
 }
 
 void AttentionEngine::Run(const AttentionArgs& given, const Executor& executor,
                           const attention::Formula& formula) const {
   const AttentionArgs args = Checked(desc_, given);
   if (args.batch == 0 || args.queries == 0) return;
-  const int tasks = attention::UsefulTasks(desc_, args, executor.threads());
-  if (!kernels_) return RunReference(args, formula, executor, tasks);
-  RunTiles(args, formula, executor, tasks);
-}
-
-void AttentionEngine::RunReference(const AttentionArgs& args,
-                                   const attention::Formula& formula,
-                                   const Executor& executor, int tasks) const {
-  const int64_t rows = args.queries * desc_.heads;
-  ShareOut(executor, tasks, args.batch * rows, [&](int64_t row, int) {
-    refer::Attend(desc_, args, formula, row / rows, row % rows / desc_.heads,
-                  row % desc_.heads);
-  });
-}
-
-void AttentionEngine::RunTiles(const AttentionArgs& args,
-                               const attention::Formula& formula,
-                               const Executor& executor, int tasks) const {
+  if (!kernels_) return RunReference(desc_, args, formula, executor);
+  const double cost = attention::CostOf(desc_, args);
   const attention::Scratch scratch(kernels_->shape(), desc_, args);
   const Workspace workspace("Attention", args.workspace, args.workspace_bytes,
-                            scratch.partials, scratch.task(), tasks);
-  const attention::Plan plan(kernels_->shape(), desc_, args, scratch,
-                             workspace.tasks());
-  const attention::Call call = {
-      *kernels_, desc_, args, formula, scratch, plan, workspace.shared()};
-  ShareOut(executor, workspace.tasks(), plan.panels(),
-           [&](int64_t panel, int task) {
-             attention::RunPanel(call, panel, workspace.Of(task));
-           });
-  if (plan.splits > 1) attention::MergeSplits(call);
+                            NeedsOf(scratch, cost), executor.threads());
+  const attention::Plan plan(kernels_->shape(), desc_, args, scratch);
+  const attention::Call call = {*kernels_,
+                                desc_,
+                                args,
+                                formula,
+                                scratch,
+                                plan,
+                                reinterpret_cast<float*>(workspace.shared())};
+  const auto attend = [&call](IndexRange run, std::byte* memory) {
+    RunTiles(call, run, reinterpret_cast<float*>(memory));
+  };
+  const auto merge = [&call](IndexRange heads, std::byte* /*memory*/) {
+    MergeSplits(call, heads);
+  };
+
+  ParallelFor(executor, {TileCount(call), cost}, attend, workspace);
+  if (plan.splits == 1) return;
+  constexpr double kMergeCost = 8;
+  const int64_t heads = args.batch * desc_.heads;
+  const int64_t partials =
+      heads * args.queries * plan.splits * desc_.value_size;
+  ParallelFor(executor, {heads, kMergeCost * static_cast<double>(partials)},
+              merge);
 }
 
 }  // namespace internal
@@ -87,17 +84,9 @@ Attention::Attention(const AttentionDesc& desc)
 
 const AttentionDesc& Attention::desc() const { return engine_->desc(); }
 
-size_t Attention::workspace_size(const AttentionArgs& args) const {
-  return engine_->WorkspaceSize(args, 1);
-}
-
 size_t Attention::workspace_size(const AttentionArgs& args,
                                  const Executor& executor) const {
-  return engine_->WorkspaceSize(args, executor.threads());
-}
-
-void Attention::Run(const AttentionArgs& args) const {
-  engine_->Run(args, Executor());
+  return engine_->Needs(args).Bytes(executor.threads());
 }
 
 void Attention::Run(const AttentionArgs& args, const Executor& executor) const {

@@ -20,21 +20,10 @@ constexpr int64_t kMaxHeadSize = 1 << 16;
 // Of one axis, in elements, so that the offsets of all add up in bytes.
 constexpr int64_t kMaxSpan = int64_t{1} << 56;
 
-// Messages are built from few types, each of which costs a copy of Fail({}).
-[[noreturn]] void Refuse(const char* owner, const char* field, int64_t value,
-                         const char* complaint, int64_t limit) {
-  Fail({owner, ": ", field, " = ", value, complaint, limit});
-}
-
-[[noreturn]] void Refuse(const char* owner, const char* field,
-                         const char* complaint) {
-  Fail({owner, ": ", field, complaint});
-}
-
-void CheckRange(const char* owner, const char* field, int64_t value,
-                int64_t most = kMaxHeadSize) {
-  if (value < 1) Refuse(owner, field, value, " is less than ", 1);
-  if (value > most) Refuse(owner, field, value, " is more than ", most);
+void CheckMultiple(const char* owner, const char* field, int64_t value,
+                   const char* of, int64_t factor) {
+  if (value % factor != 0)
+    Fail({owner, ": ", field, " = ", value, " is no multiple of ", of, factor});
 }
 
 void CheckType(const char* owner, const char* field, DType type,
@@ -59,7 +48,7 @@ struct Operand {
   int64_t size;
 };
 
-int64_t Span(const Operand& operand, int64_t count, int64_t stride) {
+int64_t CheckedSpan(const Operand& operand, int64_t count, int64_t stride) {
   int64_t span = 0;
   if (__builtin_mul_overflow(count, stride, &span) || span > kMaxSpan ||
       span < -kMaxSpan) {
@@ -72,18 +61,18 @@ int64_t Span(const Operand& operand, int64_t count, int64_t stride) {
 
 HeadStrides CheckedInput(const Operand& operand, const HeadStrides& given) {
   if (operand.empty()) return {0, 0, 0};
-  if (operand.data == nullptr) Refuse(operand.owner, operand.name, " is null");
+  CheckNotNull(operand.owner, operand.name, operand.data);
   // By default, `rows` times `apart`.
   const auto stride = [&](int64_t count, int64_t own, int64_t rows,
                           int64_t apart) -> int64_t {
     if (count == 1) return 0;
-    if (own == HeadStrides::kDefault) own = Span(operand, rows, apart);
-    Span(operand, count, own);
+    if (own == HeadStrides::kDefault) own = CheckedSpan(operand, rows, apart);
+    CheckedSpan(operand, count, own);
     return own;
   };
   const int64_t token = given.token != HeadStrides::kDefault
                             ? given.token
-                            : Span(operand, operand.heads, operand.size);
+                            : CheckedSpan(operand, operand.heads, operand.size);
   return {stride(operand.tokens, token, 0, 0),
           stride(operand.heads, given.head, 1, operand.size),
           stride(operand.batch, given.batch, operand.tokens, token)};
@@ -123,14 +112,11 @@ void CheckHeads(const char* owner, int64_t tokens, int64_t heads) {
 AttentionDesc Checked(AttentionDesc desc) {
   if (desc.kv_heads == 0) desc.kv_heads = desc.heads;
   if (desc.value_size == 0) desc.value_size = desc.head_size;
-  CheckRange(kAttention, "heads", desc.heads, INT32_MAX);
-  CheckRange(kAttention, "kv_heads", desc.kv_heads, INT32_MAX);
-  if (desc.heads % desc.kv_heads != 0) {
-    Refuse(kAttention, "heads", desc.heads,
-           " is no multiple of kv_heads = ", desc.kv_heads);
-  }
-  CheckRange(kAttention, "head_size", desc.head_size);
-  CheckRange(kAttention, "value_size", desc.value_size);
+  CheckRange(kAttention, "heads", desc.heads, 1, INT32_MAX);
+  CheckRange(kAttention, "kv_heads", desc.kv_heads, 1, INT32_MAX);
+  CheckMultiple(kAttention, "heads", desc.heads, "kv_heads = ", desc.kv_heads);
+  CheckRange(kAttention, "head_size", desc.head_size, 1, kMaxHeadSize);
+  CheckRange(kAttention, "value_size", desc.value_size, 1, kMaxHeadSize);
   CheckSize(kAttention, "window", desc.window);
   if (!std::isfinite(desc.scale)) {
     Fail({"Attention: scale = ", desc.scale, " is not finite"});
@@ -147,11 +133,9 @@ AttentionDesc Checked(AttentionDesc desc) {
 
 RopeDesc Checked(RopeDesc desc) {
   if (desc.rotary_size == 0) desc.rotary_size = desc.head_size;
-  CheckRange(kRope, "head_size", desc.head_size);
-  CheckRange(kRope, "rotary_size", desc.rotary_size, desc.head_size);
-  if (desc.rotary_size % 2 != 0) {
-    Refuse(kRope, "rotary_size", desc.rotary_size, " is no multiple of ", 2);
-  }
+  CheckRange(kRope, "head_size", desc.head_size, 1, kMaxHeadSize);
+  CheckRange(kRope, "rotary_size", desc.rotary_size, 1, desc.head_size);
+  CheckMultiple(kRope, "rotary_size", desc.rotary_size, "", 2);
   CheckType(kRope, "out", desc.out);
   return desc;
 }
@@ -162,12 +146,9 @@ void CheckConverter(DType from, DType to) {
 }
 
 void CheckSizes(const AttentionDesc& desc, const AttentionArgs& args) {
-  for (const auto& [field, size] : {std::pair("batch", args.batch),
-                                    {"queries", args.queries},
-                                    {"keys", args.keys}}) {
-    CheckSize(kAttention, field, size);
-    if (size > 0) CheckRange(kAttention, field, size, kMaxSpan);
-  }
+  CheckRange(kAttention, "batch", args.batch, 0, kMaxSpan);
+  CheckRange(kAttention, "queries", args.queries, 0, kMaxSpan);
+  CheckRange(kAttention, "keys", args.keys, 0, kMaxSpan);
   CheckBytes(kAttention, "batch x queries x heads x value_size",
              {args.batch, args.queries, desc.heads, desc.value_size},
              sizeof(float));
@@ -202,7 +183,7 @@ AttentionArgs Checked(const AttentionDesc& desc, AttentionArgs args) {
   if (args.out == args.q ||
       (args.keys > 0 &&
        (args.out == args.k || args.out == args.v || args.out == args.mask))) {
-    Refuse(kAttention, "out", " is also an input");
+    Fail({"Attention: out is also an input"});
   }
   return args;
 }
@@ -226,23 +207,23 @@ RopeArgs Checked(const RopeDesc& desc, RopeArgs args) {
   if (args.y == args.x && (desc.out != DType::kF32 ||
                            args.y_strides.token != args.x_strides.token ||
                            args.y_strides.head != args.x_strides.head)) {
-    Refuse(kRope, "y", " is x, but has another dtype or other strides");
+    Fail({"Rope: y is x, but has another dtype or other strides"});
   }
   return args;
 }
 
 ConvertArgs Checked(ConvertArgs args) {
   CheckHeads(kConverter, args.tokens, args.heads);
-  CheckSize(kConverter, "size", args.size);
+  CheckRange(kConverter, "size", args.size, 0, kMaxSpan);
   const auto heads = [&](const char* name, const void* data) {
     return Operand{kConverter,  name,       data,     1,
                    args.tokens, args.heads, args.size};
   };
   if (heads("x", args.x).empty()) return args;
-  CheckRange(kConverter, "size", args.size, kMaxSpan);
+
   args.x_strides = CheckedInput(heads("x", args.x), args.x_strides);
   args.y_strides = CheckedOutput(heads("y", args.y), args.y_strides);
-  if (args.y == args.x) Refuse(kConverter, "y", " is also x");
+  if (args.y == args.x) Fail({"Converter: y is also x"});
   return args;
 }
 

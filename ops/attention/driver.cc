@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <span>
 #include <utility>
 
+#include "helper/runtime/tier.h"
 #include "jit/base/arithmetic.h"
 #include "ops/attention/mender.h"
 
@@ -51,7 +53,8 @@ struct Tile {
 
 class Panel {
  public:
-  Panel(const Call& call, int64_t index, float* memory)
+  Panel(const Call& call, int64_t batch, int64_t split, IndexRange kv_heads,
+        IndexRange tiles, float* memory)
       : call_(call),
         args_(call.args),
         plan_(call.plan),
@@ -59,16 +62,20 @@ class Panel {
         moves_(plan_.wide ? call.kernels.intrinsics().wide_moves
                           : call.kernels.intrinsics().narrow_moves),
         widened_keys_(memory),
-        widened_values_(widened_keys_ + call.scratch.keys) {
+        widened_values_(widened_keys_ + call.scratch.keys),
+        batch_(batch),
+        split_(split),
+        tile_count_(kv_heads.size * tiles.size) {
     step_.shape = &shape_;
     step_.scores = widened_values_ + call.scratch.values;
-    const auto take = [&index](int64_t count) {
-      return std::exchange(index, index / count) % count;
-    };
-    const int64_t head_part = take(plan_.head_parts);
-    split_ = take(plan_.splits);
-    batch_ = take(plan_.batch);
-    ListTiles(head_part, plan_.tile_parts - 1 - index);
+    for (int64_t i = 0; i < tile_count_; ++i) {
+      Tile& tile = tiles_[i];
+      tile =
+          i < tiles.size ? MakeTile(tiles.start + i) : tiles_[i - tiles.size];
+      tile.kv_head = i < tiles.size ? kv_heads.start : tile.kv_head + 1;
+      tile.memory = step_.scores + call_.scratch.scores +
+                    i * plan_.tile_rows * call_.scratch.row;
+    }
   }
 
   void Run() {
@@ -97,26 +104,6 @@ class Panel {
   }
 
  private:
-  void ListTiles(int64_t head_part, int64_t tile_part) {
-    const auto first_head = [&](int64_t part) {
-      return PartStart(call_.desc.kv_heads, plan_.head_parts, part);
-    };
-    const auto first_tile = [&](int64_t part) {
-      return PartStart(plan_.tiles, plan_.tile_parts, part);
-    };
-    const KeyRange heads = {first_head(head_part), first_head(head_part + 1)};
-    const int64_t first = first_tile(tile_part);
-    const int64_t count = first_tile(tile_part + 1) - first;
-    tile_count_ = count * (heads.end - heads.begin);
-    for (int64_t i = 0; i < tile_count_; ++i) {
-      Tile& tile = tiles_[i];
-      tile = i < count ? MakeTile(first + i) : tiles_[i - count];
-      tile.kv_head = i < count ? heads.begin : tile.kv_head + 1;
-      tile.memory = step_.scores + call_.scratch.scores +
-                    i * plan_.tile_rows * call_.scratch.row;
-    }
-  }
-
   Tile MakeTile(int64_t index) const {
     const int64_t units = CeilDiv(plan_.rows, plan_.unit);
     const int64_t first_unit = PartStart(units, plan_.tiles, index);
@@ -285,7 +272,7 @@ class Panel {
   void Widen(int64_t kv_head) {
     if (std::exchange(widened_head_, kv_head) == kv_head) return;
     const int64_t keys = block_.end - block_.begin;
-    const auto widen = internal::PrecompiledRows().widen;
+    const auto widen = PrecompiledTier().rows.widen;
     widen(InCache(args_.k, args_.k_strides, kv_head, block_.begin), shape_.kv,
           keys, shape_.head_size, widened_keys_, shape_.key_pitch);
     widen(InCache(args_.v, args_.v_strides, kv_head, block_.begin), shape_.kv,
@@ -361,11 +348,11 @@ class Panel {
   int64_t widened_head_ = -1;
   int64_t checked_head_ = -1;  // for which is_block_small_ is known
   bool is_block_small_ = false;
-  int64_t batch_;
-  int64_t split_;
+  const int64_t batch_;
+  const int64_t split_;
+  const int64_t tile_count_;
   KeyRange block_ = {};
   Step step_ = {};
-  int64_t tile_count_ = 0;
   Tile tiles_[kMaxPanelTiles];
   const float* inputs_[kMaxTileRows];  // the rows of q, or of the mask
 };
@@ -393,23 +380,43 @@ float MergeRow(const float* partials, int64_t splits, const Shape& shape,
 
 }  // namespace
 
-void RunPanel(const Call& call, int64_t index, float* memory) {
-  Panel(call, index, memory).Run();
+void RunTiles(const Call& call, IndexRange run, float* memory) {
+  const Plan& plan = call.plan;
+  const auto run_panels = [&](int64_t split, IndexRange kv_heads,
+                              IndexRange all_tiles) {
+    ForEachPart(
+        kv_heads, std::max<int64_t>(plan.panel_tiles / all_tiles.size, 1),
+        [&](IndexRange heads) {
+          ForEachPart(all_tiles, plan.panel_tiles, [&](IndexRange tiles) {
+            Panel(call, split / plan.splits, split % plan.splits, heads, tiles,
+                  memory)
+                .Run();
+          });
+        });
+  };
+  ForEachRectangle(
+      run, plan.tiles, [&](IndexRange all_heads, IndexRange tiles) {
+        // Later queries see more keys, and long items are best taken first.
+        tiles.start = plan.tiles - End(tiles);
+        ForEachRectangle(all_heads, call.desc.kv_heads,
+                         [&](IndexRange splits, IndexRange heads) {
+                           for (int64_t i = splits.start; i < End(splits); ++i)
+                             run_panels(i, heads, tiles);
+                         });
+      });
 }
 
-void MergeSplits(const Call& call) {
+void MergeSplits(const Call& call, IndexRange heads) {
   const AttentionArgs& args = call.args;
-  for (int64_t batch = 0; batch < args.batch; ++batch) {
+  for (int64_t i = heads.start; i < End(heads); ++i) {
+    const auto [batch, head] = std::div(i, call.desc.heads);
     Mender mender(call, batch);
-    for (int64_t head = 0; head < call.desc.heads; ++head) {
-      for (int64_t query = 0; query < args.queries; ++query) {
-        float* out = args.out + Offset(args.out_strides, batch, query, head);
-        const float total =
-            MergeRow(PartialsOf(call, batch, query, head), call.plan.splits,
-                     call.kernels.shape(), out);
-        if (call.formula.softmax != Softmax::kHiding)
-          mender.Mend(query, head, total, out);
-      }
+    for (int64_t query = 0; query < args.queries; ++query) {
+      float* out = args.out + Offset(args.out_strides, batch, query, head);
+      const float total = MergeRow(PartialsOf(call, batch, query, head),
+                                   call.plan.splits, call.kernels.shape(), out);
+      if (call.formula.softmax != Softmax::kHiding)
+        mender.Mend(query, head, total, out);
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "jit/attention/formula.h"
+#include "jit/base/index_range.h"
 #include "ops/attention/kernels.h"
 #include "ops/attention/plan.h"
 
@@ -26,12 +27,18 @@ struct Call {
   float* partials;  // [batch][query][head][split]
 };
 
-// Runs one of plan.panels(), in a task's own scratch.task() floats. The longest
-// come first.
-void RunPanel(const Call& call, int64_t index, float* memory);
+// The items of a call: the tiles of each key head, split and sequence.
+inline int64_t TileCount(const Call& call) {
+  return call.args.batch * call.plan.splits * call.desc.kv_heads *
+         call.plan.tiles;
+}
 
-// After all the panels, if the keys were split.
-void MergeSplits(const Call& call);
+// Runs some of those, in a task's own scratch.task() floats.
+void RunTiles(const Call& call, IndexRange run, float* memory);
+
+// After all the tiles, if the keys were split. The heads are counted through
+// the batch.
+void MergeSplits(const Call& call, IndexRange heads);
 
 }  // namespace jitkern::attention
 

@@ -2,12 +2,12 @@
 #ifndef JITKERN_OPS_ATTENTION_ENGINE_H_
 #define JITKERN_OPS_ATTENTION_ENGINE_H_
 
-#include <cstddef>
 #include <optional>
 
 #include "jit/attention/formula.h"
 #include "jitkern/attention.h"
 #include "ops/attention/kernels.h"
+#include "ops/workspace.h"
 
 namespace jitkern::internal {
 
@@ -16,17 +16,12 @@ class AttentionEngine {
   explicit AttentionEngine(const AttentionDesc& desc);
 
   const AttentionDesc& desc() const { return desc_; }
-  size_t WorkspaceSize(const AttentionArgs& args, int threads) const;
+  // Reads only the sizes.
+  WorkspaceNeeds Needs(const AttentionArgs& args) const;
   void Run(const AttentionArgs& given, const Executor& executor,
            const attention::Formula& formula = {}) const;
 
  private:
-  void RunReference(const AttentionArgs& args,
-                    const attention::Formula& formula, const Executor& executor,
-                    int tasks) const;
-  void RunTiles(const AttentionArgs& args, const attention::Formula& formula,
-                const Executor& executor, int tasks) const;
-
   AttentionDesc desc_;
   std::optional<AttentionKernels> kernels_;  // none on the reference tier
 };

@@ -5,19 +5,12 @@
 
 #include "gen/attention/kernels.h"
 #include "helper/runtime/code_loader.h"
-#include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/arithmetic.h"
 #include "jit/base/text.h"
-#include "refer/attention/attention.h"
 
 namespace jitkern::internal {
 namespace {
-
-constexpr more::AttentionRows kReferenceRows = {nullptr, refer::RotateHeads,
-                                                refer::ConvertHeads};
-
-bool HasAvx512() { return GetRuntime().target.isa == Isa::kAvx512; }
 
 // An odd number of cache lines, so that a column spreads over all sets of L1.
 int Pitch(int size) {
@@ -39,15 +32,8 @@ attention::Shape ShapeOf(const AttentionDesc& desc, int lanes) {
 
 }  // namespace
 
-const more::AttentionRows& PrecompiledRows() {
-  if (!HasVectorTiers(GetRuntime().target)) return kReferenceRows;
-  return HasAvx512() ? more::avx512::kAttentionRows
-                     : more::avx2::kAttentionRows;
-}
-
 AttentionKernels::AttentionKernels(const AttentionDesc& desc)
-    : intrinsics_(HasAvx512() ? more::avx512::kAttentionTiles
-                              : more::avx2::kAttentionTiles),
+    : intrinsics_(*PrecompiledTier().attention),
       shape_(ShapeOf(desc, intrinsics_.lanes)) {
   gen::AttentionEntries entries = {};
   code_ = LoadOwned(Concat("Attention_", to_string(desc.kv), "_",

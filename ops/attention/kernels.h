@@ -1,4 +1,4 @@
-// The choice of tier for attention, RoPE and conversion.
+
 #ifndef JITKERN_OPS_ATTENTION_KERNELS_H_
 #define JITKERN_OPS_ATTENTION_KERNELS_H_
 
@@ -9,9 +9,6 @@
 #include "more/attention/kernels.h"
 
 namespace jitkern::internal {
-
-// The intrinsic ones, or the reference, which has no `widen`.
-const more::AttentionRows& PrecompiledRows();
 
 // The kernels of every tile: all generated, or else all intrinsic. The target
 // has AVX2 at least.

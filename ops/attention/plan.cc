@@ -15,8 +15,6 @@ constexpr int64_t kEnoughTiles = 64;
 constexpr int64_t kMinSplitKeys = 512;
 // So many rows pay for widening a block.
 constexpr int64_t kMaxPanelRows = 8 * kMaxTileRows;
-// Causal panels differ in length, and several for each task even that out.
-constexpr int kPanelsForTask = 4;
 
 int64_t RowsOfKeyHead(const AttentionDesc& desc, const AttentionArgs& args) {
   return args.queries * (desc.heads / desc.kv_heads);
@@ -31,18 +29,15 @@ KeyRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
           desc.causal ? std::max<int64_t>(after, 0) : args.keys};
 }
 
-int UsefulTasks(const AttentionDesc& desc, const AttentionArgs& args,
-                int threads) {
+double CostOf(const AttentionDesc& desc, const AttentionArgs& args) {
   // Loading an element of the cache costs about so many multiply-adds.
   constexpr double kLoadCost = 4;
-  // Fewer multiply-adds than this take less time than waking a thread does.
-  constexpr double kMinTaskCost = 1 << 18;
   double cost = static_cast<double>(RowsOfKeyHead(desc, args)) + kLoadCost;
   for (const int64_t size : {args.batch, desc.kv_heads, args.keys,
                              desc.head_size + desc.value_size}) {
     cost *= static_cast<double>(size);
   }
-  return static_cast<int>(std::clamp<double>(cost / kMinTaskCost, 1, threads));
+  return cost;
 }
 
 Scratch::Scratch(const Shape& shape, const AttentionDesc& desc,
@@ -74,33 +69,24 @@ Scratch::Scratch(const Shape& shape, const AttentionDesc& desc,
 }
 
 Plan::Plan(const Shape& shape, const AttentionDesc& desc,
-           const AttentionArgs& args, const Scratch& scratch, int tasks)
-    : batch(args.batch),
-      group(desc.heads / desc.kv_heads),
+           const AttentionArgs& args, const Scratch& scratch)
+    : group(desc.heads / desc.kv_heads),
       rows(RowsOfKeyHead(desc, args)),
       wide(rows > shape.lanes * 3 / 4),
       unit(wide ? shape.lanes : 1),
       tile_rows(wide ? kMaxWideVectors * shape.lanes : kMaxNarrowRows),
       tiles(CeilDiv(rows, tile_rows)),
       first_key(VisibleKeys(desc, args, 0).begin),
-      blocks(CeilDiv(args.keys - first_key, kBlockKeys)) {
-  const int64_t all_tiles = batch * desc.kv_heads * tiles;
+      blocks(CeilDiv(args.keys - first_key, kBlockKeys)),
+      panel_tiles(
+          std::min<int64_t>(scratch.panel_rows / tile_rows, kMaxPanelTiles)) {
+  const int64_t all_tiles = args.batch * desc.kv_heads * tiles;
   // The partial results never outgrow one head of V.
   const int64_t split_keys =
-      std::max(kMinSplitKeys, batch * desc.kv_heads * rows);
+      std::max(kMinSplitKeys, args.batch * desc.kv_heads * rows);
   splits = std::max<int64_t>(
       std::min(kEnoughTiles / all_tiles, (args.keys - first_key) / split_keys),
       1);
-
-  int64_t panel_tiles =
-      std::min<int64_t>(scratch.panel_rows / tile_rows, kMaxPanelTiles);
-  if (tasks > 1) {
-    panel_tiles = std::clamp<int64_t>(
-        all_tiles * splits / tasks / kPanelsForTask, 1, panel_tiles);
-  }
-  tile_parts = CeilDiv(tiles, panel_tiles);
-  head_parts =
-      CeilDiv(desc.kv_heads, std::max<int64_t>(panel_tiles / tiles, 1));
 }
 
 }  // namespace jitkern::attention

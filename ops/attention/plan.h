@@ -1,12 +1,11 @@
 // How a call is cut up. jit/attention/tile.h says what rows and tiles are.
 //
-// A panel is the tiles that go through the keys together, and so share each
-// block while it is in the cache. When there are few tiles the keys are split
-// too, and the partial results are merged at the end. Threads take turns at the
-// panels of each split.
+// When there are few tiles the keys are split too, and the partial results are
+// merged at the end. Threads share the tiles of each split, as items. Those
+// that one of them takes go through the keys in panels, and so share each block
+// while it is in the cache.
 //
-// Tiles and splits decide the order of the sums, so only the panels depend on
-// the threads.
+// Tiles and splits decide the order of the sums, and panels change no bit.
 #ifndef JITKERN_OPS_ATTENTION_PLAN_H_
 #define JITKERN_OPS_ATTENTION_PLAN_H_
 
@@ -31,9 +30,8 @@ struct KeyRange {
 KeyRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
                      int64_t query);
 
-// How many tasks the call has work for. It never falls as a size rises.
-int UsefulTasks(const AttentionDesc& desc, const AttentionArgs& args,
-                int threads);
+// In multiply-adds. It never falls as a size rises.
+double CostOf(const AttentionDesc& desc, const AttentionArgs& args);
 
 // The workspace, in floats. Each part is whole cache lines, and never shrinks
 // as a size rises.
@@ -58,11 +56,8 @@ inline int64_t PartialFloats(const Shape& shape) {
 
 struct Plan {
   Plan(const Shape& shape, const AttentionDesc& desc, const AttentionArgs& args,
-       const Scratch& scratch, int tasks);
+       const Scratch& scratch);
 
-  int64_t panels() const { return batch * splits * head_parts * tile_parts; }
-
-  int64_t batch;
   int64_t group;  // the heads that share a key head
   int64_t rows;   // of each key head
   bool wide;
@@ -73,9 +68,7 @@ struct Plan {
   int64_t first_key;
   int64_t blocks;
   int64_t splits;
-  // A panel is one part of the key heads, and one part of the tiles of each.
-  int64_t head_parts;
-  int64_t tile_parts;
+  int64_t panel_tiles;  // at most
 };
 
 }  // namespace jitkern::attention

@@ -3,18 +3,13 @@
 
 #include "gen/attention/kernels.h"
 #include "helper/runtime/code_loader.h"
+#include "helper/runtime/tier.h"
 #include "jit/base/text.h"
 #include "jitkern/attention.h"
 #include "ops/attention/checks.h"
-#include "ops/attention/kernels.h"
 
 namespace jitkern {
 namespace {
-
-template <class Args>
-void RunGenerated(const std::shared_ptr<const void>& code, const Args& args) {
-  reinterpret_cast<void (*)(const Args*)>(const_cast<void*>(code.get()))(&args);
-}
 
 void CopyHeads(DType type, const ConvertArgs& args) {
   const int bytes = ElementBytes(type);
@@ -32,7 +27,7 @@ void CopyHeads(DType type, const ConvertArgs& args) {
 
 void ConvertPrecompiled(DType from, DType to, const ConvertArgs& args) {
   from == to ? CopyHeads(from, args)
-             : internal::PrecompiledRows().convert(from, to, args);
+             : PrecompiledTier().rows.convert(from, to, args);
 }
 
 }  // namespace
@@ -49,8 +44,8 @@ Rope::Rope(const RopeDesc& desc)
 void Rope::Run(const RopeArgs& args) const {
   const RopeArgs rope = internal::Checked(desc_, args);
   if (rope.tokens == 0 || rope.heads == 0) return;
-  code_ ? RunGenerated(code_, rope)
-        : internal::PrecompiledRows().rope(desc_, rope);
+  code_ ? CallCode(code_.get(), &rope)
+        : PrecompiledTier().rows.rope(desc_, rope);
   const int64_t turned = desc_.rotary_size;
   if (turned == desc_.head_size || rope.y == rope.x) return;
   ConvertPrecompiled(
@@ -72,7 +67,7 @@ Converter::Converter(DType from, DType to) : from_(from), to_(to) {
 void Converter::Run(const ConvertArgs& args) const {
   const ConvertArgs rows = internal::Checked(args);
   if (rows.tokens == 0 || rows.heads == 0 || rows.size == 0) return;
-  code_ ? RunGenerated(code_, rows) : ConvertPrecompiled(from_, to_, rows);
+  code_ ? CallCode(code_.get(), &rows) : ConvertPrecompiled(from_, to_, rows);
 }
 
 }  // namespace jitkern

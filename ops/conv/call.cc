@@ -15,8 +15,10 @@ void ConvOutput::Finish(const ImageTile& pixels, IndexRange channels) const {
     if (rows.size == step) rows.size *= std::exchange(count, 1);
     for (int64_t i = 0; i < count; ++i, rows.start += step) {
       float* c = y + rows.start * pitch + columns.start;
-      epilogue.run(epilogue.context, {0, rows.start, columns.start, rows.size,
-                                      columns.size, c, pitch, c, nullptr});
+      epilogue.run(epilogue.context,
+                   {0, rows.start, columns.start, rows.size, columns.size, c,
+                    pitch, c, nullptr},
+                   epilogue.scratch);
     }
   };
   if (is_nhwc) {

@@ -15,7 +15,7 @@ struct ConvOutput {
   const ConvDesc& desc;
   float* y;
   ImageSize output;
-  const BlockEpilogue& epilogue;
+  BlockEpilogue epilogue;  // with the scratch of one task
 };
 
 struct ConvCall : ConvOutput {

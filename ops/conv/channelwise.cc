@@ -9,8 +9,7 @@
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/text.h"
-#include "more/conv/channelwise.h"
-#include "refer/conv/channelwise.h"
+#include "jit/gemm/packed_layout.h"
 
 namespace jitkern::internal {
 namespace {
@@ -18,12 +17,6 @@ namespace {
 constexpr int64_t kMaxOffset = 1 << 22;
 // So few pixels take less time one by one than a group does.
 constexpr int64_t kMaxSingles = 2;
-
-void Invoke(const std::shared_ptr<const void>& code,
-            const WindowGroups& groups) {
-  reinterpret_cast<void (*)(const WindowGroups*)>(
-      const_cast<void*>(code.get()))(&groups);
-}
 
 // Planes can be taken as more images of fewer channels. A tile then has more
 // rows, and fewer of those are margins.
@@ -78,13 +71,6 @@ Channelwise::Kernel Channelwise::Load(int group, bool at_edge) const {
                     })};
 }
 
-WindowKernel Channelwise::Precompiled() {
-  const Isa isa = GetRuntime().target.isa;
-  return isa == Isa::kAvx512 ? more::avx512::ChannelwiseRow
-         : isa == Isa::kAvx2 ? more::avx2::ChannelwiseRow
-                             : refer::ChannelwiseRow;
-}
-
 // The inputs, a count for each pixel, and the outputs if they are transposed.
 size_t Channelwise::TaskFloats() const {
   const bool transposes = block_.output_layout == ImageLayout::kNCHW;
@@ -92,14 +78,14 @@ size_t Channelwise::TaskFloats() const {
          limits_.pixels * (transposes ? block_.channels + 1 : 1);
 }
 
-void Channelwise::Run(const Call& call, int task, int tasks,
+void Channelwise::Run(const Call& call, const ImageRegion& region,
                       float* scratch) const {
-  ImageArgs args = call.args;
-  args.batch *= blocks_;
-  const ImageTiles tiles(block_, limits_, args, call.down, call.across, tasks);
-  const int64_t end = PartStart(tiles.count(), tasks, task + 1);
-  for (int64_t i = PartStart(tiles.count(), tasks, task); i < end; ++i)
-    RunTile(call, tiles, tiles[i], scratch);
+  const ImageTiles tiles(block_, limits_, call.args, call.down, call.across);
+  for (int64_t i = region.sheets.start; i < End(region.sheets); ++i) {
+    tiles.ForEachTile(region, i, [&](const ImageTile& tile) {
+      RunTile(call, tiles, tile, scratch);
+    });
+  }
 }
 
 void Channelwise::RunTile(const Call& call, const ImageTiles& tiles,
@@ -167,7 +153,7 @@ void Channelwise::RunPrecompiled(const Call& call, const ImageTile& tile,
         start + pixel * shape_.pixel_step + across.start * shape_.tap_step;
     row.x = down.size > 0 && across.size > 0 ? inputs.first + first
                                              : padding_.data();
-    Precompiled()(shape_, row);
+    PrecompiledTier().windows(shape_, row);
     row.counts += row.pixels;
     row.y += row.pixels * shape_.channels;
   }
@@ -211,7 +197,7 @@ void Channelwise::RunGenerated(const TileInputs& inputs, int64_t index,
         *x++ = column < end ? inputs.first + start + column : padding_.data();
       }
     }
-    Invoke(is_inside ? inside_.code : edge.code, groups);
+    CallCode((is_inside ? inside_ : edge).code.get(), &groups);
     pixel += groups.count * edge.group;
   }
 }

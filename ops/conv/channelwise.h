@@ -17,8 +17,6 @@ class Channelwise {
  public:
   Channelwise(WindowOp op, const WindowDesc& desc, Bounds bounds = {});
 
-  static WindowKernel Precompiled();
-
   struct Call {
     const ImageArgs& args;
     const ImageAxis& down;
@@ -29,7 +27,8 @@ class Channelwise {
   };
 
   size_t TaskFloats() const;
-  void Run(const Call& call, int task, int tasks, float* scratch) const;
+  Sheets SheetsOf(int64_t batch) const { return {batch * blocks_}; }
+  void Run(const Call& call, const ImageRegion& region, float* scratch) const;
 
  private:
   struct Kernel {

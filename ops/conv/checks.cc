@@ -15,18 +15,6 @@ constexpr int64_t kMaxChannels = 1 << 20;
 constexpr int64_t kMaxReach = 1 << 16;
 constexpr int64_t kMaxWindowFloats = 1 << 28;
 
-void CheckRange(const char* owner, std::string_view field, int64_t value,
-                int64_t low, int64_t high) {
-  if (value < low || value > high)
-    Fail(
-        {owner, ": ", field, " = ", value, " is not from ", low, " to ", high});
-}
-
-template <class Enum>
-void CheckEnum(const char* owner, const char* field, Enum value, Enum last) {
-  CheckRange(owner, field, static_cast<int>(value), 0, static_cast<int>(last));
-}
-
 void CheckWindow(const char* owner, const char* axis, const Window& window,
                  AutoPad auto_pad, bool transposed) {
   const auto check = [&](const char* field, int64_t value, int64_t low,
@@ -137,8 +125,8 @@ bool CheckImages(const char* owner, const ImageArgs& args, int64_t channels,
              sizeof(float));
   if (args.batch == 0) return false;
   const int64_t pixels = args.batch * args.height * args.width;
-  if (args.x == nullptr && pixels > 0) Fail({owner, ": x is null"});
-  if (args.y == nullptr) Fail({owner, ": y is null"});
+  if (pixels > 0) CheckNotNull(owner, "x", args.x);
+  CheckNotNull(owner, "y", args.y);
   const auto x = std::bit_cast<uintptr_t>(args.x);
   const auto y = std::bit_cast<uintptr_t>(args.y);
   if (pixels > 0 &&

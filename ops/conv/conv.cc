@@ -11,8 +11,8 @@ Conv::Conv(const ConvDesc& desc)
 const ConvDesc& Conv::desc() const { return engine_->desc(); }
 
 ConvWeights Conv::Pack(const float* weights, const float* bias,
-                       const BatchNorm* norm) const {
-  return engine_->Pack({{weights}, {bias}, norm});
+                       const BatchNorm* norm, const Executor& executor) const {
+  return engine_->Pack({{weights}, {bias}, norm}, executor);
 }
 
 ImageSize Conv::output_size(ImageSize input) const {
@@ -20,7 +20,7 @@ ImageSize Conv::output_size(ImageSize input) const {
 }
 
 size_t Conv::workspace_size(const Executor& executor) const {
-  return engine_->WorkspaceSize(executor.threads());
+  return engine_->Needs().Bytes(executor.threads());
 }
 
 void Conv::Run(const ConvArgs& args, const Executor& executor) const {

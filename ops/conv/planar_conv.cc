@@ -1,10 +1,13 @@
-#include "ops/conv/planar_conv.h"
-
+// A convolution over planes, with pixels along the lanes. It serves where the
+// channels are too few to fill them, or where the sums are too short to repay
+// two changes of layout.
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "jit/conv/geometry.h"
+#include "ops/conv/algorithm.h"
+#include "ops/conv/planes.h"
 
 namespace jitkern::internal {
 namespace {
@@ -22,31 +25,42 @@ int64_t TilePixels(const ConvDesc& desc, int64_t columns) {
                          : kPlanePixels;
 }
 
-}  // namespace
+class PlanarConv final : public ConvAlgorithm {
+ public:
+  PlanarConv(const ConvDesc& desc, bool projects);
 
-bool KeepsPlanes(const ConvDesc& desc) {
-  constexpr int64_t kShortSum = 64;
-  const bool is_signal = desc.height.size == 1;
-  return desc.out_channels / desc.groups < kPlaneLanes ||
-         (is_signal && !desc.transposed && Depth(desc) <= kShortSum);
-}
+  bool IsSmall() const { return limits_.IsSmall(); }
+  bool Suits(const ConvCall& call) const override;
+  size_t TaskFloats() const override;
+  Sheets SheetsOf(const ConvCall& call) const override {
+    return {call.args.batch * call.desc.groups};
+  }
+  void Run(const ConvCall& call, const ImageRegion& region,
+           float* scratch) const override;
 
-std::optional<PlanarConv> PlanarConv::For(const ConvDesc& desc) {
-  // Cells are scattered to either layout, and windows without a stride can be
-  // transposed from NHWC.
-  if (desc.transposed ? FindPlaneKernels() == nullptr
-                      : !HasPlanes(desc, desc.out_channels))
-    return std::nullopt;
-  const PlanarConv conv(desc, false);
-  return conv.limits_.IsSmall() ? std::optional(conv) : std::nullopt;
-}
+ private:
+  void CopyInputs(const ConvCall& call, const PlaneTiles& tiles,
+                  const PlaneTile& tile, int64_t image) const;
+  int64_t ListTaps(const ConvCall& call, const PlaneTiles& tiles,
+                   const Phase& phase, PlaneTap* to) const;
+  void Multiply(const ConvPanels& packed, int64_t group, const int64_t* depths,
+                PlaneWindows windows) const;
 
-std::optional<PlanarConv> PlanarConv::Projecting(const ConvDesc& desc) {
-  if (ProjectedPlanes(desc) == 0 || desc.input_layout != ImageLayout::kNCHW ||
-      !For(desc))
-    return std::nullopt;
-  return PlanarConv(desc, true);
-}
+  void ListProjection(const ConvCall& call, const PlaneTiles& tiles,
+                      PlaneTap* to) const;
+  void Project(const ConvCall& call, const PlaneTiles& tiles,
+               const PlaneTile& tile, int64_t image,
+               const PlaneTap* taps) const;
+  void AddPlanes(const ConvPanels& packed, int64_t group,
+                 PlaneWindows windows) const;
+
+  bool projects_;
+  int64_t columns_;  // of a group of the ordinary convolution
+  int64_t depth_;    // of all phases together, and of a projection
+  bool is_depthwise_;
+  PlaneLimits limits_;
+  int64_t cell_floats_;
+};
 
 PlanarConv::PlanarConv(const ConvDesc& desc, bool projects)
     : projects_(projects),
@@ -100,11 +114,10 @@ size_t PlanarConv::TaskFloats() const {
   return limits_.ScratchFloats() + 2 * (depth_ + columns_) + cell_floats_;
 }
 
-void PlanarConv::Run(const ConvCall& call, int task, int tasks,
+void PlanarConv::Run(const ConvCall& call, const ImageRegion& region,
                      float* scratch) const {
   const ConvDesc& desc = call.desc;
-  PlaneTiles tiles(limits_, call.down, call.across,
-                   call.args.batch * desc.groups, tasks);
+  PlaneTiles tiles(limits_, call.down, call.across);
   auto* taps = reinterpret_cast<PlaneTap*>(scratch + limits_.ScratchFloats());
   auto* depths = reinterpret_cast<int64_t*>(taps + depth_);
   auto* cells = reinterpret_cast<float*>(depths + columns_);
@@ -120,7 +133,7 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
   const int64_t own = desc.out_channels / desc.groups;
   const int64_t width = call.output.width;
   const int64_t plane = call.output.height * width;
-  tiles.ForEach(task, [&](ImageTile tile, IndexRange images) {
+  tiles.ForEachTile(region, 0, [&](ImageTile tile) {
     PlaneTile inputs = tiles.Start(tile, 0, scratch);
     PlaneWindows& windows = inputs.windows;
     windows.taps = taps;
@@ -129,7 +142,7 @@ void PlanarConv::Run(const ConvCall& call, int task, int tasks,
                           ? PlaneSteps{tile.pixels(), tile.columns.size}
                           : PlaneSteps{plane, width};
     float* y = call.args.y + tile.rows.start * width + tile.columns.start;
-    for (int64_t i = images.start; i < images.start + images.size; ++i) {
+    for (int64_t i = region.sheets.start; i < End(region.sheets); ++i) {
       const int64_t group = i % desc.groups;
       tile.image = i / desc.groups;
       windows.y = desc.transposed ? cells : y + i * own * plane;
@@ -199,7 +212,7 @@ int64_t PlanarConv::ListTaps(const ConvCall& call, const PlaneTiles& tiles,
 // `windows` has the first phase's taps, and the first column's y.
 void PlanarConv::Multiply(const ConvPanels& packed, int64_t group,
                           const int64_t* depths, PlaneWindows windows) const {
-  const auto run = FindPlaneKernels()->run;
+  const auto run = PrecompiledTier().planes->run;
   if (is_depthwise_) {
     windows.depth = depths[0];
     windows.weights = &packed.floats[group];
@@ -262,7 +275,7 @@ void PlanarConv::Project(const ConvCall& call, const PlaneTiles& tiles,
       .channels = limits_.channels,
       .weights = &call.packed.projection[group * inputs * limits_.channels],
       .bias = kNoBias.data()};
-  const auto run = FindPlaneKernels()->run;
+  const auto run = PrecompiledTier().planes->run;
   if (tile.columns.size >= kPlaneLanes) return run(windows);
   // The loads of a narrow tile could pass the end of x, so they move back.
   const int64_t back =
@@ -292,12 +305,38 @@ void PlanarConv::AddPlanes(const ConvPanels& packed, int64_t group,
   for (const Phase& phase : packed.phases) {
     windows.depth = std::ssize(phase.taps);
     for (int64_t i = 0; i < phase.columns.size; ++i) {
-      FindPlaneKernels()->run(windows);
+      PrecompiledTier().planes->run(windows);
       windows.taps += windows.depth;
       ++windows.bias;
       windows.y += windows.y_steps.channel;
     }
   }
+}
+
+}  // namespace
+
+bool KeepsPlanes(const ConvDesc& desc) {
+  constexpr int64_t kShortSum = 64;
+  const bool is_signal = desc.height.size == 1;
+  return desc.out_channels / desc.groups < kPlaneLanes ||
+         (is_signal && !desc.transposed && Depth(desc) <= kShortSum);
+}
+
+std::unique_ptr<ConvAlgorithm> MakePlanar(const ConvDesc& desc) {
+  // Cells are scattered to either layout, and windows without a stride can be
+  // transposed from NHWC.
+  if (desc.transposed ? PrecompiledTier().planes == nullptr
+                      : !HasPlanes(desc, desc.out_channels))
+    return nullptr;
+  auto conv = std::make_unique<PlanarConv>(desc, false);
+  return conv->IsSmall() ? std::move(conv) : nullptr;
+}
+
+std::unique_ptr<ConvAlgorithm> MakeProjecting(const ConvDesc& desc) {
+  if (ProjectedPlanes(desc) == 0 || desc.input_layout != ImageLayout::kNCHW ||
+      !MakePlanar(desc))
+    return nullptr;
+  return std::make_unique<PlanarConv>(desc, true);
 }
 
 }  // namespace jitkern::internal

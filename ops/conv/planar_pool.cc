@@ -50,17 +50,17 @@ size_t PlanarPool::TaskFloats() const {
 }
 
 void PlanarPool::Run(const ImageArgs& args, const ImageAxis& down,
-                     const ImageAxis& across, int task, int tasks,
+                     const ImageAxis& across, const ImageRegion& region,
                      float* scratch) const {
-  const int64_t rows = args.batch * desc_.channels * down.outputs;
-  PlaneTiles tiles(limits_, {{}, AutoPad::kNone, rows, rows}, across, 1, tasks);
+  const int64_t rows = Rows(args, down);
+  PlaneTiles tiles(limits_, {{}, AutoPad::kNone, rows, rows}, across);
   float* folded = scratch + limits_.ScratchFloats();
   auto* taps = reinterpret_cast<PlaneTap*>(folded + folded_floats_);
   const int64_t depth = desc_.width.size;
   for (int64_t tap = 0; tap < depth; ++tap) taps[tap] = {tiles.Locate(0, tap)};
   float* row_counts = reinterpret_cast<float*>(taps + depth);
   float* column_counts = row_counts + limits_.pixels;
-  tiles.ForEach(task, [&](const ImageTile& tile, IndexRange /*images*/) {
+  tiles.ForEachTile(region, 0, [&](const ImageTile& tile) {
     const PlaneTile inputs =
         tiles.Start(tile, op_ == WindowOp::kMax ? -INFINITY : 0, scratch);
     if (down.window.size == 1 && down.window.stride == 1) {
@@ -84,13 +84,13 @@ void PlanarPool::Run(const ImageArgs& args, const ImageAxis& down,
     windows.y_steps.row = across.outputs;
     windows.row_counts = row_counts;
     windows.column_counts = column_counts;
-    FindPlaneKernels()->run(windows);
+    PrecompiledTier().planes->run(windows);
   });
 }
 
 void PlanarPool::Fold(const float* x, const ImageAxis& down, int64_t width,
                       const PlaneTile& tile, float* to, float* counts) const {
-  const auto fold = FindPlaneKernels()->fold;
+  const auto fold = PrecompiledTier().planes->fold;
   x += tile.rows.start / down.outputs * down.size * width + tile.columns.start;
   IndexRange rows = {tile.rows.start % down.outputs, 0};
   for (int64_t done = 0; done < tile.rows.size; done += rows.size) {

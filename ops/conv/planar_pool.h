@@ -20,8 +20,13 @@ class PlanarPool {
   // Whether it is faster than having the channels along the lanes.
   bool Suits(const ImageAxis& down, const ImageAxis& across) const;
   size_t TaskFloats() const;
+  // The rows of the tall image, which is the only sheet.
+  int64_t Rows(const ImageArgs& args, const ImageAxis& down) const {
+    return args.batch * desc_.channels * down.outputs;
+  }
   void Run(const ImageArgs& args, const ImageAxis& down,
-           const ImageAxis& across, int task, int tasks, float* scratch) const;
+           const ImageAxis& across, const ImageRegion& region,
+           float* scratch) const;
 
  private:
   PlanarPool(WindowOp op, const PoolingDesc& desc);

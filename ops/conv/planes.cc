@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 #include <utility>
 
-#include "helper/runtime/runtime.h"
 #include "jit/conv/geometry.h"
-#include "more/conv/planes.h"
 #include "ops/copy.h"
 
 namespace jitkern::internal {
@@ -32,7 +29,7 @@ int64_t StrandFloats(const Window& window, int64_t outputs) {
 // An odd number of cache lines, so that the channels fall into different sets.
 int64_t ChannelFloats(const Window& down, const Window& across,
                       ImageSize tile) {
-  return (Span(down, tile.height) * StrandCount(across) *
+  return (InputSpan(down, tile.height) * StrandCount(across) *
           StrandFloats(across, tile.width)) |
          kPlaneLanes;
 }
@@ -56,15 +53,8 @@ int64_t TilePixels(const PlaneLimits& limits, const ImageAxis& down,
 
 }  // namespace
 
-const PlaneKernels* FindPlaneKernels() {
-  const Isa isa = GetRuntime().target.isa;
-  if (isa == Isa::kScalar) return nullptr;
-  return isa == Isa::kAvx512 ? &more::avx512::kPlaneKernels
-                             : &more::avx2::kPlaneKernels;
-}
-
 bool HasPlanes(const WindowDesc& desc, int64_t out_channels) {
-  return FindPlaneKernels() != nullptr &&
+  return PrecompiledTier().planes != nullptr &&
          IsPlanar(desc.input_layout, desc.channels) &&
          IsPlanar(desc.output_layout, out_channels);
 }
@@ -75,8 +65,9 @@ double LayoutCost(const WindowDesc& desc) {
 }
 
 double LaneUse(int64_t count) {
-  return static_cast<double>(count) / static_cast<double>(RoundUp<int64_t>(
-                                          count, FindPlaneKernels()->lanes));
+  return static_cast<double>(count) /
+         static_cast<double>(
+             RoundUp<int64_t>(count, PrecompiledTier().planes->lanes));
 }
 
 // A copy takes half of L1, unless that would be mostly the margins of windows.
@@ -101,17 +92,15 @@ bool PlaneLimits::IsSmall() const {
 }
 
 PlaneTiles::PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
-                       const ImageAxis& across, int64_t images, int tasks)
-    : kernels_(*FindPlaneKernels()),
+                       const ImageAxis& across)
+    : TileGrid({down.outputs, across.outputs},
+               TilePixels(limits, down, across)),
+      kernels_(*PrecompiledTier().planes),
       down_(down),
       across_(across),
       channels_(limits.channels),
-      images_(images),
-      tasks_(tasks),
-      grid_(1, {down.outputs, across.outputs}, TilePixels(limits, down, across),
-            tasks / std::gcd<int64_t>(tasks, images)),
-      strand_step_(StrandFloats(across.window, grid_.largest().width)),
-      steps_{ChannelFloats(down.window, across.window, grid_.largest()),
+      strand_step_(StrandFloats(across.window, largest().width)),
+      steps_{ChannelFloats(down.window, across.window, largest()),
              StrandCount(across.window) * strand_step_} {}
 
 int32_t PlaneTiles::Locate(int64_t row, int64_t column) const {

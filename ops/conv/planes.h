@@ -7,16 +7,13 @@
 #ifndef JITKERN_OPS_CONV_PLANES_H_
 #define JITKERN_OPS_CONV_PLANES_H_
 
-#include <algorithm>
 #include <cstdint>
 
+#include "helper/runtime/tier.h"
 #include "jit/conv/planes.h"
 #include "ops/conv/tiles.h"
 
 namespace jitkern::internal {
-
-// Null without vector instructions.
-const PlaneKernels* FindPlaneKernels();
 
 // Whether an image lies in memory as planes do.
 inline bool IsPlanar(ImageLayout layout, int64_t channels) {
@@ -64,28 +61,15 @@ struct PlaneTile {
 };
 
 // For one task. Here an image is the planes that one window reads.
-class PlaneTiles {
+class PlaneTiles : public TileGrid {
  public:
   PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,
-             const ImageAxis& across, int64_t images, int tasks);
+             const ImageAxis& across);
 
   // A PlaneTap's input, for the first channel.
   int32_t Locate(int64_t row, int64_t column) const;
   PlaneSteps steps() const { return steps_; }
   int32_t channel_step() const { return static_cast<int32_t>(steps_.channel); }
-
-  // Calls visit(tile, images) for each tile of which the task has some images.
-  template <class Visit>
-  void ForEach(int task, Visit visit) const {
-    const int64_t items = grid_.count() * images_;
-    const int64_t end = PartStart(items, tasks_, task + 1);
-    for (int64_t item = PartStart(items, tasks_, task); item < end;) {
-      const int64_t first = item % images_;
-      const int64_t count = std::min(images_ - first, end - item);
-      visit(grid_[item / images_], IndexRange{first, count});
-      item += count;
-    }
-  }
 
   // Fills in the padding, which is the same in each image.
   PlaneTile Start(const ImageTile& tile, float padding, float* scratch);
@@ -100,9 +84,7 @@ class PlaneTiles {
   const ImageAxis down_;
   const ImageAxis across_;
   const int64_t channels_;
-  const int64_t images_;
-  const int tasks_;
-  const TileGrid grid_;
+
   const int64_t strand_step_;
   const PlaneSteps steps_;
   int64_t last_column_ = -1;  // where the last tile started

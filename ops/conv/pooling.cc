@@ -29,14 +29,11 @@ PoolingEngine::PoolingEngine(const PoolingDesc& desc)
       kernel_(op_, desc_),
       planar_(PlanarPool::For(op_, desc_)) {}
 
-size_t PoolingEngine::TaskFloats() const {
-  if (desc_.global) return 0;
-  const size_t floats = kernel_.TaskFloats();
-  return planar_ ? std::max(floats, planar_->TaskFloats()) : floats;
-}
-
-size_t PoolingEngine::WorkspaceSize(int threads) const {
-  return Workspace::Bytes(0, TaskFloats(), threads);
+WorkspaceNeeds PoolingEngine::Needs() const {
+  if (desc_.global) return {};
+  const size_t floats =
+      std::max(kernel_.TaskFloats(), planar_ ? planar_->TaskFloats() : 0);
+  return {.task_bytes = floats * sizeof(float)};
 }
 
 void PoolingEngine::Run(const ImageArgs& args, const Executor& executor) const {
@@ -44,63 +41,73 @@ void PoolingEngine::Run(const ImageArgs& args, const Executor& executor) const {
   if (!CheckImages("Pooling", args, desc_.channels, output, desc_.channels))
     return;
   constexpr double kElementCost = 16;
-  const Workspace workspace(
-      "Pooling", args.workspace, args.workspace_bytes, 0, TaskFloats(),
-      UsefulTasks(
-          kElementCost * static_cast<double>(args.batch * args.height *
-                                             args.width * desc_.channels),
-          executor.threads()));
-  const int tasks = workspace.tasks();
+  WorkspaceNeeds needs = Needs();
+  needs.cost = kElementCost * static_cast<double>(args.batch * args.height *
+                                                  args.width * desc_.channels);
+  const Workspace workspace("Pooling", args.workspace, args.workspace_bytes,
+                            needs, executor.threads());
   const ImageAxis down(desc_.height, desc_.auto_pad, args.height,
                        output.height);
   const ImageAxis across(desc_.width, desc_.auto_pad, args.width, output.width);
-  const bool is_global =
-      desc_.global || (desc_.input_layout == ImageLayout::kNCHW &&
-                       IsWhole(down) && IsWhole(across));
-  const bool is_planar = planar_ && planar_->Suits(down, across);
-  const auto run = [&](int task) {
-    if (is_global) {
-      const int64_t end = PartStart(args.batch, tasks, task + 1);
-      for (int64_t i = PartStart(args.batch, tasks, task); i < end; ++i)
-        RunGlobal(args, i);
-    } else if (is_planar) {
-      planar_->Run(args, down, across, task, tasks, workspace.Of(task));
-    } else {
-      kernel_.Run({args, down, across, desc_.count_include_pad}, task, tasks,
-                  workspace.Of(task));
-    }
+  const auto share = [&](Sheets sheets, ImageSize outputs, const auto& run) {
+    const auto on_floats = [&run](const ImageRegion& region,
+                                  std::byte* scratch) {
+      run(region, reinterpret_cast<float*>(scratch));
+    };
+    ShareOutputs(executor, workspace, needs.cost, sheets, outputs,
+                 std::cref(on_floats));
   };
-  executor.Run(tasks, std::cref(run));
+  if (desc_.global || (desc_.input_layout == ImageLayout::kNCHW &&
+                       IsWhole(down) && IsWhole(across))) {
+    // The channels take the place of a row's pixels.
+    share({args.batch}, {1, desc_.channels},
+          [&](const ImageRegion& region, float* /*scratch*/) {
+            for (int64_t i = region.sheets.start; i < End(region.sheets); ++i)
+              RunGlobal(args, i, region.columns);
+          });
+  } else if (planar_ && planar_->Suits(down, across)) {
+    share({1}, {planar_->Rows(args, down), output.width},
+          [&](const ImageRegion& region, float* scratch) {
+            planar_->Run(args, down, across, region, scratch);
+          });
+  } else {
+    share(kernel_.SheetsOf(args.batch), output,
+          [&](const ImageRegion& region, float* scratch) {
+            kernel_.Run({args, down, across, desc_.count_include_pad}, region,
+                        scratch);
+          });
+  }
 }
 
-void PoolingEngine::RunGlobal(const ImageArgs& args, int64_t image) const {
+void PoolingEngine::RunGlobal(const ImageArgs& args, int64_t image,
+                              IndexRange own) const {
   const int64_t channels = desc_.channels;
   const int64_t plane = args.height * args.width;
   const auto count = static_cast<float>(plane);
   const float* x = args.x + image * plane * channels;
   float* y = args.y + image * channels;
   if (desc_.input_layout == ImageLayout::kNHWC) {
-    return Channelwise::Precompiled()(
-        {op_, channels, args.height, args.width, 0, channels},
+    return PrecompiledTier().windows(
+        {op_, own.size, args.height, args.width, 0, channels},
         {.pixels = 1,
          .down = {0, args.height},
          .across = {0, args.width},
-         .x = x,
+         .x = x + own.start,
          .row_step = args.width * channels,
          .counts = &count,
-         .y = y});
+         .y = y + own.start});
   }
   const bool averages = op_ == WindowOp::kAverage;
   // So few take less time than a call does.
   if (averages && plane < 12) {
-    for (int64_t c = 0; c < channels; ++c, x += plane)
+    x += own.start * plane;
+    for (int64_t c = own.start; c < End(own); ++c, x += plane)
       y[c] = std::accumulate(x + 1, x + plane, x[0]) / count;
     return;
   }
-  const auto reduce = reinterpret_cast<HSumTuple<float>::func_type>(
-      Find(PrecompiledTier(GetRuntime().target).kernels,
-           averages ? kHSum : kHMax, Precision::kFloat));
-  for (int64_t c = 0; c < channels; ++c) {
+  const auto reduce = reinterpret_cast<HSumTuple<float>::func_type>(Find(
+      PrecompiledTier().kernels, averages ? kHSum : kHMax, Precision::kFloat));
+  for (int64_t c = own.start; c < End(own); ++c) {
     reduce(x + c * plane, y + c, static_cast<int>(plane));
     if (averages) y[c] /= count;
   }
@@ -118,7 +125,7 @@ ImageSize Pooling::output_size(ImageSize input) const {
 }
 
 size_t Pooling::workspace_size(const Executor& executor) const {
-  return engine_->WorkspaceSize(executor.threads());
+  return engine_->Needs().Bytes(executor.threads());
 }
 
 void Pooling::Run(const ImageArgs& args, const Executor& executor) const {

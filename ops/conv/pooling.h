@@ -16,12 +16,11 @@ class PoolingEngine {
   explicit PoolingEngine(const PoolingDesc& desc);
 
   const PoolingDesc& desc() const { return desc_; }
-  size_t WorkspaceSize(int threads) const;
+  WorkspaceNeeds Needs() const;
   void Run(const ImageArgs& args, const Executor& executor) const;
 
  private:
-  size_t TaskFloats() const;
-  void RunGlobal(const ImageArgs& args, int64_t image) const;
+  void RunGlobal(const ImageArgs& args, int64_t image, IndexRange own) const;
 
   const PoolingDesc desc_;
   const WindowOp op_;

@@ -1,20 +1,21 @@
 #include "ops/conv/tiles.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "helper/runtime/runtime.h"
 #include "jit/base/arithmetic.h"
 #include "jit/conv/geometry.h"
+#include "jit/gemm/block.h"
 #include "ops/copy.h"
+#include "ops/parallel.h"
 
 namespace jitkern::internal {
 namespace {
 
 // Where strides or dilation skip most rows, each tap's rows are copied apart.
 int64_t CopiedRows(const Window& window, int64_t outputs) {
-  return std::min(Span(window, outputs), window.size * outputs);
+  return std::min(InputSpan(window, outputs), window.size * outputs);
 }
 
 int64_t TilePixels(const WindowDesc& desc, const TileLimits& limits,
@@ -27,16 +28,16 @@ int64_t TilePixels(const WindowDesc& desc, const TileLimits& limits,
   const int64_t columns = std::min(widest, limits.pixels);
   if (columns < across.outputs) return columns;
   int64_t rows = std::min(down.outputs, limits.pixels / across.outputs);
-  while (rows > 1 &&
-         CopiedRows(down.window, rows) * Span(across.window, across.outputs) >
-             inputs)
+  while (rows > 1 && CopiedRows(down.window, rows) *
+                             InputSpan(across.window, across.outputs) >
+                         inputs)
     --rows;
   return rows * across.outputs;
 }
 
-IndexRange Part(int64_t count, int64_t parts, int64_t part) {
-  const int64_t start = PartStart(count, parts, part);
-  return {start, PartStart(count, parts, part + 1) - start};
+// Of the fewest even parts that have at most `limit` each.
+int64_t LargestPart(int64_t count, int64_t limit) {
+  return CeilDiv(count, CeilDiv(count, limit));
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
   return {count, from_step * kBytes, to_step * kBytes};
 }
 
-int64_t Span(const Window& window, int64_t outputs) {
+int64_t InputSpan(const Window& window, int64_t outputs) {
   return (outputs - 1) * window.stride + Reach(window);
 }
 
@@ -54,21 +55,23 @@ ImageAxis::ImageAxis(Window given, AutoPad auto_pad, int64_t size,
                      int64_t outputs)
     : window(given), size(size), outputs(outputs) {
   if (auto_pad == AutoPad::kNone) return;
-  const int64_t padding = std::max<int64_t>(Span(window, outputs) - size, 0);
+  const int64_t padding =
+      std::max<int64_t>(InputSpan(window, outputs) - size, 0);
   window.pad_begin = (padding + (auto_pad == AutoPad::kSameLower)) / 2;
   window.pad_end = padding - window.pad_begin;
 }
 
 bool ImageAxis::IsInside(IndexRange range) const {
   const int64_t first = FirstInput(range);
-  return first >= 0 && first + Span(window, range.size) <= size;
+  return first >= 0 && first + InputSpan(window, range.size) <= size;
 }
 
 IndexRange ImageAxis::Inputs(IndexRange range) const {
   const int64_t first = FirstInput(range);
   const int64_t start = std::clamp<int64_t>(first, 0, size);
-  return {start,
-          std::clamp(first + Span(window, range.size), start, size) - start};
+  return {
+      start,
+      std::clamp(first + InputSpan(window, range.size), start, size) - start};
 }
 
 IndexRange ImageAxis::UsedTaps(IndexRange range) const {
@@ -99,31 +102,44 @@ void ImageAxis::WriteCounts(IndexRange range, bool with_padding,
   while (tail > head && count_edge(tail)) --tail;
 }
 
-TileGrid::TileGrid(int64_t batch, ImageSize outputs, int64_t pixels,
-                   int64_t parts)
-    : batch_(batch),
-      outputs_(outputs),
-      row_parts_(CeilDiv(outputs.height,
-                         std::max<int64_t>(pixels / outputs.width, 1))),
-      column_parts_(CeilDiv(outputs.width, pixels)) {
-  parts /= std::gcd(parts, batch);
-  if (outputs.height > 1) {
-    row_parts_ = std::min(RoundUp(row_parts_, parts), outputs.height);
-  } else {
-    column_parts_ = std::min(RoundUp(column_parts_, parts), outputs.width);
+// An item is a row of outputs, or a part of one where the rows are few.
+void ShareOutputs(
+    const Executor& executor, const Workspace& workspace, double cost,
+    Sheets sheets, ImageSize outputs,
+    const std::function<void(const ImageRegion&, std::byte*)>& run) {
+  constexpr int64_t kEnoughRows = 32;
+  constexpr int64_t kPartPixels = 24;
+  // Fewer would not repay reading the weights, and the margins of the windows.
+  constexpr int64_t kLeastPixels = 48;
+  const int64_t width = outputs.width;
+  const int64_t in_row = outputs.height >= kEnoughRows
+                             ? 1
+                             : std::max<int64_t>(width / kPartPixels, 1);
+  const int64_t in_sheet = outputs.height * in_row;
+  const auto run_items = [&](IndexRange all, std::byte* scratch) {
+    ForEachRectangle(all, in_sheet, [&](IndexRange own, IndexRange pixels) {
+      ForEachRectangle(pixels, in_row, [&](IndexRange rows, IndexRange parts) {
+        const int64_t first = parts.start * kPartPixels;
+        const int64_t end =
+            End(parts) == in_row ? width : End(parts) * kPartPixels;
+        run({own, rows, {first, end - first}}, scratch);
+      });
+    });
+  };
+  Items items = {sheets.count * in_sheet, cost,
+                 std::min(CeilDiv(kLeastPixels * in_row, width), in_sheet),
+                 in_sheet};
+  if (sheets.together > 0 &&
+      sheets.count >= sheets.together * UsefulTasks(cost, executor.threads())) {
+    items.least_run = items.group = sheets.together * in_sheet;
   }
+  ParallelFor(executor, items, run_items, workspace);
 }
 
-ImageTile TileGrid::operator[](int64_t index) const {
-  return {index / column_parts_ / row_parts_,
-          Part(outputs_.height, row_parts_, index / column_parts_ % row_parts_),
-          Part(outputs_.width, column_parts_, index % column_parts_)};
-}
-
-ImageSize TileGrid::largest() const {
-  return {CeilDiv(outputs_.height, row_parts_),
-          CeilDiv(outputs_.width, column_parts_)};
-}
+TileGrid::TileGrid(ImageSize outputs, int64_t pixels)
+    : largest_{LargestPart(outputs.height,
+                           std::max<int64_t>(pixels / outputs.width, 1)),
+               LargestPart(outputs.width, pixels)} {}
 
 // The inputs, the outputs and a strip of weights share L2.
 TileLimits::TileLimits(const WindowDesc& desc, int64_t out_channels,
@@ -133,16 +149,17 @@ TileLimits::TileLimits(const WindowDesc& desc, int64_t out_channels,
   // A tile has so many pixels of a row, however large their windows. Each tile
   // reads all the weights, which takes more pixels to repay from beyond L2.
   const int64_t least = weights > l2 ? 96 : 12;
-  input_floats = std::max(room, CopiedRows(desc.height, 1) *
-                                    Span(desc.width, least) * desc.channels);
+  input_floats =
+      std::max(room, CopiedRows(desc.height, 1) * InputSpan(desc.width, least) *
+                         desc.channels);
   pixels = std::clamp<int64_t>(room / out_channels, 256, 1024);
 }
 
 ImageTiles::ImageTiles(const WindowDesc& desc, const TileLimits& limits,
                        const ImageArgs& args, const ImageAxis& down,
-                       const ImageAxis& across, int64_t parts)
-    : TileGrid(args.batch, {down.outputs, across.outputs},
-               TilePixels(desc, limits, down, across), parts),
+                       const ImageAxis& across)
+    : TileGrid({down.outputs, across.outputs},
+               TilePixels(desc, limits, down, across)),
       desc_(desc),
       args_(args),
       down_(down),
@@ -204,10 +221,10 @@ TileInputs ImageTiles::Inputs(const ImageTile& tile, float padding,
   const Window& window = down_.window;
   const int64_t top = down_.FirstInput(tile.rows);
   const int64_t left = across_.FirstInput(tile.columns);
-  const int64_t width = Span(across_.window, tile.columns.size);
+  const int64_t width = InputSpan(across_.window, tile.columns.size);
   const int64_t pitch = width * channels;
   const int64_t rows = CopiedRows(window, tile.rows.size);
-  const bool apart = rows < Span(window, tile.rows.size);
+  const bool apart = rows < InputSpan(window, tile.rows.size);
   // So little takes less time to copy than a call for each row does.
   constexpr int64_t kFewFloats = 1024;
   if (!is_nhwc() && !apart && rows * pitch <= kFewFloats) {
@@ -233,7 +250,8 @@ TileInputs ImageTiles::ProductInputs(const ImageTile& tile,
   const int64_t run = Reach(across_.window) * desc_.channels;
   const int64_t window = down_.window.size * run;
   const int64_t used = CopiedRows(down_.window, tile.rows.size) *
-                       Span(across_.window, tile.columns.size) * desc_.channels;
+                       InputSpan(across_.window, tile.columns.size) *
+                       desc_.channels;
   if (tile.rows.size == 1 || tile.columns.size > kFewRows ||
       used + tile.pixels() * window > input_floats_) {
     return inputs;
@@ -296,12 +314,6 @@ void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,
     Transpose(from + pixel, plane, channels, end - begin, to + begin * channels,
               channels);
   }
-}
-
-int UsefulTasks(double cost, int threads) {
-  // Fewer take less time than waking a thread does.
-  constexpr double kMinTaskCost = 1 << 18;
-  return static_cast<int>(std::clamp<double>(cost / kMinTaskCost, 1, threads));
 }
 
 }  // namespace jitkern::internal

@@ -7,11 +7,14 @@
 #ifndef JITKERN_OPS_CONV_TILES_H_
 #define JITKERN_OPS_CONV_TILES_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 
+#include "jit/base/index_range.h"
 #include "jit/base/strided_copy.h"
-#include "jit/gemm/driver.h"
 #include "jitkern/conv.h"
+#include "ops/workspace.h"
 
 namespace jitkern::internal {
 
@@ -19,7 +22,7 @@ namespace jitkern::internal {
 CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step);
 
 // The inputs from the first tap of `outputs` windows to the last.
-int64_t Span(const Window& window, int64_t outputs);
+int64_t InputSpan(const Window& window, int64_t outputs);
 
 // One axis of a call.
 struct ImageAxis {
@@ -53,21 +56,48 @@ struct ImageTile {
   IndexRange columns;
 };
 
+// What a thread takes at a time: the same outputs of some sheets. A sheet is an
+// image, or whichever of its channels an algorithm computes together.
+struct ImageRegion {
+  IndexRange sheets;
+  IndexRange rows;
+  IndexRange columns;  // all of them, if there are several rows
+};
+
+struct Sheets {
+  int64_t count;
+  // If it is set, a thread takes so many whole sheets at a time, where there
+  // are
+  // enough for all.
+  int64_t together = 0;
+};
+
+// Calls run(region, scratch) until all outputs of the sheets are done.
+void ShareOutputs(
+    const Executor& executor, const Workspace& workspace, double cost,
+    Sheets sheets, ImageSize outputs,
+    const std::function<void(const ImageRegion&, std::byte*)>& run);
+
 class TileGrid {
  public:
-  // Each tile has at most `pixels`. Their number is a multiple of `parts`,
-  // where the image is large enough.
-  TileGrid(int64_t batch, ImageSize outputs, int64_t pixels, int64_t parts);
+  // Each tile has at most `pixels`.
+  TileGrid(ImageSize outputs, int64_t pixels);
 
-  int64_t count() const { return batch_ * row_parts_ * column_parts_; }
-  ImageTile operator[](int64_t index) const;
-  ImageSize largest() const;
+  ImageSize largest() const { return largest_; }
+
+  // Calls visit(tile) for those that cover a region in one image.
+  template <class Visit>
+  void ForEachTile(const ImageRegion& region, int64_t image,
+                   Visit visit) const {
+    ForEachPart(region.rows, largest_.height, [&](IndexRange rows) {
+      ForEachPart(region.columns, largest_.width, [&](IndexRange columns) {
+        visit(ImageTile{image, rows, columns});
+      });
+    });
+  }
 
  private:
-  int64_t batch_;
-  ImageSize outputs_;
-  int64_t row_parts_;
-  int64_t column_parts_;
+  ImageSize largest_;
 };
 
 // In floats.
@@ -101,7 +131,7 @@ class ImageTiles : public TileGrid {
  public:
   ImageTiles(const WindowDesc& desc, const TileLimits& limits,
              const ImageArgs& args, const ImageAxis& down,
-             const ImageAxis& across, int64_t parts);
+             const ImageAxis& across);
 
   // The index of its first output, among those of the whole batch.
   int64_t FirstPixel(const ImageTile& tile) const {
@@ -148,9 +178,6 @@ class ImageTiles : public TileGrid {
   const ImageAxis across_;
   const int64_t input_floats_;
 };
-
-// For work of so many multiply-adds.
-int UsefulTasks(double cost, int threads);
 
 }  // namespace jitkern::internal
 

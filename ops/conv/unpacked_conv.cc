@@ -7,6 +7,7 @@
 
 #include "helper/runtime/runtime.h"
 #include "jit/conv/geometry.h"
+#include "jit/gemm/planner.h"
 #include "ops/conv/call.h"
 #include "ops/conv/checks.h"
 #include "ops/copy.h"
@@ -272,8 +273,8 @@ void UnpackedConv::Run(const ImageArgs& args, const ConvSource& source,
   const Product product = {executor, source, desc_.groups, x, y};
   // As B the weights need transposing, unless the windows are few enough for
   // dot products.
-  constexpr int64_t kFewWindows = 12;
-  if (weights_first_ && x.rows() > kFewWindows) {
+
+  if (weights_first_ && x.rows() > kMaxStreamingRows) {
     product.RunWeightsFirst(*weights_first_, args);
   } else {
     product.RunWeightsLast(weights_last_, args);

@@ -20,7 +20,8 @@ class UnpackedConv {
 
   // Whether it is faster than packing.
   bool Suits(const ImageArgs& args, const ConvSource& source) const;
-  // The epilogue is as ConvEngine's. It allocates, as packing does.
+  // The epilogue is as ConvEngine's, but has its scratch. It allocates, as
+  // packing does.
   void Run(const ImageArgs& args, const ConvSource& source,
            const Executor& executor, const BlockEpilogue& epilogue) const;
 

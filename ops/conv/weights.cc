@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <tuple>
 
 #include "jit/base/error.h"
@@ -14,9 +15,11 @@ namespace {
 
 class Packer {
  public:
-  Packer(const ConvDesc& desc, const ConvSource& source)
+  Packer(const ConvDesc& desc, const ConvSource& source,
+         const Executor& executor)
       : desc_(desc),
         source_(source),
+        executor_(executor),
         taps_(desc.height.size * desc.width.size),
         inputs_(desc.channels / desc.groups),
         outputs_(desc.out_channels / desc.groups),
@@ -95,25 +98,26 @@ class Packer {
   void ForEachRow(int64_t first, IndexRange channels, int64_t depth,
                   Take take) const {
     const WeightSource matrix = Matrix(first, channels.size, depth);
-    WeightTile tile;
-    for (int64_t column = 0; column < matrix.n; column += kPanelWidth) {
-      const int64_t width = std::min<int64_t>(kPanelWidth, matrix.n - column);
+    const auto read_panel = [&](IndexRange columns) {
+      WeightTile tile;
       int64_t input = 0;
       int64_t tap = 0;
       for (int64_t top = 0; top < depth; top += WeightTile::kMaxDepth) {
         const int64_t rows =
             std::min<int64_t>(WeightTile::kMaxDepth, depth - top);
-        ReadTile(matrix, Reading::kNearest, {top, rows}, column, tile.at);
+        ReadTile(matrix, Reading::kNearest, {top, rows}, columns.start,
+                 tile.at);
         if (source_.norm != nullptr)
-          Scale(tile, rows, {channels.start + column, width});
+          Scale(tile, rows, {channels.start + columns.start, columns.size});
         for (int64_t row = 0; row < rows; ++row) {
-          take(IndexRange{column, width}, input, tap, tile.at[row]);
+          take(columns, input, tap, tile.at[row]);
           if (++tap < taps_) continue;
           tap = 0;
           ++input;
         }
       }
-    }
+    };
+    FillPanels(matrix.n, depth, kPanelWidth, executor_, std::cref(read_panel));
   }
 
   void Scale(WeightTile& tile, int64_t rows, IndexRange channels) const {
@@ -141,12 +145,13 @@ class Packer {
     if (taps_ == 1 && !desc_.transposed && source_.norm == nullptr) {
       packed_.panels.push_back(
           PackMatrix(Matrix(group * outputs_ * inputs_, outputs_, inputs_),
-                     Storage(), Executor()));
+                     LayoutId(), executor_));
       return;
     }
     for (const auto& [columns, taps] : packed_.phases) {
-      const Panels& panels = packed_.panels.emplace_back(
-          Storage(), columns.size, std::ssize(taps) * inputs_);
+      Panels& panels = packed_.panels.emplace_back(LayoutId(), columns.size,
+                                                   std::ssize(taps) * inputs_);
+      panels.Place({});
       if (panels.n % kPanelWidth != 0 && panels.k > 0)
         std::memset(panels.PanelOf(panels.n - 1), 0, panels.panel_bytes);
     }
@@ -170,7 +175,7 @@ class Packer {
     for (int64_t channel = 0; channel < desc_.channels; ++channel) {
       for (size_t phase = 0; phase < packed_.phases.size(); ++phase) {
         const Panels& panels = packed_.Of(channel / inputs_, phase);
-        const auto* from = reinterpret_cast<const float*>(panels.data.get());
+        const auto* from = reinterpret_cast<const float*>(panels.data);
         for (int64_t column = 0; column < panels.n; ++column) {
           for (int64_t row = channel % inputs_; row < panels.k; row += inputs_)
             packed_.projection.push_back(
@@ -182,7 +187,7 @@ class Packer {
 
   static void Store(const Panels& panels, int64_t row, IndexRange columns,
                     const float* from) {
-    float* to = reinterpret_cast<float*>(panels.data.get());
+    float* to = reinterpret_cast<float*>(panels.data);
     if (columns.size == kPanelWidth && columns.start % kPanelWidth == 0) {
       std::memcpy(to + PackedIndex(row, columns.start, panels.k), from,
                   kPanelWidth * sizeof(float));
@@ -194,6 +199,7 @@ class Packer {
 
   const ConvDesc& desc_;
   const ConvSource& source_;
+  const Executor& executor_;
   const int64_t taps_;
   const int64_t inputs_;  // of a group, like the outputs
   const int64_t outputs_;
@@ -232,14 +238,15 @@ bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {
   return key(a) == key(b);
 }
 
-ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source) {
-  if (source.weights.data == nullptr) Fail({"Conv::Pack: weights is null"});
+ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source,
+                    const Executor& executor) {
+  CheckNotNull("Conv::Pack", "weights", source.weights.data);
   if (const BatchNorm* norm = source.norm;
       norm != nullptr &&
       !(norm->scale && norm->bias && norm->mean && norm->variance)) {
     Fail({"Conv::Pack: the norm needs its scale, bias, mean and variance"});
   }
-  return Packer(desc, source).Pack();
+  return Packer(desc, source, executor).Pack();
 }
 
 }  // namespace jitkern::internal

@@ -53,7 +53,8 @@ int64_t ProjectedPlanes(const ConvDesc& desc);
 // Whether weights that were packed for one serve the other.
 bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b);
 
-ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source);
+ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source,
+                    const Executor& executor);
 
 }  // namespace jitkern::internal
 

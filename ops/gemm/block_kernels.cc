@@ -63,7 +63,7 @@ BlockKernel Generate(BlockKind kind, int rows) {
 }
 
 std::vector<BlockKind> KindsOf(const GemmDesc& desc) {
-  const QuantLayout* layout = StorageOf(desc).layout;
+  const QuantLayout* layout = QuantLayoutOf(LayoutOf(desc));
   return layout != nullptr
              ? PossibleKinds(*layout, desc.compute == Compute::kI8,
                              desc.transpose_a)
@@ -73,11 +73,13 @@ std::vector<BlockKind> KindsOf(const GemmDesc& desc) {
 
 }  // namespace
 
-BlockKernels::BlockKernels(const GemmDesc& desc)
-    : BlockKernels(KindsOf(desc)) {}
+BlockKernels::BlockKernels(const GemmDesc& desc) : BlockKernels(KindsOf(desc)) {
+  // A product of widened copies has no kind that tells.
+  quant_layout_ = QuantLayoutOf(LayoutOf(desc));
+}
 
 BlockKernels::BlockKernels(const std::vector<BlockKind>& kinds)
-    : precompiled_(PrecompiledTier(GetRuntime().target).gemm) {
+    : precompiled_(PrecompiledTier().gemm), quant_layout_(kinds.front().quant) {
   for (const BlockKind& kind : kinds) {
     GeneratedBlocks& blocks =
         generated_.emplace_back(kind, GeneratedBlocks()).second;

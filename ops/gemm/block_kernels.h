@@ -22,13 +22,16 @@ class BlockKernels {
   // With the geometry of the generated code, if there is any.
   const MicroKernels& precompiled() const { return precompiled_; }
   bool generated() const { return !generated_.empty(); }
-  // What they take A's records in.
+  // Of the weights; null unless they are quantized.
+  const QuantLayout* quant_layout() const { return quant_layout_; }
+  // What they take quantized activations in.
   DotMethod dot_method() const { return dot_method_; }
   // Null if the precompiled kernels serve.
   const GeneratedBlocks* Generated(const BlockKind& kind) const;
 
  private:
   MicroKernels precompiled_;
+  const QuantLayout* quant_layout_;
   DotMethod dot_method_ = DotMethod::kWords;
   std::vector<std::pair<BlockKind, GeneratedBlocks>> generated_;
 };

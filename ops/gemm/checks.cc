@@ -5,7 +5,6 @@
 #include "jit/base/narrow_float.h"
 #include "jit/math/activations.h"
 #include "jit/quant/formats.h"
-#include "ops/gemm/engine.h"
 
 namespace jitkern::internal {
 namespace {
@@ -21,12 +20,8 @@ constexpr Names kB = {"b", "ldb", "stride_b"};
 constexpr Names kC = {"c", "ldc", "stride_c"};
 constexpr Names kResidual = {"residual", "ldr", "stride_r"};
 
-void CheckNotNegative(const char* field, int64_t value) {
-  if (value < 0) CheckSize("Gemm", field, value);
-}
-
 int64_t CheckedExtent(const char* field, int64_t described, int64_t given) {
-  CheckNotNegative(field, given);
+  CheckSize("Gemm", field, given);
   if (described == kDynamic) return given;
   if (given != 0 && given != described) {
     Fail({"Gemm: ", field, " = ", given, ", but the description fixes it at ",
@@ -39,15 +34,15 @@ int64_t CheckedExtent(const char* field, int64_t described, int64_t given) {
 int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
                       int64_t columns, int64_t ld, int64_t batch,
                       int64_t stride) {
-  CheckNotNegative(names.ld, ld);
-  CheckNotNegative(names.stride, stride);
+  CheckSize("Gemm", names.ld, ld);
+  CheckSize("Gemm", names.stride, stride);
   if (ld == 0) ld = columns;
   if (ld < columns) {
     Fail({"Gemm: ", names.ld, " = ", ld, " is less than the ", columns,
           " elements of a row of ", names.pointer});
   }
   if (rows == 0 || columns == 0 || batch == 0) return ld;
-  if (data == nullptr) Fail({"Gemm: ", names.pointer, " is null"});
+  CheckNotNull("Gemm", names.pointer, data);
   __extension__ using Wide = __int128;
   if (Wide{rows} * ld + Wide{batch} * stride > INT64_MAX / 4) {
     Fail({"Gemm: ", names.pointer, " overflows a 64-bit size in bytes: ", rows,
@@ -58,17 +53,17 @@ int64_t CheckedMatrix(const Names& names, const void* data, int64_t rows,
 }
 
 void CheckPacked(const char* field, const PackedWeights& packed,
-                 const Storage& storage, const GemmArgs& args) {
-  const Panels* panels = GemmEngine::PanelsOf(packed);
+                 const LayoutId& layout, const GemmArgs& args) {
+  const Panels* panels = Panels::Of(packed);
   if (panels == nullptr)
     Fail({"Gemm: ", field, " holds no weights; call Pack"});
   if (panels->n != args.n || panels->k != args.k) {
     Fail({"Gemm: ", field, " has n = ", panels->n, " and k = ", panels->k,
           ", but the product has n = ", args.n, " and k = ", args.k});
   }
-  if (panels->storage != storage) {
-    Fail({"Gemm: ", field, " holds ", to_string(panels->storage),
-          ", but the description's weights are ", to_string(storage)});
+  if (panels->layout != layout) {
+    Fail({"Gemm: ", field, " holds ", to_string(panels->layout),
+          ", but the description's weights are ", to_string(layout)});
   }
   if (args.batch > 1 && args.stride_b != 0) {
     Fail({"Gemm: stride_b = ", args.stride_b,
@@ -76,14 +71,10 @@ void CheckPacked(const char* field, const PackedWeights& packed,
   }
 }
 
-void CheckOptional(const char* field, bool described, const void* data,
-                   bool empty) {
-  if (described && data == nullptr && !empty) {
-    Fail({"Gemm: ", field, " is null, but the description has one"});
-  }
-  if (!described && data != nullptr) {
-    Fail({"Gemm: ", field, " is given, but the description has none"});
-  }
+// An empty product needs no operand.
+void CheckOperand(const char* field, bool described, const void* data,
+                  bool empty) {
+  if (!empty || !described) CheckOptional("Gemm", field, described, data);
 }
 
 // Outputs may follow each other or interleave, as heads do, but not overlap.
@@ -120,20 +111,16 @@ void CheckFormat(const GemmDesc& desc) {
     Fail({"Gemm: format = ", static_cast<int>(format),
           " is not a WeightFormat"});
   }
-  if (desc.compute != Compute::kF32 && desc.compute != Compute::kI8) {
-    Fail({"Gemm: compute = ", static_cast<int>(desc.compute),
-          " is not a Compute"});
-  }
+  CheckEnum("Gemm", "compute", desc.compute, Compute::kI8);
   if (IsGrouped(format)) {
-    if (StorageOf(desc).layout != nullptr) return;
+    if (QuantLayoutOf(LayoutOf(desc)) != nullptr) return;
     Fail({"Gemm: group_size = ", desc.group_size,
           " is not a power of two from 16 to 256"});
   }
   if (desc.group_size != 0 || desc.zero_points) {
     Fail(
         {"Gemm: group_size and zero_points go with Groups4 and Groups8, not "
-         "with "
-         "format = ",
+         "with format = ",
          to_string(format)});
   }
   if (format != WeightFormat::kPlain) {
@@ -151,17 +138,17 @@ void CheckFormat(const GemmDesc& desc) {
   }
 }
 
-void CheckWeights(const GemmDesc& desc, const Storage& storage, GemmArgs& args,
+void CheckWeights(const GemmDesc& desc, const LayoutId& layout, GemmArgs& args,
                   bool empty) {
-  CheckOptional("gate", desc.gated, args.gate, empty);
-  if (!desc.gated) CheckOptional("gate_bias", false, args.gate_bias, empty);
-  if (args.gate != nullptr) CheckPacked("gate", *args.gate, storage, args);
+  CheckOperand("gate", desc.gated, args.gate, empty);
+  if (!desc.gated) CheckOperand("gate_bias", false, args.gate_bias, empty);
+  if (args.gate != nullptr) CheckPacked("gate", *args.gate, layout, args);
   if (args.packed != nullptr) {
-    return CheckPacked("packed", *args.packed, storage, args);
+    return CheckPacked("packed", *args.packed, layout, args);
   }
-  if (!empty && (storage.layout != nullptr || desc.gated)) {
+  if (!empty && (layout.is_quantized() || desc.gated)) {
     Fail({"Gemm: packed is null, but ",
-          desc.gated ? "a gated product" : to_string(storage),
+          desc.gated ? "a gated product" : to_string(layout),
           " needs packed weights"});
   }
   if (args.b == nullptr && !empty && args.k > 0) {
@@ -172,11 +159,36 @@ void CheckWeights(const GemmDesc& desc, const Storage& storage, GemmArgs& args,
                            empty ? 0 : args.batch, args.stride_b);
 }
 
+// Points `a` at the codes, and `c` at any sums.
+void CheckIntegers(const GemmDesc& desc, IntegerGemmArgs& args) {
+  if (args.a != nullptr) Fail({"IntegerGemm: a is given, but A goes in codes"});
+  if (args.code_type != DType::kU8 && args.code_type != DType::kI8) {
+    Fail({"IntegerGemm: code_type = ", to_string(args.code_type),
+          " is not u8 or i8"});
+  }
+  CheckSize("Gemm", "zero_point_stride", args.zero_point_stride);
+  CheckSize("Gemm", "scale_stride", args.scale_stride);
+  CheckSizes(desc, args);
+  if (args.m > 0 && args.n > 0 && args.k > 0 && args.batch > 0) {
+    CheckNotNull("IntegerGemm", "codes", args.codes);
+  }
+  args.a = static_cast<const float*>(args.codes);
+  if (args.sums == nullptr) return;
+  if (args.c != nullptr) Fail({"IntegerGemm: c and sums are both given"});
+  if (desc.alpha != 1 || desc.beta != 0 || desc.bias || desc.residual ||
+      desc.gated || desc.activation != kVIdentity) {
+    Fail(
+        {"IntegerGemm: sums is given, but the description is not a plain "
+         "product"});
+  }
+  args.c = reinterpret_cast<float*>(args.sums);
+}
+
 }  // namespace
 
 GemmDesc CheckedDesc(GemmDesc desc) {
-  if (desc.n != kDynamic) CheckNotNegative("n", desc.n);
-  if (desc.k != kDynamic) CheckNotNegative("k", desc.k);
+  if (desc.n != kDynamic) CheckSize("Gemm", "n", desc.n);
+  if (desc.k != kDynamic) CheckSize("Gemm", "k", desc.k);
   if (desc.n != kDynamic && desc.k != kDynamic) {
     CheckBytes("Gemm", "k x n", {desc.k, desc.n}, sizeof(float));
   }
@@ -201,14 +213,15 @@ GemmDesc CheckedIntegerDesc(GemmDesc desc) {
 }
 
 void CheckSizes(const GemmDesc& desc, GemmArgs& args) {
-  CheckNotNegative("m", args.m);
-  CheckNotNegative("batch", args.batch);
+  CheckSize("Gemm", "m", args.m);
+  CheckSize("Gemm", "batch", args.batch);
   args.n = CheckedExtent("n", desc.n, args.n);
   args.k = CheckedExtent("k", desc.k, args.k);
 }
 
-void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
-                      GemmArgs& args) {
+void CheckAndComplete(const GemmDesc& desc, const LayoutId& layout,
+                      IntegerGemmArgs& args) {
+  if (layout.is_for_integer_gemm()) CheckIntegers(desc, args);
   CheckSizes(desc, args);
   const int64_t m = args.m;
   const int64_t n = args.n;
@@ -219,10 +232,10 @@ void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
   args.lda =
       CheckedMatrix(kA, args.a, desc.transpose_a ? k : m,
                     desc.transpose_a ? m : k, args.lda, batch, args.stride_a);
-  CheckWeights(desc, storage, args, empty);
+  CheckWeights(desc, layout, args, empty);
   args.ldc = CheckedMatrix(kC, args.c, m, n, args.ldc, batch, args.stride_c);
-  CheckOptional("bias", desc.bias, args.bias, empty);
-  CheckOptional("residual", desc.residual, args.residual, empty);
+  CheckOperand("bias", desc.bias, args.bias, empty);
+  CheckOperand("residual", desc.residual, args.residual, empty);
   if (desc.residual) {
     args.ldr = CheckedMatrix(kResidual, args.residual, m, n, args.ldr, batch,
                              args.stride_r);
@@ -233,34 +246,27 @@ void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
   }
 }
 
-GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
-                 const IntegerGemmArgs& args) {
-  if (args.a != nullptr) Fail({"IntegerGemm: a is given, but A goes in codes"});
-  if (args.code_type != DType::kU8 && args.code_type != DType::kI8) {
-    Fail({"IntegerGemm: code_type = ", to_string(args.code_type),
-          " is not u8 or i8"});
+void CheckExperts(const GemmDesc& desc, const LayoutId& layout,
+                  const GemmArgs& args, Span<Expert> experts) {
+  CheckRange("Gemm::RunExperts", "batch", args.batch, 1, 1);
+  if (args.b || args.packed || args.bias || args.gate || args.gate_bias) {
+    Fail(
+        {"Gemm::RunExperts: args has weights or a bias, but each expert brings "
+         "its own"});
   }
-  CheckNotNegative("zero_point_stride", args.zero_point_stride);
-  CheckNotNegative("scale_stride", args.scale_stride);
-  GemmArgs checked = args;
-  CheckSizes(desc, checked);
-  if (args.codes == nullptr && checked.m > 0 && checked.n > 0 &&
-      checked.k > 0 && checked.batch > 0) {
-    Fail({"IntegerGemm: codes is null"});
+  int64_t rows = 0;
+  for (const Expert& expert : experts) {
+    CheckRange("Gemm::RunExperts", "an expert's rows", expert.rows, 0,
+               args.m - rows);
+    if (expert.rows == 0) continue;
+    rows += expert.rows;
+    CheckNotNull("Gemm::RunExperts", "an expert's packed", expert.packed);
+    IntegerGemmArgs own = {WithWeightsOf(expert, args)};
+    CheckAndComplete(desc, layout, own);
   }
-  checked.a = static_cast<const float*>(args.codes);
-  if (args.sums != nullptr) {
-    if (args.c != nullptr) Fail({"IntegerGemm: c and sums are both given"});
-    if (desc.alpha != 1 || desc.beta != 0 || desc.bias || desc.residual ||
-        desc.gated || desc.activation != kVIdentity) {
-      Fail(
-          {"IntegerGemm: sums is given, but the description is not a plain "
-           "product"});
-    }
-    checked.c = reinterpret_cast<float*>(args.sums);
-  }
-  CheckAndComplete(desc, storage, checked);
-  return checked;
+  if (rows != args.m)
+    Fail({"Gemm::RunExperts: the experts have ", rows,
+          " rows, but m = ", args.m});
 }
 
 int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,

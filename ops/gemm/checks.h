@@ -16,12 +16,20 @@ GemmDesc CheckedIntegerDesc(GemmDesc desc);
 
 // Also fills in n and k.
 void CheckSizes(const GemmDesc& desc, GemmArgs& args);
-// Also fills in those and the leading dimensions.
-void CheckAndComplete(const GemmDesc& desc, const Storage& storage,
-                      GemmArgs& args);
-// Likewise. In the result `a` points at the codes, and `c` at any sums.
-GemmArgs Checked(const GemmDesc& desc, const Storage& storage,
-                 const IntegerGemmArgs& args);
+// Also fills in those and the leading dimensions. For an IntegerGemm, it points
+// `a` at the codes and `c` at any sums; any other reads only the GemmArgs.
+void CheckAndComplete(const GemmDesc& desc, const LayoutId& layout,
+                      IntegerGemmArgs& args);
+void CheckExperts(const GemmDesc& desc, const LayoutId& layout,
+                  const GemmArgs& args, Span<Expert> experts);
+
+inline GemmArgs WithWeightsOf(const Expert& expert, GemmArgs args) {
+  args.packed = expert.packed;
+  args.bias = expert.bias;
+  args.gate = expert.gate;
+  args.gate_bias = expert.gate_bias;
+  return args;
+}
 
 // Returns the leading dimension of a B that is not packed.
 int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,

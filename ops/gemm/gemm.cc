@@ -1,5 +1,7 @@
 #include "jitkern/gemm.h"
 
+#include <algorithm>
+
 #include "jit/base/error.h"
 #include "ops/gemm/checks.h"
 #include "ops/gemm/engine.h"
@@ -7,40 +9,28 @@
 #include "ops/gemm/pack_checks.h"
 
 namespace jitkern {
-namespace {
 
 using internal::CheckedSource;
 using internal::GemmEngine;
-
-PackedWeights PackSource(const GemmEngine& engine,
-                         const internal::WeightSource& source,
-                         const Executor& executor) {
-  return GemmEngine::Share(PackMatrix(source, engine.storage(), executor));
-}
-
-}  // namespace
 
 int64_t PackedWeights::n() const { return panels_ ? panels_->n : 0; }
 
 int64_t PackedWeights::k() const { return panels_ ? panels_->k : 0; }
 
 DType PackedWeights::dtype() const {
-  return panels_ ? panels_->storage.type : DType::kF32;
+  return panels_ ? panels_->layout.type : DType::kF32;
 }
 
 WeightFormat PackedWeights::format() const {
-  return panels_ ? panels_->storage.format : WeightFormat::kPlain;
+  return panels_ ? panels_->layout.format : WeightFormat::kPlain;
 }
 
 size_t PackedWeights::bytes() const { return panels_ ? panels_->bytes() : 0; }
 
 void PackedWeights::ReadRow(int64_t row, float* to) const {
-  if (row < 0 || row >= n()) {
-    Fail({"PackedWeights::ReadRow: row = ", row, " is outside the n = ", n(),
-          " rows"});
-  }
+  CheckRange("PackedWeights::ReadRow", "row", row, 0, n() - 1);
   if (k() == 0) return;
-  if (to == nullptr) Fail({"PackedWeights::ReadRow: to is null"});
+  CheckNotNull("PackedWeights::ReadRow", "to", to);
   ReadColumn(*panels_, row, to);
 }
 
@@ -49,64 +39,76 @@ Gemm::Gemm(const GemmDesc& desc)
 
 const GemmDesc& Gemm::desc() const { return engine_->desc(); }
 
-PackedWeights Gemm::Pack(const float* b, int64_t ldb) const {
-  return Pack(b, ldb, Executor());
+size_t Gemm::packed_bytes() const {
+  internal::CheckFixedSizes("Gemm::packed_bytes", desc());
+  return internal::Panels(engine_->layout(), desc().n, desc().k).bytes();
 }
 
-PackedWeights Gemm::Pack(const float* b, int64_t ldb,
-                         const Executor& executor) const {
-  return PackSource(*engine_, CheckedSource(desc(), b, ldb), executor);
+PackedWeights Gemm::Pack(const float* b, int64_t ldb, const Executor& executor,
+                         const PackedMemory& memory) const {
+  return PackMatrix(CheckedSource(desc(), b, ldb), engine_->layout(), executor,
+                    memory)
+      .Share();
 }
 
-PackedWeights Gemm::Pack(const ConstTensor& b) const {
-  return Pack(b, Executor());
-}
-
-PackedWeights Gemm::Pack(const ConstTensor& b, const Executor& executor) const {
-  return PackSource(*engine_, CheckedSource(desc(), b, nullptr), executor);
-}
-
-PackedWeights Gemm::Pack(const ConstTensor& b,
-                         const ConstTensor& scales) const {
-  return Pack(b, scales, Executor());
+PackedWeights Gemm::Pack(const ConstTensor& b, const Executor& executor,
+                         const PackedMemory& memory) const {
+  return PackMatrix(CheckedSource(desc(), b, nullptr), engine_->layout(),
+                    executor, memory)
+      .Share();
 }
 
 PackedWeights Gemm::Pack(const ConstTensor& b, const ConstTensor& scales,
-                         const Executor& executor) const {
-  return PackSource(*engine_, CheckedSource(desc(), b, &scales), executor);
+                         const Executor& executor,
+                         const PackedMemory& memory) const {
+  return PackMatrix(CheckedSource(desc(), b, &scales), engine_->layout(),
+                    executor, memory)
+      .Share();
 }
 
-PackedWeights Gemm::Pack(const ConstTensor& b, const float* scales) const {
-  if (scales == nullptr) return Pack(b);
+PackedWeights Gemm::Pack(const ConstTensor& b, const float* scales,
+                         const Executor& executor,
+                         const PackedMemory& memory) const {
+  if (scales == nullptr) return Pack(b, executor, memory);
   // A b of another rank is refused before the scales are looked at.
-  return Pack(b,
-              {scales, DType::kF32, {b.shape()[desc().transpose_b ? 0 : 1]}});
+  const int64_t n = b.shape()[desc().transpose_b ? 0 : 1];
+  return Pack(b, ConstTensor(scales, DType::kF32, {n}), executor, memory);
 }
 
 PackedWeights Gemm::PackBlocks(const void* data, size_t bytes,
-                               const Executor& executor) const {
+                               const Executor& executor,
+                               const PackedMemory& memory) const {
   internal::CheckBlocks(desc(), data, bytes);
-  return GemmEngine::Share(internal::PackBlocks(desc(), data, executor));
+  return internal::PackBlocks(desc(), data, executor, memory).Share();
 }
 
 PackedWeights Gemm::PackGroups(const ConstTensor& codes,
                                const ConstTensor& scales,
                                const ConstTensor& zero_points,
-                               const Executor& executor) const {
+                               const Executor& executor,
+                               const PackedMemory& memory) const {
   internal::CheckGroups(desc(), codes, scales, zero_points);
-  return GemmEngine::Share(
-      internal::PackGroups(desc(), codes, scales, zero_points, executor));
+  return internal::PackGroups(desc(), codes, scales, zero_points, executor,
+                              memory)
+      .Share();
 }
 
 size_t Gemm::workspace_size(const GemmArgs& args,
-                            const Executor& /*executor*/) const {
-  return engine_->WorkspaceSize(args);
+                            const Executor& executor) const {
+  return engine_->Needs(args).Bytes(executor.threads());
 }
 
-void Gemm::Run(const GemmArgs& args) const { engine_->Run(args, Executor()); }
-
 void Gemm::Run(const GemmArgs& args, const Executor& executor) const {
-  engine_->Run(args, executor);
+  engine_->Run({args}, executor);
+}
+
+void Gemm::RunExperts(const GemmArgs& args, Span<Expert> experts,
+                      const Executor& executor) const {
+  CheckExperts(desc(), engine_->layout(), args, experts);
+  const auto first = std::ranges::find_if(
+      experts, [](const Expert& expert) { return expert.rows > 0; });
+  if (first == experts.end()) return;
+  engine_->Run({internal::WithWeightsOf(*first, args)}, executor, experts);
 }
 
 IntegerGemm::IntegerGemm(const GemmDesc& desc)
@@ -119,14 +121,14 @@ PackedWeights IntegerGemm::Pack(const ConstTensor& b,
                                 const ConstTensor& zero_points,
                                 const ConstTensor& scales,
                                 const Executor& executor) const {
-  return PackSource(*engine_,
-                    internal::CheckedIntegers(desc(), b, zero_points, scales),
-                    executor);
+  return PackMatrix(internal::CheckedIntegers(desc(), b, zero_points, scales),
+                    engine_->layout(), executor)
+      .Share();
 }
 
 size_t IntegerGemm::workspace_size(const GemmArgs& args,
-                                   const Executor& /*executor*/) const {
-  return engine_->WorkspaceSize(args);
+                                   const Executor& executor) const {
+  return engine_->Needs(args).Bytes(executor.threads());
 }
 
 void IntegerGemm::Run(const IntegerGemmArgs& args,

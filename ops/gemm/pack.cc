@@ -10,10 +10,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "jit/quant/formats.h"
-#include "ops/attention/kernels.h"
 
 namespace jitkern::internal {
 namespace {
@@ -112,14 +112,15 @@ class StripPacker {
   StripPacker(const WeightSource& source, Panels& panels, IndexRange columns)
       : b_(source),
         panels_(panels),
-        storage_(panels.storage),
+        id_(panels.layout),
+        quant_(QuantLayoutOf(id_)),
         columns_(columns) {}
 
   void Pack() {
-    if (storage_.format != WeightFormat::kPlain) return PackBlocks();
-    if (IsFloating(storage_.type)) return PackFloats();
+    if (id_.format != WeightFormat::kPlain) return PackBlocks();
+    if (IsFloating(id_.type)) return PackFloats();
     has_codes() ? TakeScales() : ChooseScales();
-    storage_.layout != nullptr ? PackLongGroups() : PackInt8();
+    quant_ != nullptr ? PackLongGroups() : PackInt8();
   }
 
  private:
@@ -158,7 +159,7 @@ class StripPacker {
       for (int i = 0; i < kPanelWidth; ++i) {
         if (Magnitude(lines[row][i]) < Magnitude(limit)) continue;
         const double weight = WeightAt(b_, rows.start + row, column + i);
-        if (IsFloating(storage_.type) && !std::isfinite(weight)) continue;
+        if (IsFloating(id_.type) && !std::isfinite(weight)) continue;
         Fail({"Gemm::Pack: the weight at k = ", rows.start + row,
               ", n = ", column + i, " is ", weight,
               ", which is outside the range of ", range});
@@ -167,7 +168,7 @@ class StripPacker {
   }
 
   void PackFloats() {
-    const DType type = storage_.type;
+    const DType type = id_.type;
     ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
       char* to = panels_.PanelOf(column) +
                  rows.start * kPanelWidth * WeightBytes(type);
@@ -179,7 +180,7 @@ class StripPacker {
         CheckRange(lines, rows, column, OverflowLimit(type), to_string(type));
       }
       if (!narrow) return;
-      PrecompiledRows().convert(
+      PrecompiledTier().rows.convert(
           DType::kF32, type,
           {1, 1, rows.size * kPanelWidth, lines, to, {0, 0, 0}, {0, 0, 0}});
     });
@@ -193,7 +194,7 @@ class StripPacker {
     const auto is_huge = [](float scale) {
       return std::abs(scale) > FLT_MAX / 128;
     };
-    if (storage_.layout == &kZeroPointLayout ||
+    if (id_.is_for_integer_gemm() ||
         std::none_of(&b_.scales[columns_.start], b_.scales.data() + end(),
                      is_huge)) {
       return;
@@ -235,13 +236,16 @@ class StripPacker {
           to[i] = static_cast<char>(static_cast<int>(tile_.at[row][i]));
         }
       }
-      std::copy_n(Scales(column).begin(), Width(column),
-                  &panels_.scales[column]);
     });
+    for (int64_t column = columns_.start; column < end();
+         column += kPanelWidth) {
+      std::copy_n(Scales(column).begin(), Width(column),
+                  panels_.scales() + column);
+    }
   }
 
   void PackLongGroups() {
-    const QuantLayout& layout = *storage_.layout;
+    const QuantLayout& layout = *quant_;
     const QuantShape shape = ShapeOf(layout, b_.k);
     const int centre = b_.type == DType::kU8 ? 0 : 128;
     for (int64_t first = 0; first < shape.depth; first += shape.group) {
@@ -284,7 +288,7 @@ class StripPacker {
   // Q8_0 maps a block's largest magnitude to 127. Q4_0 maps that weight to -8,
   // which uses the code that has no positive twin.
   void PackBlocks() {
-    const QuantLayout& layout = *storage_.layout;
+    const QuantLayout& layout = *quant_;
     const QuantShape shape = ShapeOf(layout, b_.k);
     const BlockWriter writer(layout);
     const auto high = static_cast<float>(layout.centre - 1);
@@ -314,7 +318,8 @@ class StripPacker {
 
   const WeightSource& b_;
   Panels& panels_;
-  const Storage& storage_;
+  const LayoutId& id_;
+  const QuantLayout* const quant_;
   const IndexRange columns_;
   PerColumn<float> scales_[kMaxStripPanels] = {};  // for int8
   WeightTile tile_;
@@ -322,14 +327,13 @@ class StripPacker {
 
 }  // namespace
 
-Panels PackMatrix(const WeightSource& source, const Storage& storage,
-                  const Executor& executor) {
-  Panels panels(storage, source.n, source.k);
-  if (storage == Storage{DType::kI8}) panels.scales.resize(source.n);
-  panels.is_narrow =
-      storage.layout == &kZeroPointLayout;  // until a weight is not
+Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
+                  const Executor& executor, const PackedMemory& memory) {
+  Panels panels(layout, source.n, source.k);
+  panels.Place(memory);
+  panels.is_narrow = layout.is_for_integer_gemm();  // until a weight is not
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
-  FillPanels(panels, width, executor, [&](IndexRange columns) {
+  FillPanels(panels.n, panels.k, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();
   });
   return panels;

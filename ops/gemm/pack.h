@@ -8,17 +8,17 @@
 
 namespace jitkern::internal {
 
-// Converts or rounds each weight. Throws Error for one that `storage` cannot
+// Converts or rounds each weight. Throws Error for one that `layout` cannot
 // stand for.
-Panels PackMatrix(const WeightSource& source, const Storage& storage,
-                  const Executor& executor);
+Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
+                  const Executor& executor, const PackedMemory& memory = {});
 
 // These keep each weight's value.
 Panels PackBlocks(const GemmDesc& desc, const void* blocks,
-                  const Executor& executor);
+                  const Executor& executor, const PackedMemory& memory);
 Panels PackGroups(const GemmDesc& desc, const ConstTensor& codes,
                   const ConstTensor& scales, const ConstTensor& zero_points,
-                  const Executor& executor);
+                  const Executor& executor, const PackedMemory& memory);
 
 }  // namespace jitkern::internal
 

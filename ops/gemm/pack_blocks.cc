@@ -11,33 +11,36 @@ namespace {
 
 // unpack(column, index, block) puts a column's block of that index in its lane.
 template <class Unpack>
-Panels Repack(const GemmDesc& desc, const Executor& executor, Unpack unpack) {
-  Panels panels(StorageOf(desc), desc.n, desc.k);
-  const QuantLayout& layout = *panels.storage.layout;
+Panels Repack(const GemmDesc& desc, const Executor& executor,
+              const PackedMemory& memory, Unpack unpack) {
+  Panels panels(LayoutOf(desc), desc.n, desc.k);
+  panels.Place(memory);
+  const QuantLayout& layout = *QuantLayoutOf(panels.layout);
   const BlockWriter writer(layout);
-  FillPanels(panels, kPanelWidth, executor, [&](IndexRange columns) {
-    UnpackedBlock block;
-    if (columns.size < kPanelWidth || desc.k == 0) block = {};
-    char* to = panels.PanelOf(columns.start);
-    if (desc.k == 0) writer.Store(block, to);
-    for (int64_t index = 0; index * layout.block < desc.k; ++index) {
-      for (int lane = 0; lane < columns.size; ++lane) {
-        unpack(columns.start + lane, index, lane, block);
-      }
-      to = writer.Store(block, to);
-    }
-  });
+  FillPanels(panels.n, panels.k, kPanelWidth, executor,
+             [&](IndexRange columns) {
+               UnpackedBlock block;
+               if (columns.size < kPanelWidth || desc.k == 0) block = {};
+               char* to = panels.PanelOf(columns.start);
+               if (desc.k == 0) writer.Store(block, to);
+               for (int64_t index = 0; index * layout.block < desc.k; ++index) {
+                 for (int lane = 0; lane < columns.size; ++lane) {
+                   unpack(columns.start + lane, index, lane, block);
+                 }
+                 to = writer.Store(block, to);
+               }
+             });
   return panels;
 }
 
 }  // namespace
 
 Panels PackBlocks(const GemmDesc& desc, const void* blocks,
-                  const Executor& executor) {
+                  const Executor& executor, const PackedMemory& memory) {
   const BlockFormat& format = *FindBlockFormat(desc.format);
   const int64_t per_row = desc.k / format.layout.block;
   return Repack(
-      desc, executor,
+      desc, executor, memory,
       [&](int64_t column, int64_t index, int lane, UnpackedBlock& to) {
         format.unpack(static_cast<const uint8_t*>(blocks) +
                           (column * per_row + index) * format.block_bytes,
@@ -47,13 +50,13 @@ Panels PackBlocks(const GemmDesc& desc, const void* blocks,
 
 Panels PackGroups(const GemmDesc& desc, const ConstTensor& codes,
                   const ConstTensor& scales, const ConstTensor& zero_points,
-                  const Executor& executor) {
-  const QuantLayout& layout = *StorageOf(desc).layout;
+                  const Executor& executor, const PackedMemory& memory) {
+  const QuantLayout& layout = *QuantLayoutOf(LayoutOf(desc));
   const int bits = layout.bits;
   const int64_t groups = CeilDiv(desc.k, layout.block);
   const int64_t zero_point_bytes = CeilDiv(groups * bits, 8);
   return Repack(
-      desc, executor,
+      desc, executor, memory,
       [&](int64_t column, int64_t index, int lane, UnpackedBlock& to) {
         const int64_t group = column * groups + index;
         UnpackGroupedCodes(static_cast<const uint8_t*>(codes.data()) +

@@ -21,12 +21,6 @@ bool IsAbsent(const ConstTensor& tensor) {
          (tensor.data() == nullptr && tensor.shape().rank() == 0);
 }
 
-void CheckFixedSizes(const char* owner, const GemmDesc& desc) {
-  if (desc.n == kDynamic || desc.k == kDynamic) {
-    Fail({owner, ": n or k is kDynamic in the description"});
-  }
-}
-
 WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
                       int64_t n, int64_t k, int64_t ldb) {
   const WeightFormat format = desc.format;
@@ -58,8 +52,7 @@ WeightSource SourceOf(const GemmDesc& desc, const ConstTensor& b) {
 // From a tensor of one value, or of `n`.
 std::vector<float> ForColumns(const char* name, const ConstTensor& given,
                               int64_t n) {
-  if (n > 0 && given.data() == nullptr)
-    Fail({"Gemm::Pack: ", name, " is null"});
+  if (n > 0) CheckNotNull("Gemm::Pack", name, given.data());
   std::vector<float> values(n);
   for (int64_t i = 0; i < n; ++i) {
     values[i] = static_cast<float>(
@@ -81,12 +74,16 @@ void CheckGroupInput(const char* name, const ConstTensor& given,
     Fail({"Gemm::PackGroups: ", name, " is ", TypeOf(given), ", not ", type,
           " ", to_string(shape)});
   }
-  if (size > 0 && given.data() == nullptr) {
-    Fail({"Gemm::PackGroups: ", name, " is null"});
-  }
+  if (size > 0) CheckNotNull("Gemm::PackGroups", name, given.data());
 }
 
 }  // namespace
+
+void CheckFixedSizes(const char* owner, const GemmDesc& desc) {
+  if (desc.n == kDynamic || desc.k == kDynamic) {
+    Fail({owner, ": n or k is kDynamic in the description"});
+  }
+}
 
 WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb) {
   if (desc.n == kDynamic || desc.k == kDynamic) {
@@ -149,7 +146,7 @@ void CheckBlocks(const GemmDesc& desc, const void* data, size_t bytes) {
           " rows of k = ", desc.k, " are ", count, " blocks of ",
           to_string(desc.format), ", which take ", count * block.bytes});
   }
-  if (bytes > 0 && data == nullptr) Fail({"Gemm::PackBlocks: data is null"});
+  if (bytes > 0) CheckNotNull("Gemm::PackBlocks", "data", data);
 }
 
 void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
@@ -159,7 +156,7 @@ void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
           " is not Groups4 or Groups8"});
   }
   CheckFixedSizes("Gemm::PackGroups", desc);
-  const int64_t bits = StorageOf(desc).layout->bits;
+  const int64_t bits = QuantLayoutOf(LayoutOf(desc))->bits;
   const int64_t groups = CeilDiv(desc.k, desc.group_size);
   CheckBytes("Gemm::PackGroups", "n x k", {desc.n, groups, desc.group_size}, 1);
   CheckGroupInput("codes", codes, codes.dtype() == DType::kU8, "u8",

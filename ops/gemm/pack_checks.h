@@ -10,6 +10,8 @@
 
 namespace jitkern::internal {
 
+void CheckFixedSizes(const char* owner, const GemmDesc& desc);
+
 WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb);
 // `scales` is null if there are none.
 WeightSource CheckedSource(const GemmDesc& desc, const ConstTensor& b,

@@ -17,8 +17,8 @@ size_t packed_weights_size(int n, int k) {
 template <typename T>
 void pack_weights(const T* src, T* dst, int n, int k) {
   if (packed_weights_size<T>(n, k) == 0) return;
-  if (src == nullptr) Fail({"pack_weights: src is null"});
-  if (dst == nullptr) Fail({"pack_weights: dst is null"});
+  CheckNotNull("pack_weights", "src", src);
+  CheckNotNull("pack_weights", "dst", dst);
   for (int64_t column = 0; column < n; column += kPanelWidth) {
     const int64_t width = std::min<int64_t>(kPanelWidth, n - column);
     for (int64_t row = 0; row < k; ++row) {

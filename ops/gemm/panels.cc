@@ -3,15 +3,17 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <exception>
+#include <bit>
+#include <cstdlib>
 #include <new>
+#include <utility>
 
-#include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "jit/quant/formats.h"
 #include "jit/target/target.h"
+#include "ops/parallel.h"
 
 namespace jitkern::internal {
 namespace {
@@ -33,84 +35,104 @@ char* Allocate(size_t bytes) {
 
 }  // namespace
 
-Storage StorageOf(const GemmDesc& desc) {
-  if (const BlockFormat* row = FindBlockFormat(desc.format)) {
-    return {DType::kU8, desc.format, &row->layout};
+LayoutId LayoutOf(const GemmDesc& desc) {
+  if (desc.format == WeightFormat::kPlain) {
+    return {.type = desc.weights,
+            .has_long_groups = desc.compute == Compute::kI8};
   }
-  if (IsGrouped(desc.format)) {
-    return {DType::kU8, desc.format,
-            FindGroupedLayout(desc.format, desc.group_size, desc.zero_points)};
-  }
-  if (desc.compute == Compute::kF32) return {desc.weights};
-  return {desc.weights, desc.format,
-          desc.weights == DType::kI8 ? &kSymmetricLayout : &kZeroPointLayout};
+  return {.type = DType::kU8,
+          .format = desc.format,
+          .zero_points = desc.zero_points,
+          .group_size = desc.group_size};
 }
 
-std::string to_string(const Storage& storage) {
-  const QuantLayout* layout = storage.layout;
-  if (layout == nullptr) return to_string(storage.type);
-  if (layout == &kSymmetricLayout) return "i8 for Compute::kI8";
-  if (layout == &kZeroPointLayout) return "integers for an IntegerGemm";
-  if (!IsGrouped(storage.format)) return layout->name;
-  return Concat(layout->name, " of group_size ", layout->block,
-                layout->offset == OffsetKind::kZeroPoint ? " with" : " without",
-                " zero points");
+const QuantLayout* QuantLayoutOf(const LayoutId& layout) {
+  if (!layout.is_quantized()) return nullptr;
+  if (layout.has_long_groups)
+    return layout.is_for_integer_gemm() ? &kZeroPointLayout : &kSymmetricLayout;
+  if (IsGrouped(layout.format))
+    return FindGroupedLayout(layout.format, layout.group_size,
+                             layout.zero_points);
+  return &FindBlockFormat(layout.format)->layout;
 }
 
-Panels::Panels(const Storage& storage, int64_t n, int64_t k)
-    : storage(storage), n(n), k(k) {
+std::string to_string(const LayoutId& layout) {
+  if (!layout.is_quantized()) return to_string(layout.type);
+  if (layout.is_for_integer_gemm()) return "integers for an IntegerGemm";
+  if (layout.has_long_groups) return "i8 for Compute::kI8";
+  if (!IsGrouped(layout.format)) return to_string(layout.format);
+  return Concat(to_string(layout.format), " of group_size ", layout.group_size,
+                layout.zero_points ? " with" : " without", " zero points");
+}
+
+Panels::Panels(const LayoutId& layout, int64_t n, int64_t k)
+    : layout(layout), n(n), k(k) {
   // No layout takes more than a float for each weight, apart from its padding.
   CheckBytes("Gemm::Pack", "k x n", {k, CeilDiv(n, kPanelWidth), kPanelWidth},
              sizeof(float));
   panel_bytes = n == 0 ? 0
-                : storage.layout != nullptr
-                    ? ShapeOf(*storage.layout, k).panel_bytes
-                    : k * kPanelWidth * WeightBytes(storage.type);
+                : layout.is_quantized()
+                    ? ShapeOf(*QuantLayoutOf(layout), k).panel_bytes
+                    : k * kPanelWidth * WeightBytes(layout.type);
   CheckBytes("Gemm::Pack", "k x n", {CeilDiv(n, kPanelWidth), panel_bytes}, 1);
-  data.reset(Allocate(bytes()));
 }
 
-void FillPanels(const Panels& panels, int64_t width, const Executor& executor,
-                const std::function<void(IndexRange columns)>& fill) {
-  if (panels.panel_bytes == 0) return;
-  constexpr int64_t kMinTaskWeights = 1 << 16;
-  const int64_t count = CeilDiv(panels.n, kPanelWidth);
-  const auto tasks = static_cast<int>(
-      std::clamp<int64_t>(panels.n * panels.k / kMinTaskWeights, 1,
-                          std::min<int64_t>(executor.threads(), count)));
-  std::vector<std::exception_ptr> errors(tasks);
-  executor.Run(tasks, [&](int task) {
-    const int64_t end =
-        std::min(PartStart(count, tasks, task + 1) * kPanelWidth, panels.n);
-    try {
-      for (int64_t first = PartStart(count, tasks, task) * kPanelWidth;
-           first < end; first += width) {
-        fill({first, std::min(width, end - first)});
-      }
-    } catch (...) {
-      errors[task] = std::current_exception();
-    }
-  });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
+PackedWeights Panels::Share() && {
+  PackedWeights weights;
+  weights.panels_ = std::make_shared<Panels>(std::move(*this));
+  return weights;
+}
+
+void Panels::Place(const PackedMemory& memory) {
+  data = static_cast<char*>(memory.data);
+  if (data == nullptr && memory.bytes == 0) {
+    data = Allocate(bytes());
+    owner.reset(data, std::free);
+    return;
   }
+  CheckNotNull("Gemm::Pack", "memory", data);
+  if (std::bit_cast<uintptr_t>(data) % PackedMemory::kAlignment != 0) {
+    Fail({"Gemm::Pack: memory is not aligned to ", PackedMemory::kAlignment,
+          " bytes"});
+  }
+  if (memory.bytes < bytes()) {
+    Fail({"Gemm::Pack: memory has ", memory.bytes,
+          " bytes, but the weights take ", bytes()});
+  }
+}
+
+void FillPanels(int64_t n, int64_t k, int64_t width, const Executor& executor,
+                const std::function<void(IndexRange columns)>& fill) {
+  constexpr double kWeightCost = 4;
+  const double cost = kWeightCost * static_cast<double>(n * k);
+  const auto fill_run = [&](IndexRange run, std::byte* /*scratch*/) {
+    const IndexRange columns = InUnits(run, kPanelWidth, n);
+    for (int64_t first = columns.start; first < End(columns); first += width) {
+      fill(Intersect({first, width}, columns));
+    }
+  };
+  ParallelFor(executor,
+              {.count = CeilDiv(n, kPanelWidth),
+               .cost = cost,
+               .group = width / kPanelWidth},
+              fill_run);
 }
 
 void ReadColumn(const Panels& panels, int64_t column, float* to) {
   const char* panel = panels.PanelOf(column);
   const int64_t lane = column % kPanelWidth;
-  const QuantLayout* layout = panels.storage.layout;
+  const QuantLayout* layout = QuantLayoutOf(panels.layout);
   if (layout == nullptr) {
-    const float scale = panels.scales.empty() ? 1 : panels.scales[column];
+    const float scale =
+        panels.scales() == nullptr ? 1 : panels.scales()[column];
     for (int64_t i = 0; i < panels.k; ++i) {
-      to[i] = scale * static_cast<float>(ElementAt(panel, panels.storage.type,
+      to[i] = scale * static_cast<float>(ElementAt(panel, panels.layout.type,
                                                    i * kPanelWidth + lane));
     }
     return;
   }
   const QuantProblem problem = {layout, ShapeOf(*layout, panels.k)};
-  const QuantKernels& kernels =
-      *PrecompiledTier(GetRuntime().target).gemm.quant;
+  const QuantKernels& kernels = *PrecompiledTier().gemm.quant;
   alignas(kCacheLineBytes) float tile[kMaxBlock][kPanelWidth];
   for (int64_t first = 0; first < panels.k; first += kMaxBlock) {
     const int64_t depth = std::min<int64_t>(kMaxBlock, panels.k - first);

@@ -4,13 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "jit/gemm/driver.h"
+#include "jit/base/index_range.h"
 #include "jit/gemm/packed_layout.h"
 #include "jit/quant/layout.h"
 #include "jitkern/executor.h"
@@ -18,48 +16,78 @@
 
 namespace jitkern::internal {
 
-// How a description's weights are packed.
-struct Storage {
-  bool operator==(const Storage&) const = default;
+// Says how weights are packed. Those with equal ids serve the same products.
+struct LayoutId {
+  bool operator==(const LayoutId&) const = default;
+
+  // If not, they are the panels of jit/gemm/packed_layout.h.
+  bool is_quantized() const {
+    return format != WeightFormat::kPlain || has_long_groups;
+  }
+  bool is_for_integer_gemm() const {
+    return has_long_groups && type == DType::kU8;
+  }
 
   DType type = DType::kF32;
   WeightFormat format = WeightFormat::kPlain;
-  // Null for the panels of jit/gemm/packed_layout.h.
-  const QuantLayout* layout = nullptr;
+  bool has_long_groups = false;  // of plain bytes, for Compute::kI8
+  // As in GemmDesc.
+  bool zero_points = false;
+  int64_t group_size = 0;
 };
 
-// Takes a checked description.
-Storage StorageOf(const GemmDesc& desc);
-std::string to_string(const Storage& storage);
+LayoutId LayoutOf(const GemmDesc& desc);
+// Null unless it is quantized, and has a group size that exists.
+const QuantLayout* QuantLayoutOf(const LayoutId& layout);
+std::string to_string(const LayoutId& layout);
 
+// A view of packed weights: the panels, and then any scales.
 struct Panels {
-  struct Free {
-    void operator()(char* memory) const { std::free(memory); }
-  };
+  // Has no memory yet. Throws Error if that would be too much.
+  Panels(const LayoutId& layout, int64_t n, int64_t k);
 
-  // Leaves the data to be written.
-  Panels(const Storage& storage, int64_t n, int64_t k);
-
-  char* PanelOf(int64_t column) const {
-    return data.get() + column / kPanelWidth * panel_bytes;
+  // Null if they hold nothing.
+  static const Panels* Of(const PackedWeights& weights) {
+    return weights.panels_.get();
   }
+  PackedWeights Share() &&;
+
+  // Views the caller's memory, or else allocates. Throws Error for memory that
+  // does not suit.
+  void Place(const PackedMemory& memory);
+
   size_t bytes() const {
-    return CeilDiv(n, kPanelWidth) * panel_bytes +
-           scales.size() * sizeof(float);
+    return AllPanelBytes() + (has_scales() ? n * sizeof(float) : 0);
+  }
+  char* PanelOf(int64_t column) const {
+    return data + column / kPanelWidth * panel_bytes;
+  }
+  // One a column; null unless the panels are plain int8.
+  float* scales() const {
+    return has_scales() ? reinterpret_cast<float*>(data + AllPanelBytes())
+                        : nullptr;
   }
 
-  Storage storage;
+  LayoutId layout;
   int64_t n;
   int64_t k;
   int64_t panel_bytes;
-  std::unique_ptr<char, Free> data;
-  std::vector<float> scales;  // one a column, for int8 without a layout
-  bool is_narrow = false;     // whether kNarrowLayout describes the data too
+  char* data = nullptr;
+  std::shared_ptr<void> owner;  // of the data, unless that is the caller
+  bool is_narrow = false;       // whether kNarrowLayout describes the data too
+
+ private:
+  bool has_scales() const {
+    return layout.type == DType::kI8 && !layout.has_long_groups;
+  }
+  int64_t AllPanelBytes() const {
+    return CeilDiv(n, kPanelWidth) * panel_bytes;
+  }
 };
 
-// Calls `fill` for each `width` columns, which are whole panels but at the end.
-// Of the exceptions that it throws, the one for the first columns comes out.
-void FillPanels(const Panels& panels, int64_t width, const Executor& executor,
+// Calls `fill` for runs of at most `width` columns of a k x n matrix, which
+// start at a panel.
+void FillPanels(int64_t n, int64_t k, int64_t width, const Executor& executor,
                 const std::function<void(IndexRange columns)>& fill);
 
 // Writes the k weights of a column, as floats.

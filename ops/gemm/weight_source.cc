@@ -4,10 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/narrow_float.h"
-#include "ops/attention/kernels.h"
 
 namespace jitkern::internal {
 namespace {
@@ -51,14 +49,14 @@ void WidenLines(const Lines& from, DType type, Reading reading, float* to) {
                        from, to, [](double value) { return RoundToOdd(value); })
                  : ConvertLines<double>(from, to, nearest);
     default:
-      PrecompiledRows().convert(type, DType::kF32,
-                                {from.count,
-                                 1,
-                                 from.size,
-                                 from.data,
-                                 to,
-                                 {from.ld, 0, 0},
-                                 {from.size, 0, 0}});
+      PrecompiledTier().rows.convert(type, DType::kF32,
+                                     {from.count,
+                                      1,
+                                      from.size,
+                                      from.data,
+                                      to,
+                                      {from.ld, 0, 0},
+                                      {from.size, 0, 0}});
   }
 }
 
@@ -102,7 +100,7 @@ void ReadTile(const WeightSource& b, Reading reading, IndexRange rows,
     lines.data = widened;
     lines.ld = lines.size;
   }
-  const MicroKernels& kernels = PrecompiledTier(GetRuntime().target).gemm;
+  const MicroKernels& kernels = PrecompiledTier().gemm;
   (b.transposed ? kernels.copy_columns : kernels.copy_rows)(
       lines.data, lines.ld * int64_t{sizeof(float)}, depth, width, to);
   if (!b.scales.empty() && reading != Reading::kCodes) {

@@ -1,15 +1,16 @@
 #include "jitkern/recurrent.h"
 
 #include <algorithm>
-#include <functional>
 #include <tuple>
 #include <utility>
 
 #include "helper/runtime/runtime.h"
+#include "jit/base/error.h"
 #include "jitkern/kernels.h"
-#include "ops/gemm/engine.h"
+#include "ops/gemm/block_kernels.h"
+#include "ops/gemm/panels.h"
+#include "ops/parallel.h"
 #include "ops/recurrent/weights.h"
-#include "ops/workspace.h"
 
 namespace jitkern {
 namespace internal {
@@ -17,19 +18,12 @@ namespace {
 
 RecurrentDesc Checked(const RecurrentDesc& desc) {
   constexpr int64_t kMaxSize = 1 << 20;
-  for (const auto& [name, size] : {std::pair("input_size", desc.input_size),
-                                   {"hidden_size", desc.hidden_size}}) {
-    if (size < 1 || size > kMaxSize)
-      Fail({"Recurrent: ", name, " = ", size, " is not from 1 to ", kMaxSize});
-  }
+  CheckRange("Recurrent", "input_size", desc.input_size, 1, kMaxSize);
+  CheckRange("Recurrent", "hidden_size", desc.hidden_size, 1, kMaxSize);
+  CheckEnum("Recurrent", "cell", desc.cell, RecurrentCell::kGru);
+  CheckEnum("Recurrent", "direction", desc.direction,
+            Direction::kBidirectional);
   const bool is_lstm = desc.cell == RecurrentCell::kLstm;
-  if (!is_lstm && desc.cell != RecurrentCell::kGru)
-    Fail({"Recurrent: cell is neither kLstm nor kGru"});
-  if (desc.direction < Direction::kForward ||
-      desc.direction > Direction::kBidirectional) {
-    Fail({"Recurrent: direction = ", static_cast<int>(desc.direction),
-          " is no Direction"});
-  }
   if (is_lstm ? desc.linear_before_reset : desc.peepholes) {
     Fail({"Recurrent: ", is_lstm ? "an LSTM has no linear_before_reset"
                                  : "a GRU has no peepholes"});
@@ -84,7 +78,7 @@ class StepProduct {
              .plan = plan_,
              .kernels = kernels_,
              .a = a,
-             .b = {.data = GemmEngine::PanelsOf(b)->data.get(), .bias = bias},
+             .b = {.data = Panels::Of(b)->data, .bias = bias},
              .c = c,
              .c_stride = ldc * kFloatBytes,
              .generated = generated_},
@@ -125,30 +119,34 @@ class RecurrentEngine {
     return weights;
   }
 
-  RecurrentWeights Pack(const RecurrentSource& source) const {
+  RecurrentWeights Pack(const RecurrentSource& source,
+                        const Executor& executor) const {
     RecurrentPanels panels = ArrangeRecurrent(desc_, source);
-    PackMatrices(gemm_, panels);
+    PackMatrices(gemm_, panels, executor);
     return Share(std::move(panels));
   }
 
   // The input's sums for all steps, the recurrent sums, and three states.
-  size_t Floats(const RecurrentArgs& args) const {
+  WorkspaceNeeds Needs(const RecurrentArgs& args) const {
     CheckSize("Recurrent", "steps", args.steps);
     CheckSize("Recurrent", "batch", args.batch);
     CheckBytes("Recurrent", "steps x batch x gates",
                {std::max<int64_t>(args.steps, 1), args.batch,
                 columns_ + desc_.input_size},
                32);
-    return (args.steps + 1) * args.batch * columns_ +
-           3 * DirectionCount(desc_) * args.batch * desc_.hidden_size;
+    const int64_t floats =
+        (args.steps + 1) * args.batch * columns_ +
+        3 * DirectionCount(desc_) * args.batch * desc_.hidden_size;
+    return {.shared_bytes = floats * sizeof(float)};
   }
 
   void Run(const RecurrentArgs& args, const Executor& executor) const {
-    const size_t floats = Floats(args);
+    const WorkspaceNeeds needs = Needs(args);
     Check(args);
     const Workspace workspace("Recurrent", args.workspace, args.workspace_bytes,
-                              floats, 0, 1);
-    Job(*this, args, workspace.shared()).Run(executor);
+                              needs, 1);
+    Job(*this, args, reinterpret_cast<float*>(workspace.shared()))
+        .Run(executor);
   }
 
  private:
@@ -177,13 +175,6 @@ class RecurrentEngine {
       }
       Multiply(args_.steps * args_.batch, args_.x, packed_.input,
                packed_.input_bias.data(), inputs_, executor);
-      // Less than this for each step does not pay for the threads' meeting.
-      constexpr int64_t kMinTaskWeights = 1 << 16;
-      const auto chunks = static_cast<int64_t>(packed_.chunks.size());
-      tasks_ = static_cast<int>(std::clamp<int64_t>(
-          engine_.columns_ * hidden_ * std::min<int64_t>(args_.batch, 64) /
-              kMinTaskWeights,
-          1, std::min<int64_t>(chunks, executor.threads())));
       for (step_ = 0; step_ < args_.steps && args_.batch > 0; ++step_) {
         RunStep(&Job::Advance, executor);
         if (ResetsFirst(desc_)) RunStep(&Job::AdvanceAfterReset, executor);
@@ -219,21 +210,28 @@ class RecurrentEngine {
 
     using Work = void (Job::*)(const Chunk&) const;
 
-    void RunStep(Work work, const Executor& executor) const {
-      const int64_t chunks = std::ssize(packed_.chunks);
-      if (tasks_ == 1) return ForChunks(0, chunks, work);
-      const auto run = [&](int task) {
-        ForChunks(PartStart(chunks, tasks_, task),
-                  PartStart(chunks, tasks_, task + 1), work);
-      };
-      executor.Run(tasks_, std::cref(run));
-    }
-
     // Every other step goes backwards, and so starts with what is still in the
     // cache.
-    void ForChunks(int64_t first, int64_t end, Work work) const {
-      for (int64_t i = first; i < end; ++i) {
-        const int64_t index = step_ % 2 == 0 ? i : first + end - 1 - i;
+    void RunStep(Work work, const Executor& executor) const {
+      // Of loading a weight, which is in L2, in multiply-adds.
+      constexpr int64_t kLoadCost = 3;
+      const double cost = static_cast<double>(engine_.columns_ * hidden_) *
+                          static_cast<double>(args_.batch + kLoadCost);
+      const bool backwards = step_ % 2 != 0;
+      const auto run = [&](IndexRange chunks, std::byte* /*scratch*/) {
+        ForChunks(chunks, backwards, work);
+      };
+      ParallelFor(executor,
+                  {.count = std::ssize(packed_.chunks),
+                   .cost = cost,
+                   .backwards = backwards},
+                  run);
+    }
+
+    void ForChunks(IndexRange chunks, bool backwards, Work work) const {
+      for (int64_t i = 0; i < chunks.size; ++i) {
+        const int64_t index =
+            backwards ? End(chunks) - 1 - i : chunks.start + i;
         const int64_t direction = index < engine_.chunks_ ? 0 : 1;
         const IndexRange units =
             UnitsOf(desc_, index - direction * engine_.chunks_);
@@ -361,7 +359,7 @@ class RecurrentEngine {
     float* const c_;
     const Products products_;
     const Products last_products_;
-    int tasks_ = 1;
+
     int64_t step_ = 0;
   };
 
@@ -375,8 +373,8 @@ class RecurrentEngine {
     };
     if (key(args.weights->panels_->desc) != key(desc_))
       Fail({"Recurrent: the weights were packed for another description"});
-    if (args.x == nullptr && args.steps > 0 && args.batch > 0)
-      Fail({"Recurrent: x is null"});
+    if (args.steps > 0 && args.batch > 0)
+      CheckNotNull("Recurrent", "x", args.x);
     if (desc_.cell == RecurrentCell::kGru &&
         (args.initial_c != nullptr || args.final_c != nullptr)) {
       Fail({"Recurrent: a GRU has no initial_c or final_c"});
@@ -412,13 +410,13 @@ Recurrent::Recurrent(const RecurrentDesc& desc)
 const RecurrentDesc& Recurrent::desc() const { return engine_->desc(); }
 
 RecurrentWeights Recurrent::Pack(const float* w, const float* r,
-                                 const float* bias,
-                                 const float* peepholes) const {
-  return engine_->Pack({w, r, bias, peepholes});
+                                 const float* bias, const float* peepholes,
+                                 const Executor& executor) const {
+  return engine_->Pack({w, r, bias, peepholes}, executor);
 }
 
 size_t Recurrent::workspace_size(const RecurrentArgs& args) const {
-  return internal::Workspace::Bytes(engine_->Floats(args), 0, 1);
+  return engine_->Needs(args).Bytes(1);
 }
 
 void Recurrent::Run(const RecurrentArgs& args, const Executor& executor) const {

@@ -60,12 +60,9 @@ class ChunkFinder {
 RecurrentPanels ArrangeRecurrent(const RecurrentDesc& desc,
                                  const RecurrentSource& source) {
   const auto [w, r, bias, peepholes] = source;
-  if (w == nullptr || r == nullptr)
-    Fail({"Recurrent::Pack: ", w == nullptr ? "w" : "r", " is null"});
-  if (desc.peepholes != (peepholes != nullptr)) {
-    Fail({"Recurrent::Pack: peepholes is ",
-          desc.peepholes ? "null" : "given, but the description has none"});
-  }
+  CheckNotNull("Recurrent::Pack", "w", w);
+  CheckNotNull("Recurrent::Pack", "r", r);
+  CheckOptional("Recurrent::Pack", "peepholes", desc.peepholes, peepholes);
   const int64_t hidden = desc.hidden_size;
   const int64_t rows = GateCount(desc) * hidden;
   const std::span<const int> gates = desc.cell == RecurrentCell::kLstm
@@ -95,7 +92,8 @@ RecurrentPanels ArrangeRecurrent(const RecurrentDesc& desc,
   return panels;
 }
 
-void PackMatrices(const Gemm& gemm, RecurrentPanels& panels) {
+void PackMatrices(const Gemm& gemm, RecurrentPanels& panels,
+                  const Executor& executor) {
   std::vector<float> rows;
   rows.reserve(panels.input_bias.size() * panels.input.k);
   const auto pack = [&](GateMatrix& matrix) {
@@ -104,7 +102,8 @@ void PackMatrices(const Gemm& gemm, RecurrentPanels& panels) {
     for (const GateRows& gate : matrix.lent) Append(gate, matrix.k, rows);
     matrix.lent = {};
     matrix.packed = gemm.Pack(
-        {rows.data(), DType::kF32, {std::ssize(rows) / matrix.k, matrix.k}});
+        {rows.data(), DType::kF32, {std::ssize(rows) / matrix.k, matrix.k}},
+        executor);
   };
   pack(panels.input);
   for (RecurrentPanels::Chunk& chunk : panels.chunks) {

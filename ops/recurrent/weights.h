@@ -75,7 +75,8 @@ struct RecurrentPanels {
 RecurrentPanels ArrangeRecurrent(const RecurrentDesc& desc,
                                  const RecurrentSource& source);
 // `gemm` takes a transposed B of any size.
-void PackMatrices(const Gemm& gemm, RecurrentPanels& panels);
+void PackMatrices(const Gemm& gemm, RecurrentPanels& panels,
+                  const Executor& executor);
 
 // For so few steps that packing would take longer than they do. `gemm` is as
 // above, and has no bias. It and the source must outlive the result.

@@ -11,13 +11,13 @@
 namespace jitkern::refer {
 namespace {
 
-// Where code i of a record of words is: the middle two of a quad change places.
+// Where code i of a group of words is: the middle two of a quad change places.
 int64_t WordIndex(int64_t i) {
   constexpr int kPlaces[] = {0, 2, 1, 3};
   return i - i % kQuad + kPlaces[i % kQuad];
 }
 
-// Writes the record of the `count` elements from `first` on.
+// Writes the group of the `count` elements from `first` on.
 void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
                    int64_t first, int64_t count, char* to) {
   const auto element = [&](int64_t i) {
@@ -25,10 +25,10 @@ void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
         ElementAt(row.data, row.type, (first + i) * row.stride));
   };
   const int shift = row.type == DType::kU8 ? 128 : 0;
-  RecordFactors factors = {.scale = row.scale,
-                           .start = 0,
-                           .sum = 0,
-                           .zero_point = row.zero_point - shift};
+  ActivationFactors factors = {.scale = row.scale,
+                               .start = 0,
+                               .sum = 0,
+                               .zero_point = row.zero_point - shift};
   float gain = 1;
   if (row.type == DType::kF32) {
     // A long group is scaled with the rest of its row.
@@ -65,7 +65,7 @@ void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
   }
   factors.sum =
       static_cast<float>(sums[0] + sums[1] - count * factors.zero_point);
-  std::memcpy(to + RecordCodeBytes(problem.method, problem.shape.group),
+  std::memcpy(to + ActivationCodeBytes(problem.method, problem.shape.group),
               &factors, sizeof(factors));
 }
 
@@ -74,7 +74,7 @@ void Quantize(const QuantProblem& problem, const SourceRow& row, char* to) {
   for (int64_t first = 0; first < problem.shape.depth; first += group) {
     QuantizeGroup(problem, row, first,
                   std::clamp<int64_t>(row.size - first, 0, group), to);
-    to += RecordBytes(problem.method, group);
+    to += ActivationBytes(problem.method, group);
   }
 }
 
@@ -161,15 +161,16 @@ void WidenPanel(const QuantProblem& problem, const char* panel, int64_t first,
 
 // Adds the group that starts at `k` to one element of C.
 void AddGroup(const QuantLayout& layout, const QuantShape& shape,
-              const Block& block, const char* record, const char* panel,
+              const Block& block, const char* activations, const char* panel,
               int column, int64_t k, float* c) {
-  RecordFactors of_a;
-  std::memcpy(&of_a, record + RecordCodeBytes(DotMethod::kWords, shape.group),
+  ActivationFactors of_a;
+  std::memcpy(&of_a,
+              activations + ActivationCodeBytes(DotMethod::kWords, shape.group),
               sizeof(of_a));
   const Step first(layout, panel, PlaceOf(layout, shape, k), column);
   const bool exact = HasIntegerZeroPoints(layout);
   const int zero = exact ? static_cast<int>(first.offset()) : layout.centre;
-  const auto* words = reinterpret_cast<const int16_t*>(record);
+  const auto* words = reinterpret_cast<const int16_t*>(activations);
   int64_t sum = 0;
   for (int64_t done = 0; done < shape.group; done += StepDepth(layout)) {
     int codes[kMaxGroup];
@@ -201,14 +202,14 @@ void Multiply(const QuantLayout& layout, const Block& block) {
     float* c = static_cast<float*>(block.c) + row * block.c_stride / sizeof(*c);
     if (block.resume == 0) std::memset(c, 0, block.n * sizeof(*c));
     for (int64_t column = 0; column < block.n; ++column) {
-      const char* record =
+      const char* activations =
           static_cast<const char*>(block.a) + row * block.a_stride;
       const char* panel = static_cast<const char*>(block.b) +
                           column / kPanelWidth * block.b_stride;
       for (int64_t k = 0; k < block.k; k += shape.group) {
-        AddGroup(layout, shape, block, record, panel,
+        AddGroup(layout, shape, block, activations, panel,
                  static_cast<int>(column % kPanelWidth), k, c + column);
-        record += RecordBytes(DotMethod::kWords, shape.group);
+        activations += ActivationBytes(DotMethod::kWords, shape.group);
       }
       if (block.alpha != nullptr) c[column] *= *block.alpha;
       if (block.bias != nullptr) c[column] += block.bias[column];

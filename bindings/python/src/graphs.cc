@@ -196,8 +196,8 @@ void BindGraph(nb::module_& module) {
           [](BoundGraph& self, bool returns_tuple,
              const std::vector<bool>& is_unsigned) {
             std::optional<Program> program;
-            RunWork(self.constant_elements, [&](const Executor& /*executor*/) {
-              program = self.graph.CompileAndClear();
+            RunWork(self.constant_elements, [&](const Executor& executor) {
+              program = self.graph.CompileAndClear(executor);
             });
             return BoundProgram{*program, self.constant_elements, returns_tuple,
                                 is_unsigned};

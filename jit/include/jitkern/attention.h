@@ -87,14 +87,12 @@ class JITKERN_API Attention {
 
   // Reads only the sizes of `args`, and is enough for any smaller ones too. A
   // workspace sized for fewer threads serves, if need be with fewer tasks.
-  size_t workspace_size(const AttentionArgs& args) const;
   size_t workspace_size(const AttentionArgs& args,
-                        const Executor& executor) const;
+                        const Executor& executor = {}) const;
 
   // A query that sees no key gives zeros. `out` overlaps no input. Takes no
   // lock, and the thread count changes no result.
-  void Run(const AttentionArgs& args) const;
-  void Run(const AttentionArgs& args, const Executor& executor) const;
+  void Run(const AttentionArgs& args, const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::AttentionEngine> engine_;

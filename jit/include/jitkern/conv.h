@@ -128,14 +128,15 @@ class JITKERN_API Conv {
   // from [channels][out_channels / groups][height][width]. A norm that follows
   // the convolution is folded in.
   ConvWeights Pack(const float* weights, const float* bias = nullptr,
-                   const BatchNorm* norm = nullptr) const;
+                   const BatchNorm* norm = nullptr,
+                   const Executor& executor = {}) const;
 
   ImageSize output_size(ImageSize input) const;
   // It serves any image. One that was sized for fewer threads serves too, with
   // fewer tasks.
-  size_t workspace_size(const Executor& executor = Executor()) const;
+  size_t workspace_size(const Executor& executor = {}) const;
   // Takes no lock, and the thread count changes no result.
-  void Run(const ConvArgs& args, const Executor& executor = Executor()) const;
+  void Run(const ConvArgs& args, const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::ConvEngine> engine_;
@@ -160,8 +161,8 @@ class JITKERN_API Pooling {
   const PoolingDesc& desc() const;
 
   ImageSize output_size(ImageSize input) const;
-  size_t workspace_size(const Executor& executor = Executor()) const;
-  void Run(const ImageArgs& args, const Executor& executor = Executor()) const;
+  size_t workspace_size(const Executor& executor = {}) const;
+  void Run(const ImageArgs& args, const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::PoolingEngine> engine_;

@@ -13,7 +13,8 @@ class JITKERN_API Executor {
  public:
   using Task = std::function<void(int)>;
   // Runs task(0) to task(count - 1), in any order and on any threads, and
-  // returns when all have run. Tasks never wait for each other, nor throw.
+  // returns when all have run. Tasks never throw, nor wait for one that has not
+  // started.
   using ParallelFor = std::function<void(int count, const Task& task)>;
 
   // The calling thread alone.

@@ -70,16 +70,34 @@ class JITKERN_API PackedWeights {
   int64_t k() const;
   DType dtype() const;  // kU8 where there is a format
   WeightFormat format() const;
-  size_t bytes() const;  // the memory that it holds
+  size_t bytes() const;  // the memory that it holds or views
 
   // Writes the k weights of one output: a row of the n x k matrix that a
   // checkpoint holds. Throws Error unless 0 <= row < n.
   void ReadRow(int64_t row, float* to) const;
 
  private:
-  friend class internal::GemmEngine;
+  friend struct internal::Panels;
 
   std::shared_ptr<const internal::Panels> panels_;
+};
+
+// Where to pack, in place of memory that the result would own. It must stay as
+// it is while the result, or a copy of that, is in use.
+struct PackedMemory {
+  static constexpr size_t kAlignment = 64;
+
+  void* data = nullptr;
+  size_t bytes = 0;  // at least Gemm::packed_bytes()
+};
+
+// One of the experts of a layer. Its last four fields are as in GemmArgs.
+struct Expert {
+  int64_t rows = 0;  // of A and C, after those of the experts before it
+  const PackedWeights* packed = nullptr;
+  const float* bias = nullptr;
+  const PackedWeights* gate = nullptr;
+  const float* gate_bias = nullptr;
 };
 
 // Sizes and strides are in elements. A leading dimension, the distance between
@@ -126,25 +144,31 @@ class JITKERN_API Gemm {
 
   const GemmDesc& desc() const;
 
+  // The memory that packed weights take. It needs n and k in the description.
+  size_t packed_bytes() const;
+
   // Copies B, stored as transpose_b says, and converts it to desc().weights, or
   // rounds it to kQ8_0 or kQ4_0. A bare pointer needs n and k in the
   // description.
-  PackedWeights Pack(const float* b, int64_t ldb = 0) const;
-  PackedWeights Pack(const float* b, int64_t ldb,
-                     const Executor& executor) const;
+  PackedWeights Pack(const float* b, int64_t ldb = 0,
+                     const Executor& executor = {},
+                     const PackedMemory& memory = {}) const;
   // From a matrix of f32, f64, f16 or bf16.
-  PackedWeights Pack(const ConstTensor& b) const;
-  PackedWeights Pack(const ConstTensor& b, const Executor& executor) const;
+  PackedWeights Pack(const ConstTensor& b, const Executor& executor = {},
+                     const PackedMemory& memory = {}) const;
   // From a matrix of int8, whose column j stands for itself times scales[j].
-  PackedWeights Pack(const ConstTensor& b, const ConstTensor& scales) const;
-  PackedWeights Pack(const ConstTensor& b, const float* scales) const;
   PackedWeights Pack(const ConstTensor& b, const ConstTensor& scales,
-                     const Executor& executor) const;
+                     const Executor& executor = {},
+                     const PackedMemory& memory = {}) const;
+  PackedWeights Pack(const ConstTensor& b, const float* scales,
+                     const Executor& executor = {},
+                     const PackedMemory& memory = {}) const;
 
   // From n rows of k weights in desc().format, as a GGUF file holds them, at
   // any address. It needs n and k in the description, and ignores transpose_b.
   PackedWeights PackBlocks(const void* data, size_t bytes,
-                           const Executor& executor = Executor()) const;
+                           const Executor& executor = {},
+                           const PackedMemory& memory = {}) const;
   // Likewise from the inputs of MatMulNBits, which may be flattened. With
   // groups = ceil(k / group_size):
   //   codes        u8 [n, groups, group_size * bits / 8], low nibble first
@@ -154,17 +178,21 @@ class JITKERN_API Gemm {
   // 1).
   PackedWeights PackGroups(const ConstTensor& codes, const ConstTensor& scales,
                            const ConstTensor& zero_points = ConstTensor(),
-                           const Executor& executor = Executor()) const;
+                           const Executor& executor = {},
+                           const PackedMemory& memory = {}) const;
 
   // Only the sizes in `args` count, and the result serves fewer rows too. It is
   // 0 with Compute::kF32.
   size_t workspace_size(const GemmArgs& args,
-                        const Executor& executor = Executor()) const;
+                        const Executor& executor = {}) const;
 
   // Takes no lock, and allocates nothing but a workspace that it needs and was
   // not given. The thread count changes no result.
-  void Run(const GemmArgs& args) const;
-  void Run(const GemmArgs& args, const Executor& executor) const;
+  void Run(const GemmArgs& args, const Executor& executor = {}) const;
+  // As a Run for each expert, but the threads share them all. A and C hold the
+  // rows of all the experts, and `args` has no weights, bias or batch.
+  void RunExperts(const GemmArgs& args, Span<Expert> experts,
+                  const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::GemmEngine> engine_;
@@ -199,12 +227,11 @@ class JITKERN_API IntegerGemm {
   PackedWeights Pack(const ConstTensor& b,
                      const ConstTensor& zero_points = ConstTensor(),
                      const ConstTensor& scales = ConstTensor(),
-                     const Executor& executor = Executor()) const;
+                     const Executor& executor = {}) const;
 
   size_t workspace_size(const GemmArgs& args,
-                        const Executor& executor = Executor()) const;
-  void Run(const IntegerGemmArgs& args,
-           const Executor& executor = Executor()) const;
+                        const Executor& executor = {}) const;
+  void Run(const IntegerGemmArgs& args, const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::GemmEngine> engine_;

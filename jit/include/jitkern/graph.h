@@ -62,9 +62,8 @@ class JITKERN_API Program {
   // These read no data, and throw Error for inputs that Run would refuse. A
   // workspace sized without the executor serves any, if need be with fewer
   // tasks.
-  size_t workspace_size(Span<ConstTensor> inputs) const;
   size_t workspace_size(Span<ConstTensor> inputs,
-                        const Executor& executor) const;
+                        const Executor& executor = {}) const;
   std::vector<TensorType> output_types(Span<ConstTensor> inputs) const;
 
   const std::vector<Port>& inputs() const;
@@ -181,10 +180,11 @@ class JITKERN_API Graph {
   void Output(std::string_view name);
   void Output(Node node);
 
-  Program Compile() const;
+  // The executor packs the weights.
+  Program Compile(const Executor& executor = {}) const;
   // Leaves the graph empty, also if it throws, and frees each matrix as soon as
   // it is packed. So the weights are never in memory twice.
-  Program CompileAndClear();
+  Program CompileAndClear(const Executor& executor = {});
 
  private:
   friend struct graph::Access;

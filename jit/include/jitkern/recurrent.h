@@ -82,13 +82,13 @@ class JITKERN_API Recurrent {
   //   peepholes  [3 * hidden_size]: i, o, f
   RecurrentWeights Pack(const float* w, const float* r,
                         const float* bias = nullptr,
-                        const float* peepholes = nullptr) const;
+                        const float* peepholes = nullptr,
+                        const Executor& executor = {}) const;
 
   // Reads only `steps` and `batch`, and serves any executor.
   size_t workspace_size(const RecurrentArgs& args) const;
   // Takes no lock, and the thread count changes no result.
-  void Run(const RecurrentArgs& args,
-           const Executor& executor = Executor()) const;
+  void Run(const RecurrentArgs& args, const Executor& executor = {}) const;
 
  private:
   std::shared_ptr<const internal::RecurrentEngine> engine_;

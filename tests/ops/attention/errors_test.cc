@@ -45,7 +45,7 @@ TEST(Errors, InACallLeaveTheOutputAlone) {
   refuses([](Args& a) { a.queries = -1; }, {"Attention", "queries = -1"});
   refuses([](Args& a) { a.keys = -2; }, {"keys = -2"});
   refuses([](Args& a) { a.batch = -3; }, {"batch = -3"});
-  refuses([](Args& a) { a.keys = INT64_MAX; }, {"keys", "more than"});
+  refuses([](Args& a) { a.keys = INT64_MAX; }, {"keys", "not from 0 to"});
   refuses([](Args& a) { a.batch = a.queries = 1LL << 40; }, {"overflows"});
   refuses([](Args& a) { a.q = nullptr; }, {"q is null"});
   refuses([](Args& a) { a.k = nullptr; }, {"k is null"});
@@ -82,7 +82,7 @@ TEST(Errors, InRope) {
   float y[8];
   refuses({}, {}, {"Rope", "head_size = 0"});
   refuses({3}, {}, {"rotary_size = 3", "multiple of 2"});
-  refuses({2, 4}, {}, {"rotary_size = 4", "more than 2"});
+  refuses({2, 4}, {}, {"rotary_size = 4", "not from 1 to 2"});
   refuses({2, 2, false, DType::kI8}, {}, {"out = i8"});
   refuses({2}, {-1}, {"tokens = -1"});
   refuses({2}, {2, 2, x, nullptr, x, y}, {"cos is null"});

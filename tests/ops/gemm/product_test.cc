@@ -8,7 +8,7 @@
 
 #include "jitkern/gemm.h"
 #include "jitkern/runtime.h"
-#include "ops/gemm/engine.h"
+#include "ops/gemm/products.h"
 #include "tests/ops/gemm/trial.h"
 #include "tests/support/allocations.h"
 #include "tests/support/flags.h"
@@ -177,7 +177,7 @@ TEST(Gemm, EmptyProductsNeedNoPointers) {
 TEST(Gemm, ABlockEpilogueSeesEachElementOnce) {
   constexpr int64_t kM = 70, kN = 150, kK = 50;
   const std::vector<float> ones(kN * kK, 1);
-  const auto add_place = [](const void*, const SummedBlock& block) {
+  const auto add_place = [](const SummedBlock& block) {
     for (int64_t i = 0; i < block.rows; ++i) {
       for (int64_t j = 0; j < block.columns; ++j) {
         block.c[i * kN + j] +=
@@ -187,9 +187,12 @@ TEST(Gemm, ABlockEpilogueSeesEachElementOnce) {
     }
   };
   std::vector<float> c(kM * kN, -kK);
-  internal::GemmEngine({.n = kN, .k = kK}, kTinyCaches)
-      .Run({.m = kM, .a = ones.data(), .b = ones.data(), .c = c.data()},
-           Backwards(2), {{.run = add_place, .reads_c = true}});
+  const internal::GemmEngine engine({.n = kN, .k = kK}, kTinyCaches);
+  internal::GemmCall call(
+      engine, {{.m = kM, .a = ones.data(), .b = ones.data(), .c = c.data()}});
+  call.epilogue = EpilogueOf(add_place);
+  call.epilogue.reads_c = true;
+  internal::RunProducts({&call, 1}, Backwards(2));
   for (int i = 0; i < kM * kN; ++i) ASSERT_EQ(c[i], i);
 }
 

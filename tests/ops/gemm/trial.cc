@@ -137,9 +137,9 @@ std::vector<uint32_t> GemmTrial::Run(const Executor& executor) {
   PackedWeights packed;
   if (case_.packed) {
     const GemmDesc fixed = {case_.n, case_.k, desc.transpose_b};
-    packed = internal::GemmEngine::Share(
-        PackMatrix(internal::CheckedSource(fixed, b_.data(), b_.ld()),
-                   engine.storage(), executor));
+    packed = PackMatrix(internal::CheckedSource(fixed, b_.data(), b_.ld()),
+                        engine.layout(), executor)
+                 .Share();
     args.packed = &packed;
   } else {
     args.b = b_.data();
@@ -153,7 +153,7 @@ std::vector<uint32_t> GemmTrial::Run(const Executor& executor) {
     args.stride_r = residual_.stride();
   }
   std::copy_n(old_c_.data(), old_c_.Bits().size(), c_.data());
-  engine.Run(args, executor);
+  engine.Run({args}, executor);
   return c_.Bits();
 }
 

@@ -1,5 +1,5 @@
-jitkern_add_suite(quant errors_test.cc integer_test.cc pack_test.cc product_test.cc
-                  values_test.cc weights.cc ../gemm/trial.cc)
+jitkern_add_suite(quant errors_test.cc experts_test.cc integer_test.cc pack_test.cc
+                  product_test.cc values_test.cc weights.cc ../gemm/trial.cc)
 jitkern_add_intrinsic_tests(quant)
 
 foreach(isa avx2 avx512)

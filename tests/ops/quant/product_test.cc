@@ -12,8 +12,9 @@
 #include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/quant/formats.h"
+#include "jitkern/buffer.h"
+#include "ops/gemm/call.h"
 #include "ops/gemm/engine.h"
-#include "ops/gemm/records.h"
 #include "refer/scalar.h"
 #include "tests/ops/gemm/trial.h"
 #include "tests/ops/quant/weights.h"
@@ -87,11 +88,11 @@ class Trial {
       args.ldr = residual_.ld();
       args.stride_r = residual_.stride();
     }
-    const GuardedBytes workspace(engine.WorkspaceSize(args), case_.guard,
+    const GuardedBytes workspace(engine.Needs(args).Bytes(1), case_.guard,
                                  case_.m % 7);
     args.workspace = workspace.data(), args.workspace_bytes = workspace.size();
     std::copy_n(old_c_.data(), old_c_.Bits().size(), c_.data());
-    EXPECT_EQ(CountAllocations([&] { engine.Run(args, executor); }), 0);
+    EXPECT_EQ(CountAllocations([&] { engine.Run({args}, executor); }), 0);
     return c_.Bits();
   }
 
@@ -238,7 +239,7 @@ class BareProduct {
     for (float& x : a_) x = std::normal_distribution<float>()(random);
   }
 
-  const QuantLayout& layout() const { return *panels().storage.layout; }
+  const QuantLayout& layout() const { return *QuantLayoutOf(panels().layout); }
   BlockKind kind() const { return PossibleKinds(layout(), true, false)[0]; }
 
   template <class Multiply>
@@ -247,17 +248,20 @@ class BareProduct {
     const internal::Panels& b = panels();
     const QuantProblem problem = {&layout(), ShapeOf(layout(), b.k), true,
                                   method};
-    const GemmArgs args = {.m = m_, .k = b.k, .a = a_.data(), .lda = b.k};
-    const internal::Records records(problem, args);
-    records.Write(kernels, false, nullptr, Executor());
+    const int64_t stride = internal::QuantizedStride(problem);
+    Buffer quantized = BufferBuilder(DType::kU8, {m_, stride}).Build();
+    char* const rows = static_cast<char*>(quantized.data());
+    for (int64_t i = 0; i < m_; ++i)
+      kernels.quantize(problem, {&a_[i * b.k], DType::kF32, b.k, 1},
+                       rows + i * stride);
     std::vector<float> c(m_ * b.n);
-    multiply(Block{.a = records.Matrix(0),
-                   .b = b.data.get(),
+    multiply(Block{.a = rows,
+                   .b = b.data,
                    .c = c.data(),
                    .m = m_,
                    .n = b.n,
                    .k = b.k,
-                   .a_stride = internal::Records::Stride(problem),
+                   .a_stride = stride,
                    .b_stride = b.panel_bytes,
                    .c_stride = b.n * 4});
     return c;
@@ -281,7 +285,7 @@ class BareProduct {
 
  private:
   const internal::Panels& panels() const {
-    return *GemmEngine::PanelsOf(packed_);
+    return *internal::Panels::Of(packed_);
   }
 
   int64_t m_;

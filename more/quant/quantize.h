@@ -1,6 +1,6 @@
-// Turns a row of A into the records of jit/quant/activations.h.
-#ifndef JITKERN_MORE_QUANT_RECORDS_H_
-#define JITKERN_MORE_QUANT_RECORDS_H_
+// Turns a row of A into the groups of jit/quant/activations.h.
+#ifndef JITKERN_MORE_QUANT_QUANTIZE_H_
+#define JITKERN_MORE_QUANT_QUANTIZE_H_
 
 #include <cstdint>
 
@@ -75,13 +75,13 @@ JITKERN_INLINE __m128i RoundRun(const float* run, __m256 gain) {
                            0xd8);
 }
 
-// Writes one record of `group` codes, which codes_at(i) gives from i on.
+// Writes `group` codes, which codes_at(i) gives from i on, and their factors.
 // `factors` lacks the start and the sum, and `count` of the codes are no
 // padding.
 template <bool kLong, class CodesAt>
-JITKERN_INLINE char* WriteRecord(DotMethod method, int centre, int64_t group,
-                                 int64_t count, RecordFactors factors,
-                                 CodesAt codes_at, char* to) {
+JITKERN_INLINE char* WriteGroup(DotMethod method, int centre, int64_t group,
+                                int64_t count, ActivationFactors factors,
+                                CodesAt codes_at, char* to) {
   const __m128i ones = _mm_set1_epi16(1);
   __m128i sums =
       _mm_setzero_si128();  // of pairs; of quads if the group is long
@@ -98,7 +98,7 @@ JITKERN_INLINE char* WriteRecord(DotMethod method, int centre, int64_t group,
     } else {
       _mm_storeu_si128(reinterpret_cast<__m128i*>(to), codes);
     }
-    to += RecordCodeBytes(method, kRun);
+    to += ActivationCodeBytes(method, kRun);
   }
   const auto add = [&](__m128i other) JITKERN_BODY {
     sums = kLong ? _mm_add_epi32(sums, other) : _mm_add_epi16(sums, other);
@@ -114,7 +114,7 @@ JITKERN_INLINE char* WriteRecord(DotMethod method, int centre, int64_t group,
           : -centre * sum;
   factors.sum = static_cast<float>(sum - static_cast<int32_t>(count) *
                                              factors.zero_point);
-  *reinterpret_cast<RecordFactors*>(to) = factors;
+  *reinterpret_cast<ActivationFactors*>(to) = factors;
   return to + sizeof(factors);
 }
 
@@ -131,7 +131,7 @@ void QuantizeFloats(const QuantProblem& problem, const SourceRow& row,
   for (int64_t first = 0; first < depth; first += group) {
     if (!kLong) largest = LargestMagnitude(runs, first, first + group);
     const __m256 gain = _mm256_set1_ps(kLargestCode) / largest;
-    to = WriteRecord<kLong>(
+    to = WriteGroup<kLong>(
         method, centre, group, 0, {largest[0] * (1.0F / kLargestCode), 0, 0, 0},
         [&](int64_t i)
             JITKERN_BODY { return RoundRun(runs.At(first + i), gain); },
@@ -151,10 +151,10 @@ inline void CopyCodes(const QuantProblem& problem, const SourceRow& row,
                  reinterpret_cast<const __m128i*>(runs.At(first + i))) ^
              _mm_set1_epi8(static_cast<char>(shift));
     };
-    to = WriteRecord<true>(problem.method, problem.layout->centre, group,
-                           row.size - first < group ? row.size - first : group,
-                           {row.scale, 0, 0, row.zero_point - shift}, codes_at,
-                           to);
+    to = WriteGroup<true>(problem.method, problem.layout->centre, group,
+                          row.size - first < group ? row.size - first : group,
+                          {row.scale, 0, 0, row.zero_point - shift}, codes_at,
+                          to);
   }
 }
 
@@ -174,4 +174,4 @@ inline void Quantize(const QuantProblem& problem, const SourceRow& row,
 }  // namespace
 }  // namespace jitkern::more
 
-#endif  // JITKERN_MORE_QUANT_RECORDS_H_
+#endif  // JITKERN_MORE_QUANT_QUANTIZE_H_

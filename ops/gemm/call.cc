@@ -1,0 +1,151 @@
+#include "ops/gemm/call.h"
+
+#include "jit/base/error.h"
+#include "jit/base/narrow_float.h"
+#include "ops/gemm/checks.h"
+
+namespace jitkern::internal {
+namespace {
+
+constexpr int64_t kFloatBytes = sizeof(float);
+
+GemmWeights WeightsOf(const PackedWeights* packed, const float* bias) {
+  if (packed == nullptr) return {.bias = bias};
+  const Panels& panels = *Panels::Of(*packed);
+  return {.data = panels.data, .scales = panels.scales(), .bias = bias};
+}
+
+}  // namespace
+
+// An odd number of cache lines, so that the rows spread over all sets of L1.
+int64_t QuantizedStride(const QuantProblem& problem) {
+  const QuantShape& shape = problem.shape;
+  const int64_t bytes =
+      shape.depth / shape.group * ActivationBytes(problem.method, shape.group);
+  return (CeilDiv(bytes, kCacheLineBytes) | 1) * kCacheLineBytes;
+}
+
+size_t QuantizedBytes(const QuantProblem& problem, const GemmArgs& sizes) {
+  if (!problem.integer) return 0;
+  CheckBytes("Gemm", "batch x m x k",
+             {sizes.batch, sizes.m, problem.shape.depth}, 8);
+  return sizes.batch * sizes.m * QuantizedStride(problem);
+}
+
+GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args)
+    : engine_(&engine), args_(args) {
+  CheckAndComplete(engine.desc(), engine.layout(), args_);
+  kernels_ = &engine.KernelsFor(args_.packed);
+  quant_ = engine.QuantProblemOf(args_.k, *kernels_);
+}
+
+bool GemmCall::QuantizesLike(const GemmCall& other) const {
+  return quantizes() == other.quantizes() &&
+         quant_.method == other.quant_.method &&
+         engine_->layout() == other.engine_->layout();
+}
+
+SourceRow GemmCall::RowOfA(int64_t index) const {
+  const bool transposed = engine_->desc().transpose_a;
+  SourceRow row = {.data = args_.a,
+                   .type = engine_->layout().is_for_integer_gemm()
+                               ? args_.code_type
+                               : DType::kF32,
+                   .size = args_.k,
+                   .stride = transposed ? args_.lda : 1};
+  if (args_.k > 0) {
+    const int64_t first = index / args_.m * args_.stride_a +
+                          index % args_.m * (transposed ? 1 : args_.lda);
+    row.data =
+        static_cast<const char*>(row.data) + first * ElementBytes(row.type);
+  }
+  if (args_.scales != nullptr)
+    row.scale = args_.scales[index * args_.scale_stride];
+  if (args_.zero_points != nullptr) {
+    row.zero_point = static_cast<int32_t>(ElementAt(
+        args_.zero_points, row.type, index * args_.zero_point_stride));
+  }
+  return row;
+}
+
+void GemmCall::Quantize(IndexRange rows) const {
+  const int64_t stride = QuantizedStride(quant_);
+  for (int64_t i = rows.start; i < End(rows); ++i) {
+    kernels_->precompiled().quant->quantize(
+        quant_, RowOfA(i), reinterpret_cast<char*>(quantized) + i * stride);
+  }
+}
+
+GemmProblem GemmCall::ProblemOf(const Expert& weights) const {
+  const GemmDesc& desc = engine_->desc();
+  // The strides of a matrix that is not read have passed no check.
+  const int64_t lda = args_.k > 0 ? args_.lda : 0;
+  const int64_t ldb = args_.k > 0 && weights.packed == nullptr ? args_.ldb : 0;
+  GemmProblem problem = {.m = weights.rows,
+                         .n = args_.n,
+                         .k = args_.k,
+                         .a_stride = lda * kFloatBytes,
+                         .b_stride = ldb * kFloatBytes,
+                         .b_layout = UnpackedLayout(desc),
+                         .transpose_a = desc.transpose_a,
+                         .reproducible = desc.reproducible,
+                         .batched = args_.batch > 1,
+                         .sums = desc.gated                ? Sums::kGated
+                                 : epilogue.run == nullptr ? Sums::kFinal
+                                 : epilogue.reads_c        ? Sums::kOnStack
+                                                           : Sums::kInC};
+  if (weights.packed == nullptr) return problem;
+  const Panels& panels = *Panels::Of(*weights.packed);
+  problem.b_layout = BLayout::kPanels;
+  problem.b_stride = panels.panel_bytes;
+  problem.weights = panels.layout.type;
+  if (quant_.layout != nullptr) problem.quant = &quant_;
+  if (quant_.integer) {
+    problem.k = quant_.shape.depth;
+    problem.a_stride = QuantizedStride(quant_);
+    problem.transpose_a = false;
+  }
+  return problem;
+}
+
+TileShape GemmCall::Tile() const {
+  return PlanGemm(engine_->target(), kernels_->precompiled().geometry,
+                  ProblemOf(weights()), args_.m, args_.n)
+      .tile;
+}
+
+void GemmCall::Multiply(const Box& box, const Expert& weights,
+                        std::byte* scratch) const {
+  const GemmDesc& desc = engine_->desc();
+  const MicroKernels& kernels = kernels_->precompiled();
+  const GemmProblem problem = ProblemOf(weights);
+  const GemmPlan plan = PlanGemm(engine_->target(), kernels.geometry, problem,
+                                 box.rows.size, box.columns.size);
+  GemmRun run = {.problem = problem,
+                 .plan = plan,
+                 .kernels = kernels,
+                 .a = nullptr,
+                 .b = WeightsOf(weights.packed, weights.bias),
+                 .c = nullptr,
+                 .c_stride = args_.ldc * kFloatBytes,
+                 .gate = WeightsOf(weights.gate, weights.gate_bias),
+                 .integer_c = args_.sums != nullptr,
+                 .generated = kernels_->Generated(plan.kind),
+                 .epilogue = epilogue};
+  run.epilogue.scratch = scratch;
+  if (desc.alpha != 1) run.b.alpha = &desc.alpha;
+  for (run.batch = box.matrices.start; run.batch < End(box.matrices);
+       ++run.batch) {
+    if (quant_.integer) {
+      run.a = quantized + run.batch * args_.m * problem.a_stride;
+    } else if (args_.k > 0) {
+      run.a = args_.a + run.batch * args_.stride_a;
+    }
+    if (weights.packed == nullptr && args_.k > 0)
+      run.b.data = args_.b + run.batch * args_.stride_b;
+    run.c = args_.c + run.batch * args_.stride_c;
+    RunGemm(run, box.rows, box.columns);
+  }
+}
+
+}  // namespace jitkern::internal
