@@ -2,38 +2,11 @@
 
 #include <malloc.h>
 #include <algorithm>
-#include <bit>
-#include <chrono>
 #include <cstring>
-#include <thread>
 #include <utility>
 
 namespace jitkern::onnx {
 namespace {
-
-void ParallelFor(const Ort::KernelContext& context, int count,
-                 const Executor::Task& task) {
-  context.ParallelFor(
-      [](void* own, size_t index) {
-        (*static_cast<const Executor::Task*>(own))(static_cast<int>(index));
-      },
-      count, 0, const_cast<Executor::Task*>(&task));
-}
-
-// The host does not tell the size of its pool. So each task waits for the
-// others, briefly, and those that start in that time are on threads of their
-// own.
-int CountThreads(const Ort::KernelContext& context, int most) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(2);
-  std::atomic<int> present = 0;
-  ParallelFor(context, most, [&](int) {
-    if (Clock::now() >= end) return;
-    ++present;
-    while (present < most && Clock::now() < end) std::this_thread::yield();
-  });
-  return present;
-}
 
 // Runs `run` on memory of its own, where nothing overlaps and all is aligned.
 template <class Run>
@@ -65,7 +38,7 @@ void Host::Run(const Program& program, const std::vector<ConstTensor>& inputs,
   // By now the host has freed its copy of the weights, which the heap would
   // keep.
   std::call_once(first_run_, malloc_trim, 0);
-  const Executor executor = Threads(context);
+  const Executor executor = pool_.ForCall(context);
   Workspace workspace = Take(program.workspace_size(inputs, executor));
   const auto run = [&](Span<ConstTensor> from, Span<Tensor> to) {
     return program.Run(from, to, executor, workspace.memory.get(),
@@ -77,18 +50,6 @@ void Host::Run(const Program& program, const std::vector<ConstTensor>& inputs,
     status = RunApart(inputs, outputs, run);
   Return(std::move(workspace));
   if (!status.ok()) throw Error(status.message());
-}
-
-Executor Host::Threads(const Ort::KernelContext& context) {
-  static const int cpus = static_cast<int>(std::thread::hardware_concurrency());
-  // A busy pool looks smaller, so it is counted again, ever more seldom.
-  const uint64_t call = ++calls_;
-  if (threads_ < cpus && std::has_single_bit(call)) {
-    threads_ = std::max<int>(threads_, CountThreads(context, cpus));
-  }
-  return {threads_, [&context](int count, const Executor::Task& task) {
-            ParallelFor(context, count, task);
-          }};
 }
 
 Host::Workspace Host::Take(size_t bytes) {

@@ -2,13 +2,12 @@
 #ifndef JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
 #define JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-#include "jitkern/executor.h"
+#include "host_pool.h"
 #include "jitkern/graph.h"
 #include "ort.h"
 
@@ -34,16 +33,13 @@ class Host {
     size_t bytes = 0;
   };
 
-  // The intra-op pool of this call.
-  Executor Threads(const Ort::KernelContext& context);
   // Each call that is running has one, which later calls use again.
   Workspace Take(size_t bytes);
   void Return(Workspace workspace);
 
   std::mutex compiler_mutex_;
   std::once_flag first_run_;
-  std::atomic<int> threads_ = 1;
-  std::atomic<uint64_t> calls_ = 0;
+  HostPool pool_;
   std::mutex mutex_;
   std::vector<Workspace> idle_;
 };
