@@ -43,6 +43,7 @@ BENCHMARKS = {
     "operators": Benchmark("./dev operators"),
     "llm": Benchmark("./dev llm --compare --rounds 2"),
     "minilm": Benchmark("./dev minilm --seconds 4"),
+    "schedule": Benchmark("./dev schedule"),
     "formulas": Benchmark("./dev formulas"),
     "overheads": Benchmark(
         "./dev bench '^Overhead|^Graph/Compile/' --benchmark_repetitions=25"

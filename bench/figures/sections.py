@@ -211,8 +211,8 @@ def formulas() -> str:
     return paragraphs(caption(run), f"The arrays have {run['shape']} floats.", *tables)
 
 
-def minilm() -> str:
-    run = newest("minilm")
+def as_it_is(benchmark: str) -> str:
+    run = newest(benchmark)
     return paragraphs(caption(run), table(run["rows"]))
 
 
@@ -252,7 +252,8 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "models": models,
     "operators": operators,
     "llm": llm,
-    "minilm": minilm,
+    "minilm": lambda: as_it_is("minilm"),
+    "schedule": lambda: as_it_is("schedule"),
     "formulas": formulas,
     "call-costs": call_costs,
     "compile-times": compile_times,
