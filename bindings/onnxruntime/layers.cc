@@ -139,6 +139,9 @@ Values Pool(Source& x, const char* name) {
   windows.RequireSpecifiedPadding();
   const bool ceil_mode = x.Int("ceil_mode", 0) != 0;
   const bool counts_padding = x.Int("count_include_pad", 0) != 0;
+  Require(!(ceil_mode && counts_padding && x.version() < 19 &&
+            host_version.starts_with("1.24.")),
+          "this host counts what lies past the padding too");
   std::vector<Attribute> attributes = {{"kernel_shape", Text(windows.kernel)},
                                        {"ceil_mode", ceil_mode}};
   if (counts_padding) attributes.emplace_back("count_include_pad", true);

@@ -8,11 +8,15 @@
 
 #include <cstdint>
 #include <exception>
+#include <string_view>
 
 #include "jitkern/buffer.h"
 #include "jitkern/catalog.h"
 
 namespace jitkern::onnx {
+
+// As in "1.24.2". It is set when the host loads the plugin.
+inline std::string_view host_version;
 
 // Throws Error for a type that jitkern lacks.
 DType ToDType(int64_t element_type);

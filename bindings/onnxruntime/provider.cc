@@ -200,6 +200,7 @@ extern "C" {
                                          "jitkern needs a newer ONNX Runtime");
   }
   Ort::InitApi(api);
+  jitkern::onnx::host_version = base->GetVersionString();
   return jitkern::onnx::Guarded([&] {
     factories[0] = new OrtEpFactory(jitkern::onnx::MakeFactory());
     *count = 1;

@@ -2,6 +2,7 @@
 
 import jitkern as jk
 import numpy as np
+import onnxruntime
 import pytest
 from onnx_support import assert_agrees, parse, plain, session
 
@@ -63,7 +64,9 @@ def test_pads_beside_auto_pad_stay_with_the_host():
 @pytest.mark.parametrize("start", ["MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1,"])
 def test_a_window_larger_than_the_image(start, height, ceil_mode, opset):
     attributes = f"kernel_shape=[8, 2], strides=[3, 2], pads=[1, 0, 0, 0], ceil_mode={ceil_mode}"
-    assert_agrees(*single(f"{start}{attributes}>(x)", noise(2, 3, height, 5), opset))
+    host_departs = onnxruntime.__version__.startswith("1.24.") and "count" in start and opset < 19
+    check = assert_left if host_departs and ceil_mode else assert_agrees
+    check(*single(f"{start}{attributes}>(x)", noise(2, 3, height, 5), opset))
 
 
 @pytest.mark.parametrize(
