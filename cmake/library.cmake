@@ -57,6 +57,9 @@ foreach(source IN LISTS baseline_sources)
   set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
 endforeach()
 
+# These serve only CPUs without AVX2, where vectors would not repay their size.
+set_property(SOURCE refer/integers/loops.cc PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
+
 add_library(jitkern ${jitkern_objects})
 add_library(jitkern::jitkern ALIAS jitkern)
 target_include_directories(jitkern PUBLIC

@@ -1,6 +1,5 @@
 #include "helper/runtime/tier.h"
 
-#include "jit/integers/definitions.h"
 #include "more/conv/channelwise.h"
 #include "more/conv/planes.h"
 #include "more/gemm/block.h"
@@ -10,6 +9,7 @@
 #include "refer/attention/attention.h"
 #include "refer/conv/channelwise.h"
 #include "refer/gemm/block.h"
+#include "refer/integers/loops.h"
 #include "refer/kernels/table.h"
 
 namespace jitkern {
@@ -20,7 +20,7 @@ constexpr more::AttentionRows kReferenceRows = {nullptr, refer::RotateHeads,
                                                 refer::ConvertHeads};
 constexpr Tier kReference = {
     "Refer",        refer::kKernels,       refer::kMicroKernels,
-    kReferenceRows, refer::ChannelwiseRow, integers::kLoops};
+    kReferenceRows, refer::ChannelwiseRow, refer::kIntegerLoops};
 
 #define JITKERN_INTRINSIC_TIER(isa)                                  \
   Tier {                                                             \
