@@ -62,10 +62,6 @@ int AddLent(Model& model, std::string_view name, const ConstTensor& value,
   });
 }
 
-Buffer CopyOf(const ConstTensor& value) {
-  return BufferBuilder(value.dtype(), value.shape()).Copy(value).Build();
-}
-
 }  // namespace
 
 Graph::Graph() : model_(std::make_unique<Model>()) {}
@@ -89,7 +85,8 @@ Graph::Node Graph::Input(std::string_view name, const Shape& shape,
 
 Graph::Node Graph::Constant(std::string_view name, const ConstTensor& value) {
   return {model_->id(), Declare(*model_, "constant", name, [&] {
-            return AddBuffer(*model_, name, CopyOf(value));
+            BufferBuilder builder(value.dtype(), value.shape());
+            return AddBuffer(*model_, name, builder.Copy(value).Build());
           })};
 }
 
@@ -208,10 +205,9 @@ Graph Graph::Bind(std::string_view name, const ConstTensor& value) const {
   Model& model = *result.model_;
   const std::vector<int> copies = Replay(body, model, [&](int index) {
     const graph::Node& input = body[body.inputs()[index]];
-    return body.inputs()[index] == bound
-               ? result.Constant(input.name, value).index_
-               : model.AddInput(input.name, body.DeclaredShape(index),
-                                input.dtype);
+    if (body.inputs()[index] == bound)
+      return result.Constant(input.name, value).index_;
+    return model.AddInput(input.name, body.DeclaredShape(index), input.dtype);
   });
   for (const std::string& own : body.names()) {
     if (!model.Defines(own)) model.Name(own, copies[body.Find(own)]);

@@ -11,8 +11,8 @@
 
 #include "graph/compile/contraction.h"
 #include "graph/run/integers.h"
-#include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
+#include "jit/base/text.h"
 
 namespace jitkern::graph {
 namespace {
@@ -32,10 +32,7 @@ bool IsCostly(const Node& node) {
 class Planner {
  public:
   explicit Planner(const Schedule& schedule)
-      : schedule_(schedule),
-        nodes_(schedule.nodes),
-        users_(schedule.users),
-        is_output_(schedule.is_output) {
+      : schedule_(schedule), nodes_(schedule.nodes), users_(schedule.users) {
     group_of_.assign(nodes_.size(), kNowhere);
     for (int id = 0; id < std::ssize(nodes_); ++id) {
       if (!IsGiven(nodes_[id])) Place(id);
@@ -107,9 +104,7 @@ class Planner {
 
   void Append(Group group, Fusion& fusion) const {
     const auto index = static_cast<int>(fusion.groups.size());
-    if (group.head != kNowhere) fusion.group_of[group.head] = index;
-    for (const int id : group.folded) fusion.group_of[id] = index;
-    for (const int id : group.nodes) fusion.group_of[id] = index;
+    for (const int id : group.Members()) fusion.group_of[id] = index;
     if (index > 0) {
       const Group& last = fusion.groups.back();
       group.stage = last.stage + !ShareInput(last, group);
@@ -122,7 +117,7 @@ class Planner {
     return std::ranges::all_of(drafts_[draft].group.nodes, [&](int id) {
       const int input = nodes_[id].inputs[0];
       return nodes_[id].op == Opcode::kCast && group_of_[input] != draft &&
-             nodes_[input].op != Opcode::kNumber &&
+             !IsNumber(nodes_[input]) &&
              nodes_[input].dtype == nodes_[id].dtype;
     });
   }
@@ -135,7 +130,7 @@ class Planner {
       const Node& node = nodes_[id];
       const auto can_read = [&](int input) {
         const DType dtype = nodes_[input].dtype;
-        return nodes_[input].op == Opcode::kNumber || !IsFloating(dtype) ||
+        return IsNumber(nodes_[input]) || !IsFloating(dtype) ||
                (node.op == Opcode::kCast && IsComputeType(dtype));
       };
       return !IsFloating(node.dtype) && SameExtents(node.shape, group.domain) &&
@@ -230,7 +225,7 @@ class Planner {
   }
 
   bool IsNeededOutside(int id, int draft) const {
-    return is_output_[id] || nodes_[id].op == Opcode::kResult ||
+    return schedule_.is_output[id] || nodes_[id].op == Opcode::kResult ||
            std::ranges::any_of(
                users_[id], [&](int user) { return group_of_[user] != draft; });
   }
@@ -267,15 +262,14 @@ class Planner {
 
   // The only user of the product, if the micro-kernel could write that instead.
   int SoleUser(const Group& group) const {
-    if (is_output_[group.product] || users_[group.product].size() != 1)
+    if (schedule_.is_output[group.product] || users_[group.product].size() != 1)
       return kNowhere;
     const int user = users_[group.product][0];
-    return nodes_[user].shape == group.domain &&
-                   nodes_[user].dtype == nodes_[group.head].dtype &&
-                   schedule_.guard_of[user] == group.guard &&
-                   AssemblyOf(schedule_, user) == kNowhere
-               ? user
-               : kNowhere;
+    const bool fits = nodes_[user].shape == group.domain &&
+                      nodes_[user].dtype == nodes_[group.head].dtype &&
+                      schedule_.guard_of[user] == group.guard &&
+                      AssemblyOf(schedule_, user) == kNowhere;
+    return fits ? user : kNowhere;
   }
 
   // Of an operation on the product.
@@ -294,8 +288,7 @@ class Planner {
     if (user == kNowhere || nodes_[user].op != Opcode::kAdd) return;
     const int bias = OtherOperand(group, user);
     const Node& source = nodes_[bias];
-    if (IsGiven(source) && source.op != Opcode::kNumber &&
-        source.op != Opcode::kView &&
+    if (IsGiven(source) && !IsNumber(source) && source.op != Opcode::kView &&
         SameExtents(source.shape, {RowLength(group.domain)})) {
       group.bias = bias;
       Fold(group, user);
@@ -331,11 +324,10 @@ class Planner {
           (latest == kNowhere || Precedes(latest, source)))
         latest = source;
     };
-    std::ranges::for_each(nodes_[id].inputs, wait_for);
-    std::ranges::for_each(schedule_.guards[schedule_.guard_of[id]], wait_for,
-                          &Case::choice);
-    // A branch starts after the one before it, whose memory it can then have.
     const int guard = schedule_.guard_of[id];
+    std::ranges::for_each(nodes_[id].inputs, wait_for);
+    std::ranges::for_each(schedule_.guards[guard], wait_for, &Case::choice);
+    // A branch starts after the one before it, whose memory it can then have.
     if (guard != 0 && drafts_[last_head_].group.guard != guard) {
       wait_for(drafts_[last_head_].group.head);
     }
@@ -362,13 +354,15 @@ class Planner {
                  latest == kNowhere ? 1 : drafts_[latest].level + 1));
   }
 
-  // The kernel of its first user, leaving out those in `except`.
-  int FirstUse(int id, int except = kNowhere) const {
+  // The first kernel, other than `except`, that uses one of these nodes.
+  int FirstUse(std::span<const int> ids, int except = kNowhere) const {
     int first = kNowhere;
-    for (const int user : users_[id]) {
-      const int draft = group_of_[user];
-      if (draft == except) continue;
-      if (first == kNowhere || Precedes(draft, first)) first = draft;
+    for (const int id : ids) {
+      for (const int user : users_[id]) {
+        const int draft = group_of_[user];
+        if (draft == except) continue;
+        if (first == kNowhere || Precedes(draft, first)) first = draft;
+      }
     }
     return first;
   }
@@ -396,7 +390,7 @@ class Planner {
   void Sink() {
     const std::vector<bool> movable = Movable();
     for (int id = static_cast<int>(nodes_.size()) - 1; id >= 0; --id) {
-      const int draft = movable[id] ? FirstUse(id) : kNowhere;
+      const int draft = movable[id] ? FirstUse({&id, 1}) : kNowhere;
       if (draft == kNowhere || draft == group_of_[id] ||
           !CanEvaluate(draft, id))
         continue;
@@ -431,13 +425,7 @@ class Planner {
 
   // A draft that could take all the members of `from`, or kNowhere.
   int LaterPeer(int from, const std::vector<int>& members) const {
-    int first_use = kNowhere;
-    for (const int id : members) {
-      const int use = FirstUse(id, from);
-      if (use != kNowhere &&
-          (first_use == kNowhere || Precedes(use, first_use)))
-        first_use = use;
-    }
+    const int first_use = FirstUse(members, from);
     const Draft& own = drafts_[from];
     const std::vector<int>& peers = by_kind_.at(KindOf(own.group, own.phase));
     const size_t place = std::ranges::lower_bound(peers, from) - peers.begin();
@@ -455,7 +443,6 @@ class Planner {
   const Schedule& schedule_;
   const std::vector<Node>& nodes_;
   const std::vector<std::vector<int>>& users_;
-  const std::vector<bool>& is_output_;
   std::vector<int> group_of_;  // an index of drafts_
   std::vector<Draft> drafts_;
   std::map<Kind, std::vector<int>> by_kind_;  // the fused drafts
@@ -464,6 +451,13 @@ class Planner {
 };
 
 }  // namespace
+
+std::vector<int> Group::Members() const {
+  std::vector<int> members = folded;
+  if (head != kNowhere) members.insert(members.begin(), head);
+  members.insert(members.end(), nodes.begin(), nodes.end());
+  return members;
+}
 
 Fusion Fuse(Schedule schedule) {
   Fusion fusion;
@@ -474,7 +468,7 @@ Fusion Fuse(Schedule schedule) {
 
 std::string DescribeGroup(const Fusion& fusion, const Group& group) {
   std::string text;
-  const auto describe = [&](int id) {
+  for (const int id : group.Members()) {
     const Node& node = fusion.nodes[id];
     std::string operands;
     for (const int input : node.inputs) {
@@ -489,10 +483,7 @@ std::string DescribeGroup(const Fusion& fusion, const Group& group) {
     }
     text += Concat("  ", Label(fusion.nodes, id), " = ", OperatorName(node),
                    "(", operands, ")\n");
-  };
-  if (group.head != kNowhere) describe(group.head);
-  for (const int id : group.folded) describe(id);
-  for (const int id : group.nodes) describe(id);
+  }
   return text;
 }
 

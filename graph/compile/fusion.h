@@ -12,6 +12,9 @@ namespace jitkern::graph {
 
 // The nodes of one kernel.
 struct Group {
+  // The head, the folded nodes and the others, in order.
+  std::vector<int> Members() const;
+
   // A node that does not fuse, or a lone copy. A fused kernel has none.
   int head = kNowhere;
 
@@ -31,8 +34,6 @@ struct Group {
 };
 
 struct Fusion : Schedule {
-  int StageOf(int node) const { return groups[group_of[node]].stage; }
-
   // By node. Given nodes, views and assemblies have no group.
   std::vector<int> group_of;
   std::vector<int> last_reader;  // the last group that reads its memory

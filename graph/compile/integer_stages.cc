@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/compile/loops.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/run/integers.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
@@ -45,10 +46,6 @@ constexpr std::pair<Opcode, IntegerReduction> kReductions[] = {
     {Opcode::kRowMax, IntegerReduction::kMax},
 };
 
-bool IsHalf(DType dtype) {
-  return dtype == DType::kF16 || dtype == DType::kBF16;
-}
-
 template <DType kHalf>
 [[gnu::flatten]] void WidenHalves(const void* x, const void* /*y*/,
                                   const void* /*z*/, void* out, int64_t count) {
@@ -81,8 +78,7 @@ class IntegerRecorder {
     }
     std::vector<Placed*> operands;
     for (Placed& operand : stage_->operands) operands.push_back(&operand);
-    stage_->loops = MergeAxes(memory_.sizes(), group_.domain,
-                              /*keeps_rows=*/false, operands);
+    stage_->loops = MergeAxes(memory_.sizes(), group_.domain, operands);
     stage_->transposes =
         OrderForTransposing(memory_.sizes(), stage_->loops, operands);
     return std::move(stage_);
@@ -113,12 +109,12 @@ class IntegerRecorder {
     const auto convert = [&](MapLoop loop, int x, DType to) {
       return AddStep(loop, {x, x, x}, to);
     };
-    if (IsHalf(from)) {
+    if (IsNarrowFloat(from)) {
       const MapLoop widen = from == DType::kF16 ? WidenHalves<DType::kF16>
                                                 : WidenHalves<DType::kBF16>;
       return Converted(convert(widen, value, DType::kF32), dtype);
     }
-    if (IsHalf(dtype)) {
+    if (IsNarrowFloat(dtype)) {
       const MapLoop narrow = dtype == DType::kF16
                                  ? NarrowToHalves<DType::kF16>
                                  : NarrowToHalves<DType::kBF16>;
@@ -129,7 +125,7 @@ class IntegerRecorder {
   }
 
   int ValueOf(int id, DType dtype) {
-    if (node(id).op == Opcode::kNumber) {
+    if (IsNumber(node(id))) {
       IntegerStage::Value number = {.dtype = dtype, .is_number = true};
       NarrowElement(node(id).number, &number.bits, dtype, 0);
       return AddValue(number);
@@ -197,7 +193,7 @@ std::unique_ptr<Stage> MakeIntegerReduction(const Fusion& fusion, int node,
   stage->to = memory.Place(node);
   stage->length = RowLength(stage->from.shape);
   stage->stride = RowLength(stage->from.strides);
-  stage->loops = MergeAxes(memory.sizes(), own.shape, /*keeps_rows=*/false,
+  stage->loops = MergeAxes(memory.sizes(), own.shape,
                            std::array{&stage->from, &stage->to});
   return stage;
 }

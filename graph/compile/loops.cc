@@ -4,20 +4,10 @@
 #include <utility>
 
 namespace jitkern::graph {
-namespace {
-
-bool HasNeighboursAlong(const Sizes& sizes, std::span<const int64_t> loops,
-                        const Placed& operand, int loop) {
-  const int64_t stride = operand.strides[kColumnLoop];
-  return stride != 0 && stride != 1 && !sizes.IsStretchFactor(stride) &&
-         loops[loop] != 1 && operand.strides[loop] == 1;
-}
-
-}  // namespace
 
 std::vector<int64_t> MergeAxes(Sizes& sizes, const Shape& domain,
-                               bool keeps_rows,
-                               std::span<Placed* const> operands) {
+                               std::span<Placed* const> operands,
+                               bool keeps_rows) {
   std::vector<int> axes;  // the innermost of each loop, from the end
   std::vector<int64_t> loops;
   for (int axis = 0; axis < std::max(domain.rank(), 1); ++axis) {
@@ -48,9 +38,11 @@ std::vector<int64_t> MergeAxes(Sizes& sizes, const Shape& domain,
   return loops;
 }
 
-bool IsTransposed(const Sizes& sizes, std::span<const int64_t> loops,
-                  const Placed& operand) {
-  return HasNeighboursAlong(sizes, loops, operand, kRowLoop);
+bool HasNeighboursAlong(const Sizes& sizes, std::span<const int64_t> loops,
+                        const Placed& operand, int loop) {
+  const int64_t stride = operand.strides[kColumnLoop];
+  return stride != 0 && stride != 1 && !sizes.IsStretchFactor(stride) &&
+         loops[loop] != 1 && operand.strides[loop] == 1;
 }
 
 bool OrderForTransposing(const Sizes& sizes, std::span<int64_t> loops,

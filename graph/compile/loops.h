@@ -15,12 +15,12 @@ namespace jitkern::graph {
 // two loops at least. The operands come with strides for the domain's axes, and
 // leave with strides for the loops.
 std::vector<int64_t> MergeAxes(Sizes& sizes, const Shape& domain,
-                               bool keeps_rows,
-                               std::span<Placed* const> operands);
+                               std::span<Placed* const> operands,
+                               bool keeps_rows = false);
 
-// Whether its neighbours are along the rows, and not along the columns.
-bool IsTransposed(const Sizes& sizes, std::span<const int64_t> loops,
-                  const Placed& operand);
+// Whether its neighbours are along `loop`, and not along the columns.
+bool HasNeighboursAlong(const Sizes& sizes, std::span<const int64_t> loops,
+                        const Placed& operand, int loop);
 
 // Where an operand's neighbours are along an outer loop, makes that the rows.
 // Returns whether an operand is then transposed.

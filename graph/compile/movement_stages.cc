@@ -56,8 +56,7 @@ std::unique_ptr<Stage> MakeCopy(const Fusion& fusion, int node,
   stage->from = memory.Place(own.inputs[0]);
   stage->to = memory.Place(node);
   const std::array operands = {&stage->from, &stage->to};
-  stage->loops =
-      MergeAxes(memory.sizes(), own.shape, /*keeps_rows=*/false, operands);
+  stage->loops = MergeAxes(memory.sizes(), own.shape, operands);
   stage->transposes =
       OrderForTransposing(memory.sizes(), stage->loops, operands);
   return stage;
@@ -104,9 +103,8 @@ std::unique_ptr<Stage> MakeGather(const Fusion& fusion, int node,
   } else {
     domain = PickByTuples(sizes, *stage);
   }
-  stage->loops =
-      MergeAxes(sizes, domain, /*keeps_rows=*/false,
-                std::array{&stage->table, &stage->indices, &stage->out});
+  stage->loops = MergeAxes(
+      sizes, domain, std::array{&stage->table, &stage->indices, &stage->out});
   return stage;
 }
 

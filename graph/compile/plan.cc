@@ -1,6 +1,7 @@
 #include "graph/compile/plan.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "graph/compile/callee.h"
@@ -73,30 +74,6 @@ class Overwrites {
   const Plan& plan_;
   std::vector<int> first_writers_;  // groups, by node
 };
-
-void AddSteps(Fusion& fusion, Sizes& sizes, Backend backend,
-              const Executor& executor, Plan& plan) {
-  Constants constants(fusion, sizes);
-  Memory memory(fusion, sizes, constants, plan);
-  StageMaker maker(fusion, memory, constants, backend, executor);
-  const std::vector<Group>& groups = fusion.groups;
-  for (int first = 0, end = 0; first < std::ssize(groups); first = end) {
-    while (end < std::ssize(groups) && groups[end].stage == groups[first].stage)
-      ++end;
-    memory.StartStage(groups[first].stage);
-    Step step = {maker.Make(first, end), fusion.guards[groups[first].guard],
-                 ""};
-    for (Case& own : step.guard) own.choice = maker.ChoiceOf(own.choice);
-    for (const Group& group : std::span(groups).subspan(first, end - first)) {
-      step.description += DescribeGroup(fusion, group);
-      if (group.head != kNowhere) constants.Release(group.head);
-      for (const int id : group.folded) constants.Release(id);
-      for (const int id : group.nodes) constants.Release(id);
-    }
-    plan.steps.push_back(std::move(step));
-  }
-  plan.choices = maker.choices();
-}
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 #ifndef JITKERN_GRAPH_COMPILE_PLAN_H_
 #define JITKERN_GRAPH_COMPILE_PLAN_H_
 
-#include <memory>
 #include <vector>
 
 #include "graph/model/model.h"

@@ -9,8 +9,8 @@
 #include "graph/compile/stash.h"
 #include "graph/model/formulas.h"
 #include "helper/runtime/runtime.h"
-#include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
+#include "jit/base/text.h"
 
 namespace jitkern::graph {
 namespace {
@@ -42,7 +42,7 @@ class Recorder {
     ChooseLoops();
     SetExtents();
     for (size_t i = 0; i < loads_.size(); ++i)
-      Define(loads_[i], b_.Load(StreamOf(i)));
+      values_[loads_[i]] = b_.Load(StreamOf(i));
     // A store rounds by itself, but not towards 0.
     std::unordered_map<int, Value> unrounded;
     for (const int id : group_.nodes) {
@@ -53,7 +53,7 @@ class Recorder {
           (IsFloating(node(id).dtype) || node(id).dtype == DType::kBool ||
            IsWhole(node(id).inputs[0])))
         unrounded.emplace(id, value);
-      Define(id, converts ? RoundedTo(node(id).dtype, value) : value);
+      values_[id] = converts ? RoundedTo(node(id).dtype, value) : value;
     }
     std::vector<int> matrices;  // stores that can hold a stash
     for (size_t i = loads_.size(); const int id : stores_) {
@@ -89,14 +89,14 @@ class Recorder {
 
   void FindOperands() {
     const auto add_load = [this](int id) {
-      if (slots_.emplace(id, kNowhere).second) loads_.push_back(id);
+      if (values_.try_emplace(id).second) loads_.push_back(id);
     };
     if (is_epilogue()) add_load(group_.product);
     for (const int id : group_.nodes) {
       layout_.reduces |= IsRowwise(node(id).op);
       if (fusion_.stored[id]) stores_.push_back(id);
       for (const int input : node(id).inputs) {
-        if (!IsComputedHere(input) && node(input).op != Opcode::kNumber) {
+        if (!IsComputedHere(input) && !IsNumber(node(input))) {
           add_load(input);
         }
       }
@@ -136,8 +136,8 @@ class Recorder {
   void ChooseLoops() {
     std::vector<Placed*> values;
     for (Operand& operand : layout_.operands) values.push_back(&operand.value);
-    layout_.loops = MergeAxes(sizes_, group_.domain,
-                              layout_.reduces || is_epilogue(), values);
+    layout_.loops = MergeAxes(sizes_, group_.domain, values,
+                              /*keeps_rows=*/layout_.reduces || is_epilogue());
     layout_.across_rows = has_short_rows_ || PrefersAcrossRows();
     const auto is_per_row = [](const Placed* value) {
       return value->strides[kColumnLoop] == 0;
@@ -149,8 +149,9 @@ class Recorder {
     // A product decides the order of its epilogue's rows.
     if (!is_epilogue()) OrderForTransposing(sizes_, layout_.loops, values);
     for (Operand& operand : std::span(layout_.operands).first(loads_.size())) {
-      operand.is_turned = layout_.turned_operands < kMaxTurnedOperands &&
-                          IsTransposed(sizes_, layout_.loops, operand.value);
+      operand.is_turned =
+          layout_.turned_operands < kMaxTurnedOperands &&
+          HasNeighboursAlong(sizes_, layout_.loops, operand.value, kRowLoop);
       layout_.turned_operands += operand.is_turned;
     }
   }
@@ -304,14 +305,9 @@ class Recorder {
     return program.streams[program.stores[store].stream];
   }
 
-  void Define(int id, Value value) {
-    slots_[id] = static_cast<int>(values_.size());
-    values_.push_back(value);
-  }
-
   Value ValueOf(int id) {
-    if (node(id).op == Opcode::kNumber) return b_.Constant(node(id).number);
-    return values_[slots_.at(id)];
+    if (IsNumber(node(id))) return b_.Constant(node(id).number);
+    return values_.at(id);
   }
 
   Value InputOf(int id, int which) { return ValueOf(node(id).inputs[which]); }
@@ -324,8 +320,9 @@ class Recorder {
            SameExtents(node(id).shape, user.shape);
   }
 
-  bool IsNumber(int id) const {
-    return node(id).op == Opcode::kNumber && !std::isnan(node(id).number);
+  // A number other than NaN.
+  bool IsOrderedNumber(int id) const {
+    return IsNumber(node(id)) && !std::isnan(node(id).number);
   }
 
   // Whether its last few operations show that it has no fraction.
@@ -333,7 +330,7 @@ class Recorder {
     using enum Opcode;
     const Node& own = node(id);
     if (own.op == kRound || own.op == kFloor || own.op == kCeil) return true;
-    if (own.op == kNumber) return own.number == std::trunc(own.number);
+    if (IsNumber(own)) return own.number == std::trunc(own.number);
     constexpr Opcode kKeepWhole[] = {kAdd, kSub, kMin, kMax, kView};
     return depth > 0 && std::ranges::count(kKeepWhole, own.op) > 0 &&
            std::ranges::all_of(own.inputs, [&](int input) {
@@ -343,7 +340,7 @@ class Recorder {
 
   bool HasExactReciprocal(int id) const {
     int exponent = 0;
-    return IsNumber(id) &&
+    return IsOrderedNumber(id) &&
            std::abs(std::frexp(node(id).number, &exponent)) == 0.5 &&
            std::abs(exponent) < 100;
   }
@@ -384,8 +381,8 @@ class Recorder {
       case Opcode::kMin:
       case Opcode::kMax:
         // A NaN survives as the second operand.
-        if (IsNumber(right)) std::swap(in[0], in[1]);
-        if (!IsNumber(left) && !IsNumber(right)) break;
+        if (IsOrderedNumber(right)) std::swap(in[0], in[1]);
+        if (!IsOrderedNumber(left) && !IsOrderedNumber(right)) break;
         return own.op == Opcode::kMin ? Min(in[0], in[1]) : Max(in[0], in[1]);
       case Opcode::kSelect:
         if (IsTruthOfComparison(left)) left = node(left).inputs[0];
@@ -408,8 +405,7 @@ class Recorder {
   Layout layout_;
   std::vector<int> loads_;
   std::vector<int> stores_;
-  std::unordered_map<int, int> slots_;  // for a node, its index in values_
-  std::vector<Value> values_;
+  std::unordered_map<int, Value> values_;  // by node
 };
 
 }  // namespace

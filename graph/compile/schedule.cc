@@ -31,8 +31,7 @@ class Scheduler {
     for (Node& node : nodes_) node.shape = sizes_.Resolve(node.shape);
     const size_t given = nodes_.size();
     CountUses();
-    for (int& output : outputs_)
-      output = WithChannelsFirst(WithHeadsFirst(output));
+    for (int& output : outputs_) output = InOutputOrder(output);
     PlaceOutputs();
     CountUses();
     PlaceParts();
@@ -44,52 +43,37 @@ class Scheduler {
 
  private:
   int AddCopy(int id) {
-    nodes_.push_back({.op = Opcode::kCast,
-                      .inputs = {id},
-                      .dtype = nodes_[id].dtype,
-                      .shape = nodes_[id].shape});
+    nodes_.push_back(CastNode(id, nodes_[id].dtype, nodes_[id].shape));
     return static_cast<int>(nodes_.size()) - 1;
   }
 
-  // Attention that only an output reads is written in that output's order.
-  int WithHeadsFirst(int output) {
-    const Strided view = StridedOf(nodes_, sizes_, output);
-    Node& base = nodes_[view.base];
-    if (base.op != Opcode::kAttention || uses_[view.base] != 1 ||
-        uses_[output] != 1)
-      return output;
-    Strided swapped = StridedOf(nodes_, sizes_, view.base);
-    const int heads = swapped.shape.rank() - 2;
-    std::swap(swapped.shape[heads - 1], swapped.shape[heads]);
-    std::swap(swapped.strides[heads - 1], swapped.strides[heads]);
-    if (view.offset != 0 || view.shape != swapped.shape ||
-        view.strides != swapped.strides)
-      return output;
-    base.shape = view.shape;
-    base.code = kHeadsFirst;
-    return view.base;
+  // Whether `view` is its base, with the axis `from` moved forward to `to`.
+  bool MovesAxis(const Strided& view, int from, int to) {
+    Strided moved = StridedOf(nodes_, sizes_, view.base);
+    for (int axis = from; axis > to; --axis)
+      moved = WithAxesSwapped(moved, axis - 1, axis);
+    return view == moved;
   }
 
-  // Likewise a convolution, which transposes each tile while it is in the
-  // cache.
-  int WithChannelsFirst(int output) {
+  // Attention that only an output reads is written in that output's order. So
+  // is a convolution, which transposes each tile while it is in the cache.
+  int InOutputOrder(int output) {
     const Strided view = StridedOf(nodes_, sizes_, output);
+    if (uses_[view.base] != 1 || uses_[output] != 1) return output;
     Node& base = nodes_[view.base];
-    if (base.op != Opcode::kConv || uses_[view.base] != 1 || uses_[output] != 1)
+    const int last = base.shape.rank() - 1;
+    if (base.op == Opcode::kAttention && MovesAxis(view, last - 1, last - 2)) {
+      base.code = kHeadsFirst;
+    } else if (base.op == Opcode::kConv && MovesAxis(view, last, 1)) {
+      ConvDesc desc = base.Get<ConvDesc>();
+      if (desc.output_layout != ImageLayout::kNHWC || desc.transposed)
+        return output;
+      desc.output_layout = ImageLayout::kNCHW;
+      base.options = std::make_shared<Options>(desc);
+    } else {
       return output;
-    ConvDesc desc = base.Get<ConvDesc>();
-    Strided planes = StridedOf(nodes_, sizes_, view.base);
-    for (int axis = planes.shape.rank() - 1; axis > 1; --axis) {
-      std::swap(planes.shape[axis - 1], planes.shape[axis]);
-      std::swap(planes.strides[axis - 1], planes.strides[axis]);
     }
-    if (desc.output_layout != ImageLayout::kNHWC || desc.transposed ||
-        view.offset != 0 || view.shape != planes.shape ||
-        view.strides != planes.strides)
-      return output;
-    desc.output_layout = ImageLayout::kNCHW;
     base.shape = view.shape;
-    base.options = std::make_shared<Options>(desc);
     return view.base;
   }
 

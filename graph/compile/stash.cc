@@ -103,7 +103,6 @@ Stashes PlanStashes(const ir::Program& program, int free_slots) {
   // A pass loads a point before it stores it, so it may refill a slot that it
   // is the last to read.
   std::vector<Stashes::Stash*> by_pass;
-  by_pass.reserve(plan.stashes.size());
   for (Stashes::Stash& stash : plan.stashes) by_pass.push_back(&stash);
   std::ranges::sort(by_pass, {}, [](const Stashes::Stash* stash) {
     return std::pair(stash->pass, stash->node);

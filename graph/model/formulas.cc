@@ -5,7 +5,6 @@
 
 #include "gen/formulas/row_formula.h"
 #include "jit/base/error.h"
-#include "jit/base/narrow_float.h"
 #include "jit/math/activations.h"
 #include "jit/math/erf.h"
 #include "jit/math/log.h"
@@ -39,6 +38,7 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
   const Value x = inputs[0];
   const Value y = inputs[inputs.size() > 1 ? 1 : 0];
   gen::Builder& b = x.builder();
+  if (IsComparison(node.op)) return Compare(node.op, x, y, 1.0, 0.0);
   switch (node.op) {
     case Opcode::kAdd:
       return x + y;
@@ -76,11 +76,6 @@ Value Formula(const Node& node, std::span<const Value> inputs) {
       return math::Log(x);
     case Opcode::kErf:
       return math::Erf(x);
-    case Opcode::kLess:
-    case Opcode::kLessEqual:
-    case Opcode::kEqual:
-    case Opcode::kNotEqual:
-      return Compare(node.op, x, y, 1.0, 0.0);
     case Opcode::kSelect:
       return Compare(Opcode::kNotEqual, x, 0.0, y, inputs[2]);
     case Opcode::kActivate:
@@ -134,7 +129,6 @@ double Fold(const Node& node, std::span<const double> numbers) {
   if (node.op == Opcode::kNeg) return -numbers[0];
   gen::Builder b(Isa::kScalar, Precision::kDouble);
   std::vector<Value> inputs;
-  inputs.reserve(numbers.size());
   for (const double number : numbers) inputs.push_back(b.Constant(number));
   b.Store(b.Scalar(gen::kOnlyArgument<double*>), Formula(node, inputs));
   const refer::Interpreter interpreter(b.program());

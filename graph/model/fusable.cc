@@ -14,10 +14,6 @@
 namespace jitkern::graph {
 namespace {
 
-bool IsNumber(const Model& model, int node) {
-  return model[node].op == Opcode::kNumber;
-}
-
 // Nothing unless every input is a scalar.
 std::optional<double> FoldScalars(const Model& model, const Node& node) {
   std::vector<double> numbers;
@@ -31,7 +27,7 @@ std::optional<double> FoldScalars(const Model& model, const Node& node) {
 
 // Small whole powers are products, which are faster and as accurate.
 std::optional<int> PowerAsProducts(Model& model, const Node& node) {
-  if (node.op != Opcode::kPow || !IsNumber(model, node.inputs[1])) {
+  if (node.op != Opcode::kPow || !IsNumber(model[node.inputs[1]])) {
     return std::nullopt;
   }
   const int x = node.inputs[0];
@@ -46,7 +42,7 @@ std::optional<int> PowerAsProducts(Model& model, const Node& node) {
 std::optional<int> Reshaped(Model& model, int operand, const Shape& from,
                             const Shape& to) {
   const Shape shape = model.ShapeOf(operand);
-  if (IsNumber(model, operand) || shape.rank() == 0) return operand;
+  if (IsNumber(model[operand]) || shape.rank() == 0) return operand;
   if (SameExtents(shape, from)) return ReshapeInPlace(model, operand, to);
   if (shape.elements() == 1) return ReshapeInPlace(model, operand, {});
   if (RowLength(from) != RowLength(to)) return std::nullopt;
@@ -72,7 +68,7 @@ Shape DomainOf(const Model& model, const Node& node) {
 // Its operand number `driver` is dense.
 int AddBehindReshape(Model& model, const Node& node, size_t driver) {
   const Shape domain = DomainOf(model, node);
-  const Shape own = model.ShapeOf(StridedOf(model, node.inputs[driver]).base);
+  const Shape own = model.ShapeOf(model.BaseOf(node.inputs[driver]));
   Node moved = {.op = node.op, .code = node.code, .dtype = node.dtype};
   for (const int input : node.inputs) {
     const std::optional<int> operand = Reshaped(model, input, domain, own);
@@ -93,9 +89,8 @@ int AddBehindReshape(Model& model, const Node& node, size_t driver) {
 int AddBehindView(Model& model, Node node) {
   const Shape domain = DomainOf(model, node);
   const auto first = std::ranges::find_if(node.inputs, [&](int input) {
-    const Node& value = model[input];
     return model.ShapeOf(input) == domain &&
-           !IsGiven(value.op == Opcode::kView ? model[value.inputs[0]] : value);
+           !IsGiven(model[model.BaseOf(input)]);
   });
   const std::optional<Shape> order =
       first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;
@@ -130,7 +125,7 @@ void InlineScalars(Model& model, Node& node) {
   }
   for (int& input : node.inputs) {
     const std::optional<double> number = model.ScalarOf(input);
-    if (number && !IsNumber(model, input)) input = model.Number(*number);
+    if (number && !IsNumber(model[input])) input = model.Number(*number);
   }
 }
 
@@ -138,9 +133,8 @@ void InlineScalars(Model& model, Node& node) {
 
 int AddFusable(Model& model, Node node) {
   const bool is_elementwise = IsElementwise(node.op);
-  if (is_elementwise && std::ranges::all_of(node.inputs, [&](int input) {
-        return IsNumber(model, input);
-      })) {
+  const auto is_number = [&](int input) { return IsNumber(model[input]); };
+  if (is_elementwise && std::ranges::all_of(node.inputs, is_number)) {
     if (node.op != Opcode::kCast)
       return model.Number(*FoldScalars(model, node));
     node.inputs[0] = model.Typed(node.inputs[0], DType::kF64);
@@ -166,6 +160,10 @@ int AddFusable(Model& model, Node node) {
   return products ? *products : AddBehindView(model, std::move(node));
 }
 
+int AddRowFormula(Model& model, KernelType type, std::vector<int> inputs) {
+  return AddFusable(model, {Opcode::kRowFormula, std::move(inputs), type});
+}
+
 int Activate(Model& model, KernelType type, int x) {
   if (type == kVIdentity || type == kVCopy) return x;
   if (type == kVSquare) return AddFusable(model, Opcode::kMul, {x, x});
@@ -178,16 +176,14 @@ int Activate(Model& model, KernelType type, int x) {
 
 int Cast(Model& model, int x, DType dtype) {
   x = Unrounded(model, x).value_or(x);
-  if (model[x].dtype == dtype && !IsNumber(model, x)) return x;
+  if (model[x].dtype == dtype && !IsNumber(model[x])) return x;
   // f32 holds all that f16 does, and converts to and from it in vectors.
   const DType from = model[x].dtype;
   if ((from == DType::kI64 && dtype == DType::kF16) ||
       (from == DType::kF16 && dtype == DType::kI64)) {
-    x = AddFusable(model,
-                   {.op = Opcode::kCast, .inputs = {x}, .dtype = DType::kF32});
+    x = AddFusable(model, CastNode(x, DType::kF32));
   }
-  return AddFusable(model,
-                    {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype});
+  return AddFusable(model, CastNode(x, dtype));
 }
 
 }  // namespace jitkern::graph

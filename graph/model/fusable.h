@@ -17,6 +17,7 @@ inline int AddFusable(Model& model, Opcode op, std::vector<int> inputs) {
   return AddFusable(model, {op, std::move(inputs)});
 }
 
+int AddRowFormula(Model& model, KernelType type, std::vector<int> inputs);
 int Activate(Model& model, KernelType type, int x);
 // An explicit one, which rounds.
 int Cast(Model& model, int x, DType dtype);

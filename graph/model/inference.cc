@@ -29,7 +29,7 @@ bool TakesIntegers(Opcode op) {
 void CheckNumbers(const Model& model, const Node& node) {
   for (size_t i = node.op == Opcode::kSelect; i < node.inputs.size(); ++i) {
     const Node& operand = model[node.inputs[i]];
-    if (operand.op != Opcode::kNumber) continue;
+    if (!IsNumber(operand)) continue;
     int64_t element = 0;
     NarrowElement(operand.number, &element, node.dtype, 0);
     if (ElementAt(&element, node.dtype, 0) == operand.number) continue;
@@ -46,10 +46,10 @@ class Probe {
  public:
   // With `by_axis`, symbols on the same axis from the end get the same size,
   // for a kernel that needs them to be equal.
-  Probe(Model& model, const Node& call, bool by_axis) : call_(call) {
-    for (const int input : call.inputs) {
-      const Shape shape = model.ShapeOf(input);
-      operands_.push_back({model[input].dtype, shape});
+  Probe(const Callee& callee, std::span<const TensorType> operands,
+        bool by_axis)
+      : callee_(callee), operands_(operands) {
+    for (const auto& [dtype, shape] : operands) {
       for (int i = 0; i < shape.rank(); ++i) {
         const int64_t size = FromEnd(shape, i);
         if (!IsSymbol(size) || Find(size) != nullptr) continue;
@@ -60,16 +60,13 @@ class Probe {
 
   Status Ask(int round, std::vector<TensorType>& outputs) const {
     std::vector<ConstTensor> inputs;
-    inputs.reserve(operands_.size());
     for (auto [dtype, shape] : operands_) {
       for (int axis = 0; axis < shape.rank(); ++axis) {
         if (IsSymbol(shape[axis])) shape[axis] = Find(shape[axis])->Size(round);
       }
       inputs.emplace_back(nullptr, dtype, shape);
     }
-    const auto& [type, version, attributes] = call_.Get<Callee>();
-    return catalog::Infer(catalog::Find(type, version), inputs, attributes,
-                          outputs);
+    return catalog::Infer(callee_.kernel, inputs, callee_.attributes, outputs);
   }
 
   // What gave these answers in the two rounds.
@@ -97,15 +94,16 @@ class Probe {
     return found == unknowns_.end() ? nullptr : &*found;
   }
 
-  const Node& call_;
-  std::vector<TensorType> operands_;
+  const Callee& callee_;
+  const std::span<const TensorType> operands_;
   std::vector<Unknown> unknowns_;
 };
 
-std::vector<TensorType> InferUserCall(Model& model, const Node& call) {
+std::vector<TensorType> InferUserCall(const Model& model, const Node& call,
+                                      std::span<const TensorType> inputs) {
   Status status;
   for (const bool by_axis : {false, true}) {
-    const Probe probe(model, call, by_axis);
+    const Probe probe(call.Get<Callee>(), inputs, by_axis);
     std::vector<TensorType> types;
     std::vector<TensorType> others;
     status = probe.Ask(0, types);
@@ -147,7 +145,7 @@ void InferFusable(Model& model, Node& node) {
   node.shape = {};
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Node& operand = model[node.inputs[i]];
-    if (operand.op == Opcode::kNumber) continue;
+    if (IsNumber(operand)) continue;
     const std::optional<Shape> shape =
         model.sizes().Broadcast(node.shape, operand.shape);
     if (!shape) Refuse(model, node, "the shapes do not broadcast");
@@ -174,14 +172,12 @@ void InferFusable(Model& model, Node& node) {
 }
 
 std::vector<TensorType> InferCall(Model& model, const Node& call) {
-  const auto& [type, version, attributes] = call.Get<Callee>();
-  const catalog::Kernel kernel = catalog::Find(type, version);
-  if (kernel.user != nullptr) return InferUserCall(model, call);
+  const auto& [kernel, attributes] = call.Get<Callee>();
   std::vector<TensorType> inputs;
-  inputs.reserve(call.inputs.size());
   for (const int input : call.inputs) {
-    inputs.push_back({model[input].dtype, model[input].shape});
+    inputs.push_back({model[input].dtype, model.ShapeOf(input)});
   }
+  if (kernel.user != nullptr) return InferUserCall(model, call, inputs);
   try {
     return InferFromSignature(kernel, inputs, attributes, model.sizes());
   } catch (const Error& error) {

@@ -16,10 +16,9 @@ namespace {
 
 constinit std::atomic<uint64_t> last_model_id = 0;
 
-// Equal for nodes that compute the same; empty for inputs and constants.
+// Equal for nodes that compute the same. No input or constant is looked up.
 std::string Content(const Node& node) {
   std::string content;
-  if (node.op == Opcode::kInput || node.op == Opcode::kConstant) return content;
   const auto append = [&content](auto field) {
     content.append(reinterpret_cast<const char*>(&field), sizeof(field));
   };
@@ -27,7 +26,7 @@ std::string Content(const Node& node) {
   append(static_cast<uint8_t>(node.dtype));
   append(static_cast<uint8_t>(node.shape.rank()));
   append(node.code);
-  if (node.op == Opcode::kNumber) append(node.number);
+  if (IsNumber(node)) append(node.number);
   if (node.op == Opcode::kMatMul) {
     append(node.Get<ProductOptions>());
   } else if (node.options != nullptr) {
@@ -74,9 +73,13 @@ Shape Model::ShapeOf(int node) const {
   return sizes_.Resolve(nodes_[node].shape);
 }
 
+int Model::BaseOf(int node) const {
+  return nodes_[node].op == Opcode::kView ? nodes_[node].inputs[0] : node;
+}
+
 std::string Model::Describe(int node) const {
   const Node& value = nodes_[node];
-  if (value.op == Opcode::kNumber) return Label(nodes_, node);
+  if (IsNumber(value)) return Label(nodes_, node);
   return Concat(value.name.empty() ? OperatorName(value) + "(...)" : value.name,
                 " ", to_string(value.dtype), " ",
                 to_string(WithoutSymbols(ShapeOf(node))));
@@ -124,15 +127,14 @@ int Model::Scalar(double number, DType dtype, const Shape& shape) {
 
 int Model::Typed(int node, DType dtype) {
   const Node& value = nodes_[node];
-  return value.op == Opcode::kNumber ? Scalar(value.number, dtype) : node;
+  return IsNumber(value) ? Scalar(value.number, dtype) : node;
 }
 
 std::optional<double> Model::ScalarOf(int node) const {
   const Node& value = nodes_[node];
-  if (value.op == Opcode::kNumber) return value.number;
+  if (IsNumber(value)) return value.number;
   if (IsDeferredCast(value)) return ScalarOf(value.inputs[0]);
-  const Node& base =
-      value.op == Opcode::kView ? nodes_[value.inputs[0]] : value;
+  const Node& base = nodes_[BaseOf(node)];
   if (base.op != Opcode::kConstant || base.constant->packed ||
       !IsFloating(base.dtype) || base.shape.elements() != 1 ||
       value.shape.elements() != 1) {
@@ -149,7 +151,7 @@ int Model::Number(double number) {
 // much larger than its inputs is better computed at each call than held.
 bool Model::IsConstant(const Node& node) const {
   constexpr int64_t kMostGrowth = 1 << 22;
-  if (node.op == Opcode::kNumber) return true;
+  if (IsNumber(node)) return true;
   const auto is_fixed = [this](int64_t size) {
     return sizes_.ValueOf(size).has_value();
   };
@@ -160,11 +162,9 @@ bool Model::IsConstant(const Node& node) const {
     return false;
   }
   double allowed = kMostGrowth;
-  for (const int id : node.inputs) {
-    const Node& input = nodes_[id];
-    if (!input.is_constant) return false;
-    allowed += static_cast<double>(
-        ShapeOf(input.op == Opcode::kView ? input.inputs[0] : id).elements());
+  for (const int input : node.inputs) {
+    if (!nodes_[input].is_constant) return false;
+    allowed += static_cast<double>(ShapeOf(BaseOf(input)).elements());
   }
   return node.op == Opcode::kView ||
          static_cast<double>(node.shape.elements()) <= allowed;
@@ -178,7 +178,6 @@ int Model::Add(Node node) {
     std::swap(node.inputs[0], node.inputs[1]);
   }
   std::string content = Content(node);
-  if (content.empty()) return Append(std::move(node));
   const auto equal = by_content_.find(content);
   if (equal != by_content_.end()) return equal->second;
   const int added = Append(std::move(node));
@@ -190,7 +189,6 @@ std::vector<int> Model::AddResults(Node node,
                                    std::span<const TensorType> types) {
   const int source = Add(std::move(node));
   std::vector<int> results;
-  results.reserve(types.size());
   for (const auto& [dtype, shape] : types) {
     results.push_back(Add({.op = Opcode::kResult,
                            .inputs = {source},
@@ -252,7 +250,6 @@ void Model::AddOutput(std::string_view name, int node) {
 std::vector<int> Model::OutputNodes() const {
   if (outputs_.empty()) Fail({"the graph has no output; name one with Output"});
   std::vector<int> nodes;
-  nodes.reserve(outputs_.size());
   try {
     for (const auto& [name, node] : outputs_) {
       nodes.push_back(node != kNowhere ? node : Find(name));

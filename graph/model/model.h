@@ -67,6 +67,8 @@ class Model {
   Sizes& sizes() { return sizes_; }
   const Sizes& sizes() const { return sizes_; }
   Shape ShapeOf(int node) const;
+  // What a view reads; any other node as it is.
+  int BaseOf(int node) const;
   // "x f32 [?, 384]", for messages.
   std::string Describe(int node) const;
 

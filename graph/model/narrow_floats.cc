@@ -16,8 +16,7 @@ std::optional<int> Unrounded(Model& model, int node) {
 int Widened(Model& model, int node) {
   if (!IsNarrowFloat(model[node].dtype)) return node;
   if (const std::optional<int> wide = Unrounded(model, node)) return *wide;
-  return AddFusable(
-      model, {.op = Opcode::kCast, .inputs = {node}, .dtype = DType::kF32});
+  return AddFusable(model, CastNode(node, DType::kF32));
 }
 
 int Narrowed(Model& model, int node, DType dtype) {

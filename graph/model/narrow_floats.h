@@ -14,6 +14,10 @@ constexpr bool IsNarrowFloat(DType dtype) {
   return dtype == DType::kF16 || dtype == DType::kBF16;
 }
 
+constexpr bool IsF32OrNarrow(DType dtype) {
+  return dtype == DType::kF32 || IsNarrowFloat(dtype);
+}
+
 // The float value behind a deferred cast, or behind a view of one.
 std::optional<int> Unrounded(Model& model, int node);
 

@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "helper/catalog/registry.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
@@ -34,7 +33,7 @@ std::string OperatorName(const Node& node) {
     case Opcode::kRowFormula:
       return SnakeCase(KernelName(static_cast<KernelType>(node.code)));
     case Opcode::kCall:
-      return catalog::Find(node.Get<Callee>().type).name();
+      return catalog::Find(node.Get<Callee>().kernel.type).name();
     default:
       return NameOf(node.op);
   }
@@ -42,7 +41,7 @@ std::string OperatorName(const Node& node) {
 
 std::string Label(std::span<const Node> nodes, int index) {
   const Node& node = nodes[index];
-  if (node.op == Opcode::kNumber) return Digits(node.number);
+  if (IsNumber(node)) return Digits(node.number);
   if (!node.name.empty()) return node.name;
   if (node.op != Opcode::kView) return Concat("%", index);
   return Concat("view(", Label(nodes, node.inputs[0]), ")");
@@ -57,7 +56,7 @@ DType ComputeTypeOf(const Node& node, std::span<const Node> nodes) {
   bool exact = node.dtype == DType::kI64 || (!IsFloating(node.dtype) && !picks);
   bool doubles = node.dtype == DType::kF64;
   for (const int input : node.inputs) {
-    if (nodes[input].op == Opcode::kNumber) continue;
+    if (IsNumber(nodes[input])) continue;
     const DType dtype = nodes[input].dtype;
     exact |= dtype == DType::kI64 ||
              (dtype == DType::kI32 && !IsFloating(node.dtype));

@@ -7,16 +7,15 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 
 #include "graph/model/index.h"
 #include "graph/model/opcode.h"
 #include "graph/model/shared_elements.h"
+#include "helper/catalog/registry.h"
 #include "jit/attention/formula.h"
 #include "jitkern/attention.h"
-#include "jitkern/catalog.h"
 #include "jitkern/conv.h"
 #include "jitkern/gemm.h"
 #include "jitkern/recurrent.h"
@@ -30,8 +29,7 @@ constexpr bool IsComputeType(DType dtype) {
 
 // A kernel of the catalog that does not fuse.
 struct Callee {
-  KernelType type;
-  int version;
+  catalog::Kernel kernel;
   std::vector<Attribute> attributes;
 };
 
@@ -91,6 +89,8 @@ inline bool IsDeferredCast(const Node& node) {
 // The `code` of attention whose result is [..., heads, tokens, size].
 constexpr int kHeadsFirst = 1;
 
+inline bool IsNumber(const Node& node) { return node.op == Opcode::kNumber; }
+
 // Whether no stage computes it.
 inline bool IsGiven(const Node& node) {
   return IsLeaf(node.op) || node.is_constant;
@@ -105,8 +105,8 @@ inline bool IsWeights(const Node& node) {
 // kI64, where neither would be exact.
 DType ComputeTypeOf(const Node& node, std::span<const Node> nodes);
 
-inline Node RowFormulaNode(KernelType type, std::vector<int> inputs) {
-  return {.op = Opcode::kRowFormula, .inputs = std::move(inputs), .code = type};
+inline Node CastNode(int x, DType dtype, const Shape& shape = {}) {
+  return {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype, .shape = shape};
 }
 
 // As the text spells it: "row_sum", "gelu".

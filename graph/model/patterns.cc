@@ -20,7 +20,7 @@ class Matcher {
   int Quotient(int top, int bottom) {
     const int x = Centred(Exponent(top), Opcode::kRowMax);
     if (x != kNowhere && Input(bottom, Opcode::kRowSum) == top) {
-      return AddFusable(model_, RowFormulaNode(kSoftmax, {x}));
+      return AddRowFormula(model_, kSoftmax, {x});
     }
     return OverRoot(top, Input(bottom, Opcode::kSqrt));
   }
@@ -40,7 +40,7 @@ class Matcher {
   }
 
   bool IsOne(int node) const {
-    return node != kNowhere && model_[node].op == Opcode::kNumber &&
+    return node != kNowhere && IsNumber(model_[node]) &&
            model_[node].number == 1;
   }
 
@@ -58,9 +58,8 @@ class Matcher {
   // d / sqrt(row_mean(d * d) + epsilon), which is LayerNorm if d is centred.
   int Norm(int d, int epsilon) {
     const int x = Centred(d, Opcode::kRowMean);
-    return AddFusable(model_, x != kNowhere
-                                  ? RowFormulaNode(kLayerNorm, {x, epsilon})
-                                  : RowFormulaNode(kRMSNorm, {d, epsilon}));
+    return x != kNowhere ? AddRowFormula(model_, kLayerNorm, {x, epsilon})
+                         : AddRowFormula(model_, kRMSNorm, {d, epsilon});
   }
 
   // top / sqrt(radicand), if that is a norm, or a norm times a scale.
@@ -108,7 +107,7 @@ class ActivationMatcher {
   void Flatten(const Node& node, int depth) {
     for (size_t i = 0; i < 2; ++i) {
       const Node& input = model_[node.inputs[i]];
-      if (input.op == Opcode::kNumber) {
+      if (IsNumber(input)) {
         scale_ *= node.op == Opcode::kDiv ? 1 / input.number : input.number;
       } else if (depth < 2 && IsScaled(input, depth)) {
         Flatten(input, depth + 1);
@@ -121,9 +120,9 @@ class ActivationMatcher {
   // A product with a number, or the product that a number at the top scales.
   bool IsScaled(const Node& node, int depth) const {
     if (node.op != Opcode::kMul && node.op != Opcode::kDiv) return false;
-    if (model_[node.inputs[1]].op == Opcode::kNumber) return true;
+    if (IsNumber(model_[node.inputs[1]])) return true;
     return node.op == Opcode::kMul &&
-           (model_[node.inputs[0]].op == Opcode::kNumber ||
+           (IsNumber(model_[node.inputs[0]]) ||
             (depth == 0 && (Gate(node.inputs[0]) != kNowhere ||
                             Gate(node.inputs[1]) != kNowhere)));
   }
@@ -140,7 +139,7 @@ class ActivationMatcher {
       return kNowhere;
     }
     for (const int i : {0, 1}) {
-      if (model_[value.inputs[i]].op == Opcode::kNumber) {
+      if (IsNumber(model_[value.inputs[i]])) {
         return Gate(value.inputs[1 - i], depth + 1);
       }
     }
@@ -150,10 +149,10 @@ class ActivationMatcher {
   std::optional<Cubic> PolynomialIn(int x, int node, int depth = 0) const {
     const Node& value = model_[node];
     if (node == x) return Cubic{0, 1};
-    if (value.op == Opcode::kNumber) return Cubic{value.number};
+    if (IsNumber(value)) return Cubic{value.number};
     const bool adds = value.op == Opcode::kAdd;
-    const bool divides = value.op == Opcode::kDiv &&
-                         model_[value.inputs[1]].op == Opcode::kNumber;
+    const bool divides =
+        value.op == Opcode::kDiv && IsNumber(model_[value.inputs[1]]);
     if (depth == kMaxDepth || !(adds || divides || value.op == Opcode::kMul)) {
       return std::nullopt;
     }
@@ -231,7 +230,7 @@ std::optional<int> MatchPattern(Model& model, const Node& node) {
   const int b = node.inputs[1];
   int pattern = divides ? matcher.Quotient(a, b) : matcher.Product(a, b);
   if (pattern == kNowhere && !divides) pattern = matcher.Product(b, a);
-  if (pattern == kNowhere && (!divides || model[b].op == Opcode::kNumber)) {
+  if (pattern == kNowhere && (!divides || IsNumber(model[b]))) {
     pattern = ActivationMatcher(model, node).Match();
   }
   if (pattern == kNowhere) return std::nullopt;

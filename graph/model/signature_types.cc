@@ -7,7 +7,7 @@
 #include "graph/model/node.h"
 #include "helper/catalog/attributes.h"
 #include "helper/catalog/operands.h"
-#include "jit/base/error.h"
+#include "jit/base/text.h"
 
 namespace jitkern::graph {
 namespace {
@@ -52,12 +52,9 @@ class Binder {
 
   TensorType OutputType(size_t index) {
     const Operand& operand = signature_.operands[index];
-    std::vector<int64_t> shape;
-    if (operand.has_leading) shape = leading_;
-    for (int i = 0; i < operand.rank; ++i) {
-      shape.push_back(LengthOf(operand.axes[i]));
-    }
-    return {operand.dtype.value_or(dtype_), sizes_.Resolve(shape)};
+    const size_t lead = operand.has_leading ? leading_.size() : 0;
+    return {operand.dtype.value_or(dtype_),
+            sizes_.Resolve(LengthsOf(operand, lead))};
   }
 
  private:
@@ -91,6 +88,16 @@ class Binder {
                       axis.offset);
   }
 
+  // The last `lead` of the leading axes, and then the operand's own.
+  std::vector<int64_t> LengthsOf(const Operand& operand, size_t lead) {
+    std::vector<int64_t> lengths;
+    for (const int64_t size : std::span(leading_).last(lead))
+      lengths.push_back(sizes_.Resolve(size));
+    for (int i = 0; i < operand.rank; ++i)
+      lengths.push_back(LengthOf(operand.axes[i]));
+    return lengths;
+  }
+
   bool Matches(const Operand& operand, const Shape& shape) {
     std::vector<int64_t> given(shape.begin(), shape.end());
     size_t lead = operand.has_leading ? leading_.size() : 0;
@@ -101,13 +108,7 @@ class Binder {
         return false;
       lead = given.size() - operand.rank;
     }
-    std::vector<int64_t> wanted;
-    for (size_t i = leading_.size() - lead; i < leading_.size(); ++i) {
-      wanted.push_back(sizes_.Resolve(leading_[i]));
-    }
-    for (int i = 0; i < operand.rank; ++i) {
-      wanted.push_back(LengthOf(operand.axes[i]));
-    }
+    std::vector<int64_t> wanted = LengthsOf(operand, lead);
     // As in Call, the shapes may differ in axes of length 1.
     if (!operand.repeats &&
         std::ssize(given) - std::ranges::count(given, 1) ==

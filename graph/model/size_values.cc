@@ -21,7 +21,7 @@ std::optional<SizeValues> ValuesOf(Model& model, const Strided& view,
                                    bool saturate) {
   Sizes& sizes = model.sizes();
   const Node& base = model[view.base];
-  const bool is_number = base.op == Opcode::kNumber;
+  const bool is_number = IsNumber(base);
   if (!IsSmall(view.shape) || (IsFloating(base.dtype) && !is_number) ||
       (base.op != Opcode::kSizes && base.op != Opcode::kConstant &&
        !is_number)) {
@@ -114,9 +114,8 @@ std::optional<int64_t> Evaluate(Sizes& sizes, const Node& node,
 // Whether `dtype` holds it. A dynamic size is taken to fit in 32 bits.
 bool Fits(Sizes& sizes, int64_t size, DType dtype) {
   const std::optional<int64_t> value = sizes.ValueOf(size);
-  if (!value) return ElementBytes(dtype) >= 4;
-  return std::abs(*value) < (ElementBytes(dtype) >= 4 ? INT32_MAX : 2) &&
-         (*value >= 0 || ElementBytes(dtype) >= 4);
+  if (ElementBytes(dtype) < 4) return value == 0 || value == 1;
+  return !value || std::abs(*value) < INT32_MAX;
 }
 
 }  // namespace

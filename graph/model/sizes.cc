@@ -71,6 +71,11 @@ Shape Joined(const Shape& outer, const Shape& inner) {
           std::ranges::copy(inner, std::ranges::copy(outer, sizes).out).out};
 }
 
+Shape Spliced(const Shape& shape, int axis, const Shape& inner) {
+  return Joined(Joined({shape.begin(), shape.begin() + axis}, inner),
+                {shape.begin() + axis + 1, shape.end()});
+}
+
 bool BroadcastsTo(const Shape& shape, const Shape& domain) {
   for (int i = 0; i < shape.rank(); ++i) {
     const int64_t size = FromEnd(shape, i);
@@ -128,14 +133,17 @@ Shape Sizes::Resolve(Shape shape) const {
   return shape;
 }
 
+const Expression* Sizes::As(Expression::Kind kind, int64_t size) const {
+  if (!IsExpression(size)) return nullptr;
+  const Expression& expression = expressions_[ExpressionIndex(size)];
+  return expression.kind == kind ? &expression : nullptr;
+}
+
 Sizes::Terms Sizes::TermsOf(int64_t size) const {
   size = Resolve(size);
   if (size == 0) return {};
   if (!IsSymbol(size)) return {{size, {}}};
-  if (IsExpression(size)) {
-    const Expression& expression = expressions_[ExpressionIndex(size)];
-    if (expression.kind == Expression::kPolynomial) return expression.terms;
-  }
+  if (const auto* sum = As(Expression::kPolynomial, size)) return sum->terms;
   return {{1, {size}}};
 }
 
@@ -249,18 +257,12 @@ int64_t Sizes::Quotient(int64_t a, int64_t b) {
   return Intern({Expression::kQuotient, {{1, {a, b}}}});
 }
 
-int64_t Sizes::Min(int64_t a, int64_t b) {
-  if (IsNonNegative(Difference(a, b))) return Resolve(b);
-  if (IsNonNegative(Difference(b, a))) return Resolve(a);
+int64_t Sizes::Extreme(Expression::Kind kind, int64_t a, int64_t b) {
+  const bool is_max = kind == Expression::kMax;
+  if (IsNonNegative(Difference(a, b))) return Resolve(is_max ? a : b);
+  if (IsNonNegative(Difference(b, a))) return Resolve(is_max ? b : a);
   const auto [low, high] = std::minmax({Resolve(a), Resolve(b)});
-  return Intern({Expression::kMin, {{1, {low, high}}}});
-}
-
-int64_t Sizes::Max(int64_t a, int64_t b) {
-  if (IsNonNegative(Difference(a, b))) return Resolve(a);
-  if (IsNonNegative(Difference(b, a))) return Resolve(b);
-  const auto [low, high] = std::minmax({Resolve(a), Resolve(b)});
-  return Intern({Expression::kMax, {{1, {low, high}}}});
+  return Intern({kind, {{1, {low, high}}}});
 }
 
 int64_t Sizes::Elements(const Shape& shape) {
@@ -291,10 +293,8 @@ int64_t Sizes::BroadcastStride(int64_t size, int64_t wanted, int64_t stride) {
 }
 
 bool Sizes::IsStretchFactor(int64_t stride) const {
-  if (!IsExpression(stride)) return false;
-  const Expression& expression = expressions_[ExpressionIndex(stride)];
-  return expression.kind == Expression::kMin &&
-         expression.terms[0].factors[1] == 1;
+  const Expression* least = As(Expression::kMin, stride);
+  return least != nullptr && least->terms[0].factors[1] == 1;
 }
 
 int64_t Sizes::NonNegative(int64_t size) {
@@ -315,9 +315,7 @@ int64_t Sizes::Stretched(std::span<const int64_t> sizes) {
     size = Resolve(size);
     if (size == 1) continue;
     if (!IsSymbol(size)) return size;
-    const Expression* inner =
-        IsExpression(size) ? &expressions_[ExpressionIndex(size)] : nullptr;
-    if (inner != nullptr && inner->kind == Expression::kStretch) {
+    if (const Expression* inner = As(Expression::kStretch, size)) {
       std::ranges::for_each(inner->terms[0].factors, add);
     } else {
       add(size);
@@ -333,9 +331,8 @@ int64_t Sizes::Rebuilt(const Expression& expression) {
     case Expression::kQuotient:
       return Quotient(operands[0], operands[1]);
     case Expression::kMin:
-      return Min(operands[0], operands[1]);
     case Expression::kMax:
-      return Max(operands[0], operands[1]);
+      return Extreme(expression.kind, operands[0], operands[1]);
     case Expression::kStretch:
       return Stretched(operands);
     case Expression::kPolynomial:
@@ -366,10 +363,8 @@ void Sizes::Substitute(int64_t symbol, int64_t size) {
   const size_t first = IsExpression(symbol)
                            ? ExpressionIndex(symbol)
                            : older_expressions_[InputAxis::Of(symbol).input];
-  for (int64_t i = static_cast<int64_t>(first),
-               count = std::ssize(expressions_);
-       i < count; ++i) {
-    const int64_t own = ~(kAxisSymbols + i);
+  for (size_t i = first, count = expressions_.size(); i < count; ++i) {
+    const int64_t own = ~(kAxisSymbols + static_cast<int64_t>(i));
     if (!equal_to_.contains(own) &&
         std::ranges::any_of(expressions_[i].terms, is_stale)) {
       replace(own, Rebuilt(Expression(expressions_[i])));
@@ -404,7 +399,7 @@ bool Sizes::Equate(int64_t a, int64_t b, const char* demand) {
   // From here on the older stands for both, unless the newer is a polynomial,
   // which later arithmetic would build again.
   if (const int64_t newer = std::min(a, b);
-      expressions_[ExpressionIndex(newer)].kind != Expression::kPolynomial) {
+      As(Expression::kPolynomial, newer) == nullptr) {
     Substitute(newer, std::max(a, b));
     return true;
   }
@@ -418,6 +413,11 @@ bool Sizes::Equate(int64_t a, int64_t b, const char* demand) {
     Substitute(terms[0].factors[0], terms[1].factors[0]);
   }
   return true;
+}
+
+bool Sizes::EquateShapes(const Shape& a, const Shape& b, const char* demand) {
+  return std::ranges::equal(
+      a, b, [&](int64_t x, int64_t y) { return Equate(x, y, demand); });
 }
 
 bool Sizes::StretchSize(int64_t size, int64_t wanted) {

@@ -11,7 +11,6 @@
 #include <optional>
 #include <set>
 #include <span>
-#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
@@ -49,6 +48,8 @@ Shape WithRowLength(Shape shape, int64_t length);
 // Without its last `axes` axes.
 Shape Leading(const Shape& shape, int axes);
 Shape Joined(const Shape& outer, const Shape& inner);
+// With the axes of `inner` in place of `axis`.
+Shape Spliced(const Shape& shape, int axis, const Shape& inner);
 
 // Whether each size of `shape` is known to be that of `domain`, or 1.
 bool BroadcastsTo(const Shape& shape, const Shape& domain);
@@ -116,8 +117,8 @@ class Sizes {
   int64_t Difference(int64_t a, int64_t b);
   int64_t Product(int64_t a, int64_t b);
   int64_t Quotient(int64_t a, int64_t b);
-  int64_t Min(int64_t a, int64_t b);
-  int64_t Max(int64_t a, int64_t b);
+  int64_t Min(int64_t a, int64_t b) { return Extreme(Expression::kMin, a, b); }
+  int64_t Max(int64_t a, int64_t b) { return Extreme(Expression::kMax, a, b); }
   int64_t Elements(const Shape& shape);
   // Those of a dense, row-major value.
   Shape DenseStrides(const Shape& shape);
@@ -130,7 +131,9 @@ class Sizes {
 
   void RequirePositive(int64_t size);
   // Requires them to be equal. False if they are known to differ.
-  bool Equate(int64_t a, int64_t b, const char* demand = "sizes must agree");
+  bool Equate(int64_t a, int64_t b, const char* demand = kAgree);
+  bool EquateShapes(const Shape& a, const Shape& b,
+                    const char* demand = kAgree);
   // As in NumPy, except that only a stretchable symbol is ever stretched.
   std::optional<Shape> Broadcast(const Shape& a, const Shape& b);
   // Whether `shape` broadcasts to `domain` without enlarging it.
@@ -156,16 +159,20 @@ class Sizes {
 
  private:
   using Terms = std::vector<Expression::Term>;
+  static constexpr char kAgree[] = "sizes must agree";
 
   struct Traits {
     bool stretchable;
     bool non_negative;
   };
 
+  // Null unless `size` is an expression of that kind.
+  const Expression* As(Expression::Kind kind, int64_t size) const;
   Terms TermsOf(int64_t size) const;
   Traits TraitsOf(int64_t size) const;
   int64_t Polynomial(Terms terms);
   int64_t Intern(Expression expression);
+  int64_t Extreme(Expression::Kind kind, int64_t a, int64_t b);
   int64_t Stretched(std::span<const int64_t> sizes);
   bool StretchSize(int64_t size, int64_t wanted);
   void Require(const Condition& condition);

@@ -1,29 +1,13 @@
 #include "graph/model/views.h"
-#include "graph/model/narrow_floats.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 #include <vector>
 
+#include "graph/model/narrow_floats.h"
+
 namespace jitkern::graph {
-namespace {
-
-Shape Permuted(const Shape& shape, const Shape& order) {
-  Shape permuted = shape;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    permuted[axis] = shape[static_cast<int>(order[axis])];
-  }
-  return permuted;
-}
-
-Shape Identity(int rank) {
-  std::vector<int64_t> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
-}  // namespace
 
 Strided StridedOf(std::span<const Node> nodes, Sizes& sizes, int node) {
   const Node& value = nodes[node];
@@ -44,6 +28,12 @@ Strided Broadcast(Sizes& sizes, const Strided& value, const Shape& domain) {
         FromEnd(value.shape, i), FromEnd(domain, i), FromEnd(value.strides, i));
   }
   return {value.base, domain, strides, value.offset};
+}
+
+Strided WithAxesSwapped(Strided value, int a, int b) {
+  std::swap(value.shape[a], value.shape[b]);
+  std::swap(value.strides[a], value.strides[b]);
+  return value;
 }
 
 bool IsDense(Sizes& sizes, const Strided& value) {
@@ -73,10 +63,7 @@ int Copy(Model& model, int node) {
     const DType dtype = model[node].dtype;
     return Narrowed(model, Copy(model, *wide), dtype);
   }
-  return model.Add({.op = Opcode::kCast,
-                    .inputs = {node},
-                    .dtype = model[node].dtype,
-                    .shape = model[node].shape});
+  return model.Add(CastNode(node, model[node].dtype, model[node].shape));
 }
 
 int Dense(Model& model, int node) {
@@ -93,9 +80,20 @@ int Transpose(Model& model, int node, const Shape& order) {
 }
 
 int SwapAxes(Model& model, int node, int a, int b) {
-  Shape order = Identity(model[node].shape.rank());
-  std::swap(order[a], order[b]);
-  return Transpose(model, node, order);
+  return AddView(model, WithAxesSwapped(StridedOf(model, node), a, b));
+}
+
+int Flipped(Model& model, int matrices) {
+  const int last = model[matrices].shape.rank() - 1;
+  return SwapAxes(model, matrices, last - 1, last);
+}
+
+Shape Permuted(const Shape& shape, const Shape& order) {
+  Shape permuted = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    permuted[axis] = shape[static_cast<int>(order[axis])];
+  }
+  return permuted;
 }
 
 Shape Inverse(const Shape& order) {

@@ -14,6 +14,8 @@ namespace jitkern::graph {
 // Where a value's elements are in the memory of `base`. All are sizes, counted
 // in elements. An axis of size 1 has stride 0.
 struct Strided {
+  bool operator==(const Strided&) const = default;
+
   int base;
   Shape shape;
   Shape strides;
@@ -26,6 +28,7 @@ inline Strided StridedOf(Model& model, int node) {
 }
 // With the rank of `domain`, to which it is known to broadcast.
 Strided Broadcast(Sizes& sizes, const Strided& value, const Shape& domain);
+Strided WithAxesSwapped(Strided value, int a, int b);
 int AddView(Model& model, Strided view);
 
 // Whether it is row-major without gaps, from any offset.
@@ -38,6 +41,9 @@ int Dense(Model& model, int node);
 // Axis i of the result is axis order[i] of `node`.
 int Transpose(Model& model, int node, const Shape& order);
 int SwapAxes(Model& model, int node, int a, int b);
+// With the last two axes swapped.
+int Flipped(Model& model, int matrices);
+Shape Permuted(const Shape& shape, const Shape& order);
 Shape Inverse(const Shape& order);
 // For a view that holds each element of its base once: the order that makes it
 // dense.

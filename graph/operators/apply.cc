@@ -14,7 +14,6 @@
 #include "helper/catalog/name.h"
 #include "helper/catalog/registry.h"
 #include "jit/base/error.h"
-#include "jit/base/status.h"
 #include "jit/base/text.h"
 #include "jit/math/activations.h"
 
@@ -36,40 +35,30 @@ catalog::Kernel FindKernel(std::string_view spelling) {
 class KernelUse {
  public:
   KernelUse(Model& model, const Application& use)
-      : model_(model),
-        kernel_(use.kernel),
-        name_(use.name),
-        inputs_(use.inputs),
-        attributes_(use.attributes) {}
+      : model_(model), use_(use), inputs_(use.inputs) {}
 
   std::vector<int> Apply() {
-    if (kernel_.built_in != nullptr) {
-      ReadAttributes(kernel_.built_in->attributes);
-      if (const int node = Fused(*kernel_.built_in); node != kNowhere) {
-        return {node};
-      }
-    } else if (const auto* graph = kernel_.user->compute.target<Subgraph>()) {
+    if (const catalog::Entry* entry = use_.kernel.built_in) {
+      ReadAttributes(entry->attributes);
+      if (const int node = Fused(*entry); node != kNowhere) return {node};
+    } else if (const auto* graph =
+                   use_.kernel.user->compute.target<Subgraph>()) {
       ReadAttributes({});
-      return Inline(*graph->model, model_, name_, inputs_);
+      return Inline(*graph->model, model_, use_.name, inputs_);
     }
-    return AddCall(model_, kernel_, inputs_, attributes_);
+    return AddCall(model_, use_.kernel, inputs_, use_.attributes);
   }
 
  private:
   void Expect(size_t required, size_t optional = 0) const {
-    if (inputs_.size() >= required && inputs_.size() <= required + optional)
-      return;
-    Fail({name_, " takes ", required,
-          optional > 0 ? Concat(" to ", required + optional) : "",
-          required + optional == 1 ? " input" : " inputs", ", not ",
-          inputs_.size()});
+    CheckInputCount(use_.name, inputs_.size(), required, required + optional);
   }
 
   void ReadAttributes(std::span<const catalog::AttributeSpec> attributes) {
     try {
-      catalog::ReadAttributes(attributes, attributes_, values_);
+      catalog::ReadAttributes(attributes, use_.attributes, values_);
     } catch (const Error& error) {
-      Fail({name_, ": ", error.what()});
+      Fail({use_.name, ": ", error.what()});
     }
   }
 
@@ -98,8 +87,7 @@ class KernelUse {
         return plain(kRowMax, 1);
       case kMaskedSoftmax:
         Expect(1, 1);
-        return AddFusable(model_,
-                          RowFormulaNode(type, {MaskedScores(values_[0])}));
+        return AddRowFormula(model_, type, {MaskedScores(values_[0])});
       default:
         return gen::RowFormulaOf(type) != nullptr ? RowFormula(entry)
                                                   : kNowhere;
@@ -113,9 +101,8 @@ class KernelUse {
       if (entry.attributes[i].ParameterName() != "eps") continue;
       inputs.push_back(model_.Number(values_[i]));
     }
-    return ScaleAndShift(
-        entry.signature,
-        AddFusable(model_, RowFormulaNode(entry.type, std::move(inputs))));
+    return ScaleAndShift(entry.signature,
+                         AddRowFormula(model_, entry.type, std::move(inputs)));
   }
 
   int MaskedScores(double scale) {
@@ -130,8 +117,8 @@ class KernelUse {
       for (size_t i = 1; i < inputs_.size(); ++i) {
         if (signature[signature.operands[i].name] != name) continue;
         // It is far more likely an epsilon than a scale.
-        if (model_[inputs_[i]].op == kNumber) {
-          Fail({name_, ": input ", i + 1, " is a number; write epsilon = ",
+        if (IsNumber(model_[inputs_[i]])) {
+          Fail({use_.name, ": input ", i + 1, " is a number; write epsilon = ",
                 Label(model_.nodes(), inputs_[i]), " if that is meant"});
         }
         value = AddFusable(model_, op, {value, inputs_[i]});
@@ -141,10 +128,8 @@ class KernelUse {
   }
 
   Model& model_;
-  const catalog::Kernel& kernel_;
-  const std::string_view name_;
+  const Application& use_;
   const std::vector<int>& inputs_;
-  const Span<Attribute> attributes_;
   double values_[catalog::kMaxAttributes] = {};
 };
 
@@ -168,12 +153,11 @@ int Argument(const Model& body, int index, Model& model, std::string_view name,
   const Shape declared = body.DeclaredShape(index);
   const Shape shape = model.ShapeOf(given);
   given = model.Typed(given, dtype);
-  bool fits = model[given].dtype == dtype && shape.rank() == declared.rank();
-  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
-    fits =
-        declared[axis] < 0 || model.sizes().Equate(shape[axis], declared[axis]);
-  }
-  if (!fits) {
+  const auto fits = [&](int64_t size, int64_t wanted) {
+    return wanted < 0 || model.sizes().Equate(size, wanted);
+  };
+  if (model[given].dtype != dtype ||
+      !std::ranges::equal(shape, declared, fits)) {
     Fail({name, ": input ", body.Describe(parameter), " cannot be ",
           model.Describe(given)});
   }
@@ -195,17 +179,14 @@ std::vector<int> Apply(Model& model, std::string_view name,
 std::vector<int> AddCall(Model& model, const catalog::Kernel& kernel,
                          std::vector<int> inputs, Span<Attribute> attributes) {
   const auto tensor = std::ranges::find_if(inputs, [&](int input) {
-    return model[input].op != kNumber && IsComputeType(model[input].dtype);
+    return !IsNumber(model[input]) && IsComputeType(model[input].dtype);
   });
   const DType dtype =
       tensor != inputs.end() ? model[*tensor].dtype : model.NumberType();
   for (int& input : inputs) input = Dense(model, model.Typed(input, dtype));
-  Node call = {.op = kCall,
-               .inputs = std::move(inputs),
-               .options = std::make_shared<Options>(
-                   Callee{kernel.type,
-                          kernel.version(),
-                          {attributes.begin(), attributes.end()}})};
+  Node call = {kCall, std::move(inputs)};
+  call.options = std::make_shared<Options>(
+      Callee{kernel, {attributes.begin(), attributes.end()}});
   const std::vector<TensorType> types = InferCall(model, call);
   if (call.inputs.size() + types.size() > kMaxCallOperands) {
     Fail({kernel.name(), ": a kernel in a graph has at most ", kMaxCallOperands,
@@ -223,7 +204,7 @@ std::vector<int> Replay(const Model& body, Model& model,
   const auto copy = [&](int id) {
     const Node& leaf = body[id];
     if (copies[id] != kNowhere) return copies[id];
-    return copies[id] = leaf.op == kNumber
+    return copies[id] = IsNumber(leaf)
                             ? model.Number(leaf.number)
                             : model.AddConstant(*leaf.constant,
                                                 {leaf.dtype, leaf.shape});
@@ -246,10 +227,7 @@ std::vector<int> Replay(const Model& body, Model& model,
 std::vector<int> Inline(const Model& body, Model& model, std::string_view name,
                         std::vector<int> inputs) {
   const size_t count = body.inputs().size();
-  if (inputs.size() != count) {
-    Fail({name, " takes ", count, count == 1 ? " input" : " inputs", ", not ",
-          inputs.size()});
-  }
+  CheckInputCount(name, inputs.size(), count, count);
   std::vector<int> results = body.OutputNodes();
   const std::vector<int> copies = Replay(body, model, [&](int index) {
     return Argument(body, index, model, name, inputs[index]);

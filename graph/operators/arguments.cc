@@ -52,6 +52,14 @@ std::optional<DType> FindDType(std::string_view name) {
   return std::nullopt;
 }
 
+void CheckInputCount(std::string_view name, size_t given, size_t least,
+                     size_t most) {
+  if (given >= least && given <= most) return;
+  const std::string more = most == SIZE_MAX ? " or more" : Concat(" to ", most);
+  Fail({name, " takes ", least, most > least ? more : "",
+        most == 1 ? " input" : " inputs", ", not ", given});
+}
+
 Arguments::Arguments(Model& model, const Application& use)
     : model_(model),
       use_(use),
@@ -61,15 +69,8 @@ Arguments::Arguments(Model& model, const Application& use)
   const bool variadic = declared.ends_with("...");
   const size_t all = std::ranges::count(declared, ',') + !declared.empty();
   const size_t least = all - std::ranges::count(declared, '?');
-  const size_t most = all + attributes_.size();
-  if (inputs_.size() < least || (!variadic && inputs_.size() > most)) {
-    Fail({use.name, " takes ", least,
-          variadic       ? " or more"
-          : most > least ? Concat(" to ", most)
-                         : "",
-          most == 1 && !variadic ? " input" : " inputs", ", not ",
-          inputs_.size()});
-  }
+  const size_t most = variadic ? SIZE_MAX : all + attributes_.size();
+  CheckInputCount(use.name, inputs_.size(), least, most);
   if (!variadic) inputs_ = inputs_.first(std::min(all, inputs_.size()));
   for (const Attribute& attribute : use.attributes) {
     const auto known =

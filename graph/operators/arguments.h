@@ -19,6 +19,11 @@ namespace jitkern::graph {
 // The names of a list such as "x, scale?, parts...", with their marks.
 std::vector<std::string_view> SplitNames(std::string_view list);
 
+// Throws unless `name` is given from `least` to `most` inputs. SIZE_MAX is no
+// limit.
+void CheckInputCount(std::string_view name, size_t given, size_t least,
+                     size_t most);
+
 // Each accessor throws an Error that names the operator and the parameter.
 class Arguments {
  public:

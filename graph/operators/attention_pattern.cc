@@ -40,9 +40,7 @@ class AttentionMatcher {
       return std::nullopt;
     }
     int q = Operand(0, product);
-    int k = Operand(1, product);
-    k = SwapAxes(model_, k, model_[k].shape.rank() - 2,
-                 model_[k].shape.rank() - 1);
+    int k = Flipped(model_, Operand(1, product));
     q = Unscaled(q);
     k = Unscaled(k);
     if (regroups) {
@@ -83,8 +81,6 @@ class AttentionMatcher {
     std::optional<Shape> masked_shape;
   };
 
-  bool IsNumber(int node) const { return model_[node].op == Opcode::kNumber; }
-
   int WithLeading(int node, const Shape& leading) {
     const Shape shape = model_.ShapeOf(node);
     return Reshape(model_, node,
@@ -122,8 +118,8 @@ class AttentionMatcher {
     if (value.op != Opcode::kMul && value.op != Opcode::kDiv)
       return std::nullopt;
     const bool divides = value.op == Opcode::kDiv;
-    const int place = IsNumber(value.inputs[1]) ? 1 : 0;
-    if (!IsNumber(value.inputs[place]) || (divides && place == 0))
+    const int place = IsNumber(model_[value.inputs[1]]) ? 1 : 0;
+    if (!IsNumber(model_[value.inputs[place]]) || (divides && place == 0))
       return std::nullopt;
     const double number = model_[value.inputs[place]].number;
     return std::pair(value.inputs[1 - place], divides ? 1 / number : number);
@@ -140,7 +136,8 @@ class AttentionMatcher {
     if (steps == kMaxSteps) return false;
     if (const auto scaling = Scaling(inner)) {
       found_.scale *= scaling->second;
-      const int number = value.inputs[IsNumber(value.inputs[1]) ? 1 : 0];
+      const int number =
+          value.inputs[value.inputs[0] == scaling->first ? 1 : 0];
       found_.steps.push_back({value.op, number});
       return FindScores(scaling->first, steps + 1);
     }
@@ -228,7 +225,7 @@ class AttentionMatcher {
 }  // namespace
 
 std::optional<int> MatchAttention(Model& model, int weights, int v) {
-  const Opcode op = model[StridedOf(model, weights).base].op;
+  const Opcode op = model[model.BaseOf(weights)].op;
   if (op != Opcode::kRowFormula && op != Opcode::kSelect) return std::nullopt;
   // A pattern that falls through must leave no demand on the sizes behind.
   Model::Transaction transaction(model);

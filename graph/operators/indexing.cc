@@ -9,12 +9,6 @@
 namespace jitkern::graph {
 namespace {
 
-// With the axes of `inner` in place of `axis`.
-Shape Spliced(const Shape& shape, int axis, const Shape& inner) {
-  return Joined(Joined({shape.begin(), shape.begin() + axis}, inner),
-                {shape.begin() + axis + 1, shape.end()});
-}
-
 // A gather by fixed indices that are known to be in range, where that needs no
 // stage.
 std::optional<int> GatherInPlace(Model& model, int table, int indices,
@@ -22,8 +16,7 @@ std::optional<int> GatherInPlace(Model& model, int table, int indices,
   Sizes& sizes = model.sizes();
   const Shape shape = model.ShapeOf(table);
   std::optional<SizeValues> places = SizeValuesOf(model, indices);
-  const std::shared_ptr<const Constant> base =
-      model[StridedOf(model, table).base].constant;
+  const Constant* base = model[model.BaseOf(table)].constant.get();
   if (!places || IsSymbol(shape[axis]) || (base && base->packed))
     return std::nullopt;
   for (int64_t& place : *places) {

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "graph/model/fusable.h"
 #include "graph/model/views.h"
 #include "jit/base/arithmetic.h"
 #include "jit/base/narrow_float.h"
@@ -47,7 +46,7 @@ std::vector<int> OfOneType(const Arguments& a, size_t first) {
   Model& model = a.model();
   std::vector<int> nodes(a.inputs().begin() + first, a.inputs().end());
   const auto tensor = std::ranges::find_if(
-      nodes, [&](int node) { return model[node].op != Opcode::kNumber; });
+      nodes, [&](int node) { return !IsNumber(model[node]); });
   const DType dtype =
       tensor != nodes.end() ? model[*tensor].dtype : model.NumberType();
   for (int& node : nodes) {
@@ -67,14 +66,11 @@ Shape WithoutZeros(Shape shape) {
 // `x`, so many times over along an axis.
 int Repeated(Model& model, int x, int axis, int64_t times) {
   Shape shape = model.ShapeOf(x);
-  const auto with_axis = [&](int64_t size) {
-    return Joined(Joined({shape.begin(), shape.begin() + axis}, {size}),
-                  {shape.begin() + axis, shape.end()});
-  };
-  const int spread =
-      Expand(model, Reshape(model, x, with_axis(1)), with_axis(times));
+  const int one = Reshape(model, x, Spliced(shape, axis, {1, shape[axis]}));
+  const int all =
+      Expand(model, one, Spliced(shape, axis, {times, shape[axis]}));
   shape[axis] = model.sizes().Product(shape[axis], times);
-  return Reshape(model, spread, shape);
+  return Reshape(model, all, shape);
 }
 
 std::optional<int> ConcatenateSizes(Model& model,
@@ -323,14 +319,11 @@ Results AddConcat(const Arguments& a) {
   const Shape first = model.ShapeOf(parts[0]);
   const int axis = a.Axis(a.Integer("axis", -1), first.rank());
   for (const int part : parts) {
-    const Shape shape = model.ShapeOf(part);
-    bool fits = shape.rank() == first.rank();
-    for (int i = 0; fits && i < shape.rank(); ++i) {
-      fits =
-          i == axis || model.sizes().Equate(shape[i], first[i],
-                                            "concat's other axes must agree");
-    }
-    if (!fits) a.Refuse("the shapes may differ in axis ", axis, " alone");
+    Shape shape = model.ShapeOf(part);
+    shape[axis] = first[axis];
+    if (!model.sizes().EquateShapes(shape, first,
+                                    "concat's other axes must agree"))
+      a.Refuse("the shapes may differ in axis ", axis, " alone");
   }
   return {Concatenate(model, parts, axis)};
 }
@@ -437,14 +430,11 @@ Results AddSwitch(const Arguments& a) {
     if (shape.rank() == 0) shape = model.ShapeOf(branch);
   }
   for (size_t i = 0; i < branches.size(); ++i) {
-    if (model[a.inputs()[i + 1]].op == Opcode::kNumber) {
+    if (IsNumber(model[a.inputs()[i + 1]])) {
       branches[i] = Expand(model, branches[i], shape);
     }
-    const auto agree = [&](int64_t x, int64_t y) {
-      return model.sizes().Equate(x, y,
-                                  "switch's branches must have one shape");
-    };
-    if (!std::ranges::equal(model.ShapeOf(branches[i]), shape, agree)) {
+    if (!model.sizes().EquateShapes(model.ShapeOf(branches[i]), shape,
+                                    "switch's branches must have one shape")) {
       a.Refuse("the branches must have one shape");
     }
   }

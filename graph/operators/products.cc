@@ -9,7 +9,6 @@
 #include "graph/model/views.h"
 #include "graph/operators/attention_pattern.h"
 #include "jit/base/narrow_float.h"
-#include "jit/quant/formats.h"
 #include "ops/attention/checks.h"
 #include "ops/gemm/panels.h"
 
@@ -18,7 +17,7 @@ namespace {
 
 // Whether its rows are dense, and no stride goes backwards. With `apart`, the
 // rows must not overlap either.
-bool HasRows(Model& model, int node, bool apart) {
+bool HasRows(Model& model, int node, bool apart = true) {
   if (model[node].op != Opcode::kView) return true;
   Sizes& sizes = model.sizes();
   const Strided view = StridedOf(model, node);
@@ -38,9 +37,9 @@ int WithRows(Model& model, int node, bool apart = true) {
   return HasRows(model, node, apart) ? node : Copy(model, node);
 }
 
-int Flipped(Model& model, int matrices) {
-  const int last = model[matrices].shape.rank() - 1;
-  return SwapAxes(model, matrices, last - 1, last);
+// GEMM reads b by rows or by columns.
+int WithRowsOrColumns(Model& model, int b) {
+  return HasRows(model, Flipped(model, b)) ? b : WithRows(model, b);
 }
 
 // As one matrix, whose rows are all the leading axes.
@@ -49,9 +48,8 @@ int AsMatrix(Model& model, int a) {
   const Shape matrix = {model.sizes().Elements(Leading(shape, 1)),
                         RowLength(shape)};
   const std::optional<int> view = ReshapeInPlace(model, a, matrix);
-  return view && HasRows(model, *view, true)
-             ? *view
-             : Reshape(model, Copy(model, a), matrix);
+  return view && HasRows(model, *view) ? *view
+                                       : Reshape(model, Copy(model, a), matrix);
 }
 
 // With `leading` in front of its last `own` axes.
@@ -63,8 +61,7 @@ int WithLeading(Model& model, int node, const Shape& leading, int own) {
 ProductOptions ReadOptions(const Arguments& a, int b) {
   Model& model = a.model();
   ProductOptions options = {.weights = model[b].dtype};
-  const std::shared_ptr<const Constant> constant =
-      model[StridedOf(model, b).base].constant;
+  const Constant* constant = model[model.BaseOf(b)].constant.get();
   if (constant != nullptr && constant->packed) {
     const internal::LayoutId& layout =
         internal::Panels::Of(*constant->packed)->layout;
@@ -80,8 +77,7 @@ ProductOptions ReadOptions(const Arguments& a, int b) {
   } else if (a.Has("weights")) {
     const std::optional<DType> type =
         word.empty() ? a.Type("weights") : FindDType(word);
-    if (!type ||
-        (*type != DType::kI8 && (!IsFloating(*type) || *type == DType::kF64))) {
+    if (!type || (*type != DType::kI8 && !IsF32OrNarrow(*type))) {
       a.Refuse("weights must be one of f32, f16, bf16, i8, q8_0, q4_0");
     }
     options.weights = *type;
@@ -108,8 +104,7 @@ int BatchedProduct(const Arguments& a, int left, int right) {
   const std::optional<Shape> leading = model.sizes().Broadcast(
       Leading(model.ShapeOf(left), 2), Leading(model.ShapeOf(right), 2));
   if (!leading) a.Refuse("the leading axes do not broadcast");
-  if (!HasRows(model, Flipped(model, right), true))
-    right = WithRows(model, right);
+  right = WithRowsOrColumns(model, right);
   std::vector<int> operands = {
       WithLeading(model, WithRows(model, left), *leading, 2),
       WithLeading(model, right, *leading, 2)};
@@ -139,8 +134,7 @@ bool PrefersTransposedProduct(Model& model, int left, int right) {
   return shape.rank() == 2 && model[right].dtype == DType::kF32 &&
          !IsSymbol(columns) && columns <= kFewColumns &&
          (IsSymbol(shape[0]) || shape[0] > kFewColumns) &&
-         !HasRows(model, left, true) &&
-         HasRows(model, Flipped(model, left), true);
+         !HasRows(model, left) && HasRows(model, Flipped(model, left));
 }
 
 int Product(const Arguments& a, int left, int right,
@@ -163,8 +157,7 @@ int Product(const Arguments& a, int left, int right,
     return Flipped(model, Product(a, Flipped(model, right),
                                   Flipped(model, left), options));
   }
-  if (!HasRows(model, Flipped(model, right), true))
-    right = WithRows(model, right);
+  right = WithRowsOrColumns(model, right);
   return model.Add({.op = Opcode::kMatMul,
                     .inputs = {AsMatrix(model, left), right},
                     .options = std::make_shared<Options>(
@@ -207,8 +200,7 @@ Results AddMatMul(const Arguments& a) {
   int right = a.inputs()[1];
   const DType dtype = model[left].dtype;
   const DType weights = model[right].dtype;
-  if (!IsFloating(dtype) || !IsFloating(weights) || dtype == DType::kF64 ||
-      weights == DType::kF64 ||
+  if (!IsF32OrNarrow(dtype) || !IsF32OrNarrow(weights) ||
       (weights != dtype && !IsWeights(model[right]))) {
     a.Refuse(
         "it takes f32, f16 or bf16, and only a constant matrix b may differ "
@@ -257,8 +249,7 @@ Results AddIntegerMatMul(const Arguments& a) {
   const int of_a = ZeroPoints(a, 2, left, model.ShapeOf(rows)[0]);
   const int of_b = ZeroPoints(a, 3, right, n);
   if (!model[of_b].is_constant) a.Refuse("b's zero points must be constant");
-  if (!HasRows(model, Flipped(model, right), true))
-    right = WithRows(model, right);
+  right = WithRowsOrColumns(model, right);
   return {model.Add({.op = Opcode::kIntegerMatMul,
                      .inputs = {rows, right, of_a, of_b},
                      .dtype = DType::kI32,
@@ -343,8 +334,7 @@ Results AddAttention(const Arguments& a) {
   const DType dtype = model[in[0]].dtype;
   for (const int operand : in.first(3)) {
     const Node& node = model[operand];
-    if (!IsFloating(node.dtype) || node.dtype == DType::kF64 ||
-        node.shape.rank() < 2) {
+    if (!IsF32OrNarrow(node.dtype) || node.shape.rank() < 2) {
       a.Refuse(
           "q, k and v are [..., heads, tokens, size], of f32, f16 or bf16");
     }
@@ -377,8 +367,7 @@ Results AddAttention(const Arguments& a) {
   if (!out) {
     a.Refuse(
         "q and k need one fixed size, and v a fixed one and as many tokens as "
-        "k; "
-        "k's heads must divide q's, and the other axes and the mask must "
+        "k; k's heads must divide q's, and the other axes and the mask must "
         "broadcast");
   }
   return {Narrowed(model, *out, dtype)};

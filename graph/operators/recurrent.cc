@@ -45,22 +45,19 @@ Results AddRecurrent(const Arguments& a, RecurrentCell cell) {
   Node node = {Opcode::kRecurrent};
   for (size_t i = 0; i < a.inputs().size(); ++i) {
     const int input = a.inputs()[i];
-    if (i >= kRecurrentBias && model[input].op == Opcode::kNumber &&
+    if (i >= kRecurrentBias && IsNumber(model[input]) &&
         model[input].number == 0)
       continue;
-    const Shape shape = a.ShapeOf(i);
     const DType dtype = i == kRecurrentLengths ? DType::kI32 : DType::kF32;
-    bool fits = shape.rank() == shapes[i].rank() &&
-                (model[input].dtype == dtype ||
-                 (i == kRecurrentLengths && model[input].dtype == DType::kI64));
-    for (int axis = 0; fits && axis < shape.rank(); ++axis)
-      fits = model.sizes().Equate(shape[axis], shapes[i][axis],
-                                  "a recurrent layer's sizes must agree");
-    if (!fits) {
-      a.Refuse(SplitNames(a.use().row->inputs)[i].substr(
-                   0, SplitNames(a.use().row->inputs)[i].find('?')),
-               " must be ", to_string(dtype), " ",
-               to_string(WithoutSymbols(shapes[i])));
+    const bool has_dtype =
+        model[input].dtype == dtype ||
+        (i == kRecurrentLengths && model[input].dtype == DType::kI64);
+    if (!has_dtype ||
+        !model.sizes().EquateShapes(a.ShapeOf(i), shapes[i],
+                                    "a recurrent layer's sizes must agree")) {
+      const std::string_view name = SplitNames(a.use().row->inputs)[i];
+      a.Refuse(name.substr(0, name.find('?')), " must be ", to_string(dtype),
+               " ", to_string(WithoutSymbols(shapes[i])));
     }
     node.inputs.push_back(Dense(model, Cast(model, input, dtype)));
     node.code |= 1 << i;

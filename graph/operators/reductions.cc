@@ -27,7 +27,7 @@ int AlongAxis(const Arguments& a, KernelType type) {
   const int x = a.inputs()[0];
   const int last = model[x].shape.rank() - 1;
   const int axis = a.Has("axis") ? a.Axis(a.Integer("axis"), last + 1) : last;
-  if (axis == last) return AddFusable(model, RowFormulaNode(type, {x}));
+  if (axis == last) return AddRowFormula(model, type, {x});
   const Shape order = WithAxesLast(last + 1, {&axis, 1});
   int rows = Transpose(model, x, order);
   // One copy costs less than several passes over elements that lie apart.
@@ -38,8 +38,7 @@ int AlongAxis(const Arguments& a, KernelType type) {
                       .dtype = model[rows].dtype,
                       .shape = view.shape});
   }
-  return Transpose(model, AddFusable(model, RowFormulaNode(type, {rows})),
-                   Inverse(order));
+  return Transpose(model, AddRowFormula(model, type, {rows}), Inverse(order));
 }
 
 // Whether reducing some axes, and then the others, loses nothing.
@@ -80,11 +79,9 @@ Results AddReduction(const Arguments& a) {
   if (axes.empty()) return {x};
   const int result = Reduce(model, a.use().row->op, x, axes);
   if (a.Flag("keepdims", true)) return {result};
-  std::vector<int64_t> others;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (!std::ranges::binary_search(axes, axis)) others.push_back(shape[axis]);
-  }
-  return {Reshape(model, result, others)};
+  const Shape moved = Permuted(shape, WithAxesLast(shape.rank(), axes));
+  const int count = static_cast<int>(axes.size());
+  return {Reshape(model, result, Leading(moved, count))};
 }
 
 Results AddSoftmax(const Arguments& a) {

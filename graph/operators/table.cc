@@ -69,7 +69,7 @@ Results Unrounding(const Arguments& a) {
   if (deferred == use.inputs.end()) return kAddNodes(a);
   const DType dtype = model[*deferred].dtype;
   for (int& input : use.inputs) {
-    if (model[input].op == kNumber || !IsFloating(model[input].dtype)) continue;
+    if (IsNumber(model[input]) || !IsFloating(model[input].dtype)) continue;
     if (model[input].dtype != dtype) a.Refuse("the dtypes differ");
     input = Widened(model, input);
   }

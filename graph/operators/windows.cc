@@ -11,7 +11,6 @@
 #include "graph/model/fusable.h"
 #include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
-#include "jit/base/narrow_float.h"
 #include "jit/conv/geometry.h"
 #include "ops/conv/algorithm.h"
 #include "ops/conv/checks.h"
@@ -45,8 +44,7 @@ Shape ChannelsLast(int rank) {
 
 int FloatTensor(const Arguments& a, size_t index) {
   const int node = a.Tensor(index);
-  const DType dtype = a.model()[node].dtype;
-  if (!IsFloating(dtype) || dtype == DType::kF64)
+  if (!IsF32OrNarrow(a.model()[node].dtype))
     a.Refuse("it takes f32, f16 or bf16");
   return node;
 }
@@ -121,7 +119,7 @@ bool IsPointwise(const Window& window) {
 bool TurnsColumn(Model& model, const Shape& image, int& weights,
                  ConvDesc& desc) {
   // A shared constant may be left only as it was packed for other images.
-  const Node base = model[StridedOf(model, weights).base];
+  const Node base = model[model.BaseOf(weights)];
   if (!IsColumn(image) ||
       (base.constant != nullptr && base.constant->data == nullptr))
     return false;
@@ -144,12 +142,29 @@ bool TurnsColumn(Model& model, const Shape& image, int& weights,
   return true;
 }
 
-// Completes `node`, whose further inputs are set. `count` gives the outputs of
-// an axis. Kernels run along rows, and with `is_turned` a column is taken as
-// one.
-template <class Desc, class Count>
+// The outputs along an axis of `size`.
+Symbolic OutputCount(const Arguments& /*a*/, const ConvDesc& desc,
+                     Symbolic size, const Window& window) {
+  return desc.transposed ? TransposedCount(size, window, desc.auto_pad)
+                         : WindowCount(size, window, desc.auto_pad, false);
+}
+
+Symbolic OutputCount(const Arguments& a, const PoolingDesc& desc, Symbolic size,
+                     const Window& window) {
+  static constexpr char kDemand[] = "a pool's window must fit its image";
+  const Symbolic windows =
+      desc.global ? size
+                  : WindowCount(size, window, desc.auto_pad, desc.ceil_mode);
+  if (!size.sizes.Equate(size.sizes.Min(windows.size, 1), 1, kDemand))
+    a.Refuse(kDemand);
+  return {size.sizes, desc.global ? 1 : windows.size};
+}
+
+// Completes `node`, whose further inputs are set. Kernels run along rows, and
+// with `is_turned` a column is taken as one.
+template <class Desc>
 int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
-               bool is_turned, Count count) {
+               bool is_turned) {
   Model& model = a.model();
   int x = Cast(model, FloatTensor(a, 0), DType::kF32);
   Shape shape = model.ShapeOf(x);
@@ -178,8 +193,8 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
   Shape pixels;
   for (int axis = 2; axis < shape.rank(); ++axis) {
     const Symbolic outputs =
-        count(Symbolic{model.sizes(), shape[axis]},
-              axis + 1 < shape.rank() ? desc.height : desc.width);
+        OutputCount(a, desc, {model.sizes(), shape[axis]},
+                    axis + 1 < shape.rank() ? desc.height : desc.width);
     pixels = Joined(pixels, {model.sizes().NonNegative(outputs.size)});
   }
   node.shape = keeps_planes
@@ -214,39 +229,23 @@ Results Convolve(const Arguments& a, bool transposed) {
   const bool is_turned = TurnsColumn(model, a.ShapeOf(0), taps, desc);
   Node node = {Opcode::kConv, {taps}};
   if (a.inputs().size() > 2) {
-    if (a.ShapeOf(2).rank() != 1 ||
-        !model.sizes().Equate(a.ShapeOf(2)[0], desc.out_channels))
+    if (!model.sizes().EquateShapes(a.ShapeOf(2), {desc.out_channels}))
       a.Refuse("the bias must be [", desc.out_channels, "]");
     node.inputs.push_back(Weights(a, 2));
   }
-  return {AddWindows(
-      a, node, desc, desc.out_channels, is_turned,
-      [&](Symbolic size, const Window& window) {
-        return transposed ? TransposedCount(size, window, desc.auto_pad)
-                          : WindowCount(size, window, desc.auto_pad, false);
-      })};
+  return {AddWindows(a, node, desc, desc.out_channels, is_turned)};
 }
 
-// `size`, which it requires to be above 0.
-Symbolic Positive(const Arguments& a, Symbolic size) {
-  static constexpr char kDemand[] = "a pool's window must fit its image";
-  if (!size.sizes.Equate(size.sizes.Min(size.size, 1), 1, kDemand))
-    a.Refuse(kDemand);
-  return size;
+Results AddPool(const Arguments& a, const PoolingDesc& desc) {
+  const bool is_turned = IsColumn(a.ShapeOf(0)) && IsPointwise(desc.width);
+  return {AddWindows(a, {Opcode::kPool}, desc, desc.channels, is_turned)};
 }
 
 Results Pool(const Arguments& a, PoolingKind kind) {
   if (!a.Has("kernel_shape")) a.Refuse("kernel_shape is missing");
-  const PoolingDesc desc = {
-      ReadWindows(a, PerAxis(a, "kernel_shape", ImageAxes(a), 1)), kind,
-      a.Flag("ceil_mode"), a.Flag("count_include_pad")};
-  return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
-                     IsColumn(a.ShapeOf(0)) && IsPointwise(desc.width),
-                     [&](Symbolic size, const Window& window) {
-                       return Positive(a,
-                                       WindowCount(size, window, desc.auto_pad,
-                                                   desc.ceil_mode));
-                     })};
+  const Shape kernel = PerAxis(a, "kernel_shape", ImageAxes(a), 1);
+  return AddPool(a, {ReadWindows(a, kernel), kind, a.Flag("ceil_mode"),
+                     a.Flag("count_include_pad")});
 }
 
 }  // namespace
@@ -262,12 +261,7 @@ Results AddGlobalAveragePool(const Arguments& a) {
   ImageAxes(a);
   PoolingDesc desc = {{.channels = a.ShapeOf(0)[1]}, PoolingKind::kAverage};
   desc.global = true;
-  return {AddWindows(a, {Opcode::kPool}, desc, desc.channels,
-                     IsColumn(a.ShapeOf(0)) && IsPointwise(desc.width),
-                     [&](Symbolic size, const Window&) {
-                       Positive(a, size);
-                       return Symbolic{size.sizes, 1};
-                     })};
+  return AddPool(a, desc);
 }
 
 // With constant statistics, all but three operations fold.
@@ -278,8 +272,7 @@ Results AddBatchNorm(const Arguments& a) {
   const DType dtype = model[a.inputs()[0]].dtype;
   const int x = Widened(model, a.inputs()[0]);
   const auto per_channel = [&](size_t index) {
-    if (a.ShapeOf(index).rank() != 1 ||
-        !model.sizes().Equate(a.ShapeOf(index)[0], shape[1]))
+    if (!model.sizes().EquateShapes(a.ShapeOf(index), {shape[1]}))
       a.Refuse("each statistic needs one value for each channel");
     std::vector<int64_t> sizes(shape.rank() - 1, 1);
     sizes[0] = a.ShapeOf(index)[0];

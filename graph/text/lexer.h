@@ -3,7 +3,6 @@
 #define JITKERN_GRAPH_TEXT_LEXER_H_
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 
 namespace jitkern::graph {

@@ -105,13 +105,6 @@ class Parser {
     }
   }
 
-  Values ApplyAt(const Token& token, std::string_view name, Values inputs,
-                 Span<Attribute> attributes = {}) {
-    return At(token, [&] {
-      return Apply(model_, name, std::move(inputs), attributes);
-    });
-  }
-
   void Statement() {
     std::vector<Token> names;
     do {
@@ -162,8 +155,9 @@ class Parser {
   Values Close(std::string_view name) {
     Pending closed = std::move(pending_.back());
     pending_.pop_back();
-    return ApplyAt(closed.token, name, std::move(closed.inputs),
-                   closed.attributes);
+    return At(closed.token, [&] {
+      return Apply(model_, name, std::move(closed.inputs), closed.attributes);
+    });
   }
 
   Step Operand() {

@@ -5,9 +5,10 @@
 //   comparison  sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 //   sum         product {("+" | "-") product}
 //   product     factor {("*" | "/") factor}
-//   factor      ("-" | "+") factor | number | name | call | list | "(" formula
-//   ")" list        "[" {formula ","} "]" call        name "(" {formula ","}
-//   {name "=" value ","} ")"
+//   factor      ("-" | "+") factor | "(" formula ")"
+//               | number | name | call | list
+//   list        "[" {formula ","} "]"
+//   call        name "(" {formula ","} {name "=" value ","} ")"
 #ifndef JITKERN_GRAPH_TEXT_PARSER_H_
 #define JITKERN_GRAPH_TEXT_PARSER_H_
 
