@@ -52,10 +52,8 @@ extern "C" {
 
 JITKERN_API jk_status jk_attention_create(const jk_attention_desc* desc,
                                           jk_attention** attention) {
-  return Guard([&] {
-    *NotNull(attention, "attention") = nullptr;
-    *attention = new jk_attention{Attention(ToDesc(Sized(desc, "desc")))};
-  });
+  return Create(attention, "attention",
+                [&] { return Attention(ToDesc(Sized(desc, "desc"))); });
 }
 
 JITKERN_API jk_status jk_attention_workspace_size(const jk_attention* attention,
@@ -79,11 +77,10 @@ JITKERN_API jk_status jk_attention_run(const jk_attention* attention,
 }
 
 JITKERN_API jk_status jk_rope_create(const jk_rope_desc* desc, jk_rope** rope) {
-  return Guard([&] {
-    *NotNull(rope, "rope") = nullptr;
+  return Create(rope, "rope", [&] {
     const jk_rope_desc& c = Sized(desc, "desc");
-    *rope = new jk_rope{Rope({c.head_size, c.rotary_size, c.interleaved != 0,
-                              static_cast<DType>(c.out)})};
+    return Rope({c.head_size, c.rotary_size, c.interleaved != 0,
+                 static_cast<DType>(c.out)});
   });
 }
 
@@ -99,10 +96,8 @@ JITKERN_API jk_status jk_rope_run(const jk_rope* rope,
 
 JITKERN_API jk_status jk_converter_create(jk_dtype from, jk_dtype to,
                                           jk_converter** converter) {
-  return Guard([&] {
-    *NotNull(converter, "converter") = nullptr;
-    *converter = new jk_converter{
-        Converter(static_cast<DType>(from), static_cast<DType>(to))};
+  return Create(converter, "converter", [&] {
+    return Converter(static_cast<DType>(from), static_cast<DType>(to));
   });
 }
 

@@ -40,6 +40,16 @@ T* NotNull(T* pointer, const char* name) {
   return pointer;
 }
 
+// Runs the body of a jk_ function that makes an object. `*handle` gets what
+// `make` returns, or null if that throws.
+template <class Handle, class Make>
+jk_status Create(Handle** handle, const char* name, Make make) {
+  return Guard([&] {
+    *NotNull(handle, name) = nullptr;
+    *handle = new Handle{make()};
+  });
+}
+
 // Each struct has had one size so far.
 template <class Struct>
 const Struct& Sized(const Struct* given, const char* name) {

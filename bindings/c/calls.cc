@@ -86,8 +86,7 @@ JITKERN_API jk_status jk_infer_outputs(const char* name,
     Status status =
         InferOutputs(NotNull(name, "name"), lists.Inputs(inputs, input_count),
                      lists.Attributes(attributes, attribute_count), &types);
-    if (!status.ok()) return status;
-    SetTypes(name, types, outputs, output_count);
+    if (status.ok()) SetTypes(name, types, outputs, output_count);
     return status;
   });
 }

@@ -29,15 +29,11 @@ constexpr std::string_view LookupFor() {
 }
 
 std::string_view LookupFor(KernelType type) {
-  switch (type) {
 #define JITKERN_CASE(name, attr, parameters) \
-  case k##name:                              \
-    return LookupFor<attr>();
-    JITKERN_KERNELS(JITKERN_CASE)  // NOLINT(bugprone-branch-clone)
+  if (type == k##name) return LookupFor<attr>();
+  JITKERN_KERNELS(JITKERN_CASE)
 #undef JITKERN_CASE
-    default:
-      return "jk_call";
-  }
+  return "jk_call";
 }
 
 void CheckLookup(const KernelInfo& kernel, std::string_view used) {

@@ -65,14 +65,6 @@ ConstTensor Optional(const jk_tensor* tensor, const char* name) {
   return tensor != nullptr ? Required(tensor, name) : ConstTensor();
 }
 
-template <class Layer, class Pack>
-jk_status PackInto(jk_packed_weights** packed, const Layer* gemm, Pack pack) {
-  return Guard([&] {
-    *NotNull(packed, "packed") = nullptr;
-    *packed = new jk_packed_weights{pack(*NotNull(gemm, "gemm"))};
-  });
-}
-
 template <class Layer>
 jk_status WorkspaceSize(const Layer* gemm, const jk_gemm_args* args,
                         size_t* bytes) {
@@ -94,8 +86,7 @@ JITKERN_API jk_status jk_gemm_create(const jk_gemm_desc* desc, jk_gemm** gemm) {
 JITKERN_API jk_status jk_gemm_create_with(const jk_gemm_desc* desc,
                                           const jk_gemm_mode* mode,
                                           jk_gemm** gemm) {
-  return Guard([&] {
-    *NotNull(gemm, "gemm") = nullptr;
+  return Create(gemm, "gemm", [&] {
     GemmDesc all = ToDesc(*NotNull(desc, "desc"));
     const jk_gemm_mode& c = Sized(mode, "mode");
     if (c.compute != JK_F32 && c.compute != JK_I8) {
@@ -107,7 +98,7 @@ JITKERN_API jk_status jk_gemm_create_with(const jk_gemm_desc* desc,
     all.group_size = c.group_size;
     all.zero_points = c.zero_points != 0;
     all.gated = c.gated != 0;
-    *gemm = new jk_gemm{Gemm(all)};
+    return Gemm(all);
   });
 }
 
@@ -116,8 +107,8 @@ JITKERN_API void jk_gemm_destroy(jk_gemm* gemm) { delete gemm; }
 JITKERN_API jk_status jk_gemm_pack(const jk_gemm* gemm, const jk_tensor* b,
                                    const float* scales,
                                    jk_packed_weights** packed) {
-  return PackInto(packed, gemm, [&](const Gemm& layer) {
-    return layer.Pack(Required(b, "b"), scales);
+  return Create(packed, "packed", [&] {
+    return NotNull(gemm, "gemm")->Pack(Required(b, "b"), scales);
   });
 }
 
@@ -125,7 +116,8 @@ JITKERN_API jk_status jk_gemm_pack_with(const jk_gemm* gemm, const jk_tensor* b,
                                         const jk_tensor* scales,
                                         const jk_executor* executor,
                                         jk_packed_weights** packed) {
-  return PackInto(packed, gemm, [&](const Gemm& layer) {
+  return Create(packed, "packed", [&] {
+    const Gemm& layer = *NotNull(gemm, "gemm");
     if (scales == nullptr)
       return layer.Pack(Required(b, "b"), ToExecutor(executor));
     return layer.Pack(Required(b, "b"), Required(scales, "scales"),
@@ -137,8 +129,8 @@ JITKERN_API jk_status jk_gemm_pack_blocks(const jk_gemm* gemm, const void* data,
                                           size_t bytes,
                                           const jk_executor* executor,
                                           jk_packed_weights** packed) {
-  return PackInto(packed, gemm, [&](const Gemm& layer) {
-    return layer.PackBlocks(data, bytes, ToExecutor(executor));
+  return Create(packed, "packed", [&] {
+    return NotNull(gemm, "gemm")->PackBlocks(data, bytes, ToExecutor(executor));
   });
 }
 
@@ -148,10 +140,11 @@ JITKERN_API jk_status jk_gemm_pack_groups(const jk_gemm* gemm,
                                           const jk_tensor* zero_points,
                                           const jk_executor* executor,
                                           jk_packed_weights** packed) {
-  return PackInto(packed, gemm, [&](const Gemm& layer) {
-    return layer.PackGroups(
-        Required(codes, "codes"), Required(scales, "scales"),
-        Optional(zero_points, "zero_points"), ToExecutor(executor));
+  return Create(packed, "packed", [&] {
+    return NotNull(gemm, "gemm")
+        ->PackGroups(Required(codes, "codes"), Required(scales, "scales"),
+                     Optional(zero_points, "zero_points"),
+                     ToExecutor(executor));
   });
 }
 
@@ -186,10 +179,8 @@ JITKERN_API jk_status jk_gemm_run_with(const jk_gemm* gemm,
 
 JITKERN_API jk_status jk_integer_gemm_create(const jk_gemm_desc* desc,
                                              jk_integer_gemm** gemm) {
-  return Guard([&] {
-    *NotNull(gemm, "gemm") = nullptr;
-    *gemm = new jk_integer_gemm{IntegerGemm(ToDesc(*NotNull(desc, "desc")))};
-  });
+  return Create(gemm, "gemm",
+                [&] { return IntegerGemm(ToDesc(*NotNull(desc, "desc"))); });
 }
 
 JITKERN_API jk_status jk_integer_gemm_pack(const jk_integer_gemm* gemm,
@@ -198,9 +189,10 @@ JITKERN_API jk_status jk_integer_gemm_pack(const jk_integer_gemm* gemm,
                                            const jk_tensor* scales,
                                            const jk_executor* executor,
                                            jk_packed_weights** packed) {
-  return PackInto(packed, gemm, [&](const IntegerGemm& layer) {
-    return layer.Pack(Required(b, "b"), Optional(zero_points, "zero_points"),
-                      Optional(scales, "scales"), ToExecutor(executor));
+  return Create(packed, "packed", [&] {
+    return NotNull(gemm, "gemm")
+        ->Pack(Required(b, "b"), Optional(zero_points, "zero_points"),
+               Optional(scales, "scales"), ToExecutor(executor));
   });
 }
 

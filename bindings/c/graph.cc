@@ -36,10 +36,8 @@ extern "C" {
 
 JITKERN_API jk_status jk_program_create(const jk_graph_desc* desc,
                                         jk_program** program) {
-  return Guard([&] {
-    *NotNull(program, "program") = nullptr;
-    *program = new jk_program{ToGraph(*NotNull(desc, "desc")).Compile()};
-  });
+  return Create(program, "program",
+                [&] { return ToGraph(*NotNull(desc, "desc")).Compile(); });
 }
 
 JITKERN_API void jk_program_destroy(jk_program* program) { delete program; }

@@ -68,28 +68,24 @@ jk_status WorkspaceSize(const Operation* operation, const char* name,
 extern "C" {
 
 JITKERN_API jk_status jk_conv_create(const jk_conv_desc* desc, jk_conv** conv) {
-  return Guard([&] {
-    *NotNull(conv, "conv") = nullptr;
+  return Create(conv, "conv", [&] {
     const jk_conv_desc& c = Sized(desc, "desc");
-    *conv = new jk_conv{
-        Conv({ToDesc(c.windows), c.out_channels, c.groups, c.transposed != 0,
-              c.residual != 0, static_cast<ConvActivation>(c.activation),
-              c.alpha, c.min, c.max})};
+    return Conv({ToDesc(c.windows), c.out_channels, c.groups, c.transposed != 0,
+                 c.residual != 0, static_cast<ConvActivation>(c.activation),
+                 c.alpha, c.min, c.max});
   });
 }
 
 JITKERN_API jk_status jk_conv_pack(const jk_conv* conv, const float* weights,
                                    const float* bias, const jk_batch_norm* norm,
                                    jk_conv_weights** packed) {
-  return Guard([&] {
-    *NotNull(packed, "packed") = nullptr;
+  return Create(packed, "packed", [&] {
     BatchNorm own;
     if (norm != nullptr)
       own = {norm->scale, norm->bias, norm->mean, norm->variance,
              norm->epsilon};
-    *packed = new jk_conv_weights{
-        NotNull(conv, "conv")
-            ->Pack(weights, bias, norm != nullptr ? &own : nullptr)};
+    return NotNull(conv, "conv")
+        ->Pack(weights, bias, norm != nullptr ? &own : nullptr);
   });
 }
 
@@ -119,12 +115,10 @@ JITKERN_API jk_status jk_conv_run(const jk_conv* conv,
 
 JITKERN_API jk_status jk_pooling_create(const jk_pooling_desc* desc,
                                         jk_pooling** pooling) {
-  return Guard([&] {
-    *NotNull(pooling, "pooling") = nullptr;
+  return Create(pooling, "pooling", [&] {
     const jk_pooling_desc& c = Sized(desc, "desc");
-    *pooling = new jk_pooling{
-        Pooling({ToDesc(c.windows), static_cast<PoolingKind>(c.kind),
-                 c.ceil_mode != 0, c.count_include_pad != 0, c.global != 0})};
+    return Pooling({ToDesc(c.windows), static_cast<PoolingKind>(c.kind),
+                    c.ceil_mode != 0, c.count_include_pad != 0, c.global != 0});
   });
 }
 
@@ -151,13 +145,11 @@ JITKERN_API jk_status jk_pooling_run(const jk_pooling* pooling,
 
 JITKERN_API jk_status jk_recurrent_create(const jk_recurrent_desc* desc,
                                           jk_recurrent** layer) {
-  return Guard([&] {
-    *NotNull(layer, "layer") = nullptr;
+  return Create(layer, "layer", [&] {
     const jk_recurrent_desc& c = Sized(desc, "desc");
-    *layer = new jk_recurrent{
-        Recurrent({static_cast<RecurrentCell>(c.cell), c.input_size,
-                   c.hidden_size, static_cast<Direction>(c.direction),
-                   c.peepholes != 0, c.linear_before_reset != 0})};
+    return Recurrent({static_cast<RecurrentCell>(c.cell), c.input_size,
+                      c.hidden_size, static_cast<Direction>(c.direction),
+                      c.peepholes != 0, c.linear_before_reset != 0});
   });
 }
 
@@ -166,10 +158,8 @@ JITKERN_API jk_status jk_recurrent_pack(const jk_recurrent* layer,
                                         const float* bias,
                                         const float* peepholes,
                                         jk_recurrent_weights** packed) {
-  return Guard([&] {
-    *NotNull(packed, "packed") = nullptr;
-    *packed = new jk_recurrent_weights{
-        NotNull(layer, "layer")->Pack(w, r, bias, peepholes)};
+  return Create(packed, "packed", [&] {
+    return NotNull(layer, "layer")->Pack(w, r, bias, peepholes);
   });
 }
 

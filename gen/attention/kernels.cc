@@ -60,11 +60,11 @@ TileEntries EmitTile(Assembler& a, const attention::Shape& shape, bool wide,
                      int rows) {
   TileEntries entries = {};
   entries.score = StartKernel(a);
-  (wide ? EmitWideScore : EmitNarrowScore)(a, shape, rows);
+  EmitScore(a, shape, wide, rows);
   entries.weigh = StartKernel(a);
   EmitWeigh(a, wide, rows);
   entries.accumulate = StartKernel(a);
-  (wide ? EmitWideAccumulate : EmitNarrowAccumulate)(a, shape, rows);
+  EmitAccumulate(a, shape, wide, rows);
   return entries;
 }
 

@@ -56,12 +56,7 @@ class ValueStep final : public FmaStep {
 };
 
 BlockSpec SpecOf(const MicroStep& step, Strides a, Quantity k) {
-  BlockSpec spec;
-  spec.step = &step;
-  spec.a = a;
-  spec.k = k;
-  spec.ordered = true;
-  return spec;
+  return {.step = &step, .k = k, .a = a, .ordered = true};
 }
 
 // All but the narrow scores, which are dot products, are GEMM's micro-kernels.
@@ -125,9 +120,7 @@ class Products {
     Load(a_, gemm_.b, JITKERN_FIELD(k.data));
     Load(a_, key_stride(), JITKERN_FIELD(k.stride));
     Load(a_, gemm_.c, JITKERN_FIELD(scores));
-    EmitKLoop(
-        a_, outer_, JITKERN_FIELD(keys), most,
-        [&](bool in_loop) { score(most, in_loop); }, score);
+    EmitKLoop(a_, outer_, JITKERN_FIELD(keys), most, score);
     frame_.Return();
   }
 
@@ -225,7 +218,6 @@ class Products {
                        });
     };
     const auto multiply = [&](int vectors, bool /*in_loop*/) {
-      if (vectors == 0) return;
       for (int at = 0; at < vectors; ++at) multiply_vector(at);
       a_.add(left_, vectors * a_.vector_bytes());
       a_.add(right_, vectors * NarrowVectorBytes());
@@ -239,26 +231,21 @@ class Products {
     for (int i = 0; i < height_ * width_; ++i)
       a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
     constexpr int kUnroll = 8;
-    EmitKLoop(
-        a_, gemm_.depth, CeilDiv(shape_.head_size, a_.lanes()), kUnroll,
-        [&](bool in_loop) { multiply(kUnroll, in_loop); }, multiply);
+    EmitKLoop(a_, gemm_.depth, CeilDiv(shape_.head_size, a_.lanes()), kUnroll,
+              multiply);
   }
 
   // One half of the terms of `x` and `y`, whose sums each fill `span` lanes.
   void TakeHalf(const Xmm& to, const Xmm& x, const Xmm& y, int span,
                 bool upper) {
-    const auto wide = [](const Xmm& reg) {
-      return Xbyak::Ymm(reg.getIdx(), reg.getKind(),
-                        static_cast<int>(reg.getBit()));
-    };
     if (span == a_.lanes()) {
       upper ? a_.vunpckhps(to, x, y) : a_.vunpcklps(to, x, y);
     } else if (span == a_.lanes() / 2) {
       a_.vshufps(to, x, y, upper ? 0xee : 0x44);
     } else if (a_.avx512()) {
-      a_.vshuff32x4(wide(to), wide(x), wide(y), upper ? 0xdd : 0x88);
+      a_.vshuff32x4(Wide(to), Wide(x), Wide(y), upper ? 0xdd : 0x88);
     } else {
-      a_.vperm2f128(wide(to), wide(x), wide(y), upper ? 0x31 : 0x20);
+      a_.vperm2f128(Wide(to), Wide(x), Wide(y), upper ? 0x31 : 0x20);
     }
   }
 
@@ -323,20 +310,14 @@ class Products {
 
 }  // namespace
 
-void EmitWideScore(Assembler& a, const Shape& shape, int rows) {
-  Products(a, shape).WideScore(rows);
+void EmitScore(Assembler& a, const Shape& shape, bool wide, int rows) {
+  Products products(a, shape);
+  wide ? products.WideScore(rows) : products.NarrowScore(rows);
 }
 
-void EmitWideAccumulate(Assembler& a, const Shape& shape, int rows) {
-  Products(a, shape).WideAccumulate(rows);
-}
-
-void EmitNarrowScore(Assembler& a, const Shape& shape, int rows) {
-  Products(a, shape).NarrowScore(rows);
-}
-
-void EmitNarrowAccumulate(Assembler& a, const Shape& shape, int rows) {
-  Products(a, shape).NarrowAccumulate(rows);
+void EmitAccumulate(Assembler& a, const Shape& shape, bool wide, int rows) {
+  Products products(a, shape);
+  wide ? products.WideAccumulate(rows) : products.NarrowAccumulate(rows);
 }
 
 }  // namespace jitkern::gen

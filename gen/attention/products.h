@@ -7,11 +7,10 @@
 
 namespace jitkern::gen {
 
-void EmitWideScore(Assembler& a, const attention::Shape& shape, int rows);
-void EmitWideAccumulate(Assembler& a, const attention::Shape& shape, int rows);
-void EmitNarrowScore(Assembler& a, const attention::Shape& shape, int rows);
-void EmitNarrowAccumulate(Assembler& a, const attention::Shape& shape,
-                          int rows);
+void EmitScore(Assembler& a, const attention::Shape& shape, bool wide,
+               int rows);
+void EmitAccumulate(Assembler& a, const attention::Shape& shape, bool wide,
+                    int rows);
 
 }  // namespace jitkern::gen
 

@@ -7,8 +7,7 @@
 #include "gen/gemm/geometry.h"
 #include "gen/gemm/macro_kernel.h"
 #include "gen/ir/arguments.h"
-#include "gen/quant/integer_step.h"
-#include "gen/quant/widening_step.h"
+#include "gen/quant/quant_step.h"
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/gemm/packed_layout.h"
@@ -20,9 +19,8 @@ std::unique_ptr<QuantStep> MakeQuantStep(Assembler& a, const BlockKind& kind,
                                          int rows = 0, int stack = 0,
                                          Quantity integer_c = 0) {
   if (kind.weights == DType::kF32)
-    return std::make_unique<WideningStep>(a, *kind.quant, stack);
-  return std::make_unique<IntegerStep>(a, *kind.quant, stack, rows > 0,
-                                       integer_c);
+    return MakeWideningStep(a, *kind.quant, stack);
+  return MakeIntegerStep(a, *kind.quant, stack, rows > 0, integer_c);
 }
 
 }  // namespace
@@ -51,8 +49,7 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
         JITKERN_FIELD(integer_c));
     spec.step = quant_step.get();
     spec.a.along = quant_step->row_bytes();
-  }
-  if (kind.quant == nullptr) {
+  } else {
     spec.lone_rows = GeometryOf(a, *spec.step, kind.layout).streaming.mr;
   }
   spec.layout = kind.layout;

@@ -15,24 +15,24 @@ struct BlockSpec {
   const MicroStep* step = nullptr;  // dot products have none
   BLayout layout = BLayout::kRows;
   DType weights = DType::kF32;
-  Quantity m;
-  Quantity n;
-  Quantity k;
-  Strides a;
-  Quantity b_stride;
-  Quantity c_stride;
-  Quantity resume;
-  Quantity prefetch_rate;
-  Quantity prefetch_end;  // read at the call, if there is a rate
+  Quantity m = 0;
+  Quantity n = 0;
+  Quantity k = 0;
+  Strides a = {};
+  Quantity b_stride = 0;
+  Quantity c_stride = 0;
+  Quantity resume = 0;
+  Quantity prefetch_rate = 0;
+  Quantity prefetch_end = 0;  // read at the call, if there is a rate
   // These two serve steps that are deeper than 1.
-  Quantity prefetch_gap;
-  Quantity prefetch_advance;
+  Quantity prefetch_gap = 0;
+  Quantity prefetch_advance = 0;
   // Up to so many rows are one micro-kernel, which prefetches its own strip.
   int lone_rows = 0;
   // These two need an n that is read at the call.
-  Quantity alpha;
-  Quantity bias;
-  Quantity bounds;
+  Quantity alpha = 0;
+  Quantity bias = 0;
+  Quantity bounds = 0;
 
   // In place of a prefetch rate: whether a tile prefetches the next one's rows
   // of A. Needs an m and a stride of A that are read at the call.
@@ -44,7 +44,7 @@ struct BlockSpec {
   bool ordered = false;
   // Where on the stack the first tile of a strip leaves a dense copy of it for
   // the others. Needs a known m.
-  std::optional<int> copy_offset;
+  std::optional<int> copy_offset = std::nullopt;
 
   // As in Block. They need an m that is read at the call.
   struct Windows {
@@ -57,7 +57,7 @@ struct BlockSpec {
     Quantity tap;
     Quantity rows_left;
   };
-  std::optional<Windows> windows;
+  std::optional<Windows> windows = std::nullopt;
 };
 
 // The general registers of a product.

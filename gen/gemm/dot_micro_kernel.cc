@@ -39,7 +39,6 @@ class DotMicroKernel {
     a_cursor_.Start(registers_.a);
     b_cursor_.Start(registers_.b);
     const auto step = [&](int elements, bool in_loop) {
-      if (elements == 0) return;
       const PartialVector part(a_, elements * a_.element_bytes() / 4);
       part.Prepare(walker());
       EmitOuterProduct(
@@ -58,9 +57,7 @@ class DotMicroKernel {
         if (in_loop) cursor->Commit();
       }
     };
-    EmitKLoop(
-        a_, registers_.depth, spec_.k, a_.lanes(),
-        [&](bool in_loop) { step(a_.lanes(), in_loop); }, step);
+    EmitKLoop(a_, registers_.depth, spec_.k, a_.lanes(), step);
   }
 
   // Leaves the totals of `count` registers in the first lanes of each in turn.

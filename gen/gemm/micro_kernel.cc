@@ -195,17 +195,17 @@ class MicroKernel final : TileRegisters {
     if (k.known() && k.value() * accumulators() <= kStraightFmas) {
       return steps(static_cast<int>(k.value()), false);
     }
-    const auto unrolled = [&](bool in_loop) {
-      spec_.prefetch_a ? PrefetchA() : PrefetchB();
-      steps(unroll(), in_loop);
+    const auto take = [&](int count, bool in_loop) {
+      if (count == unroll()) spec_.prefetch_a ? PrefetchA() : PrefetchB();
+      steps(count, in_loop);
     };
     if (shape_.depth == 1) {
-      return EmitKLoop(a_, registers_.depth, k, kUnroll, unrolled, steps);
+      return EmitKLoop(a_, registers_.depth, k, kUnroll, take);
     }
     Xbyak::Label top;
     Load(a_, registers_.depth, k);
     a_.L(top);
-    unrolled(true);
+    take(unroll(), true);
     a_.sub(registers_.depth, shape_.depth);
     a_.jg(top);
   }
@@ -353,17 +353,10 @@ class MicroKernel final : TileRegisters {
     if (uses_copy()) a_.vmovups(in_copy(), to);
   }
 
-  template <class Visitor>
-  void ForEachPlace(Visitor visit) {
-    for (int row = 0; row < tile_.rows; ++row) {
-      for (int vector = 0; vector < vectors_; ++vector) visit(row, vector);
-    }
-  }
-
   void JoinChains() {
     for (int half = chains_ / 2; half > 0; half /= 2) {
       for (int chain = 0; chain < half; ++chain) {
-        ForEachPlace([&](int row, int vector) {
+        ForEachPlace([&](const Xmm&, int row, int vector) {
           const Xmm sum = AccumulatorAt(row, vector, chain);
           const Xmm other = AccumulatorAt(row, vector, chain + half);
           if (shape_.exact) return a_.vpaddd(sum, sum, other);
@@ -411,8 +404,7 @@ class MicroKernel final : TileRegisters {
     IfNonzero(a_, spec_.alpha, [&] {
       Load(a_, walker(), spec_.alpha);
       a_.vbroadcastss(Like(0, spare()), a_.ptr[walker()]);
-      ForEachPlace([&](int row, int vector) {
-        const Xmm sum = AccumulatorAt(row, vector);
+      ForEachPlace([&](const Xmm& sum, int, int vector) {
         a_.vmulps(sum, sum, Like(vector, spare()));
       });
     });
@@ -423,8 +415,7 @@ class MicroKernel final : TileRegisters {
       Load(a_, walker(), spec_.bounds);
       a_.vbroadcastss(Spare(0), a_.ptr[walker() + offsetof(Bounds, low)]);
       a_.vbroadcastss(Spare(1), a_.ptr[walker() + offsetof(Bounds, high)]);
-      ForEachPlace([&](int row, int vector) {
-        const Xmm sum = AccumulatorAt(row, vector);
+      ForEachPlace([&](const Xmm& sum, int, int vector) {
         a_.vmaxps(sum, Like(vector, spare()), sum);
         a_.vminps(sum, Like(vector, spare() + 1), sum);
       });

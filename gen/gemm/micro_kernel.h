@@ -49,16 +49,17 @@ void EmitOuterProduct(int rows, int columns, int spare, int registers,
   }
 }
 
-// Emits a loop that takes `stride` of the depth at a time with `many`, and then
-// the rest: with `few(count)` if the depth is known, or else with `few(1)` in a
-// loop. Both must commit their cursors if told that they are in a loop.
-template <class Many, class Few>
+// Emits a loop that takes `stride` of the depth at a time, and then the rest:
+// all at once if the depth is known, or else one at a time in a loop. It calls
+// take(count, in_loop), which must commit its cursors if it is in a loop.
+template <class Take>
 void EmitKLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
-               int stride, Many many, Few few) {
+               int stride, Take take) {
   if (depth.known()) {
     const int64_t count = depth.value() / stride;
-    Repeat(a, counter, count, [&] { many(count > 1); });
-    few(static_cast<int>(depth.value() % stride), false);
+    const auto rest = static_cast<int>(depth.value() % stride);
+    Repeat(a, counter, count, [&] { take(stride, count > 1); });
+    if (rest > 0) take(rest, false);
     return;
   }
   Xbyak::Label many_top;
@@ -69,7 +70,7 @@ void EmitKLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
   a.sub(counter, stride);
   a.jl(rest);
   a.L(many_top);
-  many(true);
+  take(stride, true);
   a.sub(counter, stride);
   a.jge(many_top);
   a.L(rest);
@@ -77,7 +78,7 @@ void EmitKLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
   a.add(counter, stride);
   a.jz(done);
   a.L(few_top);
-  few(1, true);
+  take(1, true);
   a.dec(counter);
   a.jnz(few_top);
   a.L(done);

@@ -1,5 +1,7 @@
 #include "gen/gemm/operands.h"
 
+#include <utility>
+
 #include "jit/base/arithmetic.h"
 
 namespace jitkern::gen {
@@ -30,7 +32,12 @@ void Advance(Assembler& a, const Reg64& reg, Quantity quantity,
   const Reg64 scratch = Frame::Scratch();
   if (quantity.known()) std::swap(quantity, times);
   if (quantity.known()) {
-    a.AddImmediate(reg, quantity.value() * times.value(), scratch);
+    const int64_t amount = quantity.value() * times.value();
+    if (amount == 0) return;
+    if (std::in_range<int32_t>(amount))
+      return a.add(reg, static_cast<int32_t>(amount));
+    a.mov(scratch, amount);
+    a.add(reg, scratch);
   } else if (times.known() && times.value() == 1) {
     a.add(reg, quantity.address());
   } else {

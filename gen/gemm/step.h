@@ -42,6 +42,15 @@ class TileRegisters {
   // unless that is null. Needs an n that is read at the call, and the end of K.
   virtual void ApplyByColumn(Quantity per_column, const Visit& visit) = 0;
 
+  // Calls visit(accumulator, row, vector), row by row.
+  void ForEachPlace(auto visit) const {
+    for (int row = 0; row < rows(); ++row) {
+      for (int vector = 0; vector < vectors(); ++vector) {
+        visit(Accumulator(row, vector), row, vector);
+      }
+    }
+  }
+
  protected:
   ~TileRegisters() = default;
 };

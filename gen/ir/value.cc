@@ -2,45 +2,37 @@
 
 namespace jitkern::gen {
 
-Value operator+(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kAdd, {a, b});
-}
-Value operator-(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kSub, {a, b});
-}
-Value operator*(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kMul, {a, b});
-}
-Value operator/(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kDiv, {a, b});
-}
-Value Min(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kMin, {a, b});
-}
-Value Max(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kMax, {a, b});
-}
-Value And(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kAnd, {a, b});
-}
-Value AndNot(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kAndNot, {a, b});
-}
-Value Or(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kOr, {a, b});
-}
-Value Xor(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kXor, {a, b});
-}
-Value AddBits(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kAddBits, {a, b});
-}
-Value SubBits(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kSubBits, {a, b});
-}
-Value Ldexp(const Value& a, const Value& b) {
-  return Value::Apply(ir::Op::kLdexp, {a, b});
-}
+#define JITKERN_BINARY(name, op)               \
+  Value name(const Value& a, const Value& b) { \
+    return Value::Apply(ir::Op::op, {a, b});   \
+  }
+JITKERN_BINARY(operator+, kAdd)
+JITKERN_BINARY(operator-, kSub)
+JITKERN_BINARY(operator*, kMul)
+JITKERN_BINARY(operator/, kDiv)
+JITKERN_BINARY(Min, kMin)
+JITKERN_BINARY(Max, kMax)
+JITKERN_BINARY(And, kAnd)
+JITKERN_BINARY(AndNot, kAndNot)
+JITKERN_BINARY(Or, kOr)
+JITKERN_BINARY(Xor, kXor)
+JITKERN_BINARY(AddBits, kAddBits)
+JITKERN_BINARY(SubBits, kSubBits)
+JITKERN_BINARY(Ldexp, kLdexp)
+#undef JITKERN_BINARY
+
+#define JITKERN_CHOICE(name)                                   \
+  Value name(const Value& a, const Value& b, const Value& yes, \
+             const Value& no) {                                \
+    return Value::Apply(ir::Op::k##name, {a, b, yes, no});     \
+  }
+JITKERN_CHOICE(IfLess)
+JITKERN_CHOICE(IfUsuallyLess)
+JITKERN_CHOICE(IfLessOrEqual)
+JITKERN_CHOICE(IfEqual)
+JITKERN_CHOICE(IfUnordered)
+#undef JITKERN_CHOICE
+
 Value Sqrt(const Value& a) { return Value::Apply(ir::Op::kSqrt, {a}); }
 Value TurnPairs(const Value& a) {
   return Value::Apply(ir::Op::kTurnPairs, {a});
@@ -59,26 +51,6 @@ Value ShiftLeft(const Value& a, int bits) {
 }
 Value ShiftRight(const Value& a, int bits) {
   return Value::Apply(ir::Op::kShiftRight, {a}, bits);
-}
-Value IfLess(const Value& a, const Value& b, const Value& yes,
-             const Value& no) {
-  return Value::Apply(ir::Op::kIfLess, {a, b, yes, no});
-}
-Value IfUsuallyLess(const Value& a, const Value& b, const Value& yes,
-                    const Value& no) {
-  return Value::Apply(ir::Op::kIfUsuallyLess, {a, b, yes, no});
-}
-Value IfLessOrEqual(const Value& a, const Value& b, const Value& yes,
-                    const Value& no) {
-  return Value::Apply(ir::Op::kIfLessOrEqual, {a, b, yes, no});
-}
-Value IfEqual(const Value& a, const Value& b, const Value& yes,
-              const Value& no) {
-  return Value::Apply(ir::Op::kIfEqual, {a, b, yes, no});
-}
-Value IfUnordered(const Value& a, const Value& b, const Value& yes,
-                  const Value& no) {
-  return Value::Apply(ir::Op::kIfUnordered, {a, b, yes, no});
 }
 
 }  // namespace jitkern::gen

@@ -2,7 +2,6 @@
 #ifndef JITKERN_GEN_KERNELS_FROM_FORMULA_H_
 #define JITKERN_GEN_KERNELS_FROM_FORMULA_H_
 
-#include <array>
 #include <optional>
 #include <tuple>
 

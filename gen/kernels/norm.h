@@ -2,8 +2,6 @@
 #ifndef JITKERN_GEN_KERNELS_NORM_H_
 #define JITKERN_GEN_KERNELS_NORM_H_
 
-#include <optional>
-
 #include "gen/formulas/norm.h"
 #include "gen/kernels/emitter.h"
 #include "gen/kernels/from_formula.h"

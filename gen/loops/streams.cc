@@ -69,31 +69,30 @@ void Streams::TakeCells(Loops loops) {
 }
 
 void Streams::Evaluate(const ir::Word& word, Cell cell) {
-  Routine& routine = routine_;
-  Assembler& a = routine.assembler();
+  Assembler& a = routine_.assembler();
   const Xbyak::Reg64 scratch = Frame::Scratch();
   const Xbyak::Reg64 result = cell.is_register() ? cell.reg() : scratch;
   switch (word.kind) {
     case Kind::kArgument:
-      routine.Scalar([&frame = routine.frame(), result, word] {
+      routine_.Scalar([&frame = routine_.frame(), result, word] {
         frame.LoadArgument(result, word.argument);
       });
-      return routine.Set(cell, result);
+      return routine_.Set(cell, result);
     case Kind::kInt32Field:
     case Kind::kInt64Field:
-      routine.Scalar(
-          [&a, result, word, base = routine.InRegister(CellOf(word.left))] {
+      routine_.Scalar(
+          [&a, result, word, base = routine_.InRegister(CellOf(word.left))] {
             const Xbyak::RegExp place = base + word.right.literal;
             word.kind == Kind::kInt32Field ? a.movsxd(result, a.dword[place])
                                            : a.mov(result, a.qword[place]);
           });
-      return routine.Set(cell, result);
+      return routine_.Set(cell, result);
     case Kind::kProduct:
-      routine.Set(cell, CellOf(word.left));
-      return routine.Multiply(cell, CellOf(word.right));
+      routine_.Set(cell, CellOf(word.left));
+      return routine_.Multiply(cell, CellOf(word.right));
     case Kind::kCeilQuotient:
-      routine.Set(cell, CellOf(word.right));
-      return routine.DivideUpInto(cell, CellOf(word.left));
+      routine_.Set(cell, CellOf(word.right));
+      return routine_.DivideUpInto(cell, CellOf(word.left));
   }
 }
 

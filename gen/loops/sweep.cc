@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "jit/base/arithmetic.h"
+#include "jit/base/index_range.h"
 
 namespace jitkern::gen {
 namespace {
@@ -30,13 +30,10 @@ void RunUnrolled(const Sweep& sweep, int columns, const Assembler& a,
   } else if (tail > 0) {
     slots.push_back({0, sweep.counter, columns - tail, {tail}});
   }
-  const size_t count = slots.size();
-  const size_t groups = CeilDiv<size_t>(count, group_size);
-  for (size_t i = 0; i < groups; ++i) {
-    body(std::span(slots)
-             .first(count * (i + 1) / groups)
-             .subspan(count * i / groups));
-  }
+  if (slots.empty()) return;
+  ForEachPart({0, std::ssize(slots)}, group_size, [&](IndexRange group) {
+    body(std::span(slots).subspan(group.start, group.size));
+  });
 }
 
 void RunDynamicTail(const Sweep& sweep, Routine& routine, Vectors& vectors,

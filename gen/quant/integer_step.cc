@@ -1,7 +1,9 @@
-#include "gen/quant/integer_step.h"
-
+// The step of an integer product, for any layout and any dot instruction.
 #include <algorithm>
 #include <cstddef>
+
+#include "gen/quant/quant_step.h"
+#include "jit/quant/activations.h"
 
 namespace jitkern::gen {
 namespace {
@@ -10,232 +12,237 @@ using Xbyak::Address;
 using Xbyak::RegExp;
 using Xbyak::Xmm;
 
-template <class Visit>
-void ForEachPlace(const TileRegisters& tile, Visit visit) {
-  for (int row = 0; row < tile.rows(); ++row) {
-    for (int vector = 0; vector < tile.vectors(); ++vector) {
-      visit(tile.Accumulator(row, vector), row, vector);
+// The accumulators hold the integer sums of one group, and the float sums wait
+// on the stack. A step is a whole group, unless that is long.
+class IntegerStep final : public QuantStep {
+ public:
+  IntegerStep(Assembler& a, const QuantLayout& layout, int stack, bool few_rows,
+              Quantity integer_c)
+      : QuantStep(a, layout, stack, a.avx512() || few_rows),
+        method_(BestDotMethod(a.target(), layout)),
+        integer_c_(integer_c) {}
+
+  int64_t row_bytes() const override {
+    return IsLong(layout_) ? ActivationCodeBytes(method_, StepDepth(layout_))
+                           : ActivationBytes(method_, layout_.group);
+  }
+
+  StepShape shape() const override {
+    const int depth = StepDepth(layout_);
+    return {
+        .depth = depth,
+        .products = static_cast<int>(ActivationCodeBytes(method_, depth) / 4),
+        .panel_bytes = StepBytes(layout_),
+        .reserved_registers = unpacking_registers(),
+        .exact = IsLong(layout_)};
+  }
+
+  void Begin(TileRegisters& tile) const override {
+    tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+      a_.vmovups(Sum(tile, row, vector), accumulator);
+      if (IsLong(layout_)) a_.vxorps(accumulator, accumulator, accumulator);
+    });
+    LoadConstants();
+  }
+
+  void BeginStep(TileRegisters& tile) const override {
+    if (IsLong(layout_)) return;
+    StartBlock(tile);
+    tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+      if (vector > 0) return a_.vmovaps(accumulator, tile.Accumulator(row, 0));
+      a_.vpbroadcastd(accumulator,
+                      FactorOfA(tile, row, offsetof(ActivationFactors, start)));
+    });
+  }
+
+  void LoadA(const Xmm& to, const RegExp& row, int product) const override {
+    a_.vpbroadcastd(to, a_.ptr[row + product * 4]);
+  }
+
+  // Words are for codes too large for kPairs: whole bytes, or a table's. Its
+  // first code is 0, which is what the upper byte of each word looks up.
+  void LoadB(const Xmm& to, const PanelColumns& from,
+             int product) const override {
+    if (method_ == DotMethod::kWidenedPairs) {
+      const auto centre = static_cast<uint8_t>(layout_.centre);
+      Unpack(to, from, product);
+      return a_.vpaddb(to, to, Constant(centre));
+    }
+    if (method_ != DotMethod::kWords) return Unpack(to, from, product);
+    const auto [line, shift, mask] = PiecesOf(layout_, product / 2).at[0];
+    LoadBits(to, from, line, shift + product % 2 * 8, mask);
+    LookUp(to);
+  }
+
+  void Multiply(std::span<const Product> products,
+                const Xmm& shared) const override {
+    if (method_ == DotMethod::kQuads) {
+      const bool vex = !a_.avx512() && a_.target().features.avx_vnni;
+      for (const auto& [accumulator, of_a, of_b] : products) {
+        a_.vpdpbusd(accumulator, of_b, of_a,
+                    vex ? Xbyak::VexEncoding : Xbyak::EvexEncoding);
+      }
+      return;
+    }
+    // Two multiplications in a row, and then their additions, spread best over
+    // the ports. The last may overwrite the operand that they share.
+    const bool pairs = method_ == DotMethod::kPairs;
+    const auto multiply = [&](const Xmm& to, const Product& product) {
+      if (method_ == DotMethod::kWords)
+        return a_.vpmaddwd(to, product.of_b, product.of_a);
+      a_.vpmaddubsw(to, product.of_b, product.of_a);
+      if (!pairs) a_.vpmaddwd(to, to, Constant(uint16_t{1}));
+    };
+    const auto add = [&](const Product& product, const Xmm& term) {
+      const Xmm& sum = product.accumulator;
+      pairs ? a_.vpaddw(sum, sum, term) : a_.vpaddd(sum, sum, term);
+    };
+    for (size_t i = 0; i < products.size(); ++i) {
+      multiply(temporary(), products[i]);
+      if (i + 2 == products.size()) multiply(shared, products.back());
+      add(products[i], temporary());
+      if (i + 2 == products.size()) return add(products.back(), shared);
     }
   }
-}
+
+  void EndStep(TileRegisters& tile) const override {
+    if (!IsLong(layout_)) AddGroup(tile);
+  }
+
+  // The last group of a K that is never empty has left the sums in place,
+  // unless it is long.
+  void End(TileRegisters& tile) const override {
+    if (!IsLong(layout_)) return;
+    if (layout_.centre != 0) {
+      tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+        if (vector == 0) {
+          a_.vpbroadcastd(
+              temporary(),
+              FactorOfA(tile, row, offsetof(ActivationFactors, start)));
+        }
+        a_.vpaddd(accumulator, accumulator, temporary());
+      });
+    }
+    if (!HasIntegerZeroPoints(layout_)) return AddGroup(tile);
+    SubtractZeroPoints(tile);
+    Xbyak::Label done;
+    IfNonzero(a_, integer_c_, [&] {
+      tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+        a_.vpaddd(accumulator, accumulator, Sum(tile, row, vector));
+      });
+      a_.jmp(done);
+    });
+    AddGroup(tile);
+    a_.L(done);
+  }
+
+ private:
+  uint16_t HeldMask() const override {
+    const uint16_t both = QuantStep::HeldMask();
+    return method_ == DotMethod::kWords ? both & UINT8_MAX : both;
+  }
+
+  Address Sum(const TileRegisters& tile, int row, int vector) const {
+    return Slot(tile.Accumulator(row, vector).getIdx());
+  }
+
+  // A long group ends after the loop, when the operands have moved past its
+  // codes.
+  Address FactorOfA(const TileRegisters& tile, int row, size_t offset) const {
+    return a_.ptr[tile.RowOfA(row) +
+                  ActivationCodeBytes(method_, layout_.group) + offset];
+  }
+
+  bool HasFloatOffset() const {
+    return layout_.offset != OffsetKind::kCentre &&
+           !HasIntegerZeroPoints(layout_);
+  }
+
+  // What B's weights are at the centre code.
+  void LoadOffset(const Xmm& to, const TileRegisters& tile, int vector,
+                  const Xmm& scale) const {
+    const auto centre = static_cast<float>(layout_.centre);
+    LoadFactor(to, tile, vector, Factor::kOffset);
+    if (layout_.offset == OffsetKind::kMinimum) {
+      return a_.vfmadd231ps(to, scale, Constant(centre));
+    }
+    a_.vmovups(temporary(), Constant(centre));
+    a_.vsubps(to, temporary(), to);
+    a_.vmulps(to, to, scale);
+  }
+
+  // As the comment on Block says, for the vectors whose factors of B fit in the
+  // spare registers at once. The new sums stay in the accumulators.
+  void AddGroup(const TileRegisters& tile, int first, int count) const {
+    const auto scale = [&](int i) { return tile.Spare(i); };
+    const auto offset = [&](int i) { return tile.Spare(count + i); };
+    for (int i = 0; i < count; ++i) {
+      LoadFactor(scale(i), tile, first + i, Factor::kScale);
+      if (HasFloatOffset()) LoadOffset(offset(i), tile, first + i, scale(i));
+    }
+    for (int row = 0; row < tile.rows(); ++row) {
+      const auto term = [&](int i) { return tile.Accumulator(row, first + i); };
+      const auto load_of_a = [&](size_t field) {
+        a_.vbroadcastss(temporary(), FactorOfA(tile, row, field));
+      };
+      if (HasFloatOffset()) load_of_a(offsetof(ActivationFactors, sum));
+      for (int i = 0; i < count; ++i) {
+        if (method_ == DotMethod::kPairs) {
+          a_.vpmaddwd(term(i), term(i), Constant(uint16_t{1}));
+        }
+        a_.vcvtdq2ps(term(i), term(i));
+        a_.vmulps(term(i), term(i), scale(i));
+        if (HasFloatOffset()) a_.vfmadd231ps(term(i), offset(i), temporary());
+      }
+      load_of_a(offsetof(ActivationFactors, scale));
+      for (int i = 0; i < count; ++i) {
+        a_.vfmadd213ps(term(i), temporary(), Sum(tile, row, first + i));
+        if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, first + i), term(i));
+      }
+    }
+  }
+
+  void AddGroup(const TileRegisters& tile) const {
+    const int spares =
+        a_.vector_registers() - unpacking_registers() - tile.Spare(0).getIdx();
+    const int most = HasFloatOffset() ? spares / 2 : spares;
+    for (int first = 0; first < tile.vectors(); first += most) {
+      AddGroup(tile, first, std::min(most, tile.vectors() - first));
+    }
+  }
+
+  void SubtractZeroPoints(const TileRegisters& tile) const {
+    const Xmm sum = tile.Spare(0);
+    const Xmm zero_point = tile.Spare(1);
+    tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+      if (vector == 0) {
+        a_.vbroadcastss(sum,
+                        FactorOfA(tile, row, offsetof(ActivationFactors, sum)));
+        a_.vcvtps2dq(sum, sum);
+        a_.vpbroadcastd(
+            zero_point,
+            FactorOfA(tile, row, offsetof(ActivationFactors, zero_point)));
+      }
+      const auto subtract = [&](const Xmm& of_a, Factor of_b) {
+        a_.vpmulld(temporary(), of_a,
+                   FieldAt(layout_.of_group, of_b, tile.VectorOfB(vector), 0));
+        a_.vpsubd(accumulator, accumulator, temporary());
+      };
+      subtract(sum, Factor::kOffset);
+      subtract(zero_point, Factor::kCodeSum);
+    });
+  }
+
+  DotMethod method_;
+  Quantity integer_c_;
+};
 
 }  // namespace
 
-IntegerStep::IntegerStep(Assembler& a, const QuantLayout& layout, int stack,
-                         bool few_rows, Quantity integer_c)
-    : QuantStep(a, layout, stack, a.avx512() || few_rows),
-      method_(BestDotMethod(a.target(), layout)),
-      integer_c_(integer_c) {}
-
-int64_t IntegerStep::row_bytes() const {
-  return IsLong(layout_) ? ActivationCodeBytes(method_, StepDepth(layout_))
-                         : ActivationBytes(method_, layout_.group);
-}
-
-StepShape IntegerStep::shape() const {
-  const int depth = StepDepth(layout_);
-  return {.depth = depth,
-          .products = static_cast<int>(ActivationCodeBytes(method_, depth) / 4),
-          .panel_bytes = StepBytes(layout_),
-          .reserved_registers = unpacking_registers(),
-          .exact = IsLong(layout_)};
-}
-
-uint16_t IntegerStep::HeldMask() const {
-  const uint16_t both = QuantStep::HeldMask();
-  return method_ == DotMethod::kWords ? both & UINT8_MAX : both;
-}
-
-Address IntegerStep::Sum(const TileRegisters& tile, int row, int vector) const {
-  return Slot(tile.Accumulator(row, vector).getIdx());
-}
-
-// A long group ends after the loop, when the operands have moved past its
-// codes.
-Address IntegerStep::FactorOfA(const TileRegisters& tile, int row,
-                               size_t offset) const {
-  return a_.ptr[tile.RowOfA(row) + ActivationCodeBytes(method_, layout_.group) +
-                offset];
-}
-
-void IntegerStep::Begin(TileRegisters& tile) const {
-  ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
-    a_.vmovups(Sum(tile, row, vector), accumulator);
-    if (IsLong(layout_)) a_.vxorps(accumulator, accumulator, accumulator);
-  });
-  LoadConstants();
-}
-
-void IntegerStep::BeginStep(TileRegisters& tile) const {
-  if (IsLong(layout_)) return;
-  StartBlock(tile);
-  ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
-    if (vector > 0) return a_.vmovaps(accumulator, tile.Accumulator(row, 0));
-    a_.vpbroadcastd(accumulator,
-                    FactorOfA(tile, row, offsetof(ActivationFactors, start)));
-  });
-}
-
-void IntegerStep::LoadA(const Xmm& to, const RegExp& row, int product) const {
-  a_.vpbroadcastd(to, a_.ptr[row + product * 4]);
-}
-
-// Words are for codes too large for kPairs: whole bytes, or a table's. Its
-// first code is 0, which is what the upper byte of each word looks up.
-void IntegerStep::LoadB(const Xmm& to, const PanelColumns& from,
-                        int product) const {
-  if (method_ == DotMethod::kWidenedPairs) {
-    const auto centre = static_cast<uint8_t>(layout_.centre);
-    Unpack(to, from, product);
-    return a_.vpaddb(to, to, Constant(centre));
-  }
-  if (method_ != DotMethod::kWords) return Unpack(to, from, product);
-  const auto [line, shift, mask] = PiecesOf(layout_, product / 2).at[0];
-  LoadBits(to, from, line, shift + product % 2 * 8, mask);
-  LookUp(to);
-}
-
-void IntegerStep::Multiply(std::span<const Product> products,
-                           const Xmm& shared) const {
-  if (method_ == DotMethod::kQuads) {
-    const bool vex = !a_.avx512() && a_.target().features.avx_vnni;
-    for (const auto& [accumulator, of_a, of_b] : products) {
-      a_.vpdpbusd(accumulator, of_b, of_a,
-                  vex ? Xbyak::VexEncoding : Xbyak::EvexEncoding);
-    }
-    return;
-  }
-  // Two multiplications in a row, and then their additions, spread best over
-  // the ports. The last may overwrite the operand that they share.
-  const bool pairs = method_ == DotMethod::kPairs;
-  const auto multiply = [&](const Xmm& to, const Product& product) {
-    if (method_ == DotMethod::kWords)
-      return a_.vpmaddwd(to, product.of_b, product.of_a);
-    a_.vpmaddubsw(to, product.of_b, product.of_a);
-    if (!pairs) a_.vpmaddwd(to, to, Constant(uint16_t{1}));
-  };
-  const auto add = [&](const Product& product, const Xmm& term) {
-    const Xmm& sum = product.accumulator;
-    pairs ? a_.vpaddw(sum, sum, term) : a_.vpaddd(sum, sum, term);
-  };
-  for (size_t i = 0; i < products.size(); ++i) {
-    multiply(temporary(), products[i]);
-    if (i + 2 == products.size()) multiply(shared, products.back());
-    add(products[i], temporary());
-    if (i + 2 == products.size()) return add(products.back(), shared);
-  }
-}
-
-bool IntegerStep::HasFloatOffset() const {
-  return layout_.offset != OffsetKind::kCentre &&
-         !HasIntegerZeroPoints(layout_);
-}
-
-// What B's weights are at the centre code.
-void IntegerStep::LoadOffset(const Xmm& to, const TileRegisters& tile,
-                             int vector, const Xmm& scale) const {
-  const auto centre = static_cast<float>(layout_.centre);
-  LoadFactor(to, tile, vector, Factor::kOffset);
-  if (layout_.offset == OffsetKind::kMinimum) {
-    return a_.vfmadd231ps(to, scale, Constant(centre));
-  }
-  a_.vmovups(temporary(), Constant(centre));
-  a_.vsubps(to, temporary(), to);
-  a_.vmulps(to, to, scale);
-}
-
-// As the comment on Block says, for the vectors whose factors of B fit in the
-// spare registers at once. The new sums stay in the accumulators.
-void IntegerStep::AddGroup(const TileRegisters& tile, int first,
-                           int count) const {
-  const auto scale = [&](int i) { return tile.Spare(i); };
-  const auto offset = [&](int i) { return tile.Spare(count + i); };
-  for (int i = 0; i < count; ++i) {
-    LoadFactor(scale(i), tile, first + i, Factor::kScale);
-    if (HasFloatOffset()) LoadOffset(offset(i), tile, first + i, scale(i));
-  }
-  for (int row = 0; row < tile.rows(); ++row) {
-    const auto term = [&](int i) { return tile.Accumulator(row, first + i); };
-    const auto load_of_a = [&](size_t field) {
-      a_.vbroadcastss(temporary(), FactorOfA(tile, row, field));
-    };
-    if (HasFloatOffset()) load_of_a(offsetof(ActivationFactors, sum));
-    for (int i = 0; i < count; ++i) {
-      if (method_ == DotMethod::kPairs) {
-        a_.vpmaddwd(term(i), term(i), Constant(uint16_t{1}));
-      }
-      a_.vcvtdq2ps(term(i), term(i));
-      a_.vmulps(term(i), term(i), scale(i));
-      if (HasFloatOffset()) a_.vfmadd231ps(term(i), offset(i), temporary());
-    }
-    load_of_a(offsetof(ActivationFactors, scale));
-    for (int i = 0; i < count; ++i) {
-      a_.vfmadd213ps(term(i), temporary(), Sum(tile, row, first + i));
-      if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, first + i), term(i));
-    }
-  }
-}
-
-void IntegerStep::AddGroup(const TileRegisters& tile) const {
-  const int spares =
-      a_.vector_registers() - unpacking_registers() - tile.Spare(0).getIdx();
-  const int most = HasFloatOffset() ? spares / 2 : spares;
-  for (int first = 0; first < tile.vectors(); first += most) {
-    AddGroup(tile, first, std::min(most, tile.vectors() - first));
-  }
-}
-
-void IntegerStep::EndStep(TileRegisters& tile) const {
-  if (!IsLong(layout_)) AddGroup(tile);
-}
-
-void IntegerStep::SubtractZeroPoints(const TileRegisters& tile) const {
-  const Xmm sum = tile.Spare(0);
-  const Xmm zero_point = tile.Spare(1);
-  ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
-    if (vector == 0) {
-      a_.vbroadcastss(sum,
-                      FactorOfA(tile, row, offsetof(ActivationFactors, sum)));
-      a_.vcvtps2dq(sum, sum);
-      a_.vpbroadcastd(
-          zero_point,
-          FactorOfA(tile, row, offsetof(ActivationFactors, zero_point)));
-    }
-    const auto subtract = [&](const Xmm& of_a, Factor of_b) {
-      a_.vpmulld(temporary(), of_a,
-                 FieldAt(layout_.of_group, of_b, tile.VectorOfB(vector), 0));
-      a_.vpsubd(accumulator, accumulator, temporary());
-    };
-    subtract(sum, Factor::kOffset);
-    subtract(zero_point, Factor::kCodeSum);
-  });
-}
-
-// The last group of a K that is never empty has left the sums in place, unless
-// it is long.
-void IntegerStep::End(TileRegisters& tile) const {
-  if (!IsLong(layout_)) return;
-  if (layout_.centre != 0) {
-    ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
-      if (vector == 0) {
-        a_.vpbroadcastd(
-            temporary(),
-            FactorOfA(tile, row, offsetof(ActivationFactors, start)));
-      }
-      a_.vpaddd(accumulator, accumulator, temporary());
-    });
-  }
-  if (!HasIntegerZeroPoints(layout_)) return AddGroup(tile);
-  SubtractZeroPoints(tile);
-  Xbyak::Label done;
-  IfNonzero(a_, integer_c_, [&] {
-    ForEachPlace(tile, [&](const Xmm& accumulator, int row, int vector) {
-      a_.vpaddd(accumulator, accumulator, Sum(tile, row, vector));
-    });
-    a_.jmp(done);
-  });
-  AddGroup(tile);
-  a_.L(done);
+std::unique_ptr<QuantStep> MakeIntegerStep(Assembler& a,
+                                           const QuantLayout& layout, int stack,
+                                           bool few_rows, Quantity integer_c) {
+  return std::make_unique<IntegerStep>(a, layout, stack, few_rows, integer_c);
 }
 
 }  // namespace jitkern::gen

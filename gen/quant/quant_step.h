@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "gen/gemm/step.h"
@@ -73,6 +74,15 @@ class QuantStep : public MicroStep {
   int stack_;
   bool holds_constants_;
 };
+
+// A tile of few rows has registers to spare. `integer_c` is as Block's.
+std::unique_ptr<QuantStep> MakeIntegerStep(Assembler& a,
+                                           const QuantLayout& layout, int stack,
+                                           bool few_rows, Quantity integer_c);
+// For float rows, and any layout whose groups are not long.
+std::unique_ptr<QuantStep> MakeWideningStep(Assembler& a,
+                                            const QuantLayout& layout,
+                                            int stack);
 
 }  // namespace jitkern::gen
 

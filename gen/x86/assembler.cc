@@ -1,7 +1,6 @@
 #include "gen/x86/assembler.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace jitkern::gen {
 namespace {
@@ -18,16 +17,6 @@ Assembler::Assembler(const Target& target, Precision precision)
   setDefaultJmpNEAR(true);
   // Callers arrive through a pointer. Without branch tracking this is a no-op.
   endbr64();
-}
-
-void Assembler::AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
-                             const Xbyak::Reg64& scratch) {
-  if (!std::in_range<int32_t>(amount)) {
-    mov(scratch, amount);
-    add(reg, scratch);
-  } else if (amount != 0) {
-    add(reg, static_cast<int32_t>(amount));
-  }
 }
 
 void Assembler::AlignCode(int bytes) { nop(-getSize() % bytes); }

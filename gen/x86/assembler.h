@@ -48,10 +48,6 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
                       bytes * 8);
   }
 
-  // reg += amount for any 64-bit amount; a large one goes through `scratch`.
-  void AddImmediate(const Xbyak::Reg64& reg, int64_t amount,
-                    const Xbyak::Reg64& scratch);
-
   // Pads with no-ops up to a multiple of `bytes`.
   void AlignCode(int bytes);
 
@@ -71,6 +67,12 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   Xbyak::Label constants_label_;
   std::vector<uint8_t> constants_;
 };
+
+// The same full register, for instructions that have no 16-byte form.
+inline Xbyak::Ymm Wide(const Xbyak::Xmm& reg) {
+  return Xbyak::Ymm(reg.getIdx(), reg.getKind(),
+                    static_cast<int>(reg.getBit()));
+}
 
 // The float or the double form of an instruction:
 // JITKERN_TYPED(a, vaddp, x, y, z) is a.vaddps(x, y, z) or a.vaddpd(x, y, z).

@@ -3,7 +3,6 @@
 #ifndef JITKERN_GEN_X86_ENTRY_H_
 #define JITKERN_GEN_X86_ENTRY_H_
 
-#include <cstddef>
 #include <functional>
 #include <optional>
 

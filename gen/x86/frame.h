@@ -2,7 +2,6 @@
 #define JITKERN_GEN_X86_FRAME_H_
 
 #include <array>
-#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <utility>

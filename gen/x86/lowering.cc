@@ -23,12 +23,6 @@ constexpr uint8_t kSwapPairs = 0x4e;
 
 Xmm Low(const Xmm& reg) { return Xmm(reg.getIdx()); }
 
-// The same full register, for instructions that have no 16-byte form.
-Xbyak::Ymm Wide(const Xmm& reg) {
-  return Xbyak::Ymm(reg.getIdx(), reg.getKind(),
-                    static_cast<int>(reg.getBit()));
-}
-
 uint8_t Predicate(Op op) {
   switch (op) {
     case Op::kIfLess:
@@ -40,6 +34,116 @@ uint8_t Predicate(Op op) {
     default:
       return 0x03;  // unordered
   }
+}
+
+void Compute(Assembler& a, const Step& step, const Xmm& result,
+             const Xmm& first, const Xbyak::Operand& second) {
+  const bool wide = a.is_double();
+  const auto bits = static_cast<uint8_t>(step.immediate);
+  switch (step.op) {
+    case Op::kAdd:
+      return JITKERN_TYPED(a, vaddp, result, first, second);
+    case Op::kSub:
+      return JITKERN_TYPED(a, vsubp, result, first, second);
+    case Op::kMul:
+      return JITKERN_TYPED(a, vmulp, result, first, second);
+    case Op::kDiv:
+      return JITKERN_TYPED(a, vdivp, result, first, second);
+    case Op::kMin:
+      return JITKERN_TYPED(a, vminp, result, first, second);
+    case Op::kMax:
+      return JITKERN_TYPED(a, vmaxp, result, first, second);
+    case Op::kLdexp:
+      return JITKERN_TYPED(a, vscalefp, result, first, second);
+    case Op::kSqrt:
+      return JITKERN_TYPED(a, vsqrtp, result, first);
+    case Op::kAnd:
+      return a.vandps(result, first, second);
+    case Op::kAndNot:
+      return a.vandnps(result, first, second);
+    case Op::kOr:
+      return a.vorps(result, first, second);
+    case Op::kXor:
+      return a.vxorps(result, first, second);
+    case Op::kAddBits:
+      return wide ? a.vpaddq(result, first, second)
+                  : a.vpaddd(result, first, second);
+    case Op::kSubBits:
+      return wide ? a.vpsubq(result, first, second)
+                  : a.vpsubd(result, first, second);
+    case Op::kShiftLeft:
+      return wide ? a.vpsllq(result, first, bits)
+                  : a.vpslld(result, first, bits);
+    case Op::kShiftRight:
+      return wide ? a.vpsrlq(result, first, bits)
+                  : a.vpsrld(result, first, bits);
+    case Op::kLookup:
+      return a.vpermps(Wide(result), Wide(first), second);
+    default:
+      Fail({"internal error: no instruction for op ",
+            static_cast<int>(step.op)});
+  }
+}
+
+void LoadElement(Assembler& a, const Step& step, const Xmm& result,
+                 const Xmm& others, const Xbyak::Address& from) {
+  switch (ElementBytes(step.type)) {
+    case 1:
+      return a.vpinsrb(result, others, from, step.immediate);
+    case 2:
+      return a.vpinsrw(result, others, from, step.immediate);
+    case 4:
+      return a.vpinsrd(result, others, from, step.immediate);
+    default:
+      return a.vpinsrq(result, others, from, step.immediate);
+  }
+}
+
+void StoreElement(Assembler& a, const Step& step, const Xmm& value,
+                  const Xbyak::Address& to) {
+  switch (ElementBytes(step.type)) {
+    case 1:
+      return a.vpextrb(to, value, step.immediate);
+    case 2:
+      return a.vpextrw(to, value, step.immediate);
+    case 4:
+      return a.vpextrd(to, value, step.immediate);
+    default:
+      return a.vpextrq(to, value, step.immediate);
+  }
+}
+
+void InsertChunk(Assembler& a, const Xmm& result, const Xmm& others,
+                 const Xbyak::Operand& chunk, int index) {
+  const Xmm low(chunk.getIdx());
+  const Xbyak::Operand& source = chunk.isMEM() ? chunk : low;
+  a.avx512() ? a.vinsertf32x4(Wide(result), Wide(others), source, index)
+             : a.vinsertf128(Wide(result), Wide(others), source, index);
+}
+
+void FromInteger(Assembler& a, const Xmm& result, const Xbyak::Reg64& integer) {
+  const Xmm low = Low(result);
+  a.vxorps(low, low, low);  // the conversion would wait for the old contents
+  JITKERN_TYPED(a, vcvtsi2s, low, low, integer);
+  JITKERN_TYPED(a, vbroadcasts, Wide(result), low);
+}
+
+void FromFloatArgument(Assembler& a, const Xmm& result, const Xmm& argument) {
+  if (!a.is_double()) return a.vbroadcastss(result, argument);
+  a.vcvtss2sd(Low(result), argument, argument);
+  a.vbroadcastsd(Wide(result), Low(result));
+}
+
+void SwapNeighbours(Assembler& a, const Xmm& result, const Xmm& value,
+                    int bytes) {
+  if (bytes < 16) {
+    return a.vshufps(result, value, value,
+                     bytes == 8 ? kSwapPairs : kSwapSingles);
+  }
+  const Xbyak::Ymm wide = Wide(value);
+  if (!a.avx512()) return a.vperm2f128(Wide(result), wide, wide, 1);
+  a.vshuff32x4(Wide(result), wide, wide,
+               bytes == 32 ? kSwapPairs : kSwapSingles);
 }
 
 }  // namespace
@@ -92,7 +196,7 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
                     const Xbyak::Operand& second) {
   switch (step.kind) {
     case Kind::kCompute:
-      return Compute(step, result, first, second);
+      return Compute(a_, step, result, first, second);
     case Kind::kCopy:
       if (second.isMEM()) return a_.vmovups(result, second);
       if (result != first) a_.vmovaps(result, first);
@@ -108,9 +212,9 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
       return JITKERN_TYPED(a_, vbroadcasts, Wide(result),
                            a_.ptr[Place(step.memory)]);
     case Kind::kFromInteger:
-      return FromInteger(result, Xbyak::Reg64(step.immediate));
+      return FromInteger(a_, result, Xbyak::Reg64(step.immediate));
     case Kind::kFromFloatArgument:
-      return FromFloatArgument(result, Xmm(step.immediate));
+      return FromFloatArgument(a_, result, Xmm(step.immediate));
     case Kind::kSpread:
       return JITKERN_TYPED(a_, vbroadcasts, Wide(result), Low(first));
     case Kind::kWiden:
@@ -118,17 +222,18 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
     case Kind::kNarrow:
       return EmitNarrow(a_, result, first, step.type);
     case Kind::kLoadElement:
-      return LoadElement(step, Low(result), Low(first));
+      return LoadElement(a_, step, Low(result), Low(first),
+                         a_.ptr[Place(step.memory)]);
     case Kind::kStoreElement:
-      return StoreElement(step, Low(first));
+      return StoreElement(a_, step, Low(first), a_.ptr[Place(step.memory)]);
     case Kind::kInsertChunk:
-      return InsertChunk(result, first, second, step.immediate);
+      return InsertChunk(a_, result, first, second, step.immediate);
     case Kind::kExtractChunk:
       return a_.avx512()
                  ? a_.vextractf32x4(Low(result), Wide(first), step.immediate)
                  : a_.vextractf128(Low(result), Wide(first), step.immediate);
     case Kind::kSwapNeighbours:
-      return SwapNeighbours(result, first, step.immediate);
+      return SwapNeighbours(a_, result, first, step.immediate);
     case Kind::kCompare:
       return a_.avx512() ? JITKERN_TYPED(a_, vcmpp, k3, first, second,
                                          Predicate(step.op))
@@ -159,55 +264,6 @@ void Lowering::Emit(const Step& step, const Xmm& result, const Xmm& first,
     case Kind::kBeginLoop:
     case Kind::kEnd:
       return word_mask_.reset();  // paths join here
-  }
-}
-
-void Lowering::Compute(const Step& step, const Xmm& result, const Xmm& first,
-                       const Xbyak::Operand& second) {
-  const bool wide = a_.is_double();
-  const auto bits = static_cast<uint8_t>(step.immediate);
-  switch (step.op) {
-    case Op::kAdd:
-      return JITKERN_TYPED(a_, vaddp, result, first, second);
-    case Op::kSub:
-      return JITKERN_TYPED(a_, vsubp, result, first, second);
-    case Op::kMul:
-      return JITKERN_TYPED(a_, vmulp, result, first, second);
-    case Op::kDiv:
-      return JITKERN_TYPED(a_, vdivp, result, first, second);
-    case Op::kMin:
-      return JITKERN_TYPED(a_, vminp, result, first, second);
-    case Op::kMax:
-      return JITKERN_TYPED(a_, vmaxp, result, first, second);
-    case Op::kLdexp:
-      return JITKERN_TYPED(a_, vscalefp, result, first, second);
-    case Op::kSqrt:
-      return JITKERN_TYPED(a_, vsqrtp, result, first);
-    case Op::kAnd:
-      return a_.vandps(result, first, second);
-    case Op::kAndNot:
-      return a_.vandnps(result, first, second);
-    case Op::kOr:
-      return a_.vorps(result, first, second);
-    case Op::kXor:
-      return a_.vxorps(result, first, second);
-    case Op::kAddBits:
-      return wide ? a_.vpaddq(result, first, second)
-                  : a_.vpaddd(result, first, second);
-    case Op::kSubBits:
-      return wide ? a_.vpsubq(result, first, second)
-                  : a_.vpsubd(result, first, second);
-    case Op::kShiftLeft:
-      return wide ? a_.vpsllq(result, first, bits)
-                  : a_.vpslld(result, first, bits);
-    case Op::kShiftRight:
-      return wide ? a_.vpsrlq(result, first, bits)
-                  : a_.vpsrld(result, first, bits);
-    case Op::kLookup:
-      return a_.vpermps(Wide(result), Wide(first), second);
-    default:
-      Fail({"internal error: no instruction for op ",
-            static_cast<int>(step.op)});
   }
 }
 
@@ -274,43 +330,6 @@ void Lowering::Store(const Xmm& value, const Xbyak::RegExp& to, int bytes) {
   a_.vextractps(a_.ptr[to + 8], Low(value), 2);
 }
 
-void Lowering::LoadElement(const Step& step, const Xmm& result,
-                           const Xmm& others) {
-  const Xbyak::Address from = a_.ptr[Place(step.memory)];
-  switch (ElementBytes(step.type)) {
-    case 1:
-      return a_.vpinsrb(result, others, from, step.immediate);
-    case 2:
-      return a_.vpinsrw(result, others, from, step.immediate);
-    case 4:
-      return a_.vpinsrd(result, others, from, step.immediate);
-    default:
-      return a_.vpinsrq(result, others, from, step.immediate);
-  }
-}
-
-void Lowering::StoreElement(const Step& step, const Xmm& value) {
-  const Xbyak::Address to = a_.ptr[Place(step.memory)];
-  switch (ElementBytes(step.type)) {
-    case 1:
-      return a_.vpextrb(to, value, step.immediate);
-    case 2:
-      return a_.vpextrw(to, value, step.immediate);
-    case 4:
-      return a_.vpextrd(to, value, step.immediate);
-    default:
-      return a_.vpextrq(to, value, step.immediate);
-  }
-}
-
-void Lowering::InsertChunk(const Xmm& result, const Xmm& others,
-                           const Xbyak::Operand& chunk, int index) {
-  const Xmm low(chunk.getIdx());
-  const Xbyak::Operand& source = chunk.isMEM() ? chunk : low;
-  a_.avx512() ? a_.vinsertf32x4(Wide(result), Wide(others), source, index)
-              : a_.vinsertf128(Wide(result), Wide(others), source, index);
-}
-
 void Lowering::NanIfAny(const Xmm& result, const Xmm& value,
                         const Xbyak::Operand& comparison) {
   a_.avx512() ? a_.kortestw(k3, k3)
@@ -346,30 +365,6 @@ void Lowering::EmitColdPaths() {
                 : a_.vpcmpeqd(nan, nan, nan);
     a_.jmp(path.back);
   }
-}
-
-void Lowering::FromInteger(const Xmm& result, const Xbyak::Reg64& integer) {
-  const Xmm low = Low(result);
-  a_.vxorps(low, low, low);  // the conversion would wait for the old contents
-  JITKERN_TYPED(a_, vcvtsi2s, low, low, integer);
-  JITKERN_TYPED(a_, vbroadcasts, Wide(result), low);
-}
-
-void Lowering::FromFloatArgument(const Xmm& result, const Xmm& argument) {
-  if (!a_.is_double()) return a_.vbroadcastss(result, argument);
-  a_.vcvtss2sd(Low(result), argument, argument);
-  a_.vbroadcastsd(Wide(result), Low(result));
-}
-
-void Lowering::SwapNeighbours(const Xmm& result, const Xmm& value, int bytes) {
-  if (bytes < 16) {
-    return a_.vshufps(result, value, value,
-                      bytes == 8 ? kSwapPairs : kSwapSingles);
-  }
-  const Xbyak::Ymm wide = Wide(value);
-  if (!a_.avx512()) return a_.vperm2f128(Wide(result), wide, wide, 1);
-  a_.vshuff32x4(Wide(result), wide, wide,
-                bytes == 32 ? kSwapPairs : kSwapSingles);
 }
 
 }  // namespace jitkern::gen

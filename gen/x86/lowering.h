@@ -50,22 +50,11 @@ class Lowering {
 
   void Emit(const Step& step, const Xbyak::Xmm& result, const Xbyak::Xmm& first,
             const Xbyak::Operand& second);
-  void Compute(const Step& step, const Xbyak::Xmm& result,
-               const Xbyak::Xmm& first, const Xbyak::Operand& second);
   void FusedMultiply(const Step& step);
   void Load(const Xbyak::Xmm& result, const Xbyak::RegExp& from, int bytes);
   void Store(const Xbyak::Xmm& value, const Xbyak::RegExp& to, int bytes);
-  void LoadElement(const Step& step, const Xbyak::Xmm& result,
-                   const Xbyak::Xmm& others);
-  void StoreElement(const Step& step, const Xbyak::Xmm& value);
-  void InsertChunk(const Xbyak::Xmm& result, const Xbyak::Xmm& others,
-                   const Xbyak::Operand& chunk, int index);
   void NanIfAny(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
                 const Xbyak::Operand& comparison);
-  void FromInteger(const Xbyak::Xmm& result, const Xbyak::Reg64& integer);
-  void FromFloatArgument(const Xbyak::Xmm& result, const Xbyak::Xmm& argument);
-  void SwapNeighbours(const Xbyak::Xmm& result, const Xbyak::Xmm& value,
-                      int bytes);
 
   Assembler& a_;
   Xbyak::Reg64 constants_;

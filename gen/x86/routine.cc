@@ -239,12 +239,6 @@ void Routine::ReturnUnlessPositive(Cell cell) {
   });
 }
 
-bool Routine::UsesConstants() const {
-  return std::ranges::any_of(listing_.regs, [](const VirtualReg& reg) {
-    return reg.home.base == Memory::kConstants;
-  });
-}
-
 void Routine::Write(std::span<const Step> steps, Lowering& lowering,
                     std::list<RareRegion>& postponed) {
   for (size_t at = 0; at < steps.size(); ++at) {
@@ -273,7 +267,10 @@ void Routine::Emit() {
       allocation.spill_bytes == 0
           ? 0
           : frame_.ReserveStack(allocation.spill_bytes, a_.vector_bytes());
-  const bool uses_constants = UsesConstants();
+  const bool uses_constants =
+      std::ranges::any_of(listing_.regs, [](const VirtualReg& reg) {
+        return reg.home.base == Memory::kConstants;
+      });
   const Xbyak::Reg64 constants =
       uses_constants ? frame_.TakeRegister() : Frame::Scratch();
 

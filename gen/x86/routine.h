@@ -98,7 +98,6 @@ class Routine {
   // Records `body` as a region of the given kind.
   template <class Function>
   void Region(Step::Kind kind, const Function& body);
-  bool UsesConstants() const;
   // Writes `steps`, but adds their rare regions to `postponed`.
   void Write(std::span<const Step> steps, Lowering& lowering,
              std::list<RareRegion>& postponed);

@@ -1,5 +1,4 @@
 // Loads and stores of elements that have another type, or lie apart.
-#include <algorithm>
 #include <cstdint>
 #include <limits>
 

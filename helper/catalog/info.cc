@@ -1,9 +1,8 @@
 // The catalog as users read it.
-#include "helper/catalog/info.h"
-
 #include <memory>
 
 #include "helper/catalog/attributes.h"
+#include "helper/catalog/registry.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/text.h"
 
@@ -22,8 +21,8 @@ KernelDeclaration Declare(const catalog::Kernel& kernel) {
   info.type = kernel.type;
   info.version = kernel.version();
   info.built_in = kernel.built_in != nullptr;
-  info.summary = kernel.summary();
   if (const Operator* op = kernel.user) {
+    info.summary = op->summary;
     info.dtypes = op->dtypes;
     for (const std::string& name : op->inputs) {
       info.inputs.emplace_back().name = name;
@@ -35,6 +34,7 @@ KernelDeclaration Declare(const catalog::Kernel& kernel) {
     info.attributes = op->attributes;
     return info;
   }
+  info.summary = kernel.built_in->summary;
   info.dtypes = {DType::kF32, DType::kF64};
   const catalog::Signature& signature = kernel.built_in->signature;
   info.signature = signature.text;
@@ -54,7 +54,7 @@ KernelDeclaration Declare(const catalog::Kernel& kernel) {
 }
 
 KernelInfo InfoOf(const catalog::Kernel& kernel) {
-  KernelInfo info = catalog::Declaration(kernel);
+  KernelInfo info = kernel.declaration();
   const std::vector<std::string> tiers = TierNames(GetRuntime());
   info.implementations =
       info.built_in ? tiers : std::vector<std::string>{"User"};
@@ -64,24 +64,24 @@ KernelInfo InfoOf(const catalog::Kernel& kernel) {
 }  // namespace
 
 // Takes no lock, which a fork could leave held. Of racing threads, one wins.
-const KernelDeclaration& catalog::Declaration(const Kernel& kernel) {
-  const KernelDeclaration* cached = kernel.info->load();
+const KernelDeclaration& catalog::Kernel::declaration() const {
+  const KernelDeclaration* cached = info->load();
   if (cached != nullptr) return *cached;
-  auto made = std::make_unique<const KernelDeclaration>(Declare(kernel));
-  const bool won = kernel.info->compare_exchange_strong(cached, made.get());
+  auto made = std::make_unique<const KernelDeclaration>(Declare(*this));
+  const bool won = info->compare_exchange_strong(cached, made.get());
   return won ? *made.release() : *cached;
 }
 
 std::vector<const KernelDeclaration*> KernelDeclarations() {
   std::vector<const KernelDeclaration*> all;
   for (const catalog::Kernel& kernel : catalog::AllKernels()) {
-    all.push_back(&catalog::Declaration(kernel));
+    all.push_back(&kernel.declaration());
   }
   return all;
 }
 
 const KernelDeclaration& FindDeclaration(std::string_view name, int version) {
-  return catalog::Declaration(catalog::Find(name, version));
+  return catalog::Find(name, version).declaration();
 }
 
 std::vector<KernelInfo> Catalog() {

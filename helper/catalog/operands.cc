@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "helper/catalog/info.h"
-
 namespace jitkern::catalog {
 
 std::string Describe(OperandRef operand) {
-  const KernelInfo& info = Declaration(operand.kernel);
+  const KernelInfo& info = operand.kernel.declaration();
   const size_t inputs = info.inputs.size();
   return operand.index < inputs
              ? "input " + info.inputs[operand.index].name
@@ -15,7 +13,7 @@ std::string Describe(OperandRef operand) {
 }
 
 void FailCount(const Kernel& kernel, bool of_inputs, size_t given) {
-  const KernelInfo& info = Declaration(kernel);
+  const KernelInfo& info = kernel.declaration();
   std::string names;
   for (const OperandInfo& operand : of_inputs ? info.inputs : info.outputs) {
     AddToList(names, operand.name + (operand.optional ? " (optional)" : ""));

@@ -13,7 +13,6 @@
 #define JITKERN_HELPER_CATALOG_PARAMETER_MAP_H_
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>

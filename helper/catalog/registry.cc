@@ -153,10 +153,6 @@ const char* Kernel::name() const {
   return user != nullptr ? user->name.c_str() : KernelName(type);
 }
 
-const char* Kernel::summary() const {
-  return user != nullptr ? user->summary.c_str() : built_in->summary;
-}
-
 Kernel TryFind(KernelType type, int version) {
   if (type > kNone && type <= std::ssize(kEntries)) {
     if (version != kNewestVersion && version != 1) return {};

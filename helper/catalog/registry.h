@@ -15,14 +15,15 @@ namespace jitkern::catalog {
 struct Kernel {
   explicit operator bool() const { return type != kNone; }
   const char* name() const;
-  const char* summary() const;
   int version() const { return user != nullptr ? user->version : 1; }
+  // All but the implementations, so it does not start the runtime.
+  const KernelDeclaration& declaration() const;
 
   KernelType type = kNone;
   const Entry* built_in = nullptr;  // exactly one of these two is set
   const Operator* user = nullptr;
-  std::atomic<const KernelDeclaration*>* info =
-      nullptr;  // the cache of Declaration
+  // The cache of declaration().
+  std::atomic<const KernelDeclaration*>* info = nullptr;
 };
 
 // False if there is none. A user's kernel hides a built-in one of its name.

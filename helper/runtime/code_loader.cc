@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
-#include <utility>
 
 #include "gen/x86/code_memory.h"
 #include "helper/runtime/diagnostics.h"
