@@ -118,7 +118,7 @@ void CopyOfType(StridedCopy copy) {
       return FillRows<Element>(copy);
   } else if (const auto transpose = PrecompiledTier().transpose;
              transpose != nullptr && copy.rows.from_stride == kBytes) {
-    const more::Corner done = transpose(copy);
+    const Corner done = transpose(copy);
     if (done.columns < copy.columns.count) {
       Skip(copy, copy.columns, done.columns);
     } else if (done.rows < copy.rows.count) {

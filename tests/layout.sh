@@ -38,7 +38,6 @@ while IFS= read -r line; do
 done < <(grep -rIoE '^\s*#\s*include\s*["<][^">]+' bindings)
 
 for family in refer/kernels/*.h; do
-  [[ $family != */table.h ]] || continue
   for tier in more gen; do
     [[ -f $tier/${family#refer/} ]] || fail "$family has no namesake in $tier"
   done

@@ -1,23 +1,15 @@
 #include "helper/runtime/tier.h"
 
-#include "more/conv/channelwise.h"
-#include "more/conv/planes.h"
-#include "more/gemm/block.h"
-#include "more/gemm/epilogue.h"
-#include "more/integers/loops.h"
-#include "more/kernels/table.h"
+#include "more/exports.h"
 #include "refer/attention/attention.h"
-#include "refer/conv/channelwise.h"
-#include "refer/gemm/block.h"
-#include "refer/integers/loops.h"
-#include "refer/kernels/table.h"
+#include "refer/exports.h"
 
 namespace jitkern {
 
 namespace {
 
-constexpr more::AttentionRows kReferenceRows = {nullptr, refer::RotateHeads,
-                                                refer::ConvertHeads};
+constexpr attention::RowKernels kReferenceRows = {nullptr, refer::RotateHeads,
+                                                  refer::ConvertHeads};
 constexpr Tier kReference = {
     "Refer",        refer::kKernels,       refer::kMicroKernels,
     kReferenceRows, refer::ChannelwiseRow, refer::kIntegerLoops};

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "helper/runtime/runtime.h"
+#include "jit/attention/tile.h"
 #include "jit/base/kernel_list.h"
+#include "jit/base/strided_copy.h"
 #include "jit/conv/planes.h"
 #include "jit/gemm/block.h"
 #include "jit/gemm/epilogue.h"
 #include "jit/integers/loops.h"
 #include "jit/target/target.h"
-#include "more/attention/kernels.h"
-#include "more/copy/transpose.h"
 
 namespace jitkern {
 
@@ -23,14 +23,17 @@ struct Tier {
   const char* name;
   const KernelTables& kernels;
   const MicroKernels& gemm;
-  const more::AttentionRows& rows;  // the reference has no `widen`
+  const attention::RowKernels& rows;  // the reference has no `widen`
   WindowKernel windows;
   const IntegerLoops& integers;
   // The reference has none of these.
   void (*epilogue)(const EpilogueKind&, const EpilogueArgs&) = nullptr;
-  const more::AttentionTiles* attention = nullptr;
+  const attention::Intrinsics* attention = nullptr;
   const PlaneKernels* planes = nullptr;
-  more::Corner (*transpose)(const StridedCopy&) = nullptr;
+  // For a copy whose source has neighbours along the rows loop, and whose
+  // target
+  // has them along the columns. It leaves what vectors cannot reach.
+  Corner (*transpose)(const StridedCopy&) = nullptr;
 };
 
 const Tier& ReferenceTier();

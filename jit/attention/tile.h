@@ -16,7 +16,7 @@
 
 #include <cstdint>
 
-#include "jitkern/tensor.h"
+#include "jitkern/attention.h"
 
 namespace jitkern::attention {
 
@@ -69,6 +69,41 @@ struct TileKernels {
   Kernel score;       // scores = q * k^T
   Kernel weigh;       // scores become weights; updates peak, total and rescale
   Kernel accumulate;  // sums = rescale * sums + scores * v
+};
+
+// Between a tile's layout and the caller's, of which they get a pointer for
+// each row. Generated kernels are used with these too.
+struct TileMoves {
+  // Sets q, and clears the sums.
+  void (*start)(const Step& step, const float* const* q, float scale);
+  // Makes a score 0 where `keep` is.
+  void (*keep)(const Step& step, const float* const* keep);
+  void (*add_mask)(const Step& step, const float* const* mask);
+  // out = sums / total, or 0 where that total is.
+  void (*finish)(const Step& step, float* const* out);
+};
+
+// The intrinsics of tiles.
+struct Intrinsics {
+  int lanes;
+  TileKernels wide;
+  TileKernels narrow;  // never in place
+  TileMoves wide_moves;
+  TileMoves narrow_moves;
+  // The soft cap, on `count` scores and the rest of their last vector.
+  void (*cap)(float* scores, int64_t count, float cap);
+  // Whether every magnitude is below `limit`, which that of a NaN is not.
+  bool (*all_below)(const float* x, int64_t count, float limit);
+};
+
+// What works on whole rows.
+struct RowKernels {
+  // Makes a widened block.
+  void (*widen)(const Block& from, DType type, int64_t keys, int size,
+                float* to, int pitch);
+  // As the generated ones.
+  void (*rope)(const RopeDesc& desc, const RopeArgs& args);
+  void (*convert)(DType from, DType to, const ConvertArgs& args);
 };
 
 }  // namespace jitkern::attention

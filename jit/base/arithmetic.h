@@ -7,6 +7,8 @@
 
 namespace jitkern {
 
+constexpr int64_t kFloatBytes = sizeof(float);
+
 template <class Int>
 static constexpr Int CeilDiv(Int value, std::type_identity_t<Int> divisor) {
   return value / divisor + (value % divisor > 0 ? 1 : 0);

@@ -24,6 +24,12 @@ struct StridedCopy {
   CopyLoop batches = {};
 };
 
+// The first rows and columns of each batch.
+struct Corner {
+  int64_t rows;
+  int64_t columns;
+};
+
 }  // namespace jitkern
 
 #endif  // JITKERN_JIT_BASE_STRIDED_COPY_H_

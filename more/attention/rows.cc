@@ -1,6 +1,6 @@
 // Rows of heads on their way into the cache, and out of it.
 #include "jit/math/attention.h"
-#include "more/attention/kernels.h"
+#include "more/exports.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {
@@ -145,7 +145,7 @@ void ConvertHeads(DType from, DType to, const ConvertArgs& args) {
 
 }  // namespace
 
-constinit const AttentionRows JITKERN_ISA::kAttentionRows = {
+constinit const attention::RowKernels JITKERN_ISA::kAttentionRows = {
     WidenBlock, RotateHeads, ConvertHeads};
 
 }  // namespace jitkern::more

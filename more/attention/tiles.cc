@@ -2,8 +2,8 @@
 #include "jit/base/arithmetic.h"
 #include "jit/math/activations.h"
 #include "jit/math/online_softmax.h"
-#include "more/attention/kernels.h"
 #include "more/attention/transpose.h"
+#include "more/exports.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {
@@ -280,7 +280,7 @@ void Cap(float* scores, int64_t count, float cap) {
 
 }  // namespace
 
-constinit const AttentionTiles JITKERN_ISA::kAttentionTiles = {
+constinit const attention::Intrinsics JITKERN_ISA::kAttentionTiles = {
     kWidth,
     {WideScore, WideWeigh, WideAccumulate},
     {NarrowScore, NarrowWeigh, NarrowAccumulate},

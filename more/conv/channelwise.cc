@@ -1,6 +1,5 @@
-#include "more/conv/channelwise.h"
-
 #include "jit/math/windows.h"
+#include "more/exports.h"
 #include "more/simd/loops.h"
 
 namespace jitkern::more {

@@ -1,8 +1,7 @@
 // The last vector of a row moves back to end with it. Only a row that is
 // shorter than a vector is stored in part.
-#include "more/conv/planes.h"
-
 #include "jit/math/windows.h"
+#include "more/exports.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {

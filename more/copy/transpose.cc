@@ -1,8 +1,7 @@
 // Squares of 16 bytes a side are turned inside the halves of 32-byte registers,
 // and loads or stores move the halves. With AVX-512, words go in squares of a
 // cache line a side, so that no line has to wait in L1 for its other parts.
-#include "more/copy/transpose.h"
-
+#include "more/exports.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {

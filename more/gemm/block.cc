@@ -1,12 +1,10 @@
 // The blocks of a product in intrinsics, and the copies that bring B into
 // panels.
-#include "more/gemm/block.h"
-
 #include <cstdint>
 
 #include "jit/math/basic.h"
+#include "more/exports.h"
 #include "more/gemm/strips.h"
-#include "more/quant/block.h"
 
 namespace jitkern::more {
 namespace {

@@ -1,6 +1,5 @@
-#include "more/gemm/epilogue.h"
-
 #include "jit/math/epilogue.h"
+#include "more/exports.h"
 #include "more/simd/loops.h"
 
 namespace jitkern::more {

@@ -1,6 +1,5 @@
-#include "more/integers/loops.h"
-
 #include "jit/integers/definitions.h"
+#include "more/exports.h"
 
 namespace jitkern::more::JITKERN_ISA {
 

@@ -8,7 +8,7 @@
 #include "jit/gemm/matmul.h"
 #include "jit/gemm/planner.h"
 #include "jitkern/kernels.h"
-#include "more/gemm/block.h"
+#include "more/exports.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {

@@ -1,5 +1,4 @@
-#include "more/kernels/table.h"
-
+#include "more/exports.h"
 #include "more/kernels/adam.h"
 #include "more/kernels/crf.h"
 #include "more/kernels/matmul.h"

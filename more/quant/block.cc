@@ -1,9 +1,8 @@
 // Quantized products in intrinsics. One loop serves every layout: it unpacks a
 // step of a panel once, and multiplies many rows by it.
-#include "more/quant/block.h"
-
 #include <cstdint>
 
+#include "more/exports.h"
 #include "more/quant/panel_reader.h"
 #include "more/quant/quantize.h"
 

@@ -262,8 +262,8 @@ class Panel {
     }
     Widen(kv_head);
     const auto widened = [&](const float* block, int64_t pitch) {
-      return Block{block + (key - block_.begin) * pitch,
-                   pitch * int64_t{sizeof(float)}, 0};
+      return Block{block + (key - block_.begin) * pitch, pitch * kFloatBytes,
+                   0};
     };
     step_.k = widened(widened_keys_, shape_.key_pitch);
     step_.v = widened(widened_values_, shape_.value_pitch);
@@ -342,7 +342,7 @@ class Panel {
   const AttentionArgs& args_;
   const Plan& plan_;
   const Shape& shape_;
-  const more::TileMoves& moves_;
+  const TileMoves& moves_;
   float* const widened_keys_;
   float* const widened_values_;
   int64_t widened_head_ = -1;

@@ -1,4 +1,3 @@
-
 #ifndef JITKERN_OPS_ATTENTION_KERNELS_H_
 #define JITKERN_OPS_ATTENTION_KERNELS_H_
 
@@ -6,7 +5,6 @@
 
 #include "jit/attention/tile.h"
 #include "jitkern/attention.h"
-#include "more/attention/kernels.h"
 
 namespace jitkern::internal {
 
@@ -17,7 +15,7 @@ class AttentionKernels {
   explicit AttentionKernels(const AttentionDesc& desc);
 
   const attention::Shape& shape() const { return shape_; }
-  const more::AttentionTiles& intrinsics() const { return intrinsics_; }
+  const attention::Intrinsics& intrinsics() const { return intrinsics_; }
   const attention::TileKernels& Wide(int vectors) const {
     return wide_[vectors - 1];
   }
@@ -26,7 +24,7 @@ class AttentionKernels {
   }
 
  private:
-  const more::AttentionTiles& intrinsics_;
+  const attention::Intrinsics& intrinsics_;
   attention::Shape shape_;
   std::shared_ptr<const void> code_;
   attention::TileKernels wide_[attention::kMaxWideVectors];

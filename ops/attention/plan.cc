@@ -60,7 +60,7 @@ Scratch::Scratch(const Shape& shape, const AttentionDesc& desc,
 
   // Half of L2 is left to the blocks.
   const int64_t fitting =
-      GetRuntime().target.caches.l2 / 2 / (row * int64_t{sizeof(float)});
+      GetRuntime().target.caches.l2 / 2 / (row * kFloatBytes);
   const int64_t needed =
       desc.kv_heads * RoundUp(std::min(rows, kMaxPanelRows), kMaxTileRows);
   panel_rows = std::max<int64_t>(

@@ -1,33 +1,26 @@
 // Rope and Converter.
-#include <cstring>
-
 #include "gen/attention/kernels.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/text.h"
 #include "jitkern/attention.h"
 #include "ops/attention/checks.h"
+#include "ops/copy.h"
 
 namespace jitkern {
 namespace {
 
-void CopyHeads(DType type, const ConvertArgs& args) {
-  const int bytes = ElementBytes(type);
-  for (int64_t token = 0; token < args.tokens; ++token) {
-    for (int64_t head = 0; head < args.heads; ++head) {
-      const auto offset = [&](const HeadStrides& strides) {
-        return (token * strides.token + head * strides.head) * bytes;
-      };
-      std::memcpy(static_cast<char*>(args.y) + offset(args.y_strides),
-                  static_cast<const char*>(args.x) + offset(args.x_strides),
-                  args.size * bytes);
-    }
-  }
-}
-
 void ConvertPrecompiled(DType from, DType to, const ConvertArgs& args) {
-  from == to ? CopyHeads(from, args)
-             : PrecompiledTier().rows.convert(from, to, args);
+  if (from != to) return PrecompiledTier().rows.convert(from, to, args);
+  const int bytes = ElementBytes(from);
+  const HeadStrides& x = args.x_strides;
+  const HeadStrides& y = args.y_strides;
+  internal::Copy({static_cast<const std::byte*>(args.x),
+                  static_cast<std::byte*>(args.y),
+                  bytes,
+                  {args.size, bytes, bytes},
+                  {args.heads, x.head * bytes, y.head * bytes},
+                  {args.tokens, x.token * bytes, y.token * bytes}});
 }
 
 }  // namespace

@@ -136,7 +136,7 @@ void Channelwise::RunPrecompiled(const Call& call, const ImageTile& tile,
                                  const TileInputs& inputs, int64_t index,
                                  WindowRow row) const {
   const IndexRange down = call.down.UsedTaps({tile.rows.start + index, 1});
-  row.down = {down.start, down.start + down.size};
+  row.down = {down.start, End(down)};
   row.row_step = inputs.down.tap;
   const int64_t start = inputs.top + index * inputs.down.output +
                         down.start * inputs.down.tap + inputs.left;
@@ -148,7 +148,7 @@ void Channelwise::RunPrecompiled(const Call& call, const ImageTile& tile,
       ++row.pixels;
     }
     const IndexRange across = call.across.UsedTaps({column, 1});
-    row.across = {across.start, across.start + across.size};
+    row.across = {across.start, End(across)};
     const int64_t first =
         start + pixel * shape_.pixel_step + across.start * shape_.tap_step;
     row.x = down.size > 0 && across.size > 0 ? inputs.first + first

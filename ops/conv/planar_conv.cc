@@ -189,7 +189,7 @@ int64_t PlanarConv::ListTaps(const ConvCall& call, const PlaneTiles& tiles,
   const IndexRange rows = call.down.UsedTaps({0, call.down.outputs});
   const IndexRange columns = call.across.UsedTaps({0, call.across.outputs});
   const auto has = [](IndexRange range, int64_t i) {
-    return i >= range.start && i < range.start + range.size;
+    return i >= range.start && i < End(range);
   };
   const int64_t tap_step =
       is_depthwise_ ? call.desc.channels : limits_.channels * kPanelWidth;

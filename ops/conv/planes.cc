@@ -79,16 +79,15 @@ PlaneLimits::PlaneLimits(const WindowDesc& desc, int64_t channels,
     return channels *
            (ChannelFloats(desc.height, desc.width, tile) + kPlaneLanes);
   };
-  constexpr int64_t kBytes = sizeof(float);
   const int64_t roomy = floats({Reach(desc.height), 256});
-  input_floats =
-      std::max({caches.l1 / 2 / kBytes, std::min(roomy, caches.l2 / 4 / kBytes),
-                floats({1, kBlockPixels})});
+  input_floats = std::max({caches.l1 / 2 / kFloatBytes,
+                           std::min(roomy, caches.l2 / 4 / kFloatBytes),
+                           floats({1, kBlockPixels})});
   input_floats = RoundUp<int64_t>(input_floats, kPlaneLanes);
 }
 
 bool PlaneLimits::IsSmall() const {
-  return input_floats * int64_t{sizeof(float)} <= GetRuntime().target.caches.l2;
+  return input_floats * kFloatBytes <= GetRuntime().target.caches.l2;
 }
 
 PlaneTiles::PlaneTiles(const PlaneLimits& limits, const ImageAxis& down,

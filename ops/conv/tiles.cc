@@ -43,8 +43,7 @@ int64_t LargestPart(int64_t count, int64_t limit) {
 }  // namespace
 
 CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
-  constexpr int64_t kBytes = sizeof(float);
-  return {count, from_step * kBytes, to_step * kBytes};
+  return {count, from_step * kFloatBytes, to_step * kFloatBytes};
 }
 
 int64_t InputSpan(const Window& window, int64_t outputs) {
@@ -75,7 +74,7 @@ IndexRange ImageAxis::Inputs(IndexRange range) const {
 }
 
 IndexRange ImageAxis::UsedTaps(IndexRange range) const {
-  const int64_t last = FirstInput({range.start + range.size - 1, 1});
+  const int64_t last = FirstInput({End(range) - 1, 1});
   const int64_t begin = last < 0 ? CeilDiv(-last, window.dilation) : 0;
   const int64_t end =
       std::min(window.size, CeilDiv(size - FirstInput(range), window.dilation));

@@ -137,7 +137,7 @@ IndexRange CellsWith(const Window& window, AutoPad auto_pad, IndexRange cells,
 
 IndexRange Phase::Among(IndexRange range) const {
   const auto first = std::ranges::lower_bound(taps, range.start);
-  const auto end = std::ranges::lower_bound(taps, range.start + range.size);
+  const auto end = std::ranges::lower_bound(taps, End(range));
   return {first - taps.begin(), end - first};
 }
 

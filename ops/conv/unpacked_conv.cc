@@ -245,8 +245,7 @@ bool UnpackedConv::Suits(const ImageArgs& args,
   const auto [height, width] = desc_.transposed ? input : output;
   const int64_t windows = Shape{args.batch, height, width}.elements();
   // Packing is dearest where it leaves L2.
-  const int64_t bytes =
-      Depth(desc_) * desc_.out_channels * int64_t{sizeof(float)};
+  const int64_t bytes = Depth(desc_) * desc_.out_channels * kFloatBytes;
   const int64_t most = bytes > GetRuntime().target.caches.l2 / 2 ? 128 : 36;
   return windows > 0 && windows <= most;
 }

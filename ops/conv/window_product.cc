@@ -11,8 +11,6 @@
 namespace jitkern::internal {
 namespace {
 
-constexpr int64_t kFloatBytes = sizeof(float);
-
 // The taps that a row of outputs multiplies, which leave out some that are
 // padding. Where the window is dense, all rows take the same ones, since
 // reading the weights again would cost more than it saves. They must not depend

@@ -7,8 +7,6 @@
 namespace jitkern::internal {
 namespace {
 
-constexpr int64_t kFloatBytes = sizeof(float);
-
 GemmWeights WeightsOf(const PackedWeights* packed, const float* bias) {
   if (packed == nullptr) return {.bias = bias};
   const Panels& panels = *Panels::Of(*packed);

@@ -125,9 +125,9 @@ class StripPacker {
 
  private:
   bool has_codes() const { return !IsFloating(b_.type); }
-  int64_t end() const { return columns_.start + columns_.size; }
+
   int64_t Width(int64_t column) const {
-    return std::min<int64_t>(kPanelWidth, end() - column);
+    return std::min<int64_t>(kPanelWidth, End(columns_) - column);
   }
   int64_t PanelIndex(int64_t column) const {
     return (column - columns_.start) / kPanelWidth;
@@ -143,7 +143,7 @@ class StripPacker {
       const IndexRange rows = {
           all.start + done,
           std::min<int64_t>(WeightTile::kMaxDepth, all.size - done)};
-      for (int64_t column = columns_.start; column < end();
+      for (int64_t column = columns_.start; column < End(columns_);
            column += kPanelWidth) {
         visit(rows, column);
       }
@@ -187,7 +187,7 @@ class StripPacker {
   }
 
   void TakeScales() {
-    for (int64_t column = columns_.start; column < end();
+    for (int64_t column = columns_.start; column < End(columns_);
          column += kPanelWidth) {
       std::copy_n(&b_.scales[column], Width(column), Scales(column).begin());
     }
@@ -195,8 +195,8 @@ class StripPacker {
       return std::abs(scale) > FLT_MAX / 128;
     };
     if (id_.is_for_integer_gemm() ||
-        std::none_of(&b_.scales[columns_.start], b_.scales.data() + end(),
-                     is_huge)) {
+        std::none_of(&b_.scales[columns_.start],
+                     b_.scales.data() + End(columns_), is_huge)) {
       return;
     }
     ForEachTile({0, b_.k}, [&](IndexRange rows, int64_t column) {
@@ -214,7 +214,7 @@ class StripPacker {
         Scales(column)[i] = std::max(Scales(column)[i], std::abs(extremes[i]));
       }
     });
-    for (int64_t column = columns_.start; column < end();
+    for (int64_t column = columns_.start; column < End(columns_);
          column += kPanelWidth) {
       for (float& scale : Scales(column)) scale = Int8Scale(scale);
     }
@@ -237,7 +237,7 @@ class StripPacker {
         }
       }
     });
-    for (int64_t column = columns_.start; column < end();
+    for (int64_t column = columns_.start; column < End(columns_);
          column += kPanelWidth) {
       std::copy_n(Scales(column).begin(), Width(column),
                   panels_.scales() + column);
@@ -268,7 +268,7 @@ class StripPacker {
             Reaches(tile_.at, rows.size, 1 - kNarrowLayout.centre))
           std::atomic_ref(panels_.is_narrow) = false;
       });
-      for (int64_t column = columns_.start; column < end();
+      for (int64_t column = columns_.start; column < End(columns_);
            column += kPanelWidth) {
         UnpackedFactors factors = {};
         std::memcpy(factors.scale, Scales(column).data(),

@@ -102,7 +102,7 @@ void ReadTile(const WeightSource& b, Reading reading, IndexRange rows,
   }
   const MicroKernels& kernels = PrecompiledTier().gemm;
   (b.transposed ? kernels.copy_columns : kernels.copy_rows)(
-      lines.data, lines.ld * int64_t{sizeof(float)}, depth, width, to);
+      lines.data, lines.ld * kFloatBytes, depth, width, to);
   if (!b.scales.empty() && reading != Reading::kCodes) {
     ApplyScales(b, reading, depth, column, to);
   }

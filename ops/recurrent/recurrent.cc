@@ -86,8 +86,6 @@ class StepProduct {
   }
 
  private:
-  static constexpr int64_t kFloatBytes = sizeof(float);
-
   const MicroKernels& kernels_;
   const GemmProblem problem_;
   const GemmPlan plan_;
@@ -237,7 +235,7 @@ class RecurrentEngine {
             UnitsOf(desc_, index - direction * engine_.chunks_);
         const bool reverses =
             direction == 1 || desc_.direction == Direction::kReverse;
-        const bool is_last = units.start + units.size == hidden_;
+        const bool is_last = End(units) == hidden_;
         (this->*work)({packed_.chunks[index],
                        is_last ? engine_.last_cell_ : engine_.cell_,
                        is_last ? last_products_ : products_, direction,

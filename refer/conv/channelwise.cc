@@ -1,7 +1,6 @@
-#include "refer/conv/channelwise.h"
-
 #include <cmath>
 
+#include "refer/exports.h"
 #include "refer/scalar.h"
 
 namespace jitkern::refer {

@@ -1,12 +1,10 @@
 // Gemm's blocks in plain loops.
-#include "refer/gemm/block.h"
-
 #include <cmath>
 #include <cstdint>
 
 #include "jit/base/narrow_float.h"
 #include "jit/gemm/packed_layout.h"
-#include "refer/quant/block.h"
+#include "refer/exports.h"
 #include "refer/scalar.h"
 
 namespace jitkern::refer {

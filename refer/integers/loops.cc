@@ -1,6 +1,5 @@
-#include "refer/integers/loops.h"
-
 #include "jit/integers/definitions.h"
+#include "refer/exports.h"
 
 namespace jitkern::refer {
 

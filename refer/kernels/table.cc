@@ -1,5 +1,4 @@
-#include "refer/kernels/table.h"
-
+#include "refer/exports.h"
 #include "refer/kernels/adam.h"
 #include "refer/kernels/crf.h"
 #include "refer/kernels/matmul.h"

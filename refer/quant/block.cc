@@ -1,12 +1,11 @@
 // Quantized products in plain loops.
-#include "refer/quant/block.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 
 #include "jit/base/narrow_float.h"
+#include "refer/exports.h"
 
 namespace jitkern::refer {
 namespace {
