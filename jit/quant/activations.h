@@ -22,7 +22,7 @@ enum class DotMethod {
   // vpmaddubsw, with two 16-bit sums a column. Those may wrap on the way, but
   // their totals over a group fit.
   kPairs,
-  kWidenedPairs,  // vpmaddubsw and then vpmaddwd, for a narrow layout
+  kWidenedPairs,  // vpmaddubsw and then vpmaddwd, for a reduced range
   kWords,  // vpmaddwd. A's codes are 16 bits wide, in the order 0, 2, 1, 3
 };
 
@@ -32,7 +32,7 @@ static constexpr DotMethod BestDotMethod(const Target& target,
       (target.features.avx_vnni && target.isa == Isa::kAvx2)) {
     return DotMethod::kQuads;
   }
-  if (layout.is_narrow) return DotMethod::kWidenedPairs;
+  if (layout.has_reduced_range) return DotMethod::kWidenedPairs;
   const bool fits =
       !IsLong(layout) &&
       layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;

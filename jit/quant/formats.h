@@ -46,7 +46,7 @@ extern const QuantLayout kSymmetricLayout;
 extern const QuantLayout kZeroPointLayout;
 // The same bytes, where they hold signed weights from -64 to 64, as ONNX's
 // reduced range does. Only generated code reads them so.
-extern const QuantLayout kNarrowLayout;
+extern const QuantLayout kReducedRangeLayout;
 
 // Unpacks `count` codes of 4 bits, low nibble first, or of 8.
 void UnpackGroupedCodes(const uint8_t* from, int bits, int count, int column,

@@ -66,7 +66,7 @@ struct QuantLayout {
   const uint8_t* table = nullptr;  // if set, the code for each stored value
   // Whether code + centre is from 0 to 128, so that a pair of its products with
   // signed bytes fits in 16 bits.
-  bool is_narrow = false;
+  bool has_reduced_range = false;
 };
 
 static constexpr bool IsLong(const QuantLayout& layout) {

@@ -23,16 +23,16 @@ GemmEngine::GemmEngine(const GemmDesc& desc, const Caches& caches)
   target_.caches = caches;
   if (layout_.is_for_integer_gemm() &&
       kernels_.dot_method() == DotMethod::kWords) {
-    narrow_kernels_.emplace(
-        PossibleKinds(kNarrowLayout, true, desc_.transpose_a));
-    if (!narrow_kernels_->generated()) narrow_kernels_.reset();
+    reduced_range_kernels_.emplace(
+        PossibleKinds(kReducedRangeLayout, true, desc_.transpose_a));
+    if (!reduced_range_kernels_->generated()) reduced_range_kernels_.reset();
   }
 }
 
 const BlockKernels& GemmEngine::KernelsFor(const PackedWeights* weights) const {
-  return narrow_kernels_ && !desc_.gated && weights != nullptr &&
-                 Panels::Of(*weights)->is_narrow
-             ? *narrow_kernels_
+  return reduced_range_kernels_ && !desc_.gated && weights != nullptr &&
+                 Panels::Of(*weights)->has_reduced_range
+             ? *reduced_range_kernels_
              : kernels_;
 }
 

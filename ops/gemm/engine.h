@@ -42,7 +42,7 @@ class GemmEngine {
   LayoutId layout_;
   Target target_;
   BlockKernels kernels_;
-  std::optional<BlockKernels> narrow_kernels_;  // where those are faster
+  std::optional<BlockKernels> reduced_range_kernels_;  // where those are faster
   Epilogue epilogue_;
 };
 

@@ -265,8 +265,8 @@ class StripPacker {
           }
         }
         if (centre == 0 ||
-            Reaches(tile_.at, rows.size, 1 - kNarrowLayout.centre))
-          std::atomic_ref(panels_.is_narrow) = false;
+            Reaches(tile_.at, rows.size, 1 - kReducedRangeLayout.centre))
+          std::atomic_ref(panels_.has_reduced_range) = false;
       });
       for (int64_t column = columns_.start; column < End(columns_);
            column += kPanelWidth) {
@@ -331,7 +331,8 @@ Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
                   const Executor& executor, const PackedMemory& memory) {
   Panels panels(layout, source.n, source.k);
   panels.Place(memory);
-  panels.is_narrow = layout.is_for_integer_gemm();  // until a weight is not
+  panels.has_reduced_range =
+      layout.is_for_integer_gemm();  // until a weight is not
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
   FillPanels(panels.n, panels.k, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();

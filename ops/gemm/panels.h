@@ -74,7 +74,8 @@ struct Panels {
   int64_t panel_bytes;
   char* data = nullptr;
   std::shared_ptr<void> owner;  // of the data, unless that is the caller
-  bool is_narrow = false;       // whether kNarrowLayout describes the data too
+  bool has_reduced_range =
+      false;  // whether kReducedRangeLayout describes the data too
 
  private:
   bool has_scales() const {
