@@ -248,9 +248,13 @@ TileInputs ImageTiles::ProductInputs(const ImageTile& tile,
   const TileInputs inputs = Inputs(tile, 0, scratch);
   const int64_t run = Reach(across_.window) * desc_.channels;
   const int64_t window = down_.window.size * run;
-  const int64_t used = CopiedRows(down_.window, tile.rows.size) *
-                       InputSpan(across_.window, tile.columns.size) *
-                       desc_.channels;
+  // Planes may have been transposed in whole rows, of which it crops some
+  // pixels.
+  const int64_t copied_width =
+      std::max(InputSpan(across_.window, tile.columns.size),
+               is_nhwc() ? 0 : across_.size);
+  const int64_t used =
+      CopiedRows(down_.window, tile.rows.size) * copied_width * desc_.channels;
   if (tile.rows.size == 1 || tile.columns.size > kFewRows ||
       used + tile.pixels() * window > input_floats_) {
     return inputs;

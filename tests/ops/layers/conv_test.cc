@@ -188,6 +188,16 @@ ConvDesc DrawWideningConv(Dice& dice) {
   return desc;
 }
 
+// Its padding crops whole cells from each row of planes.
+ConvDesc DrawCroppingConv(Dice& dice) {
+  ConvDesc desc = {
+      {.channels = 32, .height = {2, 2}, .input_layout = ImageLayout::kNCHW}};
+  desc.width = {2, 2, 1, dice.Between(2, 5), dice.Between(2, 9)};
+  desc.transposed = true;
+  desc.out_channels = 16;
+  return desc;
+}
+
 template <ConvDesc (*kDraw)(Dice&)>
 void CheckConv(Dice& dice) {
   const ConvDesc desc = kDraw(dice);
