@@ -1,7 +1,6 @@
 #include "host_pool.h"
 
 #include <algorithm>
-#include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -18,36 +17,36 @@ void RunTasks(const Ort::KernelContext& context, int count,
       count, 0, const_cast<Executor::Task*>(&task));
 }
 
-// The threads that take part in one call.
-struct Attendance {
-  std::mutex mutex;
-  std::set<std::thread::id> threads;
-};
-
 }  // namespace
 
 Executor HostPool::ForCall(const Ort::KernelContext& context) {
-  constexpr uint64_t kFirstCalls = 2;
-  constexpr uint64_t kPeriod = 16;
   static const int cpus = static_cast<int>(std::thread::hardware_concurrency());
-  const uint64_t call = calls_++;
-  const int seen = seen_;
-  if (seen >= cpus || (call >= kFirstCalls && call % kPeriod != 0)) {
-    return {seen, [&context](int count, const Executor::Task& task) {
-              RunTasks(context, count, task);
+  if (seen_ < cpus && calls_to_probe_-- <= 0) {
+    return {cpus, [this, &context](int count, const Executor::Task& task) {
+              Probe(context, count, task);
             }};
   }
-  const auto run_and_count = [this, &context,
-                              present = std::make_shared<Attendance>()](
-                                 int count, const Executor::Task& task) {
-    RunTasks(context, count, [&](int index) {
-      task(index);
-      const std::lock_guard lock(present->mutex);
-      present->threads.insert(std::this_thread::get_id());
-    });
-    seen_ = std::max<int>(seen_, present->threads.size());
-  };
-  return {call < kFirstCalls ? cpus : std::min(cpus, 2 * seen), run_and_count};
+  return {seen_, [&context](int count, const Executor::Task& task) {
+            RunTasks(context, count, task);
+          }};
+}
+
+void HostPool::Probe(const Ort::KernelContext& context, int count,
+                     const Executor::Task& task) {
+  std::mutex mutex;
+  std::set<std::thread::id> threads;
+  RunTasks(context, count, [&](int index) {
+    task(index);
+    const std::lock_guard lock(mutex);
+    threads.insert(std::this_thread::get_id());
+  });
+  // Work that could not have shown more threads leaves the next call to probe.
+  // The gaps grow, and so fall into step with no cycle of regions.
+  if (count > seen_ && calls_to_probe_ <= 0) {
+    const int64_t probes = ++probes_;
+    calls_to_probe_ = probes * probes;
+  }
+  seen_ = std::max<int>(seen_, threads.size());
 }
 
 }  // namespace jitkern::onnx

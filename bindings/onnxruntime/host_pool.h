@@ -19,8 +19,12 @@ class HostPool {
   Executor ForCall(const Ort::KernelContext& context);
 
  private:
+  void Probe(const Ort::KernelContext& context, int count,
+             const Executor::Task& task);
+
   std::atomic<int> seen_ = 1;
-  std::atomic<uint64_t> calls_ = 0;
+  std::atomic<int64_t> probes_ = 0;
+  std::atomic<int64_t> calls_to_probe_ = 0;
 };
 
 }  // namespace jitkern::onnx
