@@ -105,10 +105,16 @@ void ProductStage::Run(const Frame& frame, const Executor& executor) const {
 
 internal::WorkspaceNeeds ProductStage::Needs(const Frame& frame) const {
   internal::WorkspaceNeeds needs;
+  const Product* last = nullptr;
   for (const Product& product : products) {
     needs.task_bytes = std::max(needs.task_bytes,
                                 EpilogueBytes(product.epilogue.get(), frame));
+    const Product* before = std::exchange(last, &product);
     if (product.engine.desc().compute != Compute::kI8) continue;
+    if (before != nullptr &&
+        product.engine.QuantizesLike(&*product.packed, before->engine,
+                                     &*before->packed))
+      continue;
     const GemmArgs sizes = {.m = frame.Size(a.shape[0]),
                             .n = product.packed->n(),
                             .k = product.packed->k()};

@@ -37,12 +37,6 @@ GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args)
   quant_ = engine.QuantProblemOf(args_.k, *kernels_);
 }
 
-bool GemmCall::QuantizesLike(const GemmCall& other) const {
-  return quantizes() == other.quantizes() &&
-         quant_.method == other.quant_.method &&
-         engine_->layout() == other.engine_->layout();
-}
-
 SourceRow GemmCall::RowOfA(int64_t index) const {
   const bool transposed = engine_->desc().transpose_a;
   SourceRow row = {.data = args_.a,

@@ -39,8 +39,10 @@ class GemmCall {
 
   bool quantizes() const { return quant_.integer; }
   size_t quantized_bytes() const { return QuantizedBytes(quant_, args_); }
-  // Whether the two quantize one A to the same bytes.
-  bool QuantizesLike(const GemmCall& other) const;
+  bool QuantizesLike(const GemmCall& other) const {
+    return engine_->QuantizesLike(args_.packed, *other.engine_,
+                                  other.args_.packed);
+  }
   // The rows are counted through the batch.
   void Quantize(IndexRange rows) const;
 

@@ -44,6 +44,14 @@ QuantProblem GemmEngine::QuantProblemOf(int64_t k,
           kernels.dot_method(), kernels.generated()};
 }
 
+bool GemmEngine::QuantizesLike(const PackedWeights* weights,
+                               const GemmEngine& other,
+                               const PackedWeights* other_weights) const {
+  return desc_.compute == other.desc_.compute && layout_ == other.layout_ &&
+         KernelsFor(weights).dot_method() ==
+             other.KernelsFor(other_weights).dot_method();
+}
+
 WorkspaceNeeds GemmEngine::Needs(const GemmArgs& args) const {
   GemmArgs sizes = args;
   CheckSizes(desc_, sizes);

@@ -31,6 +31,11 @@ class GemmEngine {
   // Has no layout unless the weights are quantized.
   QuantProblem QuantProblemOf(int64_t k, const BlockKernels& kernels) const;
 
+  // Whether its product with `weights` quantizes A to the bytes that the
+  // other's does.
+  bool QuantizesLike(const PackedWeights* weights, const GemmEngine& other,
+                     const PackedWeights* other_weights) const;
+
   // Reads only the sizes.
   WorkspaceNeeds Needs(const GemmArgs& args) const;
   // With the description's epilogue. Any experts have been checked.

@@ -260,6 +260,18 @@ TEST(Run, StashesInAFewRowsForEachTask) {
   }
 }
 
+TEST(Run, ProductsOfOneInputShareItsQuantizedRows) {
+  const auto workspace_for = [](const std::string& outputs) {
+    Graph graph = GraphOf({{"x", kF32, {kDynamic, 256}}}, "", outputs);
+    graph.Constant("w", RandomFloats({256, 16}));
+    graph.Define(
+        "y = matmul(x, w, weights = q4_0, compute = i8); z = matmul(x, -w, "
+        "weights = q4_0, compute = i8)");
+    return graph.Compile().workspace_size({{nullptr, kF32, {1000, 256}}});
+  };
+  EXPECT_LT(workspace_for("y z"), workspace_for("y") + 1000);
+}
+
 TEST(Run, BroadcastsAMiddleAxisInsideTheKernel) {
   int tasks = 0;
   const int64_t n = 100001;  // tasks start in the middle of a batch
