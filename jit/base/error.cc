@@ -1,7 +1,9 @@
 #include "jit/base/error.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "jit/base/index_range.h"
 #include "jit/base/kernel_list.h"
 
 namespace jitkern {
@@ -22,6 +24,15 @@ void CheckOptional(const char* owner, const char* field, bool described,
   Fail({owner, ": ", field,
         described ? " is null, but the description has one"
                   : " is given, but the description has none"});
+}
+
+void CheckApart(const char* owner, const char* field, ByteRange own,
+                const char* other_field, ByteRange other) {
+  const auto addresses = [](ByteRange range) {
+    return IndexRange{std::bit_cast<int64_t>(range.data), range.bytes};
+  };
+  if (Intersect(addresses(own), addresses(other)).size > 0)
+    Fail({owner, ": ", field, " overlaps ", other_field});
 }
 
 void CheckBytes(const char* owner, const char* fields,

@@ -39,6 +39,15 @@ inline void CheckNotNull(const char* owner, const char* field,
 void CheckOptional(const char* owner, const char* field, bool described,
                    const void* data);
 
+struct ByteRange {
+  const void* data;
+  int64_t bytes;
+};
+
+// Throws if the two have a byte in common.
+void CheckApart(const char* owner, const char* field, ByteRange own,
+                const char* other_field, ByteRange other);
+
 // Throws unless an array of these extents, named by `fields`, can be addressed.
 void CheckBytes(const char* owner, const char* fields,
                 std::initializer_list<int64_t> extents, int element_bytes);

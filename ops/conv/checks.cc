@@ -1,8 +1,8 @@
 #include "ops/conv/checks.h"
 
-#include <bit>
 #include <cmath>
 
+#include "jit/base/arithmetic.h"
 #include "jit/base/error.h"
 #include "jit/conv/geometry.h"
 #include "jitkern/tensor.h"
@@ -127,14 +127,9 @@ bool CheckImages(const char* owner, const ImageArgs& args, int64_t channels,
   const int64_t pixels = args.batch * args.height * args.width;
   if (pixels > 0) CheckNotNull(owner, "x", args.x);
   CheckNotNull(owner, "y", args.y);
-  const auto x = std::bit_cast<uintptr_t>(args.x);
-  const auto y = std::bit_cast<uintptr_t>(args.y);
-  if (pixels > 0 &&
-      x < y + args.batch * output.height * output.width * out_channels *
-                  sizeof(float) &&
-      y < x + pixels * channels * sizeof(float)) {
-    Fail({owner, ": y overlaps x"});
-  }
+  const int64_t outputs = args.batch * output.height * output.width;
+  CheckApart(owner, "y", {args.y, outputs * out_channels * kFloatBytes}, "x",
+             {args.x, pixels * channels * kFloatBytes});
   return true;
 }
 

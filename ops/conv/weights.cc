@@ -151,7 +151,7 @@ class Packer {
     for (const auto& [columns, taps] : packed_.phases) {
       Panels& panels = packed_.panels.emplace_back(LayoutId(), columns.size,
                                                    std::ssize(taps) * inputs_);
-      panels.Place({});
+      panels.Place();
       if (panels.n % kPanelWidth != 0 && panels.k > 0)
         std::memset(panels.PanelOf(panels.n - 1), 0, panels.panel_bytes);
     }

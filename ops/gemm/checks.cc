@@ -254,15 +254,19 @@ void CheckExperts(const GemmDesc& desc, const LayoutId& layout,
         {"Gemm::RunExperts: args has weights or a bias, but each expert brings "
          "its own"});
   }
+  CheckSize("Gemm", "m", args.m);
   int64_t rows = 0;
-  for (const Expert& expert : experts) {
-    CheckRange("Gemm::RunExperts", "an expert's rows", expert.rows, 0,
-               args.m - rows);
-    if (expert.rows == 0) continue;
-    rows += expert.rows;
-    CheckNotNull("Gemm::RunExperts", "an expert's packed", expert.packed);
-    IntegerGemmArgs own = {WithWeightsOf(expert, args)};
-    CheckAndComplete(desc, layout, own);
+  for (size_t i = 0; i < experts.size(); ++i) {
+    try {
+      CheckRange("Gemm", "rows", experts[i].rows, 0, args.m - rows);
+      if (experts[i].rows == 0) continue;
+      rows += experts[i].rows;
+      CheckNotNull("Gemm", "packed", experts[i].packed);
+      IntegerGemmArgs own = {WithWeightsOf(experts[i], args)};
+      CheckAndComplete(desc, layout, own);
+    } catch (const Error& error) {
+      Fail({error.what(), " (expert ", i, ")"});
+    }
   }
   if (rows != args.m)
     Fail({"Gemm::RunExperts: the experts have ", rows,

@@ -9,6 +9,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
@@ -330,7 +331,11 @@ class StripPacker {
 Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
                   const Executor& executor, const PackedMemory& memory) {
   Panels panels(layout, source.n, source.k);
-  panels.Place(memory);
+  const auto [lines, size] = source.transposed ? std::pair(source.n, source.k)
+                                               : std::pair(source.k, source.n);
+  const int64_t elements =
+      lines * size == 0 ? 0 : (lines - 1) * source.ld + size;
+  panels.Place(memory, {{source.data, elements * ElementBytes(source.type)}});
   panels.has_reduced_range =
       layout.is_for_integer_gemm();  // until a weight is not
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);

@@ -9,12 +9,17 @@
 namespace jitkern::internal {
 namespace {
 
+ByteRange BytesOf(const ConstTensor& tensor) {
+  return {tensor.data(), tensor.size() * ElementBytes(tensor.dtype())};
+}
+
 // unpack(column, index, block) puts a column's block of that index in its lane.
 template <class Unpack>
 Panels Repack(const GemmDesc& desc, const Executor& executor,
-              const PackedMemory& memory, Unpack unpack) {
+              const PackedMemory& memory,
+              std::initializer_list<ByteRange> sources, Unpack unpack) {
   Panels panels(LayoutOf(desc), desc.n, desc.k);
-  panels.Place(memory);
+  panels.Place(memory, sources);
   const QuantLayout& layout = *QuantLayoutOf(panels.layout);
   const BlockWriter writer(layout);
   FillPanels(panels.n, panels.k, kPanelWidth, executor,
@@ -40,7 +45,7 @@ Panels PackBlocks(const GemmDesc& desc, const void* blocks,
   const BlockFormat& format = *FindBlockFormat(desc.format);
   const int64_t per_row = desc.k / format.layout.block;
   return Repack(
-      desc, executor, memory,
+      desc, executor, memory, {{blocks, desc.n * per_row * format.block_bytes}},
       [&](int64_t column, int64_t index, int lane, UnpackedBlock& to) {
         format.unpack(static_cast<const uint8_t*>(blocks) +
                           (column * per_row + index) * format.block_bytes,
@@ -57,6 +62,7 @@ Panels PackGroups(const GemmDesc& desc, const ConstTensor& codes,
   const int64_t zero_point_bytes = CeilDiv(groups * bits, 8);
   return Repack(
       desc, executor, memory,
+      {BytesOf(codes), BytesOf(scales), BytesOf(zero_points)},
       [&](int64_t column, int64_t index, int lane, UnpackedBlock& to) {
         const int64_t group = column * groups + index;
         UnpackGroupedCodes(static_cast<const uint8_t*>(codes.data()) +

@@ -83,7 +83,8 @@ PackedWeights Panels::Share() && {
   return weights;
 }
 
-void Panels::Place(const PackedMemory& memory) {
+void Panels::Place(const PackedMemory& memory,
+                   std::initializer_list<ByteRange> sources) {
   data = static_cast<char*>(memory.data);
   if (data == nullptr && memory.bytes == 0) {
     data = Allocate(bytes());
@@ -99,6 +100,9 @@ void Panels::Place(const PackedMemory& memory) {
     Fail({"Gemm::Pack: memory has ", memory.bytes,
           " bytes, but the weights take ", bytes()});
   }
+  for (const ByteRange& source : sources)
+    CheckApart("Gemm::Pack", "memory", {data, static_cast<int64_t>(bytes())},
+               "what is packed", source);
 }
 
 void FillPanels(int64_t n, int64_t k, int64_t width, const Executor& executor,

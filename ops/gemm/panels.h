@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "jit/base/error.h"
 #include "jit/base/index_range.h"
 #include "jit/gemm/packed_layout.h"
 #include "jit/quant/layout.h"
@@ -53,8 +54,9 @@ struct Panels {
   PackedWeights Share() &&;
 
   // Views the caller's memory, or else allocates. Throws Error for memory that
-  // does not suit.
-  void Place(const PackedMemory& memory);
+  // does not suit, or that holds one of the `sources`.
+  void Place(const PackedMemory& memory = {},
+             std::initializer_list<ByteRange> sources = {});
 
   size_t bytes() const {
     return AllPanelBytes() + (has_scales() ? n * sizeof(float) : 0);

@@ -56,7 +56,7 @@ TEST(PackedMemory, HoldsAllThatAProductReads) {
 TEST(PackedMemory, MustSuit) {
   const Gemm gemm({.n = 16, .k = 32, .format = WeightFormat::kQ8_0});
   const std::vector<char> blocks(16 * 34);
-  alignas(PackedMemory::kAlignment) char memory[1024];
+  alignas(PackedMemory::kAlignment) char memory[1024] = {};
   const auto pack = [&](void* data, size_t bytes) {
     return [&, data, bytes] {
       gemm.PackBlocks(blocks.data(), blocks.size(), {}, {data, bytes});
@@ -64,6 +64,11 @@ TEST(PackedMemory, MustSuit) {
   };
   EXPECT_TRUE(Refuses(pack(memory, 543), {"543 bytes", "take 544"}));
   EXPECT_TRUE(Refuses(pack(memory + 32, 544), {"aligned to 64"}));
+  EXPECT_TRUE(Refuses(
+      [&] {
+        gemm.PackBlocks(memory + 400, 544, {}, {memory, 544});
+      },
+      {"memory overlaps"}));
   EXPECT_TRUE(Refuses(pack(nullptr, 544), {"memory is null"}));
   EXPECT_TRUE(Refuses([] { Gemm({.n = kDynamic, .k = 1}).packed_bytes(); },
                       {"kDynamic"}));
@@ -130,7 +135,7 @@ TEST(Experts, AreCheckedBeforeAnyIsRun) {
   EXPECT_TRUE(Refuses(run({{1, &right}}), {"1 rows", "m = 2"}));
   EXPECT_TRUE(Refuses(run({{1, &right}, {2, &right}}), {"rows = 2"}));
   EXPECT_TRUE(Refuses(run({{1, &right}, {1}}), {"packed is null"}));
-  EXPECT_TRUE(Refuses(run({{1, &right}, {1, &wrong}}), {"n = 2"}));
+  EXPECT_TRUE(Refuses(run({{1, &right}, {1, &wrong}}), {"n = 2", "expert 1"}));
   args.packed = &right;
   EXPECT_TRUE(Refuses(run({{2, &right}}), {"brings its own"}));
   EXPECT_THAT(c, testing::Each(0));
