@@ -24,11 +24,9 @@ class ConvAlgorithm {
                    float* scratch) const = 0;
 };
 
-// With the channels along the lanes. One of these serves each description.
-std::unique_ptr<ConvAlgorithm> MakeDepthwise(const ConvDesc& desc,
-                                             Bounds bounds);
-std::unique_ptr<ConvAlgorithm> MakeTransposed(const ConvDesc& desc);
-std::unique_ptr<ConvAlgorithm> MakeDirect(const ConvDesc& desc);
+// The one with the channels along the lanes, which suits any call: direct,
+// depthwise or transposed.
+std::unique_ptr<ConvAlgorithm> MakeGeneral(const ConvDesc& desc, Bounds bounds);
 
 // With pixels along the lanes; null for a description that it cannot compute.
 std::unique_ptr<ConvAlgorithm> MakePlanar(const ConvDesc& desc);

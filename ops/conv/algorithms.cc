@@ -153,17 +153,11 @@ class Transposed final : public ConvAlgorithm {
 
 }  // namespace
 
-std::unique_ptr<ConvAlgorithm> MakeDepthwise(const ConvDesc& desc,
-                                             Bounds bounds) {
-  return std::make_unique<Depthwise>(desc, bounds);
-}
-
-std::unique_ptr<ConvAlgorithm> MakeDirect(const ConvDesc& desc) {
+std::unique_ptr<ConvAlgorithm> MakeGeneral(const ConvDesc& desc,
+                                           Bounds bounds) {
+  if (IsDepthwise(desc)) return std::make_unique<Depthwise>(desc, bounds);
+  if (desc.transposed) return std::make_unique<Transposed>(desc);
   return std::make_unique<Direct>(desc);
-}
-
-std::unique_ptr<ConvAlgorithm> MakeTransposed(const ConvDesc& desc) {
-  return std::make_unique<Transposed>(desc);
 }
 
 }  // namespace jitkern::internal

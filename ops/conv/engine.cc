@@ -57,11 +57,7 @@ ConvEngine::ConvEngine(const ConvDesc& desc)
   };
   add(MakeProjecting(desc_));
   add(MakePlanar(desc_));
-  if (IsDepthwise(desc_)) {
-    add(MakeDepthwise(desc_, bounds_.value_or(Bounds())));
-  } else {
-    add(desc_.transposed ? MakeTransposed(desc_) : MakeDirect(desc_));
-  }
+  add(MakeGeneral(desc_, bounds_.value_or(Bounds())));
 }
 
 ConvWeights ConvEngine::Pack(const ConvSource& source,

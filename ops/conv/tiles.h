@@ -142,7 +142,7 @@ class ImageTiles : public TileGrid {
   // With their padding: every tap exists.
   TileInputs Inputs(const ImageTile& tile, float padding, float* scratch) const;
   // The same, for a product. Its micro-kernel ends with each row of outputs, so
-  // a tile with very short rows gets a copy of each window, and is then one
+  // a tile with very short rows gets a copy of each window, and becomes one
   // row.
   TileInputs ProductInputs(const ImageTile& tile, float* scratch) const;
   // For code that finds the padding itself. It may still get a copy of that.
