@@ -95,18 +95,19 @@ Json Measure(const NamedModel& model, double seconds) {
 
   const double alone = one.Median();
   const double barrier = BarrierSeconds();
-  const auto speed_up = [&](const Simulation& own, int slow_threads) {
-    return alone / (own.SerialSeconds() + own.ParallelSeconds(slow_threads) +
+  const auto speed_up = [&](const Simulation& own, double slowness) {
+    return alone / (own.SerialSeconds() + own.ParallelSeconds(slowness) +
                     own.barriers() * barrier);
   };
   Json row = {{"model", model.name},
               {"one thread, ms", 1e3 * alone},
               {"2, measured", alone / two.Median()}};
   for (const auto& [threads, simulation] : simulations)
-    row[std::to_string(threads)] = speed_up(simulation, 0);
+    row[std::to_string(threads)] = speed_up(simulation, 1);
   const Simulation& sixteen = simulations.at(16);
-  row["8 + 8 slow"] = speed_up(sixteen, 8);
+  row["8 + 8 slow"] = speed_up(sixteen, 2);
   row["serial, %"] = 100 * sixteen.SerialSeconds() / alone;
+  row["parallel, %"] = 100 * sixteen.WorkSeconds() / alone;
   row["barriers"] = sixteen.barriers();
   return row;
 }

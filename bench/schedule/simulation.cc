@@ -53,8 +53,18 @@ void Simulation::TimeRegion(int tasks, const jitkern::Executor::Task& task) {
   }
 }
 
+double Simulation::WorkSeconds() const {
+  double seconds = 0;
+  for (const Loop& shares : loops_) {
+    for (const Share& runs : shares) {
+      for (const Times& run : runs) seconds += run.Median();
+    }
+  }
+  return seconds;
+}
+
 // As in ParallelRegion, a thread takes its own share and then the next ones.
-double Simulation::ParallelSeconds(int slow_threads) const {
+double Simulation::ParallelSeconds(double slowness) const {
   double seconds = 0;
   for (const Loop& shares : loops_) {
     std::vector<double> clocks(shares.size());
@@ -66,8 +76,8 @@ double Simulation::ParallelSeconds(int slow_threads) const {
       size_t share = thread;
       while (claimed[share] == shares[share].size())
         share = (share + 1) % shares.size();
-      const double slowness = thread < threads_ - slow_threads ? 1 : 2;
-      clocks[thread] += slowness * shares[share][claimed[share]++].Median();
+      clocks[thread] += (thread % 2 == 0 ? 1 : slowness) *
+                        shares[share][claimed[share]++].Median();
     }
     seconds += std::ranges::max(clocks);
   }

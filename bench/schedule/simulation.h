@@ -34,8 +34,10 @@ class Simulation {
   void AddPass(const std::function<void(const jitkern::Executor&)>& run);
 
   double SerialSeconds() const { return serial_.Median(); }
-  // The last `slow_threads` run at half speed.
-  double ParallelSeconds(int slow_threads) const;
+  // Every other thread takes `slowness` times as long.
+  double ParallelSeconds(double slowness) const;
+  // Of all the runs together.
+  double WorkSeconds() const;
   // Where all threads wait for the last: the end of each loop.
   int barriers() const { return static_cast<int>(loops_.size()); }
 
