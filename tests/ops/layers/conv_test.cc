@@ -361,6 +361,9 @@ TEST(Conv, IsAccurateFromManyChannelsToFew) {
 TEST(Conv, IsAccurateFromFewChannelsToMany) {
   CheckCases(CheckConv<DrawWideningConv>, 60);
 }
+TEST(Conv, IsAccurateWhereWholeCellsAreCropped) {
+  CheckCases(CheckConv<DrawCroppingConv>, 150);
+}
 TEST(Pooling, IsAccurateOnRandomGeometries) { CheckCases(CheckPooling, 300); }
 
 std::vector<float> Pool(const PoolingDesc& desc, const std::vector<float>& x) {
