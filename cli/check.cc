@@ -1,5 +1,6 @@
 // The check command: each implementation against the reference.
 #include <iostream>
+#include <span>
 
 #include "cli/commands.h"
 #include "cli/table.h"

@@ -1,5 +1,3 @@
-#include "gen/conv/kernels.h"
-
 #include <cstddef>
 #include <cstdlib>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "gen/gemm/block.h"
+#include "gen/generate.h"
 
 #include <algorithm>
 #include <cstddef>

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "graph/compile/plan.h"
-#include "graph/run/program.h"
+#include "graph/run/plan.h"
 
 namespace jitkern::graph {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include "graph/compile/callee.h"
 #include "graph/compile/stages.h"
+#include "graph/run/call.h"
 
 namespace jitkern::graph {
 namespace {
@@ -52,7 +52,7 @@ class Overwrites {
             plan_.steps[group.stage].stage.get())) {
       const std::vector<int>& operands = node(group.head).inputs;
       for (int i = 0; i < std::ssize(operands); ++i) {
-        if (operands[i] == input && !CanOverwrite(*call, node(output).code, i))
+        if (operands[i] == input && !call->CanOverwrite(node(output).code, i))
           return false;
       }
       return true;

@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "graph/compile/callee.h"
 #include "graph/compile/constants.h"
 #include "graph/compile/integer_stages.h"
 #include "graph/compile/memory.h"
@@ -12,6 +11,7 @@
 #include "graph/compile/recorder.h"
 #include "graph/model/views.h"
 #include "graph/run/attention.h"
+#include "graph/run/call.h"
 #include "graph/run/indices.h"
 #include "graph/run/products.h"
 #include "graph/run/recurrent.h"

@@ -17,9 +17,15 @@ struct Initializer {
   int input = kNowhere;
 };
 
+// For the outputs that `kernel` may not write in full.
+std::vector<Initializer> InitializersOf(const catalog::Kernel& kernel);
+
 struct CallStage final : Stage {
   void Run(const Frame& frame, const Executor& executor) const override;
   std::string Heading() const override { return "a call"; }
+
+  // Whether Call accepts the same memory as this output and this input.
+  bool CanOverwrite(int output, int input) const;
 
   catalog::Kernel kernel;
   std::vector<Attribute> attributes;

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "graph/run/explain.h"
+#include "graph/run/plan.h"
 
 namespace jitkern::graph {
 namespace {

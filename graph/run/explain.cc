@@ -1,4 +1,4 @@
-#include "graph/run/explain.h"
+#include "graph/run/plan.h"
 
 #include <bit>
 #include <vector>

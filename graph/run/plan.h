@@ -3,6 +3,7 @@
 #define JITKERN_GRAPH_RUN_PLAN_H_
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,17 @@ struct Plan {
   int choices = 0;
   std::vector<std::shared_ptr<const void>> constants;  // their owners
 };
+
+// Program::Run, but it throws. A null workspace is allocated.
+void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
+             const Executor& executor = {},
+             std::span<std::byte> workspace = {});
+
+// A symbol reads as the input and the axis that give its size: "x.0".
+std::string SizeText(const Plan& plan, int64_t size);
+
+// For people to read.
+std::string Explain(const Plan& plan);
 
 }  // namespace jitkern::graph
 

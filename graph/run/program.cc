@@ -1,4 +1,4 @@
-#include "graph/run/program.h"
+#include "graph/run/plan.h"
 
 #include <alloca.h>
 
@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "graph/run/checks.h"
-#include "graph/run/explain.h"
 #include "graph/run/workspace.h"
 #include "jit/base/status.h"
 

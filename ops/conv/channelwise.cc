@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "gen/conv/kernels.h"
+#include "gen/generate.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/text.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jit/conv/channelwise.h"
-#include "ops/conv/call.h"
+#include "ops/conv/algorithm.h"
 #include "ops/conv/tiles.h"
 
 namespace jitkern::internal {

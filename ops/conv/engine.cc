@@ -6,7 +6,8 @@
 #include "jit/base/error.h"
 #include "ops/conv/checks.h"
 
-namespace jitkern::internal {
+namespace jitkern {
+namespace internal {
 namespace {
 
 // A residual comes before the activation, and so leaves that to the epilogue.
@@ -124,4 +125,28 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor) const {
       epilogue_.has_work() ? EpilogueOf(finish) : BlockEpilogue());
 }
 
-}  // namespace jitkern::internal
+}  // namespace internal
+
+Conv::Conv(const ConvDesc& desc)
+    : engine_(std::make_shared<internal::ConvEngine>(desc)) {}
+
+const ConvDesc& Conv::desc() const { return engine_->desc(); }
+
+ConvWeights Conv::Pack(const float* weights, const float* bias,
+                       const BatchNorm* norm, const Executor& executor) const {
+  return engine_->Pack({{weights}, {bias}, norm}, executor);
+}
+
+ImageSize Conv::output_size(ImageSize input) const {
+  return internal::OutputSize(desc(), input);
+}
+
+size_t Conv::workspace_size(const Executor& executor) const {
+  return engine_->Needs().Bytes(executor.threads());
+}
+
+void Conv::Run(const ConvArgs& args, const Executor& executor) const {
+  engine_->Run(args, executor);
+}
+
+}  // namespace jitkern

@@ -8,7 +8,7 @@
 #include "helper/runtime/runtime.h"
 #include "jit/conv/geometry.h"
 #include "jit/gemm/planner.h"
-#include "ops/conv/call.h"
+#include "ops/conv/algorithm.h"
 #include "ops/conv/checks.h"
 #include "ops/copy.h"
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ops/conv/call.h"
+#include "ops/conv/algorithm.h"
 #include "ops/gemm/block_kernels.h"
 
 namespace jitkern::internal {

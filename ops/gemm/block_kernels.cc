@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string>
 
-#include "gen/gemm/block.h"
+#include "gen/generate.h"
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"

@@ -1,4 +1,4 @@
-// What Gemm refuses in a description, and at a call.
+// What Gemm refuses in a description, at a call, and to pack.
 #ifndef JITKERN_OPS_GEMM_CHECKS_H_
 #define JITKERN_OPS_GEMM_CHECKS_H_
 
@@ -6,6 +6,7 @@
 
 #include "jitkern/gemm.h"
 #include "ops/gemm/panels.h"
+#include "ops/gemm/weight_source.h"
 
 namespace jitkern::internal {
 
@@ -34,6 +35,21 @@ inline GemmArgs WithWeightsOf(const Expert& expert, GemmArgs args) {
 // Returns the leading dimension of a B that is not packed.
 int64_t CheckedB(const GemmDesc& desc, const void* b, int64_t n, int64_t k,
                  int64_t ldb);
+
+// For packing.
+void CheckFixedSizes(const char* owner, const GemmDesc& desc);
+
+WeightSource CheckedSource(const GemmDesc& desc, const float* b, int64_t ldb);
+// `scales` is null if there are none.
+WeightSource CheckedSource(const GemmDesc& desc, const ConstTensor& b,
+                           const ConstTensor* scales);
+WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
+                             const ConstTensor& zero_points,
+                             const ConstTensor& scales);
+
+void CheckBlocks(const GemmDesc& desc, const void* data, size_t bytes);
+void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
+                 const ConstTensor& scales, const ConstTensor& zero_points);
 
 }  // namespace jitkern::internal
 

@@ -6,7 +6,6 @@
 #include "ops/gemm/checks.h"
 #include "ops/gemm/engine.h"
 #include "ops/gemm/pack.h"
-#include "ops/gemm/pack_checks.h"
 
 namespace jitkern {
 

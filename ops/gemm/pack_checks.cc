@@ -1,5 +1,3 @@
-#include "ops/gemm/pack_checks.h"
-
 #include <algorithm>
 #include <cmath>
 #include <string>

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "jit/base/error.h"
+#include "ops/gemm/checks.h"
 #include "ops/gemm/engine.h"
 #include "ops/gemm/pack.h"
-#include "ops/gemm/pack_checks.h"
 #include "refer/scalar.h"
 #include "tests/support/flags.h"
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <optional>
 
-#include "gen/gemm/block.h"
+#include "gen/generate.h"
 #include "gen/x86/code_memory.h"
 #include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"

@@ -1,4 +1,4 @@
-#include "ops/conv/call.h"
+#include "ops/conv/algorithm.h"
 
 #include <utility>
 
