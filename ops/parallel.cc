@@ -12,16 +12,23 @@ namespace {
 // Runs shrink as a share does. A thread at a third of the others' speed still
 // ends its first with them, and the last ones even out the rest.
 int64_t RunSize(const Items& items, IndexRange share, int64_t claimed) {
+  // A claim may cost a miss in the cache, and a new run some prefetching.
+  constexpr double kMinRunCost = 4 * kMinTaskCost;
   const double paying =
-      kMinTaskCost / items.cost * static_cast<double>(items.count);
+      kMinRunCost / items.cost * static_cast<double>(items.count);
   const int64_t least =
-      std::max({items.least_run, share.size / 16,
+      std::max({items.least_run, share.size / 8,
                 static_cast<int64_t>(std::min<double>(paying, INT32_MAX))});
   const int64_t left = share.size - claimed;
   int64_t size = std::max(left / 3, least);
   const int64_t excess = (share.start + claimed + size) % items.group;
   if (size - excess >= least) size -= excess;
   return 2 * (left - size) < least ? left : size;
+}
+
+// From one counter to the next: a cache line, while the stack has room.
+int CounterStride(int tasks) {
+  return std::min<int>(kMaxTasks / tasks, kCacheLineBytes / sizeof(int64_t));
 }
 
 // The tasks that it waits for have claimed their items, and so are running.
@@ -54,9 +61,9 @@ void ParallelRegion::Run(const Executor& executor, std::span<const Loop> loops,
   if (loops.empty()) return;
   int tasks = 0;
   for (const Loop& loop : loops) tasks = std::max(tasks, tasks_for(loop));
-  const size_t shares = loops.size() * tasks;
-  auto* claimed = static_cast<int64_t*>(alloca(shares * sizeof(int64_t)));
-  std::fill_n(claimed, shares, 0);
+  const size_t words = loops.size() * tasks * CounterStride(tasks);
+  auto* claimed = static_cast<int64_t*>(alloca(words * sizeof(int64_t)));
+  std::fill_n(claimed, words, 0);
   ParallelRegion region(loops, workspace, tasks, claimed);
   executor.Run(tasks, Task{&region});
   if (region.error_) std::rethrow_exception(region.error_);
@@ -91,7 +98,8 @@ bool ParallelRegion::RunNext(size_t loop, int share, int task) {
 IndexRange ParallelRegion::Claim(size_t loop, int share) {
   const Items& items = loops_[loop].items;
   const IndexRange all = Parts({0, items.count}, tasks_, {share, 1});
-  const std::atomic_ref counter(claimed_[loop * tasks_ + share]);
+  const std::atomic_ref counter(
+      claimed_[(loop * tasks_ + share) * CounterStride(tasks_)]);
   for (int64_t claimed = counter.load(std::memory_order_relaxed);
        claimed < all.size;) {
     const int64_t size = RunSize(items, all, claimed);
