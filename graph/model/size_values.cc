@@ -114,7 +114,7 @@ std::optional<int64_t> Evaluate(Sizes& sizes, const Node& node,
 // Whether `dtype` holds it. A dynamic size is taken to fit in 32 bits.
 bool Fits(Sizes& sizes, int64_t size, DType dtype) {
   const std::optional<int64_t> value = sizes.ValueOf(size);
-  if (ElementBytes(dtype) < 4) return value == 0 || value == 1;
+  if (ElementBytes(dtype) < 4) return value && (*value == 0 || *value == 1);
   return !value || std::abs(*value) < INT32_MAX;
 }
 
