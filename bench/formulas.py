@@ -8,6 +8,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,6 +34,13 @@ class Case(NamedTuple):
     numpy: Formula
     numexpr: Formula
     torch: Formula
+
+
+class Times(NamedTuple):
+    """Seconds, in the order of ENGINES."""
+
+    first: list[float]
+    least: list[float]
 
 
 def evaluate(text: str, **values: Any) -> Any:
@@ -167,16 +175,38 @@ def race(calls: list[Call], pause: float = 0) -> list[float]:
     return best
 
 
-def time_formulas(report: Report, rows: int, columns: int, threads: int) -> None:
-    first = {}
-    for name, case in CASES.items():
-        calls = make_calls(case, rows, columns)
-        first[name] = first_calls(name, calls)
-        # Idle threads spin for a while, on the cores that the next engine needs.
-        best = race(calls, pause=0.04 * (threads > 1))
+def time_formulas(args: argparse.Namespace, capability: str) -> dict[str, Times]:
+    """Needs a process of its own, since PyTorch picks its instruction set once."""
+    os.environ["ATEN_CPU_CAPABILITY"] = capability
+    for set_threads in (jk.set_threads, numexpr.set_num_threads, torch.set_num_threads):
+        set_threads(args.threads)
+    keep_freed_memory()
+    torch.manual_seed(0)
+    if torch.backends.cpu.get_cpu_capability() != capability.upper():
+        raise RuntimeError(f"PyTorch does not run its {capability} code")
+    times = {}
+    with tempfile.TemporaryDirectory() as cache, torch.inference_mode():
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", cache)
+        for name, case in CASES.items():
+            calls = make_calls(case, args.rows, args.columns)
+            first = first_calls(name, calls)
+            # Idle threads spin for a while, on the cores that the next engine needs.
+            times[name] = Times(first, race(calls, pause=0.04 * (args.threads > 1)))
+    return times
+
+
+def report_formulas(report: Report, args: argparse.Namespace) -> None:
+    """On Zen 5, PyTorch's exp for AVX-512 is 25 times as slow as its AVX2 one, so both run."""
+    native = torch.backends.cpu.get_cpu_capability().lower()
+    capabilities = [native, "avx2"] if native == "avx512" else [native]
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        runs = list(pool.map(partial(time_formulas, args), capabilities))
+    for name in CASES:
+        best = np.min([run[name].least for run in runs], axis=0).tolist()
         times = {f"{engine} µs": time * 1e6 for engine, time in zip(ENGINES, best, strict=True)}
         report.add({"formula": name, **times, "ratio": min(best[1:]) / best[0]})
-    for name, (ours, *_, compiled) in first.items():
+    for name in CASES:
+        ours, *_, compiled = np.min([run[name].first for run in runs], axis=0).tolist()
         times = {"jitkern ms": ours * 1e3, "torch.compile ms": compiled * 1e3}
         report.add({"first call": name, **times}, "first calls")
 
@@ -212,16 +242,10 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     add_json_flag(parser)
     args = parser.parse_args()
-    for set_threads in (jk.set_threads, numexpr.set_num_threads, torch.set_num_threads):
-        set_threads(args.threads)
-    keep_freed_memory()
-    torch.manual_seed(0)
     peers = {"NumPy": np, "numexpr": numexpr, "PyTorch": torch}
     report = Report({name: peer.__version__ for name, peer in peers.items()}, name_width=20)
     report.results["shape"] = f"{args.rows}×{args.columns}"
-    with tempfile.TemporaryDirectory() as cache, torch.inference_mode():
-        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", cache)
-        time_formulas(report, args.rows, args.columns, args.threads)
+    report_formulas(report, args)
     time_small_calls(report)
     report.write(args.json)
 

@@ -11,19 +11,21 @@ namespace compare {
 namespace {
 
 // The libraries read their variables when they are loaded.
-void SetUpEnvironment(bool capped) {
+void SetUpEnvironment(jitkern::Isa isa, bool capped) {
   omp_set_num_threads(1);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
   setenv("MKL_THREADING_LAYER", "SEQUENTIAL", 1);
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   unsetenv("OPENBLAS_CORETYPE");
   unsetenv("OPENBLAS_L2_SIZE");
+  // PyTorch's calls of cpuinfo reach our copy, whose structs are older, so by
+  // itself it would find no vectors.
+  setenv("ATEN_CPU_CAPABILITY", jitkern::to_string(isa), 1);
   if (!capped) return;
   setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
   setenv("LIBXSMM_TARGET", "hsw", 1);
   setenv("OPENBLAS_CORETYPE", "Haswell", 1);
   setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2", 1);
-  setenv("ATEN_CPU_CAPABILITY", "avx2", 1);
 }
 
 Module Load(const std::filesystem::path& file, const char* name, Role role) {
@@ -46,7 +48,7 @@ Module Load(const std::filesystem::path& file, const char* name, Role role) {
 std::vector<Module> LoadModules(jitkern::Isa isa) {
   const bool capped =
       isa != jitkern::Isa::kAvx512 && __builtin_cpu_supports("avx512f");
-  SetUpEnvironment(capped);
+  SetUpEnvironment(isa, capped);
   const auto built_for = [](jitkern::Isa target, const char* file) {
     return std::filesystem::path(COMPARE_MODULES) / jitkern::to_string(target) /
            file;

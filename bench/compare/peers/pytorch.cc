@@ -1,4 +1,5 @@
 // PyTorch's scaled_dot_product_attention, called from C++ in inference mode.
+#include <ATen/Version.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/full.h>
@@ -59,4 +60,6 @@ void Enter(const compare::Problem& p, compare::Entries& entries) {
   }
 }
 
-void GetVersion(std::string& version) { version = TORCH_VERSION; }
+void GetVersion(std::string& version) {
+  version = TORCH_VERSION " for " + at::get_cpu_capability();
+}
