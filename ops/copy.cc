@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "helper/runtime/tier.h"
+#include "jit/base/arithmetic.h"
 
 namespace jitkern::internal {
 namespace {
@@ -147,14 +148,20 @@ void Copy(StridedCopy copy) {
   }
 }
 
+void CopyFloats(const float* from, float* to, CopyLoop columns, CopyLoop rows,
+                CopyLoop batches) {
+  const auto in_bytes = [](CopyLoop loop) -> CopyLoop {
+    return {loop.count, loop.from_stride * kFloatBytes,
+            loop.to_stride * kFloatBytes};
+  };
+  Copy({reinterpret_cast<const std::byte*>(from),
+        reinterpret_cast<std::byte*>(to), kFloatBytes, in_bytes(columns),
+        in_bytes(rows), in_bytes(batches)});
+}
+
 void Transpose(const float* from, int64_t from_stride, int64_t rows,
                int64_t columns, float* to, int64_t to_stride) {
-  constexpr int64_t kBytes = sizeof(float);
-  Copy({.from = reinterpret_cast<const std::byte*>(from),
-        .to = reinterpret_cast<std::byte*>(to),
-        .element_bytes = kBytes,
-        .columns = {rows, from_stride * kBytes, kBytes},
-        .rows = {columns, kBytes, to_stride * kBytes}});
+  CopyFloats(from, to, {rows, from_stride, 1}, {columns, 1, to_stride});
 }
 
 }  // namespace jitkern::internal

@@ -12,6 +12,10 @@ namespace jitkern::internal {
 // between those of the source.
 void Copy(StridedCopy copy);
 
+// The same, with the loops' strides in floats.
+void CopyFloats(const float* from, float* to, CopyLoop columns, CopyLoop rows,
+                CopyLoop batches = {});
+
 // to[column * to_stride + row] = from[row * from_stride + column]
 void Transpose(const float* from, int64_t from_stride, int64_t rows,
                int64_t columns, float* to, int64_t to_stride);

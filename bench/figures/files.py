@@ -53,13 +53,19 @@ def to_text(run: Json) -> str:
     return "{\n" + ",\n".join(f" {line(key)}: {lines(run[key])}" for key in run) + "\n}\n"
 
 
+def git(*arguments: str) -> str:
+    return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
+
+
 def save(benchmark: str, command: str, results: Json) -> Path:
-    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=ROOT, text=True)
+    commit = git("rev-parse", "--short", "HEAD")
+    if git("status", "--porcelain", "--", ":!docs", ":!*.md"):
+        commit += ", with changes"
     run = {
         "benchmark": benchmark,
         "cpu": this_cpu(),
         "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "commit": commit.strip(),
+        "commit": commit,
         "command": command,
         "versions": {},
     }

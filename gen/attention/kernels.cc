@@ -95,7 +95,7 @@ MachineCode GenerateAttention(const Target& target,
   for (int rows = 0; TileEntries & tile : entries.wide) {
     tile = EmitTile(a, shape, /*wide=*/true, rows += shape.lanes);
   }
-  for (int rows = 0; TileEntries & tile : entries.narrow) {
+  for (int rows = 0; TileEntries & tile : entries.thin) {
     tile = EmitTile(a, shape, /*wide=*/false, ++rows);
   }
   return a.Finish();

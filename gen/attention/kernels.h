@@ -18,8 +18,8 @@ struct TileEntries {
 };
 
 struct AttentionEntries {
-  TileEntries wide[attention::kMaxWideVectors];   // by vectors, less one
-  TileEntries narrow[attention::kMaxNarrowRows];  // by rows, less one
+  TileEntries wide[attention::kMaxWideVectors];  // by vectors, less one
+  TileEntries thin[attention::kMaxThinRows];     // by rows, less one
 };
 
 // The kernels of every tile, in one piece of code.

@@ -59,7 +59,7 @@ BlockSpec SpecOf(const MicroStep& step, Strides a, Quantity k) {
   return {.step = &step, .k = k, .a = a, .ordered = true};
 }
 
-// All but the narrow scores, which are dot products, are GEMM's micro-kernels.
+// All but the thin scores, which are dot products, are GEMM's micro-kernels.
 class Products {
  public:
   Products(Assembler& a, const Shape& shape)
@@ -107,7 +107,7 @@ class Products {
                  shape_.value_size, rows);
   }
 
-  void NarrowScore(int rows) {
+  void ThinScore(int rows) {
     const auto score = [&](int keys, bool /*in_loop*/) {
       height_ = rows;
       width_ = keys;
@@ -124,7 +124,7 @@ class Products {
     frame_.Return();
   }
 
-  void NarrowAccumulate(int rows) {
+  void ThinAccumulate(int rows) {
     const int pitch = shape_.value_pitch * kFloatBytes;
     const auto ahead = shape_.in_place ? std::optional(ahead_) : std::nullopt;
     const ValueStep step(a_, type_, ahead, [&](TileRegisters& tile) {
@@ -143,7 +143,7 @@ class Products {
     spec.c_stride = pitch;
     const auto accumulate = [&](int vectors) {
       EmitMicroKernel(a_, spec, gemm_, {rows, vectors * a_.lanes()});
-      a_.add(gemm_.b, vectors * NarrowVectorBytes());
+      a_.add(gemm_.b, vectors * ThinVectorBytes());
       a_.add(gemm_.c, vectors * a_.vector_bytes());
     };
     const int vectors = CeilDiv(shape_.value_size, a_.lanes());
@@ -165,7 +165,7 @@ class Products {
   bool Fits(int height, int width) const {
     return height * width + std::min(height, width) < a_.vector_registers();
   }
-  int NarrowVectorBytes() const { return a_.lanes() * ElementBytes(type_); }
+  int ThinVectorBytes() const { return a_.lanes() * ElementBytes(type_); }
   // Dot products have no use for that register.
   const Reg64& key_stride() const { return gemm_.a; }
   Xmm Spare() const { return a_.Vector(height_ * width_); }
@@ -205,7 +205,7 @@ class Products {
                           at * a_.vector_bytes()]);
       };
       const auto load_key = [&](int j, int to) {
-        const int offset = at * NarrowVectorBytes();
+        const int offset = at * ThinVectorBytes();
         EmitWiden(a_, a_.Vector(to), a_.ptr[key(right_, j) + offset], type_);
         if (shape_.in_place && offset % kCacheLineBytes == 0)
           a_.prefetcht0(a_.ptr[key(ahead_, j) + offset]);
@@ -220,8 +220,8 @@ class Products {
     const auto multiply = [&](int vectors, bool /*in_loop*/) {
       for (int at = 0; at < vectors; ++at) multiply_vector(at);
       a_.add(left_, vectors * a_.vector_bytes());
-      a_.add(right_, vectors * NarrowVectorBytes());
-      a_.add(ahead_, vectors * NarrowVectorBytes());
+      a_.add(right_, vectors * ThinVectorBytes());
+      a_.add(ahead_, vectors * ThinVectorBytes());
     };
     a_.lea(three_strides, a_.ptr[key_stride() + key_stride() * 2]);
     Load(a_, left_, JITKERN_FIELD(q));
@@ -293,7 +293,7 @@ class Products {
 
   Assembler& a_;
   const Shape& shape_;
-  const DType type_;  // of K and V, as a narrow tile finds them
+  const DType type_;  // of K and V, as a thin tile finds them
   Frame frame_;
   const Reg64 step_;
   BlockRegisters gemm_;
@@ -312,12 +312,12 @@ class Products {
 
 void EmitScore(Assembler& a, const Shape& shape, bool wide, int rows) {
   Products products(a, shape);
-  wide ? products.WideScore(rows) : products.NarrowScore(rows);
+  wide ? products.WideScore(rows) : products.ThinScore(rows);
 }
 
 void EmitAccumulate(Assembler& a, const Shape& shape, bool wide, int rows) {
   Products products(a, shape);
-  wide ? products.WideAccumulate(rows) : products.NarrowAccumulate(rows);
+  wide ? products.WideAccumulate(rows) : products.ThinAccumulate(rows);
 }
 
 }  // namespace jitkern::gen

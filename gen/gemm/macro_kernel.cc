@@ -42,7 +42,7 @@ class MacroKernel {
     if (n % width_ > 0) Strip({.columns = static_cast<int>(n % width_)});
   }
 
-  // Whole strips, and then the one of the narrower strips that fits the rest.
+  // Whole strips, and then the one of the thinner strips that fits the rest.
   void CountedStrips() {
     const int unit = ColumnsPerAccumulator(a_, spec_);
     Label top;

@@ -142,16 +142,16 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
 int ColumnBlockSize(const Assembler& a, const ir::Program& program,
                     const PassPlan& plan) {
   const int accumulators = std::max(MaxAccumulators(plan), 1);
-  const int narrow = std::max(kNarrowColumnBlock / accumulators, 1);
+  const int thin = std::max(kThinColumnBlock / accumulators, 1);
   if (!program.columns.is_literal()) {
     // Nothing prefetches rows of unknown length, so each visit to a row takes
     // as many lines as the registers allow.
     const int registers = std::max(plan.cost, kPoolingCost) * accumulators;
     const auto wide =
         std::bit_floor<unsigned>(a.vector_registers() / registers);
-    return std::max(static_cast<int>(wide), narrow);
+    return std::max(static_cast<int>(wide), thin);
   }
-  if (plan.cost > kPoolingCost || accumulators > 1) return narrow;
+  if (plan.cost > kPoolingCost || accumulators > 1) return thin;
   // A pool fills the registers with accumulators, to make few passes over the
   // rows. Its blocks are of equal size, and whole cache lines.
   const int64_t vectors =

@@ -35,7 +35,7 @@ std::optional<int> StreamToAlign(const Assembler& a, const ir::Program& program,
                                  const PassPlan& plan);
 
 // Enough vectors to hide each other's latency as they go down the columns.
-constexpr int kNarrowColumnBlock = 4;
+constexpr int kThinColumnBlock = 4;
 
 // The vectors that go down the columns together.
 int ColumnBlockSize(const Assembler& a, const ir::Program& program,

@@ -34,7 +34,7 @@ class ColumnsNest : Nest {
            .group_size = block_size_,
            .counter = streams.column(),
            .masks_tail = masks_tail,
-           .tail_group_size = HasNarrowTail() ? kNarrowColumnBlock : 1},
+           .tail_group_size = HasThinTail() ? kThinColumnBlock : 1},
           routine, vectors,
           [this](std::span<const Slot> slots) { EmitBlock(slots); });
     });
@@ -42,9 +42,9 @@ class ColumnsNest : Nest {
   }
 
  private:
-  // Whether narrow blocks take what the wide ones leave.
-  bool HasNarrowTail() const {
-    return !program.columns.is_literal() && block_size_ > kNarrowColumnBlock;
+  // Whether thin blocks take what the wide ones leave.
+  bool HasThinTail() const {
+    return !program.columns.is_literal() && block_size_ > kThinColumnBlock;
   }
 
   void EmitBlock(std::span<const Slot> slots) {
@@ -60,11 +60,11 @@ class ColumnsNest : Nest {
 
   void EmitPass(const Pass& pass, std::span<const Slot> slots) {
     const int width = static_cast<int>(slots.size());
-    // Narrow blocks take several rows a round, each into a chain of its own.
+    // Thin blocks take several rows a round, each into a chain of its own.
     constexpr int kMaxRowsInRound = 4;
     // Those of a tail sum as the wide ones do, so that a caller who splits the
     // columns at their edges changes no bit.
-    const bool sums_in_order = HasNarrowTail() && width >= kNarrowColumnBlock;
+    const bool sums_in_order = HasThinTail() && width >= kThinColumnBlock;
     std::vector<Accumulator> accumulators = MakeAccumulators(
         pass, width, sums_in_order ? 1 : kMaxRowsInRound, Accumulator::kInLoop);
     const std::vector<int> moving =

@@ -7,7 +7,6 @@ namespace {
 
 ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame) {
   const Shape image = frame.Sizes(stage.image);
-
   return {image[0],
           image[1],
           image[2],
@@ -21,7 +20,6 @@ ImageArgs ArgumentsOf(const WindowStage& stage, const Frame& frame) {
 
 void ConvStage::Run(const Frame& frame, const Executor& executor) const {
   const KernelEpilogue finish(epilogue.get(), frame, 0, 0);
-
   const ImageArgs args = ArgumentsOf(*this, frame);
   if (packed) return engine.Run({args, &*packed}, executor, finish.get());
   const internal::ConvSource source = SourceOf(weights.size(), [&](size_t i) {

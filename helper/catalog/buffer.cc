@@ -61,8 +61,7 @@ void Repeat(char* data, size_t element_bytes, size_t bytes) {
 
 BufferBuilder::BufferBuilder(DType dtype, const Shape& shape)
     : dtype_(dtype), shape_(shape) {
-  const int64_t size = shape.elements();
-  if (size < 0 || size > INT64_MAX / ElementBytes(dtype)) {
+  if (ArrayBytes(shape, ElementBytes(dtype)) < 0) {
     Fail({"BufferBuilder: shape = ", to_string(shape),
           std::ranges::min(shape) < 0 ? " has a negative size"
                                       : " overflows a 64-bit size in bytes"});

@@ -15,11 +15,10 @@ namespace catalog {
 namespace {
 
 Extent ExtentOf(OperandRef ref, const ConstTensor& tensor) {
-  int64_t bytes = tensor.size();
-  if (bytes < 0 ||
-      __builtin_mul_overflow(bytes, ElementBytes(tensor.dtype()), &bytes)) {
+  const int64_t bytes =
+      ArrayBytes(tensor.shape(), ElementBytes(tensor.dtype()));
+  if (bytes < 0)
     FailShape(ref, tensor.shape(), "which is negative or too large");
-  }
   return {reinterpret_cast<uintptr_t>(tensor.data()),
           static_cast<uint64_t>(bytes)};
 }

@@ -3,14 +3,14 @@
 // The rows of a key head are the queries of all the heads that share it. A tile
 // is a few of those rows, and a step takes a tile through one block of keys.
 //
-//                 wide tile                narrow tile
+//                 wide tile                thin tile
 //   lanes are     rows                     the elements of a row
 //   q             [head_size][rows]        [rows][key_pitch]
 //   scores        [keys][rows]             [rows][kBlockKeys]
 //   sums          [value_size][rows]       [rows][value_pitch]
 //
 // So a wide tile has no sum across lanes and no tail, whatever the head size,
-// and a narrow one wastes no lane on rows that are not there.
+// and a thin one wastes no lane on rows that are not there.
 #ifndef JITKERN_JIT_ATTENTION_TILE_H_
 #define JITKERN_JIT_ATTENTION_TILE_H_
 
@@ -21,7 +21,7 @@
 namespace jitkern::attention {
 
 constexpr int kBlockKeys = 128;
-constexpr int kMaxNarrowRows = 4;
+constexpr int kMaxThinRows = 4;
 constexpr int kMaxWideVectors = 3;
 constexpr int kMaxTileRows = kMaxWideVectors * 16;
 // A wide tile's products go on to a multiple of so many keys, or value columns.
@@ -36,7 +36,7 @@ struct Shape {
   int key_pitch;
   int value_pitch;
   DType kv;
-  // Whether narrow tiles read K and V where they lie. Wide ones never do.
+  // Whether thin tiles read K and V where they lie. Wide ones never do.
   bool in_place;
 };
 
@@ -87,9 +87,9 @@ struct TileMoves {
 struct Intrinsics {
   int lanes;
   TileKernels wide;
-  TileKernels narrow;  // never in place
+  TileKernels thin;  // never in place
   TileMoves wide_moves;
-  TileMoves narrow_moves;
+  TileMoves thin_moves;
   // The soft cap, on `count` scores and the rest of their last vector.
   void (*cap)(float* scores, int64_t count, float cap);
   // Whether every magnitude is below `limit`, which that of a NaN is not.

@@ -35,15 +35,9 @@ void CheckApart(const char* owner, const char* field, ByteRange own,
     Fail({owner, ": ", field, " overlaps ", other_field});
 }
 
-void CheckBytes(const char* owner, const char* fields,
-                std::initializer_list<int64_t> extents, int element_bytes) {
-  if (std::ranges::find(extents, 0) != extents.end()) return;
-  int64_t bytes = element_bytes;
-  bool overflows = false;
-  for (const int64_t extent : extents) {
-    overflows |= __builtin_mul_overflow(bytes, extent, &bytes);
-  }
-  if (!overflows) return;
+void CheckBytes(const char* owner, const char* fields, const Shape& extents,
+                int element_bytes) {
+  if (ArrayBytes(extents, element_bytes) >= 0) return;
   std::string sizes;
   for (const int64_t extent : extents) AddToList(sizes, Concat(extent), " x ");
   Fail(

@@ -7,6 +7,7 @@
 
 #include "jit/base/text.h"
 #include "jitkern/kernels.h"
+#include "jitkern/tensor.h"
 
 namespace jitkern {
 
@@ -48,9 +49,18 @@ struct ByteRange {
 void CheckApart(const char* owner, const char* field, ByteRange own,
                 const char* other_field, ByteRange other);
 
+// Of a dense array; -1 if an extent is negative, or they overflow 64 bits.
+inline int64_t ArrayBytes(const Shape& extents, int element_bytes) {
+  const int64_t elements = extents.elements();
+  int64_t bytes = 0;
+  return elements < 0 || __builtin_mul_overflow(elements, element_bytes, &bytes)
+             ? -1
+             : bytes;
+}
+
 // Throws unless an array of these extents, named by `fields`, can be addressed.
-void CheckBytes(const char* owner, const char* fields,
-                std::initializer_list<int64_t> extents, int element_bytes);
+void CheckBytes(const char* owner, const char* fields, const Shape& extents,
+                int element_bytes);
 
 // Throws for the first of `count` indices that is outside [0, height).
 void CheckIndices(KernelType kernel, const int64_t* indices, int64_t count,

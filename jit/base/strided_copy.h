@@ -7,14 +7,13 @@
 
 namespace jitkern {
 
-// Strides are in bytes.
 struct CopyLoop {
   int64_t count = 1;
   int64_t from_stride = 0;
   int64_t to_stride = 0;
 };
 
-// The arrays do not overlap.
+// Strides are in bytes. The arrays do not overlap.
 struct StridedCopy {
   const std::byte* from;
   std::byte* to;

@@ -121,7 +121,7 @@ class Planner {
                           (p_.m <= kMaxStreamingRows && p_.k / 32 >= p_.m));
   }
 
-  // Compares the cycles for a B so narrow that it leaves most lanes empty.
+  // Compares the cycles for a B so thin that it leaves most lanes empty.
   bool DotProductsBeatEmptyLanes(bool needs_copy) const {
     if (p_.n > kMaxDotColumns || p_.n >= lanes_) return false;
     constexpr double kCyclesPerVector = 0.6;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "jit/base/arithmetic.h"
 #include "jit/target/tuning.h"
 #include "jitkern/runtime.h"
 
@@ -10,6 +11,11 @@ namespace jitkern {
 
 constexpr int kCacheLineBytes = 64;
 constexpr int kPageBytes = 4096;
+
+// An odd number of cache lines, so that rows spread over all sets of L1.
+static constexpr int64_t SpreadStride(int64_t row_bytes) {
+  return (CeilDiv(row_bytes, kCacheLineBytes) | 1) * kCacheLineBytes;
+}
 
 // Data cache sizes in bytes. The defaults serve where the system does not tell.
 struct Caches {

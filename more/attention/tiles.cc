@@ -120,7 +120,7 @@ JITKERN_INLINE Vec<float, kCount> SumLanes(Vec<float, kCount> x) {
 }
 
 // Goes on to a multiple of four keys, which a widened block has.
-void NarrowScore(const Step* step) {
+void ThinScore(const Step* step) {
   const int64_t pitch = step->shape->key_pitch;
   for (int64_t key = 0; key < step->keys; key += kQuad) {
     const float* k = Floats(step->k) + key * pitch;
@@ -142,7 +142,7 @@ void NarrowScore(const Step* step) {
   }
 }
 
-void NarrowWeigh(const Step* step) {
+void ThinWeigh(const Step* step) {
   const int64_t vectors = CeilDiv(step->keys, kWidth);
   for (int64_t row = 0; row < step->rows; ++row) {
     float* scores = step->scores + row * kBlockKeys;
@@ -162,8 +162,8 @@ void NarrowWeigh(const Step* step) {
 }
 
 // Takes a whole tile's worth of rows, of which the last may be repeated.
-void NarrowAccumulate(const Step* step) {
-  using Rows = Vec<float, attention::kMaxNarrowRows>;
+void ThinAccumulate(const Step* step) {
+  using Rows = Vec<float, attention::kMaxThinRows>;
   const int64_t pitch = step->shape->value_pitch;
   const auto row_at = [rows = step->rows](int i)
                           JITKERN_BODY { return i < rows ? i : rows - 1; };
@@ -227,7 +227,7 @@ void WideFinish(const Step& step, float* const* out) {
   }
 }
 
-void NarrowStart(const Step& step, const float* const* q, float scale) {
+void ThinStart(const Step& step, const float* const* q, float scale) {
   const attention::Shape& shape = *step.shape;
   for (int64_t row = 0; row < step.rows; ++row) {
     for (int at = 0; at < shape.head_size; at += kWidth) {
@@ -239,7 +239,7 @@ void NarrowStart(const Step& step, const float* const* q, float scale) {
 }
 
 template <V (*kCombine)(V, V)>
-void NarrowMask(const Step& step, const float* const* mask) {
+void ThinMask(const Step& step, const float* const* mask) {
   for (int64_t row = 0; row < step.rows; ++row) {
     float* scores = step.scores + row * kBlockKeys;
     for (int64_t at = 0; at < step.keys; at += kWidth) {
@@ -249,7 +249,7 @@ void NarrowMask(const Step& step, const float* const* mask) {
   }
 }
 
-void NarrowFinish(const Step& step, float* const* out) {
+void ThinFinish(const Step& step, float* const* out) {
   const attention::Shape& shape = *step.shape;
   for (int64_t row = 0; row < step.rows; ++row) {
     const float* sums = step.sums + row * shape.value_pitch;
@@ -283,9 +283,9 @@ void Cap(float* scores, int64_t count, float cap) {
 constinit const attention::Intrinsics JITKERN_ISA::kAttentionTiles = {
     kWidth,
     {WideScore, WideWeigh, WideAccumulate},
-    {NarrowScore, NarrowWeigh, NarrowAccumulate},
+    {ThinScore, ThinWeigh, ThinAccumulate},
     {WideStart, WideMask<Kept>, WideMask<Masked>, WideFinish},
-    {NarrowStart, NarrowMask<Kept>, NarrowMask<Masked>, NarrowFinish},
+    {ThinStart, ThinMask<Kept>, ThinMask<Masked>, ThinFinish},
     Cap,
     AllBelow};
 

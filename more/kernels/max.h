@@ -68,7 +68,7 @@ JITKERN_INLINE auto FindPeak(FourRows<T> band, const T* x, int n, bool& nan) {
   return Peak<PerRow<T, FourRows<T>>>{FindMax(band, x, n, nan), 0, n};
 }
 
-// A long row is narrowed down to one block.
+// A long row is reduced to one block.
 template <class T>
 JITKERN_INLINE auto FindPeak(OneRow<T> /*band*/, const T* x, int n, bool& nan) {
   // Each block costs a reduction, and one of them is read again.

@@ -25,7 +25,7 @@ struct StepArrays {
   int64_t d;
 };
 
-// Narrower than other loops, as a body holds every activation for every gate.
+// Thinner than other loops, as a body holds every activation for every gate.
 template <class T, class Body>
 JITKERN_INLINE void ForEachSpanOfCell(int64_t d, Body body) {
   ForEachSpan<T, 2, kHeavy>(d, [&](auto span) JITKERN_BODY {

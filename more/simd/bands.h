@@ -38,7 +38,7 @@ struct FourRows {
 
   template <class Body>
   JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
-    using Span = NarrowSpan<T, kRows>;
+    using Span = ThinSpan<T, kRows>;
     const int rest = (end - start) & (kLanes<T> - 1);
     const bool back = !no_overlap && end - start > kLanes<T>;
     for (; start < end - rest; start += kLanes<T>) {

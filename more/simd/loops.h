@@ -48,19 +48,19 @@ JITKERN_INLINE bool TakeSpan(int64_t& start, int64_t end, Body& body) {
 }
 
 // Calls `body` with spans that cover the columns from `start` to `end`, at most
-// kCount registers wide. The narrow ones come first, so that a ragged end falls
+// kCount registers wide. The thin ones come first, so that a ragged end falls
 // to a wide one.
 template <class T, int kCount = 4, Weight kWeight = kLight, class Body>
 JITKERN_INLINE void ForEachSpan(int64_t start, int64_t end, Body body) {
   static_assert(kCount == 2 || kCount == 4 || kCount == 8);
   if (end - start < kLanes<T>) [[unlikely]] {
-    if (start < end) body(NarrowSpan<T>{start, static_cast<int>(end - start)});
+    if (start < end) body(ThinSpan<T>{start, static_cast<int>(end - start)});
     return;
   }
   // The bits of this from kLanes up are those of the number of registers.
   const int64_t padded = end - start + kLanes<T> - 1;
   if (padded & kLanes<T>) {
-    body(NarrowSpan<T>{start});
+    body(ThinSpan<T>{start});
     start += kLanes<T>;
     if (start >= end) return;
   }

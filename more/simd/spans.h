@@ -13,7 +13,7 @@ namespace {
 // `count` elements from `start`, in one register. With kRows, it has
 // those of several rows, `stride` apart, in a register each.
 template <class T, int kRows = 1>
-struct NarrowSpan {
+struct ThinSpan {
   using V = Vec<T, kRows>;
 
   // From the rows that row_at(0) to row_at(kRows - 1) point to.
@@ -27,7 +27,7 @@ struct NarrowSpan {
   }
   // From an array that all rows share.
   JITKERN_INLINE V LoadShared(const T* array) const {
-    return V::Repeat(NarrowSpan<T>{start, count}.Load(array));
+    return V::Repeat(ThinSpan<T>{start, count}.Load(array));
   }
   JITKERN_INLINE void Store(T* array, V value) const {
     value.StoreEach(

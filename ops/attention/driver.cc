@@ -60,7 +60,7 @@ class Panel {
         plan_(call.plan),
         shape_(call.kernels.shape()),
         moves_(plan_.wide ? call.kernels.intrinsics().wide_moves
-                          : call.kernels.intrinsics().narrow_moves),
+                          : call.kernels.intrinsics().thin_moves),
         widened_keys_(memory),
         widened_values_(widened_keys_ + call.scratch.keys),
         batch_(batch),
@@ -123,7 +123,7 @@ class Panel {
             .any = {top.begin, bottom.end},
             .all = Intersect(top, bottom),
             .kernels = plan_.wide ? &call_.kernels.Wide(size)
-                                  : &call_.kernels.Narrow(size),
+                                  : &call_.kernels.Thin(size),
             .memory = nullptr};
   }
 

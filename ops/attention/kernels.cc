@@ -12,10 +12,8 @@
 namespace jitkern::internal {
 namespace {
 
-// An odd number of cache lines, so that a column spreads over all sets of L1.
 int Pitch(int size) {
-  constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
-  return (CeilDiv(size, kLineFloats) | 1) * kLineFloats;
+  return static_cast<int>(SpreadStride(size * kFloatBytes) / kFloatBytes);
 }
 
 attention::Shape ShapeOf(const AttentionDesc& desc, int lanes) {
@@ -44,7 +42,7 @@ AttentionKernels::AttentionKernels(const AttentionDesc& desc)
   if (code_ == nullptr) {
     shape_.in_place = false;
     std::ranges::fill(wide_, intrinsics_.wide);
-    std::ranges::fill(narrow_, intrinsics_.narrow);
+    std::ranges::fill(thin_, intrinsics_.thin);
     return;
   }
   const auto at = [this](size_t entry) {
@@ -56,7 +54,7 @@ AttentionKernels::AttentionKernels(const AttentionDesc& desc)
                                   at(tile.accumulate)};
   };
   std::ranges::transform(entries.wide, wide_, kernels);
-  std::ranges::transform(entries.narrow, narrow_, kernels);
+  std::ranges::transform(entries.thin, thin_, kernels);
 }
 
 }  // namespace jitkern::internal

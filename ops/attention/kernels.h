@@ -19,16 +19,14 @@ class AttentionKernels {
   const attention::TileKernels& Wide(int vectors) const {
     return wide_[vectors - 1];
   }
-  const attention::TileKernels& Narrow(int rows) const {
-    return narrow_[rows - 1];
-  }
+  const attention::TileKernels& Thin(int rows) const { return thin_[rows - 1]; }
 
  private:
   const attention::Intrinsics& intrinsics_;
   attention::Shape shape_;
   std::shared_ptr<const void> code_;
   attention::TileKernels wide_[attention::kMaxWideVectors];
-  attention::TileKernels narrow_[attention::kMaxNarrowRows];
+  attention::TileKernels thin_[attention::kMaxThinRows];
 };
 
 }  // namespace jitkern::internal

@@ -37,8 +37,11 @@ Rope::Rope(const RopeDesc& desc)
 void Rope::Run(const RopeArgs& args) const {
   const RopeArgs rope = internal::Checked(desc_, args);
   if (rope.tokens == 0 || rope.heads == 0) return;
-  code_ ? CallCode(code_.get(), &rope)
-        : PrecompiledTier().rows.rope(desc_, rope);
+  if (code_) {
+    CallCode(code_.get(), &rope);
+  } else {
+    PrecompiledTier().rows.rope(desc_, rope);
+  }
   const int64_t turned = desc_.rotary_size;
   if (turned == desc_.head_size || rope.y == rope.x) return;
   ConvertPrecompiled(
@@ -60,7 +63,8 @@ Converter::Converter(DType from, DType to) : from_(from), to_(to) {
 void Converter::Run(const ConvertArgs& args) const {
   const ConvertArgs rows = internal::Checked(args);
   if (rows.tokens == 0 || rows.heads == 0 || rows.size == 0) return;
-  code_ ? CallCode(code_.get(), &rows) : ConvertPrecompiled(from_, to_, rows);
+  if (code_) return CallCode(code_.get(), &rows);
+  ConvertPrecompiled(from_, to_, rows);
 }
 
 }  // namespace jitkern

@@ -81,11 +81,9 @@ size_t Channelwise::TaskFloats() const {
 void Channelwise::Run(const Call& call, const ImageRegion& region,
                       float* scratch) const {
   const ImageTiles tiles(block_, limits_, call.args, call.down, call.across);
-  for (int64_t i = region.sheets.start; i < End(region.sheets); ++i) {
-    tiles.ForEachTile(region, i, [&](const ImageTile& tile) {
-      RunTile(call, tiles, tile, scratch);
-    });
-  }
+  tiles.ForEachTile(region, [&](const ImageTile& tile) {
+    RunTile(call, tiles, tile, scratch);
+  });
 }
 
 void Channelwise::RunTile(const Call& call, const ImageTiles& tiles,

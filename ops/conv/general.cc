@@ -50,19 +50,19 @@ class Direct final : public ConvAlgorithm {
     const ImageTiles tiles = product_.Tiles(call);
     const int64_t all = product_.channels();
     const int64_t strip = SharesWeights(call) ? kSheetColumns : all;
-    ForEachRectangle(
-        region.sheets, call.args.batch,
-        [&](IndexRange strips, IndexRange images) {
-          for (int64_t i = images.start; i < End(images); ++i) {
-            tiles.ForEachTile(region, i, [&](const ImageTile& tile) {
-              RunTile(call, tiles, tile, InUnits(strips, strip, all), scratch);
-            });
-          }
-        });
+    ForEachRectangle(region.sheets, call.args.batch,
+                     [&](IndexRange strips, IndexRange images) {
+                       tiles.ForEachTile({images, region.rows, region.columns},
+                                         [&](const ImageTile& tile) {
+                                           RunTile(call, tiles, tile,
+                                                   InUnits(strips, strip, all),
+                                                   scratch);
+                                         });
+                     });
   }
 
  private:
-  // Narrower tiles would leave the FMA units idle.
+  // Fewer columns would leave the FMA units idle.
   static constexpr int64_t kSheetColumns = 2 * int64_t{kPanelWidth};
 
   // What threads do not share out, each of them reads: the weights or x.
@@ -108,16 +108,14 @@ class Transposed final : public ConvAlgorithm {
     const ImageTiles tiles = product_.Tiles(call);
     float* c = scratch + product_.TaskFloats();
     const Cells cells = {c, {0, call.desc.groups}, product_.channels(), 1};
-    for (int64_t i = region.sheets.start; i < End(region.sheets); ++i) {
-      tiles.ForEachTile(region, i, [&](const ImageTile& tile) {
-        product_.ForEachBand(
-            call, tiles, tile, scratch, c,
-            [&](const Band& band) { MultiplyPlaces(call, band); });
-        call.Finish(
-            ScatterCells(call.desc, tile, cells, call.output, call.args.y),
-            {0, call.desc.out_channels});
-      });
-    }
+    tiles.ForEachTile(region, [&](const ImageTile& tile) {
+      product_.ForEachBand(
+          call, tiles, tile, scratch, c,
+          [&](const Band& band) { MultiplyPlaces(call, band); });
+      call.Finish(
+          ScatterCells(call.desc, tile, cells, call.output, call.args.y),
+          {0, call.desc.out_channels});
+    });
   }
 
  private:

@@ -133,7 +133,8 @@ void PlanarConv::Run(const ConvCall& call, const ImageRegion& region,
   const int64_t own = desc.out_channels / desc.groups;
   const int64_t width = call.output.width;
   const int64_t plane = call.output.height * width;
-  tiles.ForEachTile(region, 0, [&](ImageTile tile) {
+  // A tile is laid out once, for all the sheets.
+  tiles.ForEachTile({{0, 1}, region.rows, region.columns}, [&](ImageTile tile) {
     PlaneTile inputs = tiles.Start(tile, 0, scratch);
     PlaneWindows& windows = inputs.windows;
     windows.taps = taps;
@@ -277,7 +278,7 @@ void PlanarConv::Project(const ConvCall& call, const PlaneTiles& tiles,
       .bias = kNoBias.data()};
   const auto run = PrecompiledTier().planes->run;
   if (tile.columns.size >= kPlaneLanes) return run(windows);
-  // The loads of a narrow tile could pass the end of x, so they move back.
+  // The loads of a short row could pass the end of x, so they move back.
   const int64_t back =
       std::max<int64_t>(tile.columns.start + kPlaneLanes - width, 0);
   std::array<float, kMaxProjectedPlanes * kPlaneLanes> sums;

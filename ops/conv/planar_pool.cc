@@ -60,7 +60,7 @@ void PlanarPool::Run(const ImageArgs& args, const ImageAxis& down,
   for (int64_t tap = 0; tap < depth; ++tap) taps[tap] = {tiles.Locate(0, tap)};
   float* row_counts = reinterpret_cast<float*>(taps + depth);
   float* column_counts = row_counts + limits_.pixels;
-  tiles.ForEachTile(region, 0, [&](const ImageTile& tile) {
+  tiles.ForEachTile(region, [&](const ImageTile& tile) {
     const PlaneTile inputs =
         tiles.Start(tile, op_ == WindowOp::kMax ? -INFINITY : 0, scratch);
     if (down.window.size == 1 && down.window.stride == 1) {

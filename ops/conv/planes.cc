@@ -26,12 +26,12 @@ int64_t StrandFloats(const Window& window, int64_t outputs) {
   return RoundUp<int64_t>(outputs + Overhang(window), kPlaneLanes);
 }
 
-// An odd number of cache lines, so that the channels fall into different sets.
 int64_t ChannelFloats(const Window& down, const Window& across,
                       ImageSize tile) {
-  return (InputSpan(down, tile.height) * StrandCount(across) *
-          StrandFloats(across, tile.width)) |
-         kPlaneLanes;
+  const int64_t strands = InputSpan(down, tile.height) * StrandCount(across);
+  return SpreadStride(strands * StrandFloats(across, tile.width) *
+                      kFloatBytes) /
+         kFloatBytes;
 }
 
 int64_t TilePixels(const PlaneLimits& limits, const ImageAxis& down,

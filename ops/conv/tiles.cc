@@ -42,10 +42,6 @@ int64_t LargestPart(int64_t count, int64_t limit) {
 
 }  // namespace
 
-CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step) {
-  return {count, from_step * kFloatBytes, to_step * kFloatBytes};
-}
-
 int64_t InputSpan(const Window& window, int64_t outputs) {
   return (outputs - 1) * window.stride + Reach(window);
 }
@@ -289,11 +285,9 @@ void ImageTiles::TransposeInside(const ImageTile& tile, int64_t pitch,
   const float* from = ImageOf(tile) + rows.start * across_.size + columns.start;
   to += (rows.start - down_.FirstInput(tile.rows)) * pitch +
         (columns.start - across_.FirstInput(tile.columns)) * desc_.channels;
-  Copy({reinterpret_cast<const std::byte*>(from),
-        reinterpret_cast<std::byte*>(to), sizeof(float),
-        FloatLoop(desc_.channels, down_.size * across_.size, 1),
-        FloatLoop(columns.size, 1, desc_.channels),
-        FloatLoop(rows.size, across_.size, pitch)});
+  CopyFloats(from, to, {desc_.channels, down_.size * across_.size, 1},
+             {columns.size, 1, desc_.channels},
+             {rows.size, across_.size, pitch});
 }
 
 void ImageTiles::CopyRow(int64_t image, int64_t row, int64_t first,

@@ -18,9 +18,6 @@
 
 namespace jitkern::internal {
 
-// Steps are in floats.
-CopyLoop FloatLoop(int64_t count, int64_t from_step, int64_t to_step);
-
 // The inputs from the first tap of `outputs` windows to the last.
 int64_t InputSpan(const Window& window, int64_t outputs);
 
@@ -66,9 +63,7 @@ struct ImageRegion {
 
 struct Sheets {
   int64_t count;
-  // If it is set, a thread takes so many whole sheets at a time, where there
-  // are
-  // enough for all.
+  // If set, a thread takes so many at a time, where there are enough for all.
   int64_t together = 0;
 };
 
@@ -85,15 +80,16 @@ class TileGrid {
 
   ImageSize largest() const { return largest_; }
 
-  // Calls visit(tile) for those that cover a region in one image.
+  // Calls visit(tile) for those that cover a region, with its sheets as images.
   template <class Visit>
-  void ForEachTile(const ImageRegion& region, int64_t image,
-                   Visit visit) const {
-    ForEachPart(region.rows, largest_.height, [&](IndexRange rows) {
-      ForEachPart(region.columns, largest_.width, [&](IndexRange columns) {
-        visit(ImageTile{image, rows, columns});
+  void ForEachTile(const ImageRegion& region, Visit visit) const {
+    for (int64_t i = region.sheets.start; i < End(region.sheets); ++i) {
+      ForEachPart(region.rows, largest_.height, [&](IndexRange rows) {
+        ForEachPart(region.columns, largest_.width, [&](IndexRange columns) {
+          visit(ImageTile{i, rows, columns});
+        });
       });
-    });
+    }
   }
 
  private:

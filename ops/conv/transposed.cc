@@ -61,10 +61,9 @@ struct CellOutputs {
 };
 
 // The loops go from the innermost out.
-void CopyLoops(const std::byte* from, std::byte* to,
-               std::span<const CopyLoop> loops) {
+void CopyLoops(const float* from, float* to, std::span<const CopyLoop> loops) {
   if (loops.size() == 3)
-    return Copy({from, to, sizeof(float), loops[0], loops[1], loops[2]});
+    return CopyFloats(from, to, loops[0], loops[1], loops[2]);
   const CopyLoop& outer = loops.back();
   for (int64_t i = 0; i < outer.count; ++i) {
     CopyLoops(from + i * outer.from_stride, to + i * outer.to_stride,
@@ -73,14 +72,14 @@ void CopyLoops(const std::byte* from, std::byte* to,
 }
 
 // Two loops follow the target, and the longest of the others comes next.
-void CopyFloats(const float* from, float* to, std::array<CopyLoop, 6> loops) {
+void CopyInBestOrder(const float* from, float* to,
+                     std::array<CopyLoop, 6> loops) {
   std::ranges::sort(loops, {}, [](const CopyLoop& loop) {
     return loop.count > 1 ? loop.to_stride : INT64_MAX;
   });
   std::swap(loops[2], *std::ranges::max_element(loops.begin() + 2, loops.end(),
                                                 {}, &CopyLoop::count));
-  CopyLoops(reinterpret_cast<const std::byte*>(from),
-            reinterpret_cast<std::byte*>(to), loops);
+  CopyLoops(from, to, loops);
 }
 
 }  // namespace
@@ -175,22 +174,23 @@ ImageTile ScatterCells(const ConvDesc& desc, const ImageTile& tile,
   y += tile.image * desc.out_channels * plane +
        cells.groups.start * own * channel_step;
   const int64_t place_step = own * cells.column_step;
-  const CopyLoop channels = FloatLoop(own, cells.column_step, channel_step);
-  const CopyLoop groups = FloatLoop(
-      cells.groups.size, down * across * place_step, own * channel_step);
+  const CopyLoop channels = {own, cells.column_step, channel_step};
+  const CopyLoop groups = {cells.groups.size, down * across * place_step,
+                           own * channel_step};
   const int64_t cell_row_step = tile.columns.size * cells.cell_step;
   const int64_t row_step = output.width * pixel_step;
   rows.ForEachRun([&](const CellRun& row) {
     columns.ForEachRun([&](const CellRun& column) {
-      CopyFloats(
-          cells.first + row.cell * cell_row_step +
-              column.cell * cells.cell_step +
-              (row.place * across + column.place) * place_step,
-          y + row.output * row_step + column.output * pixel_step,
-          {channels, groups, FloatLoop(column.places, place_step, pixel_step),
-           FloatLoop(column.cells, cells.cell_step, across * pixel_step),
-           FloatLoop(row.places, across * place_step, row_step),
-           FloatLoop(row.cells, cell_row_step, down * row_step)});
+      CopyInBestOrder(cells.first + row.cell * cell_row_step +
+                          column.cell * cells.cell_step +
+                          (row.place * across + column.place) * place_step,
+                      y + row.output * row_step + column.output * pixel_step,
+                      {{channels,
+                        groups,
+                        {column.places, place_step, pixel_step},
+                        {column.cells, cells.cell_step, across * pixel_step},
+                        {row.places, across * place_step, row_step},
+                        {row.cells, cell_row_step, down * row_step}}});
     });
   });
   return {tile.image,

@@ -88,16 +88,12 @@ ImageAxis Pixels(int64_t size) { return {{}, AutoPad::kNone, size, size}; }
 
 void CopyImages(const Unfolding& images, const float* from, BatchSteps source,
                 float* to, BatchSteps target) {
-  StridedCopy copy = {
-      reinterpret_cast<const std::byte*>(from),
-      reinterpret_cast<std::byte*>(to),
-      sizeof(float),
-      FloatLoop(images.channels, source.channel, target.channel),
-      FloatLoop(images.plane(), source.pixel, target.pixel),
-      FloatLoop(images.batch, source.image, target.image)};
+  CopyLoop inner = {images.channels, source.channel, target.channel};
+  CopyLoop outer = {images.plane(), source.pixel, target.pixel};
   // It is fast only if its inner loop follows the target.
-  if (target.pixel < target.channel) std::swap(copy.columns, copy.rows);
-  Copy(copy);
+  if (target.pixel < target.channel) std::swap(inner, outer);
+  CopyFloats(from, to, inner, outer,
+             {images.batch, source.image, target.image});
 }
 
 std::vector<float> UnfoldByRows(const Unfolding& x, const float* from) {
@@ -142,18 +138,14 @@ std::vector<float> UnfoldByColumns(const Unfolding& x, const float* from) {
     if (down.outputs.size == 0 || across.outputs.size == 0) continue;
     for (int64_t image = 0; image < x.batch; ++image) {
       const int64_t row = image * x.down.outputs + down.outputs.start;
-      Copy({reinterpret_cast<const std::byte*>(from + image * steps.image +
-                                               down.input * row_step +
-                                               across.input * steps.pixel),
-            reinterpret_cast<std::byte*>(
-                &matrix[tap * x.rows() + row * x.across.outputs +
-                        across.outputs.start]),
-            sizeof(float),
-            FloatLoop(across.outputs.size, x.across.window.stride * steps.pixel,
-                      1),
-            FloatLoop(x.channels, steps.channel, x.taps() * x.rows()),
-            FloatLoop(down.outputs.size, x.down.window.stride * row_step,
-                      x.across.outputs)});
+      CopyFloats(from + image * steps.image + down.input * row_step +
+                     across.input * steps.pixel,
+                 &matrix[tap * x.rows() + row * x.across.outputs +
+                         across.outputs.start],
+                 {across.outputs.size, x.across.window.stride * steps.pixel, 1},
+                 {x.channels, steps.channel, x.taps() * x.rows()},
+                 {down.outputs.size, x.down.window.stride * row_step,
+                  x.across.outputs});
     }
   }
   return matrix;
@@ -272,7 +264,6 @@ void UnpackedConv::Run(const ImageArgs& args, const ConvSource& source,
   const Product product = {executor, source, desc_.groups, x, y};
   // As B the weights need transposing, unless the windows are few enough for
   // dot products.
-
   if (weights_first_ && x.rows() > kMaxStreamingRows) {
     product.RunWeightsFirst(*weights_first_, args);
   } else {

@@ -15,12 +15,10 @@ GemmWeights WeightsOf(const PackedWeights* packed, const float* bias) {
 
 }  // namespace
 
-// An odd number of cache lines, so that the rows spread over all sets of L1.
 int64_t QuantizedStride(const QuantProblem& problem) {
   const QuantShape& shape = problem.shape;
-  const int64_t bytes =
-      shape.depth / shape.group * ActivationBytes(problem.method, shape.group);
-  return (CeilDiv(bytes, kCacheLineBytes) | 1) * kCacheLineBytes;
+  return SpreadStride(shape.depth / shape.group *
+                      ActivationBytes(problem.method, shape.group));
 }
 
 size_t QuantizedBytes(const QuantProblem& problem, const GemmArgs& sizes) {

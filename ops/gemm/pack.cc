@@ -120,8 +120,13 @@ class StripPacker {
   void Pack() {
     if (id_.format != WeightFormat::kPlain) return PackBlocks();
     if (IsFloating(id_.type)) return PackFloats();
-    has_codes() ? TakeScales() : ChooseScales();
-    quant_ != nullptr ? PackLongGroups() : PackInt8();
+    if (has_codes()) {
+      TakeScales();
+    } else {
+      ChooseScales();
+    }
+    if (quant_ != nullptr) return PackLongGroups();
+    PackInt8();
   }
 
  private:
@@ -336,8 +341,8 @@ Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
   const int64_t elements =
       lines * size == 0 ? 0 : (lines - 1) * source.ld + size;
   panels.Place(memory, {{source.data, elements * ElementBytes(source.type)}});
-  panels.has_reduced_range =
-      layout.is_for_integer_gemm();  // until a weight is not
+  // Until a weight outside that range is found.
+  panels.has_reduced_range = layout.is_for_integer_gemm();
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
   FillPanels(panels.n, panels.k, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();

@@ -76,8 +76,8 @@ struct Panels {
   int64_t panel_bytes;
   char* data = nullptr;
   std::shared_ptr<void> owner;  // of the data, unless that is the caller
-  bool has_reduced_range =
-      false;  // whether kReducedRangeLayout describes the data too
+  // Whether kReducedRangeLayout describes the data too.
+  bool has_reduced_range = false;
 
  private:
   bool has_scales() const {

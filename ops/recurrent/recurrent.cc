@@ -31,6 +31,15 @@ RecurrentDesc Checked(const RecurrentDesc& desc) {
   return desc;
 }
 
+// A null `from` stands for zeros.
+void CopyOrClear(const float* from, int64_t count, float* to) {
+  if (from != nullptr) {
+    std::copy_n(from, count, to);
+  } else {
+    std::fill_n(to, count, 0.0F);
+  }
+}
+
 // The kernels for a chunk of so many units.
 struct Cell {
   Cell(const RecurrentDesc& desc, int units)
@@ -166,11 +175,8 @@ class RecurrentEngine {
           last_products_(Plan(engine.chunks_ - 1)) {}
 
     void Run(const Executor& executor) {
-      for (const auto& [from, to] :
-           {std::pair(args_.initial_h, h_), {args_.initial_c, c_}}) {
-        from != nullptr ? std::copy_n(from, states_, to)
-                        : std::fill_n(to, states_, 0.0F);
-      }
+      CopyOrClear(args_.initial_h, states_, h_);
+      CopyOrClear(args_.initial_c, states_, c_);
       Multiply(args_.steps * args_.batch, args_.x, packed_.input,
                packed_.input_bias.data(), inputs_, executor);
       for (step_ = 0; step_ < args_.steps && args_.batch > 0; ++step_) {
@@ -294,9 +300,8 @@ class RecurrentEngine {
           std::copy_n(h_ + at, chunk.units.size, next_h_ + at);
         }
         if (!ends || args_.y == nullptr) continue;
-        float* y = args_.y + chunk.step * states_ + at;
-        goes_on ? std::copy_n(next_h_ + at, chunk.units.size, y)
-                : std::fill_n(y, chunk.units.size, 0.0F);
+        CopyOrClear(goes_on ? next_h_ + at : nullptr, chunk.units.size,
+                    args_.y + chunk.step * states_ + at);
       }
     }
 

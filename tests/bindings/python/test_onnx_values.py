@@ -87,7 +87,7 @@ SOFTMAXES = {
 }
 
 
-# The sizes take narrow tiles, wide ones that skip blocks, and keys that are split.
+# The sizes take thin tiles, wide ones that skip blocks, and keys that are split.
 @pytest.mark.parametrize(("queries", "keys"), [(3, 5), (70, 300), (2, 3000)])
 @pytest.mark.parametrize("softmax", SOFTMAXES)
 @pytest.mark.parametrize("steps", STEPS)

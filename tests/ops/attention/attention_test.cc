@@ -230,7 +230,7 @@ struct Equal {
   AttentionArgs args;
 };
 
-// For a narrow tile, and for a wide one.
+// For a thin tile, and for a wide one.
 constexpr int kQueryCounts[] = {1, 13};
 
 TEST(Attention, LosesNothingOverALongCache) {
