@@ -18,10 +18,6 @@ namespace {
 // As a float or a double it is a tiny number.
 constexpr int kUnwritten = 0x11;
 
-int64_t BytesOf(const ConstTensor& tensor) {
-  return tensor.size() * ElementBytes(tensor.dtype());
-}
-
 std::vector<double> Widened(const ConstTensor& tensor) {
   const auto widen = [&tensor](const auto* data) {
     return std::vector<double>(data, data + tensor.size());
@@ -151,7 +147,7 @@ int64_t Workload::bytes() const {
     const bool is_table =
         operand.rank > 0 && IsTableHeight(operand.axes[0].size);
     bytes += is_table ? items() * ElementBytes(buffers_[i].dtype())
-                      : BytesOf(buffers_[i]);
+                      : BytesOf(buffers_[i]).bytes;
   }
   return bytes;
 }
@@ -166,7 +162,7 @@ std::vector<internal::Candidate> Workload::Implementations() const {
 std::vector<std::vector<double>> Workload::Results(Function function) {
   for (const Tensor& output : outputs_) {
     if (output.size() > 0)
-      std::memset(output.data(), kUnwritten, BytesOf(output));
+      std::memset(output.data(), kUnwritten, BytesOf(output).bytes);
   }
   Run(function);
   std::vector<std::vector<double>> results;

@@ -18,29 +18,21 @@
 #include "graph/run/windows.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
+#include "ops/conv/weights.h"
 #include "ops/gemm/checks.h"
 #include "ops/gemm/pack.h"
+#include "ops/recurrent/weights.h"
 
 namespace jitkern::graph {
 namespace {
 
 using internal::GemmEngine;
 
-// All that packed weights depend on, apart from the sources' shapes.
-std::string LayoutOf(const ConvDesc& desc) {
-  std::string layout = Concat("conv ", desc.groups, " ", desc.transposed,
-                              static_cast<int>(desc.auto_pad));
-  for (const Window& axis : {desc.height, desc.width}) {
-    layout += to_string(Shape{axis.stride, axis.dilation, axis.pad_begin,
-                              axis.pad_end, axis.output_padding});
-  }
-  return layout;
-}
-
-std::string LayoutOf(const RecurrentDesc& desc) {
-  return Concat("recurrent ", static_cast<int>(desc.cell),
-                static_cast<int>(desc.direction), desc.peepholes,
-                desc.linear_before_reset);
+template <class Desc>
+std::string LayoutOf(std::string kind, const Desc& desc) {
+  for (const int64_t part : internal::PackingKey(desc))
+    kind += Concat(" ", part);
+  return kind;
 }
 
 class StageMaker {
@@ -204,7 +196,7 @@ class StageMaker {
       const auto floats = [&](size_t i) {
         return internal::FloatArray{DataOf(weights[i]), node(weights[i]).dtype};
       };
-      stage->packed = PackOnce(weights, LayoutOf(desc), [&] {
+      stage->packed = PackOnce(weights, LayoutOf("conv", desc), [&] {
         return stage->engine.Pack(ConvStage::SourceOf(weights.size(), floats),
                                   executor_);
       });
@@ -241,8 +233,9 @@ class StageMaker {
         return ids[i] == kNowhere ? nullptr
                                   : static_cast<const float*>(DataOf(ids[i]));
       };
-      stage->packed = PackOnce(weights, LayoutOf(head.Get<RecurrentDesc>()),
-                               [&] { return stage->Pack(floats, executor_); });
+      stage->packed =
+          PackOnce(weights, LayoutOf("recurrent", stage->layer.desc()),
+                   [&] { return stage->Pack(floats, executor_); });
       ids[kRecurrentW] = ids[kRecurrentR] = ids[kRecurrentBias] =
           ids[kRecurrentPeepholes] = kNowhere;
     }

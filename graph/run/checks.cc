@@ -2,20 +2,14 @@
 
 #include <alloca.h>
 #include <algorithm>
-#include <bit>
 #include <span>
 #include <string>
 
 #include "graph/run/plan.h"
+#include "helper/catalog/operands.h"
 
 namespace jitkern::graph {
 namespace {
-
-using catalog::Extent;
-
-bool Overlap(const Extent& a, const Extent& b) {
-  return a.bytes != 0 && b.bytes != 0 && a.Touches(b);
-}
 
 // An input or an output of a call.
 struct Given {
@@ -38,19 +32,18 @@ struct Given {
     }
   }
 
-  Extent extent() const {
-    return {std::bit_cast<uintptr_t>(tensor.data()),
-            static_cast<uint64_t>(tensor.size() * binding.element_bytes)};
+  ByteRange extent() const {
+    return {tensor.data(), tensor.size() * binding.element_bytes};
   }
 
-  Extent CheckedExtent(const Extent& workspace) const {
-    const Extent own = extent();
+  ByteRange CheckedExtent(const ByteRange& workspace) const {
+    const ByteRange own = extent();
     if (own.bytes == 0) return own;
-    if (own.begin == 0) Refuse("has null data");
-    if ((own.begin & (binding.element_bytes - 1)) != 0) {
+    if (own.data == nullptr) Refuse("has null data");
+    if ((own.begin() & (binding.element_bytes - 1)) != 0) {
       Refuse(Concat("is not aligned to ", binding.element_bytes, " bytes"));
     }
-    if (Overlap(own, workspace)) Refuse("overlaps the workspace");
+    if (own.Overlaps(workspace)) Refuse("overlaps the workspace");
     return own;
   }
 
@@ -100,13 +93,14 @@ void CheckOverwrite(const Given& output, const Given& input, bool is_safe) {
 }
 
 struct Written {
-  Extent extent;
+  ByteRange extent;
   size_t output;
 };
 
 // Lists those that are not empty in `room`, in the order of their addresses.
 std::span<const Written> CheckOutputs(const Plan& plan, const Frame& frame,
-                                      const Extent& workspace, Written* room) {
+                                      const ByteRange& workspace,
+                                      Written* room) {
   size_t count = 0;
   for (size_t i = 0; i < frame.outputs.size(); ++i) {
     const Given output = Output(plan, frame, i);
@@ -116,13 +110,13 @@ std::span<const Written> CheckOutputs(const Plan& plan, const Frame& frame,
         !catalog::SameLayout(output.tensor.shape(), wanted)) {
       output.RefuseShape("must be " + to_string(wanted));
     }
-    const Extent extent = output.CheckedExtent(workspace);
+    const ByteRange extent = output.CheckedExtent(workspace);
     if (extent.bytes > 0) room[count++] = {extent, i};
   }
   std::ranges::sort(room, room + count, {},
-                    [](const Written& own) { return own.extent.begin; });
+                    [](const Written& own) { return own.extent.begin(); });
   for (size_t i = 1; i < count; ++i) {
-    if (!Overlap(room[i - 1].extent, room[i].extent)) continue;
+    if (!room[i - 1].extent.Overlaps(room[i].extent)) continue;
     const auto [earlier, later] =
         std::minmax(room[i - 1].output, room[i].output);
     Output(plan, frame, later)
@@ -163,7 +157,7 @@ void CheckInputs(const Plan& plan, const Frame& frame) {
 }
 
 bool CheckMemory(const Plan& plan, const Frame& frame,
-                 const Extent& workspace) {
+                 const ByteRange& workspace) {
   CheckCount("output", plan.outputs, frame.outputs.size());
   for (size_t i = 0; i < frame.inputs.size(); ++i) {
     Input(plan, frame, i).CheckedExtent(workspace);
@@ -175,12 +169,12 @@ bool CheckMemory(const Plan& plan, const Frame& frame,
   bool in_place = false;
   for (size_t i = 0; i < frame.inputs.size(); ++i) {
     const Given input = Input(plan, frame, i);
-    const Extent extent = input.extent();
+    const ByteRange extent = input.extent();
     const auto next =
         std::ranges::partition_point(written, [&](const Written& own) {
-          return own.extent.begin + own.extent.bytes <= extent.begin;
+          return own.extent.begin() + own.extent.bytes <= extent.begin();
         });
-    if (next == written.end() || !Overlap(next->extent, extent)) continue;
+    if (next == written.end() || !next->extent.Overlaps(extent)) continue;
     const Given output = Output(plan, frame, next->output);
     CheckOverwrite(output, input, output.binding.can_overwrite[i]);
     in_place = true;

@@ -3,7 +3,7 @@
 #define JITKERN_GRAPH_RUN_CHECKS_H_
 
 #include "graph/run/plan.h"
-#include "helper/catalog/operands.h"
+#include "jit/base/error.h"
 
 namespace jitkern::graph {
 
@@ -13,7 +13,7 @@ void CheckInputs(const Plan& plan, const Frame& frame);
 // The outputs' dtypes and shapes, and every address. Returns whether an output
 // is also an input.
 bool CheckMemory(const Plan& plan, const Frame& frame,
-                 const catalog::Extent& workspace);
+                 const ByteRange& workspace);
 
 }  // namespace jitkern::graph
 

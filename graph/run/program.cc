@@ -3,7 +3,6 @@
 #include <alloca.h>
 
 #include <algorithm>
-#include <bit>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -39,9 +38,8 @@ void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
                       : on_heap.data();
   Frame frame = {inputs, expressions, outputs};
   CheckInputs(plan, frame);
-  frame.in_place = CheckMemory(
-      plan, frame,
-      {std::bit_cast<uintptr_t>(workspace.data()), workspace.size()});
+  frame.in_place =
+      CheckMemory(plan, frame, {workspace.data(), std::ssize(workspace)});
   const bool allocates = workspace.data() == nullptr;
   const size_t bytes =
       WorkspaceBytes(plan, frame, allocates ? executor.threads() : 1);

@@ -14,13 +14,11 @@ namespace jitkern {
 namespace catalog {
 namespace {
 
-Extent ExtentOf(OperandRef ref, const ConstTensor& tensor) {
-  const int64_t bytes =
-      ArrayBytes(tensor.shape(), ElementBytes(tensor.dtype()));
-  if (bytes < 0)
+ByteRange ExtentOf(OperandRef ref, const ConstTensor& tensor) {
+  const ByteRange extent = BytesOf(tensor);
+  if (extent.bytes < 0)
     FailShape(ref, tensor.shape(), "which is negative or too large");
-  return {reinterpret_cast<uintptr_t>(tensor.data()),
-          static_cast<uint64_t>(bytes)};
+  return extent;
 }
 
 void CheckUserInputs(const Kernel& kernel, Span<ConstTensor> inputs,
@@ -41,12 +39,12 @@ void CheckUserMemory(const Kernel& kernel, Span<ConstTensor> inputs,
     return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
   };
   for (size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
-    const Extent extent = ExtentOf({kernel, i}, operand(i));
+    const ByteRange extent = ExtentOf({kernel, i}, operand(i));
     if (extent.bytes == 0) continue;
     CheckAddress({kernel, i}, extent, ElementBytes(operand(i).dtype()));
     for (size_t other = 0; i >= inputs.size() && other < i; ++other) {
-      const Extent other_extent = ExtentOf({kernel, other}, operand(other));
-      if (other_extent.bytes == 0 || !extent.Touches(other_extent)) continue;
+      const ByteRange other_extent = ExtentOf({kernel, other}, operand(other));
+      if (!extent.Overlaps(other_extent)) continue;
       if (!kernel.user->in_place || other >= inputs.size() ||
           extent != other_extent ||
           operand(i).shape() != operand(other).shape()) {

@@ -84,7 +84,6 @@ void Matcher::CheckLayout(size_t index, const Shape& shape) const {
 }
 
 void Matcher::CheckInPlace(size_t output, size_t other) const {
-  if (extents_[other].bytes == 0) return;
   if (extents_[output] != extents_[other] ||
       !kernel_.built_in->MayOverwrite(output, other)) {
     FailOverlap({kernel_, output}, {kernel_, other});

@@ -52,11 +52,11 @@ class Matcher {
   }
 
   [[gnu::always_inline]] void CheckMemory(const Signature& signature) const {
-    uint64_t output_bytes = 0;
+    int64_t output_bytes = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < signature.count; ++i) {
       const Operand& operand = signature.operands[i];
-      const Extent extent = extents_[i];
+      const ByteRange extent = extents_[i];
       if (extent.bytes == 0) continue;
       CheckAddress({kernel_, i}, extent, BytesOf(operand));
       if (operand.index_limit) CheckIndices(i);
@@ -64,7 +64,7 @@ class Matcher {
       output_bytes |= extent.bytes;
 #pragma GCC unroll 8
       for (size_t other = 0; other < i; ++other) {
-        if (extent.Touches(extents_[other])) CheckInPlace(i, other);
+        if (extent.Overlaps(extents_[other])) CheckInPlace(i, other);
       }
     }
     arguments_.has_work = output_bytes != 0;
@@ -89,10 +89,10 @@ class Matcher {
   }
 
   [[gnu::always_inline]] void Set(size_t index, const void* data,
-                                  int64_t row_bytes, uint64_t bytes) {
+                                  int64_t row_bytes, int64_t bytes) {
     arguments_.data[index] = const_cast<void*>(data);
     arguments_.row_bytes[index] = row_bytes;
-    extents_[index] = {reinterpret_cast<uintptr_t>(data), bytes};
+    extents_[index] = {data, bytes};
   }
 
   // One pass over the shape compares it with the pattern and finds its size.
@@ -178,7 +178,7 @@ class Matcher {
   int element_bytes_;
   bool has_repeated_operand_ = false;
   Span<int64_t> leading_;
-  Extent extents_[kMaxOperands];
+  ByteRange extents_[kMaxOperands];
 };
 
 // For each entry, MatchList on the inputs and outputs and then CheckMemory,

@@ -32,22 +32,10 @@ std::string Describe(OperandRef operand);
                                          int alignment);
 [[noreturn, gnu::cold]] void FailOverlap(OperandRef output, OperandRef other);
 
-// The address range of a tensor.
-struct Extent {
-  // Whether they overlap, given that neither is empty.
-  bool Touches(const Extent& other) const {
-    return begin - other.begin + bytes - 1 < bytes + other.bytes - 1;
-  }
-  bool operator==(const Extent&) const = default;
-
-  uintptr_t begin;
-  uint64_t bytes;
-};
-
-inline void CheckAddress(OperandRef operand, const Extent& extent,
+inline void CheckAddress(OperandRef operand, const ByteRange& range,
                          int element_bytes) {
-  if (extent.begin == 0 || (extent.begin & (element_bytes - 1)) != 0) {
-    FailAddress(operand, extent.begin == 0, element_bytes);
+  if (range.data == nullptr || (range.begin() & (element_bytes - 1)) != 0) {
+    FailAddress(operand, range.data == nullptr, element_bytes);
   }
 }
 

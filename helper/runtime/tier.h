@@ -31,8 +31,7 @@ struct Tier {
   const attention::Intrinsics* attention = nullptr;
   const PlaneKernels* planes = nullptr;
   // For a copy whose source has neighbours along the rows loop, and whose
-  // target
-  // has them along the columns. It leaves what vectors cannot reach.
+  // target has them along the columns. It leaves what vectors cannot reach.
   Corner (*transpose)(const StridedCopy&) = nullptr;
 };
 

@@ -1,9 +1,5 @@
 #include "jit/base/error.h"
 
-#include <algorithm>
-#include <bit>
-
-#include "jit/base/index_range.h"
 #include "jit/base/kernel_list.h"
 
 namespace jitkern {
@@ -28,10 +24,7 @@ void CheckOptional(const char* owner, const char* field, bool described,
 
 void CheckApart(const char* owner, const char* field, ByteRange own,
                 const char* other_field, ByteRange other) {
-  const auto addresses = [](ByteRange range) {
-    return IndexRange{std::bit_cast<int64_t>(range.data), range.bytes};
-  };
-  if (Intersect(addresses(own), addresses(other)).size > 0)
+  if (own.Overlaps(other))
     Fail({owner, ": ", field, " overlaps ", other_field});
 }
 

@@ -41,6 +41,15 @@ void CheckOptional(const char* owner, const char* field, bool described,
                    const void* data);
 
 struct ByteRange {
+  bool operator==(const ByteRange&) const = default;
+
+  uintptr_t begin() const { return reinterpret_cast<uintptr_t>(data); }
+  bool Overlaps(const ByteRange& other) const {
+    const uint64_t places = static_cast<uint64_t>(bytes) + other.bytes - 1;
+    return begin() - other.begin() + bytes - 1 < places && bytes != 0 &&
+           other.bytes != 0;
+  }
+
   const void* data;
   int64_t bytes;
 };
@@ -56,6 +65,11 @@ inline int64_t ArrayBytes(const Shape& extents, int element_bytes) {
   return elements < 0 || __builtin_mul_overflow(elements, element_bytes, &bytes)
              ? -1
              : bytes;
+}
+
+inline ByteRange BytesOf(const ConstTensor& tensor) {
+  return {tensor.data(),
+          ArrayBytes(tensor.shape(), ElementBytes(tensor.dtype()))};
 }
 
 // Throws unless an array of these extents, named by `fields`, can be addressed.

@@ -74,7 +74,7 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
   const ImageSize output = OutputSize(desc_, {args.height, args.width});
   if (args.weights == nullptr || args.weights->panels_ == nullptr)
     Fail({"Conv: weights is null, or holds nothing"});
-  if (!HaveSameWeights(args.weights->panels_->desc, desc_))
+  if (PackingKey(args.weights->panels_->desc) != PackingKey(desc_))
     Fail(
         {"Conv: the weights were packed for other channels, groups or "
          "windows"});

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
-#include <tuple>
 
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
@@ -226,16 +225,13 @@ int64_t ProjectedPlanes(const ConvDesc& desc) {
   return suits ? planes : 0;
 }
 
-bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b) {
-  const auto key = [](const ConvDesc& desc) {
-    const auto of = [&](const Window& window) {
-      return std::tuple(window.size, desc.transposed * window.stride,
-                        desc.transposed * window.dilation);
-    };
-    return std::tuple(desc.channels, desc.out_channels, desc.groups,
-                      of(desc.height), of(desc.width));
-  };
-  return key(a) == key(b);
+std::array<int64_t, 9> PackingKey(const ConvDesc& desc) {
+  // Strides and dilation only decide which taps a transposed one has.
+  const Window down = desc.transposed ? desc.height : Window{.stride = 0};
+  const Window across = desc.transposed ? desc.width : Window{.stride = 0};
+  return {desc.channels,    desc.out_channels, desc.groups,
+          desc.height.size, desc.width.size,   down.stride,
+          down.dilation,    across.stride,     across.dilation};
 }
 
 ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source,

@@ -3,6 +3,7 @@
 #ifndef JITKERN_OPS_CONV_WEIGHTS_H_
 #define JITKERN_OPS_CONV_WEIGHTS_H_
 
+#include <array>
 #include <vector>
 
 #include "jitkern/conv.h"
@@ -50,8 +51,8 @@ bool IsDepthwise(const ConvDesc& desc);
 // Returns how many, or 0 for any other convolution.
 int64_t ProjectedPlanes(const ConvDesc& desc);
 
-// Whether weights that were packed for one serve the other.
-bool HaveSameWeights(const ConvDesc& a, const ConvDesc& b);
+// Weights that were packed for one description serve any with the same key.
+std::array<int64_t, 9> PackingKey(const ConvDesc& desc);
 
 ConvPanels PackConv(const ConvDesc& desc, const ConvSource& source,
                     const Executor& executor);

@@ -9,10 +9,6 @@
 namespace jitkern::internal {
 namespace {
 
-ByteRange BytesOf(const ConstTensor& tensor) {
-  return {tensor.data(), tensor.size() * ElementBytes(tensor.dtype())};
-}
-
 // unpack(column, index, block) puts a column's block of that index in its lane.
 template <class Unpack>
 Panels Repack(const GemmDesc& desc, const Executor& executor,

@@ -1,7 +1,6 @@
 #include "jitkern/recurrent.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "helper/runtime/runtime.h"
@@ -369,12 +368,7 @@ class RecurrentEngine {
   void Check(const RecurrentArgs& args) const {
     if (args.weights == nullptr || args.weights->panels_ == nullptr)
       Fail({"Recurrent: weights is null, or holds nothing"});
-    const auto key = [](const RecurrentDesc& own) {
-      return std::tuple(own.cell, own.input_size, own.hidden_size,
-                        DirectionCount(own), own.peepholes,
-                        own.linear_before_reset);
-    };
-    if (key(args.weights->panels_->desc) != key(desc_))
+    if (PackingKey(args.weights->panels_->desc) != PackingKey(desc_))
       Fail({"Recurrent: the weights were packed for another description"});
     if (args.steps > 0 && args.batch > 0)
       CheckNotNull("Recurrent", "x", args.x);

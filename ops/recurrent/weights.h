@@ -7,6 +7,7 @@
 #define JITKERN_OPS_RECURRENT_WEIGHTS_H_
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "jit/gemm/driver.h"
@@ -31,6 +32,12 @@ inline bool ResetsFirst(const RecurrentDesc& desc) {
 inline IndexRange UnitsOf(const RecurrentDesc& desc, int64_t chunk) {
   return {chunk * kChunkUnits,
           std::min(kChunkUnits, desc.hidden_size - chunk * kChunkUnits)};
+}
+
+// Weights that were packed for one description serve any with the same key.
+inline std::array<int64_t, 6> PackingKey(const RecurrentDesc& desc) {
+  return {GateCount(desc),  DirectionCount(desc), desc.input_size,
+          desc.hidden_size, desc.peepholes,       desc.linear_before_reset};
 }
 
 // As Recurrent::Pack takes them.

@@ -21,13 +21,9 @@ using testing::ElementsAre;
 using Sizes = decltype(catalog::Arguments::sizes);
 using enum DType;
 
-size_t BytesOf(const ConstTensor& tensor) {
-  return tensor.size() * ElementBytes(tensor.dtype());
-}
-
 std::string Bits(const ConstTensor& tensor) {
   const auto* bytes = static_cast<const char*>(tensor.data());
-  return {bytes, bytes + BytesOf(tensor)};
+  return {bytes, bytes + BytesOf(tensor).bytes};
 }
 
 // Runs with the outputs and the workspace filled with the byte `poison`.
@@ -38,8 +34,8 @@ std::vector<Buffer> RunPoisoned(const Program& program,
   std::vector<Tensor> views;
   for (const auto& [dtype, shape] : program.output_types(inputs)) {
     views.push_back(outputs.emplace_back(BufferBuilder(dtype, shape).Build()));
-    std::fill_n(static_cast<char*>(views.back().data()), BytesOf(views.back()),
-                poison);
+    std::fill_n(static_cast<char*>(views.back().data()),
+                BytesOf(views.back()).bytes, poison);
   }
   std::vector<char> workspace(program.workspace_size(inputs), poison);
   EXPECT_EQ(
@@ -172,14 +168,14 @@ TEST(EveryKernel, WorksInPlaceOrIsRefusedBeforeAnyWrite) {
     const std::vector<Buffer> wanted = RunPoisoned(program, c.inputs, 0);
     for (size_t out = 0; out + 1 < wanted.size(); ++out) {
       for (size_t in = 0; in < c.inputs.size(); ++in) {
-        if (BytesOf(wanted[out]) != BytesOf(c.inputs[in])) continue;
+        if (BytesOf(wanted[out]).bytes != BytesOf(c.inputs[in]).bytes) continue;
         std::vector<Buffer> outputs;
         for (const Buffer& like : wanted) {
           outputs.push_back(
               BufferBuilder(like.dtype(), like.shape()).Fill(7).Build());
         }
         std::memcpy(outputs[out].data(), c.inputs[in].data(),
-                    BytesOf(wanted[out]));
+                    BytesOf(wanted[out]).bytes);
         std::vector<ConstTensor> inputs = c.inputs;
         inputs[in] = {outputs[out].data(), inputs[in].dtype(),
                       inputs[in].shape()};
