@@ -58,9 +58,9 @@ std::vector<Module> LoadModules(jitkern::Isa isa) {
   };
   // For a library that picks its instruction set by CPUID alone.
   const auto peer_without_cap = [&](const char* file, const char* name) {
-    return capped
-               ? Module{name, Role::kRival, nullptr, "cannot be held to AVX2"}
-               : peer(file, name);
+    return capped ? Module{name, Role::kRival, nullptr,
+                           "it cannot be held to AVX2"}
+                  : peer(file, name);
   };
   std::vector<Module> modules = {
       Load(built_for(isa, "limits.peer"), "limit", Role::kLimit),

@@ -1,10 +1,10 @@
 """Draws ratios of speed as an SVG chart."""
 
 import math
-import statistics
+from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-WIDTH, LEFT, RIGHT, TOP, PITCH = 760, 250, 70, 70, 26
+WIDTH, LEFT, RIGHT, TOP, PITCH = 760, 250, 70, 82, 26
 STYLE = """<style>
 text { font: 13px sans-serif; fill: #24292f } .note { font-size: 11px; fill: #57606a }
 .bar { fill: #54aeff } .loss { fill: #ff8182 } circle { fill: #0a3069; opacity: .55 }
@@ -12,9 +12,13 @@ line { stroke: #d8dee4 } .even { stroke: #24292f }
 </style>"""
 
 
-def chart(title: str, note: str, bars: dict[str, list[float]]) -> str:
-    """A bar for each list of ratios, on a logarithmic axis."""
-    every = [0.9, 2.0, *(ratio for ratios in bars.values() for ratio in ratios)]
+class Bar(NamedTuple):
+    mean: float
+    ratios: list[float]
+
+
+def chart(title: str, note: str, bars: dict[str, Bar]) -> str:
+    every = [0.5, 2.0, *(ratio for bar in bars.values() for ratio in bar.ratios)]
     low, high = min(every) / 1.05, max(every) * 1.05
     bottom = TOP + PITCH * len(bars)
 
@@ -25,13 +29,14 @@ def chart(title: str, note: str, bars: dict[str, list[float]]) -> str:
     def text(at: float, y: float, words: str, more: str = "") -> str:
         return f'<text x="{at}" y="{y}" {more}>{escape(words)}</text>'
 
-    legend = "Bars are geometric means, dots are single cases."
+    legend = "Bars are geometric means, dots are single cases, and the axis is logarithmic."
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 34}">',
         STYLE,
         '<rect width="100%" height="100%" rx="6" fill="white"/>',
         text(16, 26, title, 'font-weight="bold"'),
-        text(16, 45, f"{note} {legend}", 'class="note"'),
+        text(16, 45, note, 'class="note"'),
+        text(16, 60, legend, 'class="note"'),
     ]
     for tick in (2.0**power for power in range(-8, 9) if low < 2.0**power < high):
         at, kind = x(tick), "even" if tick == 1 else "grid"
@@ -39,8 +44,8 @@ def chart(title: str, note: str, bars: dict[str, list[float]]) -> str:
             f'<line class="{kind}" x1="{at}" x2="{at}" y1="{TOP - 6}" y2="{bottom}"/>',
             text(at, bottom + 18, f"{tick:.3g}x", 'class="note" text-anchor="middle"'),
         ]
-    for index, (label, ratios) in enumerate(bars.items()):
-        y, mean = TOP + PITCH * index, statistics.geometric_mean(ratios)
+    for index, (label, (mean, ratios)) in enumerate(bars.items()):
+        y = TOP + PITCH * index
         start, end = sorted((x(1), x(mean)))
         parts += [
             text(LEFT - 12, y + 14, label, 'text-anchor="end"'),

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable
 
-from .chart import chart
+from .chart import Bar, chart
 from .files import DOCS, Json, newest, path_of, runs
 from .text import cell, ratio, slashed, table
 
@@ -104,7 +104,11 @@ def losses() -> str:
 
 def kernel_chart() -> str:
     run = newest("compare")
-    bars = {title: [r["ratio"] for r in rows] for title, rows in rows_against_peers(run).items()}
+    means = {family["title"]: family.get("mean") for family in run["families"]}
+    bars = {
+        title: Bar(means[title], [row["ratio"] for row in rows])
+        for title, rows in rows_against_peers(run).items()
+    }
     return chart("jitkern's speed over the fastest peer's", f"{run['cpu']}.", bars)
 
 
@@ -198,11 +202,13 @@ def headlines() -> str:
 
 
 def model_chart() -> str:
-    bars = {f"SmolLM2, {phase}": ratios for phase, ratios in llm_ratios().items()}
+    cases = {f"SmolLM2, {phase}": ratios for phase, ratios in llm_ratios().items()}
     for row in newest("models")["rows"]:
-        bars.setdefault(row["model"].split(",")[0], []).append(row["ratio"])
+        cases.setdefault(row["model"].split(",")[0], []).append(row["ratio"])
+    bars = {name: Bar(statistics.geometric_mean(each), each) for name, each in cases.items()}
     title = "Speed over llama.cpp's (SmolLM2), and over the faster of ONNX Runtime and OpenVINO"
-    return chart(title, "One thread and two.", bars)
+    cpus = "; ".join(dict.fromkeys(newest(name)["cpu"] for name in ("llm", "models")))
+    return chart(title, f"One thread and two, on {cpus}.", bars)
 
 
 def formulas() -> str:

@@ -110,6 +110,17 @@ def test_half_weights(node):
     assert_agrees(*single(f"{node}(x, w, b)", noise(1, 4, 9, dtype=np.float16), w=w, b=b), 2e-3)
 
 
+def test_convolutions_of_the_same_weights_share_only_packings_that_fit():
+    text = """(float[1,4,9,W] x) => (a, b, c, d, e, f) {
+        a = Conv(x, w)
+        b = Conv<pads=[1, 0, 2, 1], strides=[2, 1]>(x, w)
+        c = ConvTranspose(x, w)
+        d = ConvTranspose<strides=[2, 2]>(x, w)
+        e = ConvTranspose<strides=[2, 2], pads=[1, 1, 0, 1]>(x, w)
+        f = ConvTranspose<strides=[2, 2], dilations=[1, 2]>(x, w) }"""
+    assert_agrees(parse(text, w=noise(4, 4, 3, 3)), {"x": noise(1, 4, 9, 11)})
+
+
 @pytest.mark.parametrize("shape", [(2, 3, 1, 3000), (2, 3, 70, 90), (3, 3, 5, 2)])
 def test_elementwise_work_after_a_convolution_that_keeps_planes(shape):
     text = """(float[N,3,H,W] x) => (y) {
