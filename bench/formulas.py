@@ -42,6 +42,9 @@ class Times(NamedTuple):
     first: list[float]
     least: list[float]
 
+    def ratio(self) -> float:
+        return min(self.least[1:]) / self.least[0]
+
 
 def evaluate(text: str, **values: Any) -> Any:
     """numexpr takes a literal as a double, so each number goes in as a float32."""
@@ -201,13 +204,12 @@ def report_formulas(report: Report, args: argparse.Namespace) -> None:
     capabilities = [native, "avx2"] if native == "avx512" else [native]
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         runs = list(pool.map(partial(time_formulas, args), capabilities))
-    for name in CASES:
-        best = np.min([run[name].least for run in runs], axis=0).tolist()
-        times = {f"{engine} µs": time * 1e6 for engine, time in zip(ENGINES, best, strict=True)}
-        report.add({"formula": name, **times, "ratio": min(best[1:]) / best[0]})
-    for name in CASES:
-        ours, *_, compiled = np.min([run[name].first for run in runs], axis=0).tolist()
-        times = {"jitkern ms": ours * 1e3, "torch.compile ms": compiled * 1e3}
+    kept = {name: min((run[name] for run in runs), key=Times.ratio) for name in CASES}
+    for name, case in kept.items():
+        times = {f"{engine} µs": t * 1e6 for engine, t in zip(ENGINES, case.least, strict=True)}
+        report.add({"formula": name, **times, "ratio": case.ratio()})
+    for name, case in kept.items():
+        times = {"jitkern ms": case.first[0] * 1e3, "torch.compile ms": case.first[-1] * 1e3}
         report.add({"first call": name, **times}, "first calls")
 
 
