@@ -63,14 +63,14 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
   spec.prefetch_a = kind.prefetch == Prefetch::kNextRowsOfA;
   if (kind.prefetch == Prefetch::kNextStripOfB) {
     spec.prefetch_rate = JITKERN_FIELD(prefetch_rate);
-    spec.prefetch_end = JITKERN_FIELD(prefetch_end);
     spec.prefetch_gap = JITKERN_FIELD(prefetch_gap);
     spec.prefetch_advance = JITKERN_FIELD(prefetch_advance);
   } else if (rows > 0 && kind.weights == DType::kI8 && kind.quant == nullptr) {
     // These panels are too short for the hardware to get up to speed on.
     spec.prefetch_rate = kPanelWidth;
-    spec.prefetch_end = JITKERN_FIELD(prefetch_end);
   }
+  spec.prefetch_end = JITKERN_FIELD(prefetch_end);
+  spec.prefetch_after = JITKERN_FIELD(prefetch_after);
   if (kind.windows) {
     spec.bounds = JITKERN_FIELD(bounds);
     const int counters =

@@ -23,7 +23,9 @@ struct BlockSpec {
   Quantity c_stride = 0;
   Quantity resume = 0;
   Quantity prefetch_rate = 0;
-  Quantity prefetch_end = 0;  // read at the call, if there is a rate
+  // These two are read at the call, if there is a rate.
+  Quantity prefetch_end = 0;
+  Quantity prefetch_after = 0;
   // These two serve steps that are deeper than 1.
   Quantity prefetch_gap = 0;
   Quantity prefetch_advance = 0;

@@ -101,9 +101,8 @@ class MacroKernel {
     const Xbyak::Reg64 scratch = Frame::Scratch();
     a_.mov(next, registers_.b);
     AdvanceByStrip(next);
-    // Prefetching what is not mapped would walk the page tables every time.
     a_.cmp(next, spec_.prefetch_end.address());
-    a_.cmovae(next, registers_.b);
+    a_.cmovae(next, spec_.prefetch_after.address());
     if (spec_.lone_rows == 0 ||
         (spec_.m.known() && spec_.m.value() <= kFewRows))
       return;

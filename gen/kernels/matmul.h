@@ -122,6 +122,7 @@ class MatMul {
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
       spec_.prefetch_rate = PrefetchRate(plan_, plan_.mc);
       spec_.prefetch_end = ReserveSlot();
+      spec_.prefetch_after = ReserveSlot();
     }
     strip_columns_ = StripColumns(a_, spec_);
     if (spec_.copy_offset && strip_columns_ > plan_.copy_columns) {
@@ -150,6 +151,7 @@ class MatMul {
       a_.mov(Frame::Scratch(), PackedSize(problem_.n, problem_.k) * bytes());
       a_.add(Frame::Scratch(), registers_.b);
       a_.mov(spec_.prefetch_end.address(), Frame::Scratch());
+      a_.mov(spec_.prefetch_after.address(), registers_.b);
     }
     if (!origins_) return;
     a_.mov(origins_->a.address(), registers_.a);

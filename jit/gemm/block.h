@@ -85,7 +85,10 @@ struct Block {
   int64_t c_stride = 0;
   int64_t resume = 0;         // nonzero if C holds the sums over earlier k
   int64_t prefetch_rate = 0;  // for kNextStripOfB: see planner.h
-  const void* prefetch_end = nullptr;  // no strip from here on is prefetched
+  // The block's strips stop at `prefetch_end`, and the last one prefetches the
+  // strip at `prefetch_after`.
+  const void* prefetch_end = nullptr;
+  const void* prefetch_after = nullptr;
   // In an integer product, each step prefetches a run of `prefetch_rate` bytes
   // for each panel. The runs are a gap apart, and then all advance.
   int64_t prefetch_gap = 0;

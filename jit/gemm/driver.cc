@@ -70,7 +70,8 @@ class Driver {
     block.b = B(depth.start, columns.start);
     if (p_.b_layout == BLayout::kPanels) {
       block.prefetch_end =
-          Offset<char>(b_->data, CeilDiv(p_.n, kPanelWidth) * p_.b_stride);
+          Offset<char>(block.b, CeilDiv(block.n, kPanelWidth) * p_.b_stride);
+      block.prefetch_after = StripAfter(columns, depth);
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(plan_, block.m);
@@ -115,6 +116,14 @@ class Driver {
     const QuantShape& shape = p_.quant->shape;
     return panel +
            (p_.quant->integer ? k / shape.block * shape.block_bytes : 0);
+  }
+
+  // The first strip of the next block, which may be in this thread's next run.
+  // Prefetching past B would walk the page tables every time.
+  const void* StripAfter(IndexRange columns, IndexRange depth) const {
+    if (End(depth) < p_.k) return B(End(depth), columns.start);
+    return End(columns) < p_.n ? B(0, End(columns))
+                               : B(depth.start, columns.start);
   }
 
   T* C(IndexRange rows, IndexRange columns) const {
