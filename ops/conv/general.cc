@@ -41,15 +41,15 @@ class Direct final : public ConvAlgorithm {
   Sheets SheetsOf(const ConvCall& call) const override {
     const int64_t batch = call.args.batch;
     if (!SharesWeights(call)) return {batch};
-    return {CeilDiv(product_.channels(), kSheetColumns) * batch,
-            CeilDiv(product_.strip_columns(), kSheetColumns) * batch};
+    return {CeilDiv(product_.channels(), SheetColumns()) * batch,
+            CeilDiv(StripColumns(), SheetColumns()) * batch};
   }
 
   void Run(const ConvCall& call, const ImageRegion& region,
            float* scratch) const override {
     const ImageTiles tiles = product_.Tiles(call);
     const int64_t all = product_.channels();
-    const int64_t strip = SharesWeights(call) ? kSheetColumns : all;
+    const int64_t strip = SharesWeights(call) ? SheetColumns() : all;
     ForEachRectangle(region.sheets, call.args.batch,
                      [&](IndexRange strips, IndexRange images) {
                        tiles.ForEachTile({images, region.rows, region.columns},
@@ -62,8 +62,15 @@ class Direct final : public ConvAlgorithm {
   }
 
  private:
-  // Fewer columns would leave the FMA units idle.
-  static constexpr int64_t kSheetColumns = 2 * int64_t{kPanelWidth};
+  int64_t StripColumns() const { return product_.geometry().streaming.nr; }
+
+  // Fewer than two panels would leave the FMA units idle. So would the thin end
+  // of a run, if sheets and strips did not fit into each other.
+  int64_t SheetColumns() const {
+    constexpr int64_t kLeast = 2 * int64_t{kPanelWidth};
+    const int64_t strip = StripColumns();
+    return strip % kLeast == 0 ? kLeast : RoundUp(kLeast, strip);
+  }
 
   // What threads do not share out, each of them reads: the weights or x.
   bool SharesWeights(const ConvCall& call) const {
@@ -126,7 +133,7 @@ class Transposed final : public ConvAlgorithm {
     const ConvDesc& desc = call.desc;
     return call.down.outputs <= kLowImage &&
            call.down.outputs * desc.height.stride > call.output.height &&
-           desc.out_channels / desc.groups % product_.strip_columns() == 0;
+           desc.out_channels / desc.groups % product_.geometry().cached.nr == 0;
   }
 
   void MultiplyPlaces(const ConvCall& call, const Band& band) const {

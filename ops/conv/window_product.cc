@@ -124,7 +124,7 @@ void WindowProduct::Multiply(const ConvCall& call, const Band& band,
       .b_layout = BLayout::kPanels,
       .reproducible = true,
       .windows = &windows};
-  const GemmPlan plan = PlanGemm(GetRuntime().target, kernels.geometry, problem,
+  const GemmPlan plan = PlanGemm(GetRuntime().target, geometry(), problem,
                                  problem.m, columns.size);
   const int64_t skipped_bytes = own.start * inputs * kPanelWidth * kFloatBytes;
   for (int64_t group = 0; group < groups; ++group) {

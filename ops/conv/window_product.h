@@ -28,9 +28,7 @@ class WindowProduct {
   explicit WindowProduct(const ConvDesc& desc);
 
   int64_t channels() const { return ordinary_.out_channels; }  // of C
-  int64_t strip_columns() const {
-    return kernels_.precompiled().geometry.cached.nr;
-  }
+  const Geometry& geometry() const { return kernels_.precompiled().geometry; }
   // The scratch that it takes, and after that the room for one tile of C.
   size_t TaskFloats() const;
   size_t TileFloats() const { return limits_.pixels * channels(); }
