@@ -104,6 +104,11 @@ TileShape GemmCall::Tile() const {
       .tile;
 }
 
+bool GemmCall::StreamsRowsOfB() const {
+  return ProblemOf(weights()).b_layout == BLayout::kRows &&
+         args_.m <= kMaxStreamingRows;
+}
+
 void GemmCall::Multiply(const Box& box, const Expert& weights,
                         std::byte* scratch) const {
   const GemmDesc& desc = engine_->desc();

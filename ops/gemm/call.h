@@ -48,6 +48,8 @@ class GemmCall {
 
   // For a C that is not empty.
   TileShape Tile() const;
+  // Whether it reads a row-major B where that lies, and only once.
+  bool StreamsRowsOfB() const;
   void Multiply(const Box& box, const Expert& weights,
                 std::byte* scratch) const;
 

@@ -14,6 +14,8 @@ constexpr double kLoadCost = 8;
 constexpr double kQuantizeCost = 32;
 // Fewer rows would not hide the time that their strip of B takes to come.
 constexpr int64_t kLeastRows = 32;
+// The hardware prefetches a row of B well only if a run reads a page of it.
+constexpr int64_t kStreamedColumns = kPageBytes / kFloatBytes;
 
 double CostOf(const GemmArgs& args, int64_t rows) {
   const auto m = static_cast<double>(rows);
@@ -98,8 +100,10 @@ class Multiplier {
       strips += grid.all_strips();
     });
     const int64_t in_strip = count / strips;
-    return {count, cost, std::min(in_strip, CeilDiv(kLeastRows, mr_)),
-            in_strip};
+    const int64_t least_run =
+        StreamsRowsOfB() ? in_strip * CeilDiv(kStreamedColumns, strip_)
+                         : std::min(in_strip, CeilDiv(kLeastRows, mr_));
+    return {count, cost, least_run, in_strip};
   }
 
   void operator()(IndexRange run, std::byte* scratch) const {
@@ -119,6 +123,11 @@ class Multiplier {
   }
 
  private:
+  bool StreamsRowsOfB() const {
+    return experts_.empty() &&
+           std::ranges::any_of(calls_, &GemmCall::StreamsRowsOfB);
+  }
+
   // Calls visit(grid, expert), with null where there are no experts.
   template <class Visit>
   void ForEachGrid(Visit visit) const {
