@@ -73,11 +73,13 @@ Json Measure(const NamedModel& model, double seconds) {
   for (const int threads : {2, 4, 16, kMostThreads})
     simulations.emplace(threads, threads);
   Runner runner(model.make());
+  Runner twin(model.make());
   const auto run = [&runner](const Executor& executor) {
     runner.Run(executor);
   };
   Times one;
   Times two;
+  Times apart[2];  // a model on each thread shows what the machine allows
   const auto round = [&] {
     one.Add(Seconds([&] { run({}); }));
     for (auto& [threads, simulation] : simulations) {
@@ -88,6 +90,9 @@ Json Measure(const NamedModel& model, double seconds) {
     run({2, OnTwoThreads});  // wakes the other
     two.Add(Seconds([&] { run({2, OnTwoThreads}); }));
     runner.CheckAndClearOutput();
+    OnTwoThreads(2, [&](int i) {
+      apart[i].Add(Seconds([&] { (i == 0 ? runner : twin).Run({}); }));
+    });
   };
   do {
     seconds -= Seconds(round);
@@ -99,9 +104,11 @@ Json Measure(const NamedModel& model, double seconds) {
     return alone / (own.SerialSeconds() + own.ParallelSeconds(slowness) +
                     own.barriers() * barrier);
   };
-  Json row = {{"model", model.name},
-              {"one thread, ms", 1e3 * alone},
-              {"2, measured", alone / two.Median()}};
+  Json row = {
+      {"model", model.name},
+      {"one thread, ms", 1e3 * alone},
+      {"2, measured", alone / two.Median()},
+      {"2 copies", alone / apart[0].Median() + alone / apart[1].Median()}};
   for (const auto& [threads, simulation] : simulations)
     row[std::to_string(threads)] = speed_up(simulation, 1);
   const Simulation& sixteen = simulations.at(16);
