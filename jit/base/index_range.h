@@ -18,10 +18,14 @@ static constexpr int64_t End(IndexRange range) {
   return range.start + range.size;
 }
 
+static constexpr IndexRange Between(int64_t start, int64_t end) {
+  return {start, end - start};
+}
+
 // Its size is not positive if they have nothing in common.
 static constexpr IndexRange Intersect(IndexRange a, IndexRange b) {
-  const int64_t start = a.start > b.start ? a.start : b.start;
-  return {start, (End(a) < End(b) ? End(a) : End(b)) - start};
+  return Between(a.start > b.start ? a.start : b.start,
+                 End(a) < End(b) ? End(a) : End(b));
 }
 
 // Where a part starts, if `count` items are split evenly into `parts`.
@@ -32,9 +36,8 @@ static constexpr int64_t PartStart(int64_t count, int64_t parts, int64_t part) {
 // Some neighbours among those parts of `whole`.
 static constexpr IndexRange Parts(IndexRange whole, int64_t parts,
                                   IndexRange chosen) {
-  const int64_t start = PartStart(whole.size, parts, chosen.start);
-  return {whole.start + start,
-          PartStart(whole.size, parts, End(chosen)) - start};
+  return Between(whole.start + PartStart(whole.size, parts, chosen.start),
+                 whole.start + PartStart(whole.size, parts, End(chosen)));
 }
 
 // The indices in these units of `unit` each, of which there are `count` in all.

@@ -26,10 +26,6 @@ constexpr auto kHiddenBlock = [] {
   return block;
 }();
 
-KeyRange Intersect(KeyRange a, KeyRange b) {
-  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
-}
-
 float* PartialsOf(const Call& call, int64_t batch, int64_t query,
                   int64_t head) {
   const int64_t row =
@@ -45,8 +41,8 @@ struct Tile {
   int64_t member;
   int rows;
   int padded_rows;  // the rest repeat the last row
-  KeyRange any;     // the keys that any of the rows sees
-  KeyRange all;     // and those that all of them see
+  IndexRange any;   // the keys that any of the rows sees
+  IndexRange all;   // and those that all of them see
   const TileKernels* kernels;
   float* memory;
 };
@@ -80,19 +76,16 @@ class Panel {
 
   void Run() {
     const std::span tiles(tiles_, tile_count_);
-    const auto split_start = [&](int64_t split) {
-      return plan_.first_key +
-             PartStart(plan_.blocks, plan_.splits, split) * kBlockKeys;
-    };
-    const KeyRange keys =
-        Intersect({split_start(split_), split_start(split_ + 1)},
-                  {tiles.front().any.begin, tiles.back().any.end});
+    const IndexRange own = Parts({0, plan_.blocks}, plan_.splits, {split_, 1});
+    const IndexRange keys = Intersect(
+        {plan_.first_key + own.start * kBlockKeys, own.size * kBlockKeys},
+        Between(tiles.front().any.start, End(tiles.back().any)));
     Mender mender(call_, batch_);
-    int64_t begin = keys.begin - (keys.begin - plan_.first_key) % kBlockKeys;
+    int64_t begin = keys.start - (keys.start - plan_.first_key) % kBlockKeys;
     for (bool first = true, last = false; !last; first = false) {
-      block_ = {begin, std::min(begin + kBlockKeys, keys.end)};
+      block_ = Between(begin, std::min(begin + kBlockKeys, End(keys)));
       begin += kBlockKeys;
-      last = begin >= keys.end;
+      last = begin >= End(keys);
       widened_head_ = checked_head_ = -1;
       for (const Tile& tile : tiles) {
         Select(tile);
@@ -112,15 +105,15 @@ class Panel {
     const int64_t first = first_unit * plan_.unit;
     const int padded_rows = size * plan_.unit;
     const int64_t end = std::min(first + padded_rows, plan_.rows);
-    const KeyRange top = VisibleKeys(call_.desc, args_, first / plan_.group);
-    const KeyRange bottom =
+    const IndexRange top = VisibleKeys(call_.desc, args_, first / plan_.group);
+    const IndexRange bottom =
         VisibleKeys(call_.desc, args_, (end - 1) / plan_.group);
     return {.kv_head = 0,
             .query = first / plan_.group,
             .member = first % plan_.group,
             .rows = static_cast<int>(end - first),
             .padded_rows = padded_rows,
-            .any = {top.begin, bottom.end},
+            .any = Between(top.start, End(bottom)),
             .all = Intersect(top, bottom),
             .kernels = plan_.wide ? &call_.kernels.Wide(size)
                                   : &call_.kernels.Thin(size),
@@ -166,32 +159,31 @@ class Panel {
   }
 
   void Advance(const Tile& tile) {
-    KeyRange keys = Intersect(block_, tile.any);
-    if (keys.empty()) return;
+    IndexRange keys = Intersect(block_, tile.any);
+    if (keys.size <= 0) return;
     // Groups of keys then end where the widened block does.
-    keys.begin -= (keys.begin - block_.begin) % kWideGroup;
+    const int64_t excess = (keys.start - block_.start) % kWideGroup;
+    keys = Between(keys.start - excess, End(keys));
     if (args_.mask != nullptr) {
       PointAtRows(tile, args_.mask, args_.mask_strides);
-      const KeyRange unmasked = Unmasked(keys);
-      if (unmasked.end - unmasked.begin < keys.end - keys.begin &&
-          MaySkip(tile))
-        keys = unmasked;
-      if (keys.empty()) return;
+      const IndexRange unmasked = Unmasked(keys);
+      if (unmasked.size < keys.size && MaySkip(tile)) keys = unmasked;
+      if (keys.size <= 0) return;
     }
-    step_.keys = keys.end - keys.begin;
-    PointAtCache(tile.kv_head, keys.begin);
+    step_.keys = keys.size;
+    PointAtCache(tile.kv_head, keys.start);
 
     tile.kernels->score(&step_);
     if (call_.desc.softcap > 0) Cap();
     if (const Formula& formula = call_.formula; formula.keep != nullptr) {
-      PointAtRows(tile, formula.keep + keys.begin, formula.keep_strides);
+      PointAtRows(tile, formula.keep + keys.start, formula.keep_strides);
       moves_.keep(step_, inputs_);
     }
     if (args_.mask != nullptr) {
-      PointAtRows(tile, args_.mask + keys.begin, args_.mask_strides);
+      PointAtRows(tile, args_.mask + keys.start, args_.mask_strides);
       moves_.add_mask(step_, inputs_);
     }
-    if (keys.begin < tile.all.begin || keys.end > tile.all.end) {
+    if (keys.start < tile.all.start || End(keys) > End(tile.all)) {
       Hide(tile, keys);
     }
     tile.kernels->weigh(&step_);
@@ -199,14 +191,14 @@ class Panel {
   }
 
   // Whether the mask, whose rows are the inputs, hides these keys from all.
-  bool IsMasked(int64_t begin, int64_t end) const {
+  bool IsMasked(IndexRange keys) const {
     const float* checked = nullptr;
     // A causal mask shows most in its last row.
     for (int64_t row = step_.rows - 1; row >= 0; --row) {
       if (std::exchange(checked, inputs_[row]) != inputs_[row] &&
-          (checked[begin] != kHidden ||
-           std::memcmp(checked + begin, kHiddenBlock.data(),
-                       (end - begin) * sizeof(float)) != 0)) {
+          (checked[keys.start] != kHidden ||
+           std::memcmp(checked + keys.start, kHiddenBlock.data(),
+                       keys.size * sizeof(float)) != 0)) {
         return false;
       }
     }
@@ -214,16 +206,13 @@ class Panel {
   }
 
   // `keys`, less what the mask hides at either end.
-  KeyRange Unmasked(KeyRange keys) const {
+  IndexRange Unmasked(IndexRange keys) const {
     constexpr int kRun = 2 * kWideGroup;
-    if (IsMasked(keys.begin, keys.end)) return {};
-    while (IsMasked(keys.begin, std::min(keys.begin + kRun, keys.end))) {
-      keys.begin += kRun;
-    }
-    while (keys.end - kRun > keys.begin &&
-           IsMasked(keys.end - kRun, keys.end)) {
-      keys.end -= kRun;
-    }
+    if (IsMasked(keys)) return {};
+    while (IsMasked(Intersect({keys.start, kRun}, keys)))
+      keys = Between(keys.start + kRun, End(keys));
+    while (keys.size > kRun && IsMasked({End(keys) - kRun, kRun}))
+      keys.size -= kRun;
     return keys;
   }
 
@@ -234,7 +223,7 @@ class Panel {
     if (call_.formula.softmax == Softmax::kHiding) return true;
     const auto all_below = call_.kernels.intrinsics().all_below;
     if (std::exchange(checked_head_, tile.kv_head) != tile.kv_head) {
-      const int64_t keys = block_.end - block_.begin;
+      const int64_t keys = block_.size;
       Widen(tile.kv_head);
       is_block_small_ =
           all_below(widened_keys_, keys * shape_.key_pitch, kLimit) &&
@@ -262,7 +251,7 @@ class Panel {
     }
     Widen(kv_head);
     const auto widened = [&](const float* block, int64_t pitch) {
-      return Block{block + (key - block_.begin) * pitch, pitch * kFloatBytes,
+      return Block{block + (key - block_.start) * pitch, pitch * kFloatBytes,
                    0};
     };
     step_.k = widened(widened_keys_, shape_.key_pitch);
@@ -271,11 +260,11 @@ class Panel {
 
   void Widen(int64_t kv_head) {
     if (std::exchange(widened_head_, kv_head) == kv_head) return;
-    const int64_t keys = block_.end - block_.begin;
+    const int64_t keys = block_.size;
     const auto widen = PrecompiledTier().rows.widen;
-    widen(InCache(args_.k, args_.k_strides, kv_head, block_.begin), shape_.kv,
+    widen(InCache(args_.k, args_.k_strides, kv_head, block_.start), shape_.kv,
           keys, shape_.head_size, widened_keys_, shape_.key_pitch);
-    widen(InCache(args_.v, args_.v_strides, kv_head, block_.begin), shape_.kv,
+    widen(InCache(args_.v, args_.v_strides, kv_head, block_.start), shape_.kv,
           keys, shape_.value_size, widened_values_, shape_.value_pitch);
     std::fill(widened_keys_ + keys * shape_.key_pitch,
               widened_keys_ + RoundUp(keys, kWideGroup) * shape_.key_pitch,
@@ -292,17 +281,17 @@ class Panel {
   }
 
   // Where the diagonal, or the window's edge, runs through the step's `keys`.
-  void Hide(const Tile& tile, KeyRange keys) const {
+  void Hide(const Tile& tile, IndexRange keys) const {
     const int64_t row_pitch = plan_.wide ? 1 : kBlockKeys;
     const int64_t key_pitch = plan_.wide ? step_.rows : 1;
     ForEachRow(tile, [&](int row, int64_t query, int64_t /*head*/) {
-      const KeyRange seen = VisibleKeys(call_.desc, args_, query);
+      const IndexRange seen = VisibleKeys(call_.desc, args_, query);
       float* scores = step_.scores + row * row_pitch;
-      for (const KeyRange side :
-           {KeyRange{0, seen.begin}, {seen.end, keys.end}}) {
-        const KeyRange hidden = Intersect(side, keys);
-        for (int64_t key = hidden.begin; key < hidden.end; ++key) {
-          scores[(key - keys.begin) * key_pitch] = kHidden;
+      for (const IndexRange side :
+           {Between(0, seen.start), Between(End(seen), End(keys))}) {
+        const IndexRange hidden = Intersect(side, keys);
+        for (int64_t key = hidden.start; key < End(hidden); ++key) {
+          scores[(key - keys.start) * key_pitch] = kHidden;
         }
       }
     });
@@ -351,7 +340,7 @@ class Panel {
   const int64_t batch_;
   const int64_t split_;
   const int64_t tile_count_;
-  KeyRange block_ = {};
+  IndexRange block_ = {};
   Step step_ = {};
   Tile tiles_[kMaxPanelTiles];
   const float* inputs_[kMaxTileRows];  // the rows of q, or of the mask

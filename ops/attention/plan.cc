@@ -22,11 +22,12 @@ int64_t RowsOfKeyHead(const AttentionDesc& desc, const AttentionArgs& args) {
 
 }  // namespace
 
-KeyRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
-                     int64_t query) {
+IndexRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
+                       int64_t query) {
   const int64_t after = query + args.keys - args.queries + 1;
-  return {desc.window > 0 && after > desc.window ? after - desc.window : 0,
-          desc.causal ? std::max<int64_t>(after, 0) : args.keys};
+  const bool slides = desc.window > 0 && after > desc.window;
+  return Between(slides ? after - desc.window : 0,
+                 desc.causal ? std::max<int64_t>(after, 0) : args.keys);
 }
 
 double CostOf(const AttentionDesc& desc, const AttentionArgs& args) {
@@ -76,7 +77,7 @@ Plan::Plan(const Shape& shape, const AttentionDesc& desc,
       unit(wide ? shape.lanes : 1),
       tile_rows(wide ? kMaxWideVectors * shape.lanes : kMaxThinRows),
       tiles(CeilDiv(rows, tile_rows)),
-      first_key(VisibleKeys(desc, args, 0).begin),
+      first_key(VisibleKeys(desc, args, 0).start),
       blocks(CeilDiv(args.keys - first_key, kBlockKeys)),
       panel_tiles(
           std::min<int64_t>(scratch.panel_rows / tile_rows, kMaxPanelTiles)) {

@@ -12,23 +12,17 @@
 #include <cstdint>
 
 #include "jit/attention/tile.h"
+#include "jit/base/index_range.h"
 #include "jitkern/attention.h"
 
 namespace jitkern::attention {
 
 constexpr int kMaxPanelTiles = 32;
 
-struct KeyRange {
-  bool empty() const { return begin >= end; }
-
-  int64_t begin;
-  int64_t end;
-};
-
 // The keys that `causal` and `window` leave to a query. Neither end falls as
 // the query rises.
-KeyRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
-                     int64_t query);
+IndexRange VisibleKeys(const AttentionDesc& desc, const AttentionArgs& args,
+                       int64_t query);
 
 // In multiply-adds. It never falls as a size rises.
 double CostOf(const AttentionDesc& desc, const AttentionArgs& args);
