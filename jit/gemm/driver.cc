@@ -118,8 +118,9 @@ class Driver {
            (p_.quant->integer ? k / shape.block * shape.block_bytes : 0);
   }
 
-  // The first strip of the next block, which may be in this thread's next run.
-  // Prefetching past B would walk the page tables every time.
+  // The first strip further down K, or else to the right, where this thread's
+  // next run starts. At B's end it is the block's own, since prefetching what
+  // is not mapped would walk the page tables every time.
   const void* StripAfter(IndexRange columns, IndexRange depth) const {
     if (End(depth) < p_.k) return B(End(depth), columns.start);
     return End(columns) < p_.n ? B(0, End(columns))

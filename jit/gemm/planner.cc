@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "jit/base/arithmetic.h"
-#include "jit/gemm/packed_layout.h"
-
 namespace jitkern {
 
 namespace {
@@ -234,11 +231,12 @@ class Planner {
     plan_.kind.layout = BLayout::kRows;
     if (p_.m > kMaxStreamingRows) return SetDeepBlocks();
     // A large B is read once: along few enough rows at a time for the hardware
-    // to prefetch each of them.
+    // to prefetch each of them, and for a page of each.
     constexpr int kStreams = 8;
     const int64_t row_bytes = p_.n * bytes_;
     const bool small = row_bytes <= 512 || p_.k <= 2 * caches_.l1 / row_bytes;
     SetDepth(small ? p_.k : kStreams, 4);
+    if (!small) plan_.least_columns = std::min(p_.n, kPageBytes / bytes_);
   }
 
   const Caches& caches_;

@@ -9,7 +9,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "jit/base/arithmetic.h"
 #include "jit/gemm/block.h"
+#include "jit/gemm/packed_layout.h"
 #include "jit/target/target.h"
 
 namespace jitkern {
@@ -59,6 +61,14 @@ struct GemmProblem {
   const Windows* windows = nullptr;  // needs packed floats
 };
 
+// Of a dense A and panels of floats, with each sum in the order of k.
+inline GemmProblem PackedProblem(int64_t m, int64_t n, int64_t k) {
+  const int64_t row = k * kFloatBytes;
+  GemmProblem problem = {m, n, k, row, row * kPanelWidth, BLayout::kPanels};
+  problem.reproducible = true;
+  return problem;
+}
+
 // Nothing here changes a result, except the kind's layout and `kc`. So those
 // two depend on the whole product, never on a thread's part of it.
 struct GemmPlan {
@@ -69,6 +79,7 @@ struct GemmPlan {
   // Whether each block of a transposed A is first copied, into dense memory.
   bool copy_a = false;
   TileShape tile;
+  int64_t least_columns = 0;  // that a thread should take at a time
   // The extents of a block.
   int64_t mc = 0;
   int64_t nc = 0;

@@ -41,34 +41,33 @@ class Direct final : public ConvAlgorithm {
   Sheets SheetsOf(const ConvCall& call) const override {
     const int64_t batch = call.args.batch;
     if (!SharesWeights(call)) return {batch};
-    return {CeilDiv(product_.channels(), SheetColumns()) * batch,
-            CeilDiv(StripColumns(), SheetColumns()) * batch};
+    const int64_t sheet = SheetColumns(call);
+    return {CeilDiv(product_.channels(), sheet) * batch,
+            CeilDiv(product_.StripColumns(call), sheet) * batch};
   }
 
   void Run(const ConvCall& call, const ImageRegion& region,
            float* scratch) const override {
     const ImageTiles tiles = product_.Tiles(call);
     const int64_t all = product_.channels();
-    const int64_t strip = SharesWeights(call) ? SheetColumns() : all;
+    const int64_t sheet = SharesWeights(call) ? SheetColumns(call) : all;
     ForEachRectangle(region.sheets, call.args.batch,
-                     [&](IndexRange strips, IndexRange images) {
+                     [&](IndexRange sheets, IndexRange images) {
                        tiles.ForEachTile({images, region.rows, region.columns},
                                          [&](const ImageTile& tile) {
                                            RunTile(call, tiles, tile,
-                                                   InUnits(strips, strip, all),
+                                                   InUnits(sheets, sheet, all),
                                                    scratch);
                                          });
                      });
   }
 
  private:
-  int64_t StripColumns() const { return product_.geometry().streaming.nr; }
-
   // Fewer than two panels would leave the FMA units idle. So would the thin end
   // of a run, if sheets and strips did not fit into each other.
-  int64_t SheetColumns() const {
+  int64_t SheetColumns(const ConvCall& call) const {
     constexpr int64_t kLeast = 2 * int64_t{kPanelWidth};
-    const int64_t strip = StripColumns();
+    const int64_t strip = product_.StripColumns(call);
     return strip % kLeast == 0 ? kLeast : RoundUp(kLeast, strip);
   }
 

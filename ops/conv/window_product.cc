@@ -57,6 +57,13 @@ WindowProduct::WindowProduct(const ConvDesc& desc)
       limits_(ordinary_, channels(), Depth(desc) * desc.out_channels),
       kernels_(WindowKinds()) {}
 
+int64_t WindowProduct::StripColumns(const ConvCall& call) const {
+  const GemmProblem problem =
+      PackedProblem(call.down.outputs * call.across.outputs,
+                    channels() / ordinary_.groups, Depth(ordinary_));
+  return PlanGemm(GetRuntime().target, geometry(), problem, 1, 1).tile.nr;
+}
+
 // An offset takes two floats.
 int64_t WindowProduct::OffsetFloats() const {
   return RoundUp<int64_t>(2 * ordinary_.height.size * ordinary_.width.size,
@@ -114,16 +121,11 @@ void WindowProduct::Multiply(const ConvCall& call, const Band& band,
   const Windows windows =
       WindowsOf(band, std::span(phase.taps).subspan(own.start, own.size),
                 ordinary_.width.size, inputs);
-  const MicroKernels& kernels = kernels_.precompiled();
-  const GemmProblem problem = {
-      .m = band.tile.pixels(),
-      .n = phase.columns.size,
-      .k = own.size * inputs,
-      .a_stride = band.inputs.across.output * kFloatBytes,
-      .b_stride = call.packed.Of(0, phase_index).panel_bytes,
-      .b_layout = BLayout::kPanels,
-      .reproducible = true,
-      .windows = &windows};
+  GemmProblem problem =
+      PackedProblem(band.tile.pixels(), phase.columns.size, own.size * inputs);
+  problem.a_stride = band.inputs.across.output * kFloatBytes;
+  problem.b_stride = call.packed.Of(0, phase_index).panel_bytes;
+  problem.windows = &windows;
   const GemmPlan plan = PlanGemm(GetRuntime().target, geometry(), problem,
                                  problem.m, columns.size);
   const int64_t skipped_bytes = own.start * inputs * kPanelWidth * kFloatBytes;
@@ -135,7 +137,7 @@ void WindowProduct::Multiply(const ConvCall& call, const Band& band,
     RunGemm(
         {.problem = problem,
          .plan = plan,
-         .kernels = kernels,
+         .kernels = kernels_.precompiled(),
          .a = band.inputs.first + group * inputs,
          .b = {.data = call.packed.Of(group, phase_index).data + skipped_bytes,
                .bias = &call.packed.floats[first],

@@ -29,6 +29,8 @@ class WindowProduct {
 
   int64_t channels() const { return ordinary_.out_channels; }  // of C
   const Geometry& geometry() const { return kernels_.precompiled().geometry; }
+  // Of the micro-kernel that multiplies a whole image.
+  int64_t StripColumns(const ConvCall& call) const;
   // The scratch that it takes, and after that the room for one tile of C.
   size_t TaskFloats() const;
   size_t TileFloats() const { return limits_.pixels * channels(); }

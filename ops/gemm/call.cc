@@ -98,15 +98,9 @@ GemmProblem GemmCall::ProblemOf(const Expert& weights) const {
   return problem;
 }
 
-TileShape GemmCall::Tile() const {
+GemmPlan GemmCall::Plan() const {
   return PlanGemm(engine_->target(), kernels_->precompiled().geometry,
-                  ProblemOf(weights()), args_.m, args_.n)
-      .tile;
-}
-
-bool GemmCall::StreamsRowsOfB() const {
-  return ProblemOf(weights()).b_layout == BLayout::kRows &&
-         args_.m <= kMaxStreamingRows;
+                  ProblemOf(weights()), args_.m, args_.n);
 }
 
 void GemmCall::Multiply(const Box& box, const Expert& weights,

@@ -47,9 +47,7 @@ class GemmCall {
   void Quantize(IndexRange rows) const;
 
   // For a C that is not empty.
-  TileShape Tile() const;
-  // Whether it reads a row-major B where that lies, and only once.
-  bool StreamsRowsOfB() const;
+  GemmPlan Plan() const;
   void Multiply(const Box& box, const Expert& weights,
                 std::byte* scratch) const;
 

@@ -14,8 +14,6 @@ constexpr double kLoadCost = 8;
 constexpr double kQuantizeCost = 32;
 // Fewer rows would not hide the time that their strip of B takes to come.
 constexpr int64_t kLeastRows = 32;
-// The hardware prefetches a row of B well only if a run reads a page of it.
-constexpr int64_t kStreamedColumns = kPageBytes / kFloatBytes;
 
 double CostOf(const GemmArgs& args, int64_t rows) {
   const auto m = static_cast<double>(rows);
@@ -84,9 +82,10 @@ class Multiplier {
       : calls_(calls), experts_(experts) {
     int64_t widest = 0;
     for (const GemmCall& call : calls) {
-      const TileShape tile = call.Tile();
-      mr_ = std::max<int64_t>(mr_, tile.mr);
-      strip_ = std::lcm<int64_t>(strip_, tile.nr);
+      const GemmPlan plan = call.Plan();
+      mr_ = std::max<int64_t>(mr_, plan.tile.mr);
+      strip_ = std::lcm<int64_t>(strip_, plan.tile.nr);
+      least_columns_ = std::max(least_columns_, plan.least_columns);
       widest = std::max(widest, call.args().n);
     }
     strips_ = CeilDiv(widest, strip_);
@@ -101,8 +100,8 @@ class Multiplier {
     });
     const int64_t in_strip = count / strips;
     const int64_t least_run =
-        StreamsRowsOfB() ? in_strip * CeilDiv(kStreamedColumns, strip_)
-                         : std::min(in_strip, CeilDiv(kLeastRows, mr_));
+        std::max(in_strip * CeilDiv(least_columns_, strip_),
+                 std::min(in_strip, CeilDiv(kLeastRows, mr_)));
     return {count, cost, least_run, in_strip};
   }
 
@@ -123,11 +122,6 @@ class Multiplier {
   }
 
  private:
-  bool StreamsRowsOfB() const {
-    return experts_.empty() &&
-           std::ranges::any_of(calls_, &GemmCall::StreamsRowsOfB);
-  }
-
   // Calls visit(grid, expert), with null where there are no experts.
   template <class Visit>
   void ForEachGrid(Visit visit) const {
@@ -150,6 +144,7 @@ class Multiplier {
   const std::span<const GemmCall> calls_;
   const Span<Expert> experts_;
   int64_t mr_ = 1;
+  int64_t least_columns_ = 0;
   int64_t strip_ = kPanelWidth;  // its columns
   int64_t strips_;               // of the widest call
 };

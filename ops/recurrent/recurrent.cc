@@ -70,13 +70,7 @@ class StepProduct {
  public:
   StepProduct(const BlockKernels& kernels, int64_t m, int64_t n, int64_t k)
       : kernels_(kernels.precompiled()),
-        problem_{.m = m,
-                 .n = n,
-                 .k = k,
-                 .a_stride = k * kFloatBytes,
-                 .b_stride = k * kPanelWidth * kFloatBytes,
-                 .b_layout = BLayout::kPanels,
-                 .reproducible = true},
+        problem_(PackedProblem(m, n, k)),
         plan_(PlanGemm(GetRuntime().target, kernels_.geometry, problem_, m, n)),
         generated_(kernels.Generated(plan_.kind)) {}
 
