@@ -10,7 +10,6 @@
 #include <optional>
 #include <tuple>
 #include <type_traits>
-#include <utility>
 
 #include "jit/ir/argument.h"
 #include "jitkern/tensor.h"

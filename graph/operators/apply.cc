@@ -1,7 +1,6 @@
 #include "graph/operators/apply.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "gen/formulas/row_formula.h"

@@ -1,7 +1,5 @@
 #include "graph/run/attention.h"
 
-#include <algorithm>
-
 namespace jitkern::graph {
 namespace {
 

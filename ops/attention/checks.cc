@@ -1,6 +1,5 @@
 #include "ops/attention/checks.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <utility>

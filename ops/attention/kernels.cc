@@ -1,7 +1,6 @@
 #include "ops/attention/kernels.h"
 
 #include <algorithm>
-#include <string>
 
 #include "gen/attention/kernels.h"
 #include "helper/runtime/code_loader.h"

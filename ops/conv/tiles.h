@@ -12,7 +12,6 @@
 #include <functional>
 
 #include "jit/base/index_range.h"
-#include "jit/base/strided_copy.h"
 #include "jitkern/conv.h"
 #include "ops/workspace.h"
 

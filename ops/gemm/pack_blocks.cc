@@ -1,6 +1,5 @@
 // Packs weights that are quantized already.
 #include <bit>
-#include <cstring>
 
 #include "jit/base/narrow_float.h"
 #include "jit/quant/formats.h"

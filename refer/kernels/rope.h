@@ -2,10 +2,8 @@
 #ifndef JITKERN_REFER_KERNELS_ROPE_H_
 #define JITKERN_REFER_KERNELS_ROPE_H_
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "refer/scalar.h"
 

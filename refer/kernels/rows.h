@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "jit/base/error.h"
 #include "refer/scalar.h"
