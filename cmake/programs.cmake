@@ -21,6 +21,11 @@ if(ONNXRUNTIME_INCLUDE_DIR)
   add_subdirectory(bindings/onnxruntime)
 endif()
 
+find_path(GGML_INCLUDE_DIR ggml-backend.h PATH_SUFFIXES ggml)
+if(GGML_INCLUDE_DIR)
+  add_subdirectory(bindings/ggml)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(examples)

@@ -1,4 +1,3 @@
-add_subdirectory(llm)
 add_subdirectory(minilm)
 add_subdirectory(calls)
 add_subdirectory(gemm)

@@ -194,8 +194,9 @@ std::vector<Family> QuantizedFamilies() {
   std::vector<Shape> every_row_count;
   for (int m = 1; m <= 70; ++m) every_row_count.push_back({m, 1536, 768});
   std::vector<Kernel> packers;
-  for (const char* format : {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K",
-                             "Q5_K", "Q6_K", "IQ4_NL", "MXFP4"})
+  for (const char* format :
+       {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K", "Q2_K",
+        "Q3_K", "IQ4_NL", "IQ4_XS", "MXFP4"})
     packers.push_back(Blocks(format, Op::kPack));
   return {
       {"q-one",

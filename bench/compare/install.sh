@@ -1,12 +1,13 @@
 #!/bin/bash
 # install.sh PEER...: installs those of the peers that are missing, and prints the
 # folder that holds them all. A peer is conda, ggml, llama, portable_llama,
-# headers (ONNX Runtime's) or exporters (PyTorch with its models).
+# headers (ONNX Runtime's and ggml's) or exporters (PyTorch with its models).
 # shellcheck disable=SC2317  # Its functions are called by their names.
 set -euo pipefail
 
 peers=$(realpath -m "${JITKERN_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitkern/peers}")
 llama_cpp_python=0.3.38
+portable_llama='llama.cpp=9222=cpu*'
 
 pip() {
   [[ -x $peers/venv/bin/pip ]] || python3 -m venv "$peers/venv" || return
@@ -36,7 +37,7 @@ onnxruntime_from_pypi() {
     ln -s "$folder"/libonnxruntime.so.1.* "$folder/libonnxruntime.so.1"
 }
 
-# conda-forge's llama.cpp reads files and tokenizes, but it is built without AVX.
+# conda-forge's llama.cpp has all the programs, but it is built without AVX.
 llama_from_conda_forge() { conda_install "$peers/portable" "$@"; }
 
 # So the one that is timed is built here, from llama-cpp-python's copy.
@@ -91,17 +92,28 @@ install_ggml() {
   fi
 }
 
-install_llama() { once llama_cpp_source "$llama_cpp_python" && once native_llama "$llama_cpp_python"; }
+# llama-cpp-python's own files, which LLAMA_CPP_LIB_PATH points at the native build.
+llama_cpp_package() {
+  pip install --no-deps --upgrade --target "$peers/native/python" -C wheel.cmake=false \
+    "$peers/llama.cpp/llama_cpp_python-$1.tar.gz"
+}
 
-onnxruntime_headers() { conda_install "$peers/headers" --no-deps "$@"; }
-install_headers() { once onnxruntime_headers 'onnxruntime-cpp=1.24.2=*cpu'; }
+install_llama() {
+  local step
+  for step in llama_cpp_source native_llama llama_cpp_package; do
+    once "$step" "$llama_cpp_python" || return
+  done
+}
+
+headers_of_hosts() { conda_install "$peers/headers" --no-deps "$@"; }
+install_headers() { once headers_of_hosts 'onnxruntime-cpp=1.24.2=*cpu' "$portable_llama"; }
 
 pytorch_with_models() { conda_install "$peers/exporters" "$@"; }
 install_exporters() {
   once pytorch_with_models python=3.12 pytorch-cpu transformers timm onnx onnxscript
 }
 
-install_portable_llama() { once llama_from_conda_forge 'llama.cpp>=9000=cpu*'; }
+install_portable_llama() { once llama_from_conda_forge "$portable_llama"; }
 
 mkdir -p "$peers"
 status=0

@@ -62,10 +62,12 @@ BlockSpec SpecOf(const MicroStep& step, Strides a, Quantity k) {
 // All but the thin scores, which are dot products, are GEMM's micro-kernels.
 class Products {
  public:
-  Products(Assembler& a, const Shape& shape)
+  // For the product with the keys, or with the values.
+  Products(Assembler& a, const Shape& shape, const attention::CacheRow& row)
       : a_(a),
         shape_(shape),
-        type_(shape.in_place ? shape.kv : DType::kF32),
+        in_place_(row.in_place),
+        type_(in_place_ ? shape.kv : DType::kF32),
         frame_(a),
         step_(frame_.TakeArguments(kOnlyArgument<const Step*>)[0]) {
     for (Reg64* reg : {&gemm_.a, &gemm_.b, &gemm_.c, &gemm_.depth, &left_,
@@ -82,8 +84,8 @@ class Products {
     Load(a_, gemm_.a, JITKERN_FIELD(k.data));
     Load(a_, gemm_.b, JITKERN_FIELD(q));
     Load(a_, gemm_.c, JITKERN_FIELD(scores));
-    MultiplyWide(SpecOf(step, {shape_.key_pitch * kFloatBytes, kFloatBytes},
-                        shape_.head_size),
+    MultiplyWide(SpecOf(step, {shape_.key.pitch * kFloatBytes, kFloatBytes},
+                        shape_.key.size),
                  JITKERN_FIELD(keys), rows);
   }
 
@@ -102,9 +104,9 @@ class Products {
     Load(a_, gemm_.a, JITKERN_FIELD(v.data));
     Load(a_, gemm_.b, JITKERN_FIELD(scores));
     Load(a_, gemm_.c, JITKERN_FIELD(sums));
-    MultiplyWide(SpecOf(step, {kFloatBytes, shape_.value_pitch * kFloatBytes},
+    MultiplyWide(SpecOf(step, {kFloatBytes, shape_.value.pitch * kFloatBytes},
                         JITKERN_FIELD(keys)),
-                 shape_.value_size, rows);
+                 shape_.value.size, rows);
   }
 
   void ThinScore(int rows) {
@@ -125,8 +127,8 @@ class Products {
   }
 
   void ThinAccumulate(int rows) {
-    const int pitch = shape_.value_pitch * kFloatBytes;
-    const auto ahead = shape_.in_place ? std::optional(ahead_) : std::nullopt;
+    const int pitch = shape_.value.pitch * kFloatBytes;
+    const auto ahead = in_place_ ? std::optional(ahead_) : std::nullopt;
     const ValueStep step(a_, type_, ahead, [&](TileRegisters& tile) {
       Load(a_, left_, JITKERN_FIELD(rescale));
       for (int i = 0; i < tile.rows(); ++i) {
@@ -146,7 +148,7 @@ class Products {
       a_.add(gemm_.b, vectors * ThinVectorBytes());
       a_.add(gemm_.c, vectors * a_.vector_bytes());
     };
-    const int vectors = CeilDiv(shape_.value_size, a_.lanes());
+    const int vectors = CeilDiv(shape_.value.size, a_.lanes());
     int most = 8;
     while (!Fits(rows, most)) --most;
     // A power of two takes whole cache lines, and seldom leaves a remainder.
@@ -201,13 +203,13 @@ class Products {
     const auto multiply_vector = [&](int at) {
       const auto load_query = [&](int i, int to) {
         a_.vmovups(a_.Vector(to),
-                   a_.ptr[left_ + i * shape_.key_pitch * kFloatBytes +
+                   a_.ptr[left_ + i * shape_.key.pitch * kFloatBytes +
                           at * a_.vector_bytes()]);
       };
       const auto load_key = [&](int j, int to) {
         const int offset = at * ThinVectorBytes();
         EmitWiden(a_, a_.Vector(to), a_.ptr[key(right_, j) + offset], type_);
-        if (shape_.in_place && offset % kCacheLineBytes == 0)
+        if (in_place_ && offset % kCacheLineBytes == 0)
           a_.prefetcht0(a_.ptr[key(ahead_, j) + offset]);
       };
       EmitOuterProduct(height_, width_, Spare().getIdx(), a_.vector_registers(),
@@ -231,7 +233,7 @@ class Products {
     for (int i = 0; i < height_ * width_; ++i)
       a_.vxorps(Xmm(i), Xmm(i), Xmm(i));
     constexpr int kUnroll = 8;
-    EmitKLoop(a_, gemm_.depth, CeilDiv(shape_.head_size, a_.lanes()), kUnroll,
+    EmitKLoop(a_, gemm_.depth, CeilDiv(shape_.key.size, a_.lanes()), kUnroll,
               multiply);
   }
 
@@ -293,7 +295,8 @@ class Products {
 
   Assembler& a_;
   const Shape& shape_;
-  const DType type_;  // of K and V, as a thin tile finds them
+  const bool in_place_;
+  const DType type_;  // of K or V, as a thin tile finds it
   Frame frame_;
   const Reg64 step_;
   BlockRegisters gemm_;
@@ -311,12 +314,12 @@ class Products {
 }  // namespace
 
 void EmitScore(Assembler& a, const Shape& shape, bool wide, int rows) {
-  Products products(a, shape);
+  Products products(a, shape, shape.key);
   wide ? products.WideScore(rows) : products.ThinScore(rows);
 }
 
 void EmitAccumulate(Assembler& a, const Shape& shape, bool wide, int rows) {
-  Products products(a, shape);
+  Products products(a, shape, shape.value);
   wide ? products.WideAccumulate(rows) : products.ThinAccumulate(rows);
 }
 

@@ -12,10 +12,6 @@ constexpr int kTableBytes = 16;
 constexpr int kOwnSlots = 32;
 constexpr uint16_t kBothBytes = 0x0101;
 
-Xbyak::RegExp LineOf(const PanelColumns& columns, int line) {
-  return columns.panel + columns.first * kQuad + line * kLineBytes;
-}
-
 }  // namespace
 
 Xmm QuantStep::Reserved(int index) const {
@@ -76,14 +72,33 @@ void QuantStep::StartBlock(TileRegisters& tile) const {
   });
 }
 
-void QuantStep::LoadBits(const Xmm& to, const PanelColumns& from, int line,
-                         int shift, uint16_t mask) const {
-  const Address bits = a_.ptr[LineOf(from, line)];
-  const bool held = holds_constants_ && mask == HeldMask();
-  const bool masks = mask != UINT16_MAX >> shift;
-  if (held && masks && shift == 0) return a_.vandps(to, Reserved(1), bits);
+Address QuantStep::LineAt(const PanelColumns& from, int line) const {
+  return a_.ptr[from.panel + PlaceInLine(layout_, line, from.first).offset];
+}
+
+void QuantStep::LoadShifted(const Xmm& to, const PanelColumns& from, int line,
+                            int shift) const {
+  const Address bits = LineAt(from, line);
+  if (a_.avx512() && IsFolded(layout_, line)) {
+    std::array<uint32_t, kPanelWidth> shifts;
+    for (int column = 0; column < kPanelWidth; ++column)
+      shifts[column] = shift + PlaceInLine(layout_, line, column).shift;
+    a_.vbroadcasti32x8(Xbyak::Zmm(to.getIdx()), bits);
+    return a_.vpsrlvd(to, to, Constant(shifts));
+  }
+  shift += PlaceInLine(layout_, line, from.first).shift;
+  if (a_.avx512() && shift > 0) return a_.vpsrlw(to, bits, shift);
   a_.vmovups(to, bits);
   if (shift > 0) a_.vpsrlw(to, to, shift);
+}
+
+void QuantStep::LoadBits(const Xmm& to, const PanelColumns& from, int line,
+                         int shift, uint16_t mask) const {
+  const bool held = holds_constants_ && mask == HeldMask();
+  const bool masks = mask != UINT16_MAX >> shift;
+  if (held && masks && shift == 0 && !IsFolded(layout_, line))
+    return a_.vandps(to, Reserved(1), LineAt(from, line));
+  LoadShifted(to, from, line, shift);
   if (!masks) return;
   held ? a_.vandps(to, to, Reserved(1)) : a_.vandps(to, to, Constant(mask));
 }
@@ -102,7 +117,7 @@ void QuantStep::Unpack(const Xmm& to, const PanelColumns& from,
     const auto [line, shift, mask] = pieces.at[i];
     if (i > 0 && a_.avx512()) {
       constexpr uint8_t kFirstOrBothOthers = 0xf8;
-      a_.vpsrlw(temporary(), a_.ptr[LineOf(from, line)], shift);
+      LoadShifted(temporary(), from, line, shift);
       a_.vpternlogd(to, temporary(), Constant(mask), kFirstOrBothOthers);
       continue;
     }
@@ -121,10 +136,17 @@ void QuantStep::LoadFactor(const Xmm& to, const TileRegisters& tile, int vector,
     return a_.vmovups(to, BlockFactor(factor, vector));
   }
   // A long group ends after the loop, when the panel has moved past its codes.
-  EmitWiden(a_, to,
-            FieldAt(layout_.of_group, factor, tile.VectorOfB(vector),
-                    CodeBytes(layout_, layout_.group)),
-            field(layout_.of_group).type);
+  const Address from = FieldAt(layout_.of_group, factor, tile.VectorOfB(vector),
+                               CodeBytes(layout_, layout_.group));
+  const Field own = field(layout_.of_group);
+  if (own.nibble == Nibble::kBoth) {
+    EmitWiden(a_, to, from, own.type);
+  } else {
+    a_.vpmovzxbd(to, from);
+    own.nibble == Nibble::kLow ? a_.vandps(to, to, Constant(uint32_t{15}))
+                               : a_.vpsrld(to, to, 4);
+    a_.vcvtdq2ps(to, to);
+  }
   if (field(layout_.of_block).element_bytes > 0) {
     a_.vmulps(to, to, BlockFactor(factor, vector));
   }

@@ -69,6 +69,9 @@ class QuantStep : public MicroStep {
   const QuantLayout& layout_;
 
  private:
+  Xbyak::Address LineAt(const PanelColumns& from, int line) const;
+  void LoadShifted(const Xbyak::Xmm& to, const PanelColumns& from, int line,
+                   int shift) const;
   Xbyak::Address BlockFactor(Factor factor, int vector) const;
 
   int stack_;

@@ -8,8 +8,8 @@ namespace jitkern {
 
 namespace {
 
-constexpr attention::RowKernels kReferenceRows = {nullptr, refer::RotateHeads,
-                                                  refer::ConvertHeads};
+constexpr attention::RowKernels kReferenceRows = {
+    nullptr, nullptr, nullptr, refer::RotateHeads, refer::ConvertHeads};
 constexpr Tier kReference = {
     "Refer",        refer::kKernels,       refer::kMicroKernels,
     kReferenceRows, refer::ChannelwiseRow, refer::kIntegerLoops};

@@ -23,7 +23,7 @@ struct Tier {
   const char* name;
   const KernelTables& kernels;
   const MicroKernels& gemm;
-  const attention::RowKernels& rows;  // the reference has no `widen`
+  const attention::RowKernels& rows;  // the reference has only the last two
   WindowKernel windows;
   const IntegerLoops& integers;
   // The reference has none of these.

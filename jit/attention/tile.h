@@ -5,9 +5,9 @@
 //
 //                 wide tile                thin tile
 //   lanes are     rows                     the elements of a row
-//   q             [head_size][rows]        [rows][key_pitch]
+//   q             [head_size][rows]        [rows][key.pitch]
 //   scores        [keys][rows]             [rows][kBlockKeys]
-//   sums          [value_size][rows]       [rows][value_pitch]
+//   sums          [value_size][rows]       [rows][value.pitch]
 //
 // So a wide tile has no sum across lanes and no tail, whatever the head size,
 // and a thin one wastes no lane on rows that are not there.
@@ -16,6 +16,7 @@
 
 #include <cstdint>
 
+#include "jit/attention/cache.h"
 #include "jitkern/attention.h"
 
 namespace jitkern::attention {
@@ -27,17 +28,21 @@ constexpr int kMaxTileRows = kMaxWideVectors * 16;
 // A wide tile's products go on to a multiple of so many keys, or value columns.
 constexpr int kWideGroup = 8;
 
-struct Shape {
-  int lanes;
-  int head_size;
-  int value_size;
+// A row of K, or of V.
+struct CacheRow {
+  int size;
   // Between the rows of a widened block, which is a copy of K or V in float,
   // with zeros up to a whole vector.
-  int key_pitch;
-  int value_pitch;
-  DType kv;
-  // Whether thin tiles read K and V where they lie. Wide ones never do.
+  int pitch;
+  // Whether thin tiles read it as it is stored. Wide ones never do.
   bool in_place;
+};
+
+struct Shape {
+  int lanes;
+  CacheRow key;
+  CacheRow value;
+  DType kv;  // a CacheType
 };
 
 // K or V, from the first key of a step on.
@@ -96,11 +101,27 @@ struct Intrinsics {
   bool (*all_below)(const float* x, int64_t count, float limit);
 };
 
+// A bit for each key of a step.
+using KeyBits = unsigned __int128;
+static_assert(sizeof(KeyBits) * 8 == kBlockKeys);
+
+// What some rows of a mask hold.
+struct MaskBits {
+  KeyBits shown;    // in any row, something other than -infinity
+  KeyBits nonzero;  // likewise
+};
+
 // What works on whole rows.
 struct RowKernels {
-  // Makes a widened block.
-  void (*widen)(const Block& from, DType type, int64_t keys, int size,
-                float* to, int pitch);
+  using Widen = void (*)(const Block& from, DType type, int64_t keys, int size,
+                         float* to, int pitch);
+
+  // These make a widened block. For the second, keys are neighbours, and the
+  // stride lies between the elements of each.
+  Widen widen;
+  Widen widen_transposed;
+  MaskBits (*scan_mask)(const void* const* rows, int count, DType type,
+                        int64_t keys);
   // As the generated ones.
   void (*rope)(const RopeDesc& desc, const RopeArgs& args);
   void (*convert)(DType from, DType to, const ConvertArgs& args);

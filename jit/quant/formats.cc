@@ -16,9 +16,8 @@ constexpr Field kBF16 = {DType::kBF16, 2};
 constexpr Field kI32 = {DType::kI32, 4};
 constexpr Field kI8 = {DType::kI8, 1};
 constexpr Field kU8 = {DType::kU8, 1};
-
-// Unpacking works on four codes at a time, a byte each.
-constexpr uint32_t kEachByte = 0x01010101;
+constexpr Field kLow4 = {DType::kU8, 1, Nibble::kLow};
+constexpr Field kHigh4 = {DType::kU8, 1, Nibble::kHigh};
 
 template <class T>
 T Read(const uint8_t* from) {
@@ -27,93 +26,106 @@ T Read(const uint8_t* from) {
   return value;
 }
 
-// From each of four bytes, `width` bits from bit `first` on.
-uint32_t BitsOf(const uint8_t* from, int first, int width) {
-  return Read<uint32_t>(from) >> first & ((1U << width) - 1) * kEachByte;
+FileBits Half(int at) { return {.at = at, .width = 16}; }
+FileBits NegatedHalf(int at) { return {.at = at, .width = 16, .bias = 0x8000}; }
+
+// The low nibbles of the bytes at `at` are the first half of the codes.
+void MoveNibbles(const BlockMover& m, int first, int count, int at) {
+  m.Codes(first, count / 2, {.at = at, .width = 4});
+  m.Codes(first + count / 2, count / 2, {.at = at, .first = 4, .width = 4});
 }
 
-// The low nibbles of 16 bytes are the first half of a block.
-void UnpackNibbles(const uint8_t* from, int column, UnpackedBlock& to) {
-#pragma GCC unroll 8
-  for (int quad = 0; quad < 8; ++quad) {
-    to.quads[quad][column] = BitsOf(from + quad % 4 * kQuad, quad / 4 * 4, 4);
-  }
+// Of a block of 256: 64 bytes, of which each half serves four runs of 32.
+void MoveTwoBits(const BlockMover& m, int at, int to) {
+  for (int run = 0; run < 8; ++run)
+    m.Codes(32 * run, 32, {at + run / 4 * 32, run % 4 * 2, 2, to});
+}
+
+// Likewise 32 bytes, which serve all eight runs.
+void MoveOneBit(const BlockMover& m, int at, int to) {
+  for (int run = 0; run < 8; ++run) m.Codes(32 * run, 32, {at, run, 1, to});
+}
+
+// Six bits that hold 32 more than the scale.
+void MoveSignedScale(const BlockMover& m, int group, int low_at, int nibble,
+                     int high_at, int pair) {
+  m.Factor(m.of_group(group).scale, {low_at, 4 * nibble, 4});
+  m.Factor(m.of_group(group).scale, {high_at, 2 * pair, 2, 4, 2});
 }
 
 // A block of 32: a scale, perhaps a minimum, perhaps a word with each code's
 // fifth bit, and nibbles.
 template <int kBits, bool kHasMinimum>
-void UnpackSmall(const uint8_t* block, int column, UnpackedBlock& to) {
-  to.of_group[0].scale[column] = Read<uint16_t>(block);
-  if (kHasMinimum) to.of_group[0].offset[column] = Read<uint16_t>(block + 2);
-  block += kHasMinimum ? 4 : 2;
-  UnpackNibbles(block + (kBits == 5 ? 4 : 0), column, to);
-  if (kBits == 4) return;
-  const auto fifth = Read<uint32_t>(block);
-#pragma GCC unroll 8
-  for (int quad = 0; quad < 8; ++quad) {
-    // The product copies bit i to bit 8i + 4.
-    to.quads[quad][column] |=
-        (fifth >> kQuad * quad & 15) * 0x02040810 & 16 * kEachByte;
-  }
+void MoveSmall(const BlockMover& m) {
+  m.Factor(m.of_group(0).scale, Half(0));
+  if (kHasMinimum) m.Factor(m.of_group(0).offset, Half(2));
+  const int at = kHasMinimum ? 4 : 2;
+  MoveNibbles(m, 0, 32, at + (kBits == 5 ? 4 : 0));
+  if (kBits == 5) m.FifthBits(at);
 }
 
-void UnpackQ8(const uint8_t* block, int column, UnpackedBlock& to) {
-  to.of_group[0].scale[column] = Read<uint16_t>(block);
-#pragma GCC unroll 8
-  for (int quad = 0; quad < 8; ++quad) {
-    to.quads[quad][column] =
-        Read<uint32_t>(block + 2 + quad * kQuad) ^ 128 * kEachByte;
-  }
+void MoveQ8(const BlockMover& m) {
+  m.Factor(m.of_group(0).scale, Half(0));
+  m.Codes(0, 32, {.at = 2, .bias = 128});
 }
 
-// The scale is 2^(exponent - 128), since the table holds twice each value.
-void UnpackMxfp4(const uint8_t* block, int column, UnpackedBlock& to) {
-  const uint32_t exponent = block[0];
-  to.of_group[0].scale[column] =
-      exponent < 2 ? 0x20 << exponent : (exponent - 1) << 7;
-  UnpackNibbles(block + 1, column, to);
+// The scale is half of the file's, since the table holds twice each value.
+void MoveMxfp4(const BlockMover& m) {
+  m.PowerOfTwo(m.of_group(0).scale, 0);
+  MoveNibbles(m, 0, 32, 1);
 }
 
 // Two f16 factors, 12 bytes with the groups' 6-bit factors, perhaps 32 with
 // fifth bits, and for each two groups 32 bytes of nibbles.
 template <int kBits>
-void UnpackK(const uint8_t* block, int column, UnpackedBlock& to) {
-  to.of_block.scale[column] = Read<uint16_t>(block);
-  to.of_block.offset[column] = Read<uint16_t>(block + 2) ^ 0x8000;  // negated
-  const uint8_t* fifth = block + 16;
-  const uint8_t* nibbles = fifth + (kBits == 5 ? 32 : 0);
-  for (int group = 0; group < 8; ++group) {
-    const uint8_t* at = block + 4 + group % 4;
-    to.of_group[group].scale[column] =
-        group < 4 ? at[0] & 63 : (at[8] & 15) | at[0] >> 6 << 4;
-    to.of_group[group].offset[column] =
-        group < 4 ? at[4] & 63 : at[8] >> 4 | at[4] >> 6 << 4;
-#pragma GCC unroll 8
-    for (int quad = 0; quad < 8; ++quad) {
-      uint32_t codes =
-          BitsOf(nibbles + group / 2 * 32 + quad * kQuad, group % 2 * 4, 4);
-      if (kBits == 5) codes |= BitsOf(fifth + quad * kQuad, group, 1) << 4;
-      to.quads[group * 8 + quad][column] = codes;
-    }
+void MoveK(const BlockMover& m) {
+  m.Factor(m.of_block().scale, Half(0));
+  m.Factor(m.of_block().offset, NegatedHalf(2));
+  for (int i = 0; i < 4; ++i) {
+    UnpackedFactors& early = m.of_group(i);
+    UnpackedFactors& late = m.of_group(4 + i);
+    m.Factor(early.scale, {4 + i, 0, 6});
+    m.Factor(early.offset, {8 + i, 0, 6});
+    m.Factor(late.scale, {12 + i, 0, 4});
+    m.Factor(late.scale, {4 + i, 6, 2, 4});
+    m.Factor(late.offset, {12 + i, 4, 4});
+    m.Factor(late.offset, {8 + i, 6, 2, 4});
+    MoveNibbles(m, 64 * i, 64, (kBits == 5 ? 48 : 16) + 32 * i);
   }
+  if (kBits == 5) MoveOneBit(m, 16, 4);
 }
 
-// 128 bytes of nibbles, 64 of upper bits, the groups' scales, and the block's.
-void UnpackQ6K(const uint8_t* block, int column, UnpackedBlock& to) {
-  to.of_block.scale[column] = Read<uint16_t>(block + 208);
-  for (int group = 0; group < 16; ++group) {
-    to.of_group[group].scale[column] = block[192 + group];
+void MoveQ6K(const BlockMover& m) {
+  MoveNibbles(m, 0, 128, 0);
+  MoveNibbles(m, 128, 128, 64);
+  MoveTwoBits(m, 128, 4);
+  for (int i = 0; i < 16; ++i) m.Factor(m.of_group(i).scale, {192 + i});
+  m.Factor(m.of_block().scale, Half(208));
+}
+
+void MoveQ2K(const BlockMover& m) {
+  for (int i = 0; i < 16; ++i) {
+    m.Factor(m.of_group(i).scale, {i, 0, 4});
+    m.Factor(m.of_group(i).offset, {i, 4, 4});
   }
-  for (int run = 0; run < 8; ++run) {  // of 32 weights
-    const uint8_t* nibbles = block + run / 4 * 64 + run % 2 * 32;
-    const uint8_t* upper = block + 128 + run / 4 * 32;
-#pragma GCC unroll 8
-    for (int quad = 0; quad < 8; ++quad) {
-      to.quads[run * 8 + quad][column] =
-          BitsOf(nibbles + quad * kQuad, run % 4 / 2 * 4, 4) |
-          BitsOf(upper + quad * kQuad, run % 4 * 2, 2) << 4;
-    }
+  MoveTwoBits(m, 16, 0);
+  m.Factor(m.of_block().scale, Half(80));
+  m.Factor(m.of_block().offset, NegatedHalf(82));
+}
+
+void MoveQ3K(const BlockMover& m) {
+  MoveTwoBits(m, 32, 0);
+  MoveOneBit(m, 0, 2);
+  for (int i = 0; i < 16; ++i)
+    MoveSignedScale(m, i, 96 + i % 8, i / 8, 104 + i % 4, i / 4);
+  m.Factor(m.of_block().scale, Half(108));
+}
+
+void MoveIq4Xs(const BlockMover& m) {
+  m.Factor(m.of_block().scale, Half(0));
+  for (int i = 0; i < 8; ++i) {
+    MoveSignedScale(m, i, 4 + i / 2, i % 2, 2 + i / 4, i % 4);
+    MoveNibbles(m, 32 * i, 32, 8 + 16 * i);
   }
 }
 
@@ -138,17 +150,20 @@ using enum WeightFormat;
 
 // clang-format off
 constexpr BlockFormat kBlockFormats[] = {
-  //        bytes                         name     bits group block       of a group    of a block
-  {kQ4_0,    18, UnpackSmall<4, false>, {"Q4_0",   4, 32,  32, kCentre,  {kF16}}},
-  {kQ4_1,    20, UnpackSmall<4, true>,  {"Q4_1",   4, 32,  32, kMinimum, {kF16, kF16}}},
-  {kQ5_0,    22, UnpackSmall<5, false>, {"Q5_0",   5, 32,  32, kCentre,  {kF16}}},
-  {kQ5_1,    24, UnpackSmall<5, true>,  {"Q5_1",   5, 32,  32, kMinimum, {kF16, kF16}}},
-  {kQ8_0,    34, UnpackQ8,              {"Q8_0",   8, 32,  32, kCentre,  {kF16}}},
-  {kQ4_K,   144, UnpackK<4>,            {"Q4_K",   4, 32, 256, kMinimum, {kU8, kU8},   {kF16, kF16}}},
-  {kQ5_K,   176, UnpackK<5>,            {"Q5_K",   5, 32, 256, kMinimum, {kU8, kU8},   {kF16, kF16}}},
-  {kQ6_K,   210, UnpackQ6K,             {"Q6_K",   6, 16, 256, kCentre,  {kI8},        {kF16}}},
-  {kIQ4_NL,  18, UnpackSmall<4, false>, {"IQ4_NL", 4, 32,  32, kCentre,  {kF16},       {}, kIq4Centre, kIq4Codes.data()}},
-  {kMXFP4,   17, UnpackMxfp4,           {"MXFP4",  4, 32,  32, kCentre,  {kBF16},      {}, kFp4Centre, kFp4Codes.data()}},
+  //        bytes                       name     bits group block       of a group       of a block
+  {kQ4_0,    18, MoveSmall<4, false>, {"Q4_0",   4, 32,  32, kCentre,  {kF16}}},
+  {kQ4_1,    20, MoveSmall<4, true>,  {"Q4_1",   4, 32,  32, kMinimum, {kF16, kF16}}},
+  {kQ5_0,    22, MoveSmall<5, false>, {"Q5_0",   5, 32,  32, kCentre,  {kF16}}},
+  {kQ5_1,    24, MoveSmall<5, true>,  {"Q5_1",   5, 32,  32, kMinimum, {kF16, kF16}}},
+  {kQ8_0,    34, MoveQ8,              {"Q8_0",   8, 32,  32, kCentre,  {kF16}}},
+  {kQ2_K,    84, MoveQ2K,             {"Q2_K",   2, 16, 256, kMinimum, {kLow4, kHigh4}, {kF16, kF16}}},
+  {kQ3_K,   110, MoveQ3K,             {"Q3_K",   3, 16, 256, kCentre,  {kI8},           {kF16}}},
+  {kQ4_K,   144, MoveK<4>,            {"Q4_K",   4, 32, 256, kMinimum, {kU8, kU8},      {kF16, kF16}}},
+  {kQ5_K,   176, MoveK<5>,            {"Q5_K",   5, 32, 256, kMinimum, {kU8, kU8},      {kF16, kF16}}},
+  {kQ6_K,   210, MoveQ6K,             {"Q6_K",   6, 16, 256, kCentre,  {kI8},           {kF16}}},
+  {kIQ4_NL,  18, MoveSmall<4, false>, {"IQ4_NL", 4, 32,  32, kCentre,  {kF16},          {},     kIq4Centre, kIq4Codes.data()}},
+  {kIQ4_XS, 136, MoveIq4Xs,           {"IQ4_XS", 4, 32, 256, kCentre,  {kI8},           {kF16}, kIq4Centre, kIq4Codes.data()}},
+  {kMXFP4,   17, MoveMxfp4,           {"MXFP4",  4, 32,  32, kCentre,  {kBF16},         {},     kFp4Centre, kFp4Codes.data()}},
 };
 // clang-format on
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "jit/quant/block_mover.h"
 #include "jit/quant/layout.h"
 #include "jit/quant/unpacked_block.h"
 #include "jitkern/weight_format.h"
@@ -15,7 +16,7 @@ namespace jitkern {
 struct BlockFormat {
   WeightFormat format;
   int block_bytes;
-  void (*unpack)(const uint8_t* block, int column, UnpackedBlock& to);
+  void (*move)(const BlockMover& mover);
   QuantLayout layout;
 };
 

@@ -7,7 +7,9 @@
 //   | block's factors | codes | group's factors | codes | group's factors | ...
 //
 // Codes are unsigned. They come in lines of 64 bytes, with four neighbours in K
-// for each column: a quad, which is what a dot instruction takes.
+// for each column: a quad, which is what a dot instruction takes. A last line
+// that needs only its low nibbles is folded: its second half lies in the high
+// nibbles of its first.
 //
 // The functions are static, so that more/ exports no copy of them.
 #ifndef JITKERN_JIT_QUANT_LAYOUT_H_
@@ -23,6 +25,8 @@ namespace jitkern {
 
 constexpr int kQuad = 4;
 constexpr int kLineBytes = kPanelWidth * kQuad;
+// Times a byte, this repeats it through a quad.
+constexpr uint32_t kEachByte = 0x01010101;
 // Of weights that are multiplied between two applications of their scales.
 constexpr int kMaxGroup = 32;
 constexpr int kMaxBlock = 256;
@@ -32,11 +36,20 @@ constexpr int kMaxBlock = 256;
 constexpr int kLongGroup = 0;
 constexpr int kMaxLongGroup = 1 << 15;
 
+// A field of low nibbles shares its bytes with the next, of high ones.
+enum class Nibble { kBoth, kLow, kHigh };
+
 // One number for each column of a panel.
 struct Field {
   DType type = DType::kF32;
   int element_bytes = 0;  // 0 if it is absent
+  Nibble nibble = Nibble::kBoth;
 };
+
+template <class Bytes>
+static constexpr Bytes NibbleOf(Field field, Bytes bytes) {
+  return field.nibble == Nibble::kLow ? bytes & 15 : bytes >> 4;
+}
 
 // In this order. Where a block and its groups both have a scale, or an offset,
 // it is their product that counts.
@@ -87,7 +100,18 @@ static constexpr int64_t CodeBytes(const QuantLayout& layout, int64_t depth) {
   return depth * kPanelWidth / 8 * layout.bits;
 }
 
+// Of one step's codes.
+static constexpr int LineCount(const QuantLayout& layout) {
+  return CeilDiv(StepDepth(layout) / kQuad * layout.bits, 8);
+}
+
+static constexpr bool IsFolded(const QuantLayout& layout, int line) {
+  return (line + 1) * kLineBytes > CodeBytes(layout, StepDepth(layout));
+}
+
+// From its start to that of the next.
 static constexpr int Bytes(Field field) {
+  if (field.nibble == Nibble::kLow) return 0;
   return kPanelWidth * field.element_bytes;
 }
 
@@ -181,7 +205,7 @@ struct CodePieces {
 // as one stream, through the high bits that those leave over.
 static constexpr CodePieces PiecesOf(const QuantLayout& layout, int quad) {
   const int bits = layout.bits;
-  const int lines = StepDepth(layout) / kQuad * bits / 8;
+  const int lines = LineCount(layout);
   const auto ones = [](int count) { return (1 << count) - 1; };
   if (quad < lines) return {1, {{quad, 0, static_cast<uint8_t>(ones(bits))}}};
   const int spare = 8 - bits;
@@ -195,6 +219,32 @@ static constexpr CodePieces PiecesOf(const QuantLayout& layout, int quad) {
     done += width;
   }
   return pieces;
+}
+
+// Where a line has the quads of the columns from one on.
+struct LinePlace {
+  int offset;  // from the step's codes
+  int shift;   // to add to a piece's own
+};
+
+static constexpr LinePlace PlaceInLine(const QuantLayout& layout, int line,
+                                       int column) {
+  const int width = IsFolded(layout, line) ? kPanelWidth / 2 : kPanelWidth;
+  return {line * kLineBytes + column % width * kQuad, column < width ? 0 : 4};
+}
+
+// One column's stored codes, a byte each.
+static inline uint32_t ReadQuad(const QuantLayout& layout, const char* codes,
+                                const CodePieces& pieces, int column) {
+  uint32_t quad = 0;
+  for (int i = 0; i < pieces.count; ++i) {
+    const auto [line, shift, mask] = pieces.at[i];
+    const LinePlace place = PlaceInLine(layout, line, column);
+    uint32_t word;
+    __builtin_memcpy(&word, codes + place.offset, sizeof(word));
+    quad |= word >> (shift + place.shift) & mask * kEachByte;
+  }
+  return quad;
 }
 
 }  // namespace jitkern

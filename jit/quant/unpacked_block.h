@@ -1,4 +1,4 @@
-// One block of one panel, on its way from a source into its layout.
+// One block of one panel, on its way between a source and its layout.
 #ifndef JITKERN_JIT_QUANT_UNPACKED_BLOCK_H_
 #define JITKERN_JIT_QUANT_UNPACKED_BLOCK_H_
 
@@ -8,16 +8,19 @@
 
 namespace jitkern {
 
+// A word for each column of a panel.
+using Lanes = uint32_t[kPanelWidth];
+
 // A factor is held as the bits of its field.
 struct UnpackedFactors {
-  uint32_t scale[kPanelWidth];
-  uint32_t offset[kPanelWidth];
-  uint32_t code_sum[kPanelWidth];
+  Lanes scale;
+  Lanes offset;
+  Lanes code_sum;
 };
 
 // Only the parts that the layout has are read.
 struct UnpackedBlock {
-  uint32_t quads[kMaxBlock / kQuad][kPanelWidth];  // a byte for each code
+  Lanes quads[kMaxBlock / kQuad];  // a byte for each code
   UnpackedFactors of_block;
   UnpackedFactors of_group[kMaxBlock / 16];
 };
@@ -26,12 +29,14 @@ struct UnpackedBlock {
 char* StoreFactors(const Factors& fields, const UnpackedFactors& factors,
                    char* to);
 
-// For a layout whose groups are not long.
-class BlockWriter {
+// The blocks of a panel, for a layout whose groups are not long. Both calls
+// return the end of the block.
+class PanelBlocks {
  public:
-  explicit BlockWriter(const QuantLayout& layout);
+  explicit PanelBlocks(const QuantLayout& layout);
 
   char* Store(const UnpackedBlock& block, char* to) const;
+  const char* Load(const char* from, UnpackedBlock& block) const;
 
  private:
   const QuantLayout& layout_;

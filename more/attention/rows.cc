@@ -1,6 +1,9 @@
 // Rows of heads on their way into the cache, and out of it.
+#include "jit/base/arithmetic.h"
 #include "jit/math/attention.h"
+#include "more/attention/transpose.h"
 #include "more/exports.h"
+#include "more/gemm/micro_kernel.h"
 #include "more/simd/vec.h"
 
 namespace jitkern::more {
@@ -81,18 +84,89 @@ JITKERN_INLINE void Store(V x, void* array, DType type, int64_t at,
   left < kWidth ? StoreFew(x, to, type, left) : Narrow(x, to, type);
 }
 
+JITKERN_INLINE void WidenQ8Row(const char* row, int size, float* to) {
+  for (int at = 0; at < size; at += attention::kQ8Elements) {
+    uint16_t bits;
+    __builtin_memcpy(&bits, row, sizeof(bits));
+    const V scale = V::Broadcast(_cvtsh_ss(bits));
+    const auto* codes =
+        reinterpret_cast<const int8_t*>(row + attention::kQ8ScaleBytes);
+    JITKERN_FOR(i, attention::kQ8Elements / kWidth) {
+      (Widen<float>(codes + i * kWidth) * scale).Store(to + at + i * kWidth);
+    }
+    row += attention::kQ8Bytes;
+  }
+}
+
 void WidenBlock(const attention::Block& from, DType type, int64_t keys,
                 int size, float* to, int pitch) {
-  const auto widen = [&, stride = from.stride](DType known) JITKERN_BODY {
+  const auto widen = [&, stride = from.stride,
+                      ahead = from.ahead](DType known) JITKERN_BODY {
     const auto* row = static_cast<const char*>(from.data);
+    const int64_t bytes = attention::CacheBytes(known, size);
     for (int64_t key = 0; key < keys; ++key, row += stride, to += pitch) {
+      for (int64_t at = 0; at < bytes; at += kCacheLineBytes)
+        __builtin_prefetch(row + ahead + at);
+      if (known == DType::kI8) {
+        WidenQ8Row(row, size, to);
+        continue;
+      }
       for (int64_t at = 0; at < size; at += kWidth) {
         Load(row, known, at, size - at).Store(to + at);
       }
     }
   };
   if (type == DType::kF16) return widen(DType::kF16);
+  if (type == DType::kI8) return widen(DType::kI8);
   type == DType::kBF16 ? widen(DType::kBF16) : widen(DType::kF32);
+}
+
+// A vector's worth of each key's elements at a time, by way of the stack.
+void WidenTransposed(const attention::Block& from, DType type, int64_t keys,
+                     int size, float* to, int pitch) {
+  alignas(V) float lines[kWidth][attention::kBlockKeys];
+  const float* rows[kWidth];
+  for (int i = 0; i < kWidth; ++i) rows[i] = lines[i];
+  for (int first = 0; first < size; first += kWidth) {
+    const int count = size - first < kWidth ? size - first : kWidth;
+    if (count < kWidth) __builtin_memset(lines, 0, sizeof(lines));
+    attention::Block own = from;
+    own.data = static_cast<const char*>(from.data) + first * from.stride;
+    WidenBlock(own, type, count, static_cast<int>(keys), lines[0],
+               attention::kBlockKeys);
+    ReadColumns(rows, keys,
+                [pitch, to = to + first](int64_t key, V elements)
+                    JITKERN_BODY { elements.Store(to + key * pitch); });
+  }
+}
+
+// A bit for each lane that differs from `value`, as NaN does.
+JITKERN_INLINE unsigned LanesOtherThan(V x, float value) {
+  const V::Register other = V::Broadcast(value).part[0];
+#ifdef __AVX512F__
+  return _mm512_cmp_ps_mask(x.part[0], other, _CMP_NEQ_UQ);
+#else
+  return _mm256_movemask_ps(_mm256_cmp_ps(x.part[0], other, _CMP_NEQ_UQ));
+#endif
+}
+
+attention::MaskBits ScanMask(const void* const* rows, int count, DType type,
+                             int64_t keys) {
+  using attention::KeyBits;
+  attention::MaskBits bits = {0, 0};
+  for (int64_t at = RoundUp(keys, kWidth); (at -= kWidth) >= 0;) {
+    unsigned shown = 0;
+    unsigned nonzero = 0;
+    for (int row = 0; row < count; ++row) {
+      const V x = Load(rows[row], type, at, keys - at);
+      shown |= LanesOtherThan(x, -__builtin_inff());
+      nonzero |= LanesOtherThan(x, 0);
+    }
+    bits.shown = bits.shown << kWidth | shown;
+    bits.nonzero = bits.nonzero << kWidth | nonzero;
+  }
+  bits.shown &= ~KeyBits{0} >> (attention::kBlockKeys - keys);
+  return bits;
 }
 
 // Calls body(token, x, y) with where each head starts.
@@ -146,6 +220,6 @@ void ConvertHeads(DType from, DType to, const ConvertArgs& args) {
 }  // namespace
 
 constinit const attention::RowKernels JITKERN_ISA::kAttentionRows = {
-    WidenBlock, RotateHeads, ConvertHeads};
+    WidenBlock, WidenTransposed, ScanMask, RotateHeads, ConvertHeads};
 
 }  // namespace jitkern::more

@@ -71,15 +71,15 @@ constexpr void (*kMultiply[attention::kMaxWideVectors])(const WideProduct&) = {
     Multiply<1>, Multiply<2>, Multiply<3>};
 
 void WideScore(const Step* step) {
-  kMultiply[step->rows / kWidth - 1]({Floats(step->k), step->shape->key_pitch,
-                                      1, step->q, step->shape->head_size,
+  kMultiply[step->rows / kWidth - 1]({Floats(step->k), step->shape->key.pitch,
+                                      1, step->q, step->shape->key.size,
                                       step->scores, step->keys, nullptr});
 }
 
 void WideAccumulate(const Step* step) {
   kMultiply[step->rows / kWidth - 1](
-      {Floats(step->v), 1, step->shape->value_pitch, step->scores, step->keys,
-       step->sums, step->shape->value_size, step->rescale});
+      {Floats(step->v), 1, step->shape->value.pitch, step->scores, step->keys,
+       step->sums, step->shape->value.size, step->rescale});
 }
 
 // Of `count` vectors that are `pitch` floats apart.
@@ -121,12 +121,12 @@ JITKERN_INLINE Vec<float, kCount> SumLanes(Vec<float, kCount> x) {
 
 // Goes on to a multiple of four keys, which a widened block has.
 void ThinScore(const Step* step) {
-  const int64_t pitch = step->shape->key_pitch;
+  const int64_t pitch = step->shape->key.pitch;
   for (int64_t key = 0; key < step->keys; key += kQuad) {
     const float* k = Floats(step->k) + key * pitch;
     for (int64_t row = 0; row < step->rows; ++row) {
       Columns sums = 0.0;
-      for (int at = 0; at < step->shape->head_size; at += kWidth) {
+      for (int at = 0; at < step->shape->key.size; at += kWidth) {
         const auto keys = [&](int i)
                               JITKERN_BODY { return k + i * pitch + at; };
         sums = Fma(Columns::Repeat(V::Load(step->q + row * pitch + at)),
@@ -164,7 +164,7 @@ void ThinWeigh(const Step* step) {
 // Takes a whole tile's worth of rows, of which the last may be repeated.
 void ThinAccumulate(const Step* step) {
   using Rows = Vec<float, attention::kMaxThinRows>;
-  const int64_t pitch = step->shape->value_pitch;
+  const int64_t pitch = step->shape->value.pitch;
   const auto row_at = [rows = step->rows](int i)
                           JITKERN_BODY { return i < rows ? i : rows - 1; };
   const auto spread = [&](const float* column, int64_t stride) JITKERN_BODY {
@@ -172,7 +172,7 @@ void ThinAccumulate(const Step* step) {
       return V::Broadcast(column[row_at(i) * stride]);
     });
   };
-  for (int at = 0; at < step->shape->value_size; at += kWidth) {
+  for (int at = 0; at < step->shape->value.size; at += kWidth) {
     Rows sums = 0.0;
     for (int64_t key = 0; key < step->keys; ++key) {
       const V value = V::Load(Floats(step->v) + key * pitch + at);
@@ -189,14 +189,14 @@ void ThinAccumulate(const Step* step) {
 void WideStart(const Step& step, const float* const* q, float scale) {
   const int64_t rows = step.rows;
   for (int64_t row = 0; row < rows; row += kWidth) {
-    ReadColumns(q + row, step.shape->head_size,
+    ReadColumns(q + row, step.shape->key.size,
                 [&, to = step.q + row](int64_t at, V column) JITKERN_BODY {
                   (column * V::Broadcast(scale)).Store(to + at * rows);
                 });
   }
   __builtin_memset(
       step.sums, 0,
-      RoundUp(step.shape->value_size, kWideGroup) * rows * sizeof(float));
+      RoundUp(step.shape->value.size, kWideGroup) * rows * sizeof(float));
 }
 
 JITKERN_INLINE V Kept(V score, V keep) {
@@ -220,7 +220,7 @@ void WideFinish(const Step& step, float* const* out) {
   const int64_t rows = step.rows;
   for (int64_t row = 0; row < rows; row += kWidth) {
     const V total = V::Load(step.total + row);
-    WriteColumns(out + row, step.shape->value_size,
+    WriteColumns(out + row, step.shape->value.size,
                  [&, sums = step.sums + row](int64_t at) JITKERN_BODY {
                    return Average(V::Load(sums + at * rows), total);
                  });
@@ -230,12 +230,12 @@ void WideFinish(const Step& step, float* const* out) {
 void ThinStart(const Step& step, const float* const* q, float scale) {
   const attention::Shape& shape = *step.shape;
   for (int64_t row = 0; row < step.rows; ++row) {
-    for (int at = 0; at < shape.head_size; at += kWidth) {
-      const V x = V::LoadFirst(q[row] + at, CountAt(at, shape.head_size));
-      (x * V::Broadcast(scale)).Store(step.q + row * shape.key_pitch + at);
+    for (int at = 0; at < shape.key.size; at += kWidth) {
+      const V x = V::LoadFirst(q[row] + at, CountAt(at, shape.key.size));
+      (x * V::Broadcast(scale)).Store(step.q + row * shape.key.pitch + at);
     }
   }
-  __builtin_memset(step.sums, 0, step.rows * shape.value_pitch * sizeof(float));
+  __builtin_memset(step.sums, 0, step.rows * shape.value.pitch * sizeof(float));
 }
 
 template <V (*kCombine)(V, V)>
@@ -252,10 +252,10 @@ void ThinMask(const Step& step, const float* const* mask) {
 void ThinFinish(const Step& step, float* const* out) {
   const attention::Shape& shape = *step.shape;
   for (int64_t row = 0; row < step.rows; ++row) {
-    const float* sums = step.sums + row * shape.value_pitch;
-    for (int at = 0; at < shape.value_size; at += kWidth) {
+    const float* sums = step.sums + row * shape.value.pitch;
+    for (int at = 0; at < shape.value.size; at += kWidth) {
       Average(V::Load(sums + at), V::Broadcast(step.total[row]))
-          .StoreFirst(out[row] + at, CountAt(at, shape.value_size));
+          .StoreFirst(out[row] + at, CountAt(at, shape.value.size));
     }
   }
 }

@@ -47,7 +47,9 @@ class PanelReader {
       : bits == 5 ? UnpackAs<5, kMaxGroup>(quads)
                   : UnpackAs<8, kMaxGroup>(quads);
     } else {
-      bits == 4   ? UnpackAs<4, 16>(quads)
+      bits == 2   ? UnpackAs<2, 16>(quads)
+      : bits == 3 ? UnpackAs<3, 16>(quads)
+      : bits == 4 ? UnpackAs<4, 16>(quads)
       : bits == 6 ? UnpackAs<6, 16>(quads)
                   : UnpackAs<8, 16>(quads);
     }
@@ -84,27 +86,43 @@ class PanelReader {
  private:
   template <int kBits, int kGroup>
   JITKERN_INLINE void UnpackAs(Words* quads) const {
-    const char* lines = codes() + column_ * kQuad;
-    constexpr auto kPieces = [] {
+    constexpr QuantLayout kLayout = {.bits = kBits, .group = kGroup};
+    constexpr auto kPieces = [&] {
       struct {
         CodePieces of[kGroup / kQuad];
       } all = {};
-      QuantLayout layout;
-      layout.bits = kBits, layout.group = kGroup;
       for (int quad = 0; quad < kGroup / kQuad; ++quad) {
-        all.of[quad] = PiecesOf(layout, quad);
+        all.of[quad] = PiecesOf(kLayout, quad);
       }
       return all;
     }();
+    constexpr int kLines = LineCount(kLayout);
+    Words lines[kLines];
+    JITKERN_FOR(line, kLines) {
+      const char* from = codes() + line * kLineBytes;
+      lines[line] = IsFolded(kLayout, line) ? Unfold(from)
+                                            : WordsAt(from + column_ * kQuad);
+    }
     JITKERN_FOR(quad, kGroup / kQuad) {
       const CodePieces pieces = kPieces.of[quad];
       Words all = {};
       JITKERN_FOR(i, pieces.count) {
         const auto [line, shift, mask] = pieces.at[i];
-        all |= WordsAt(lines + line * kLineBytes) >> shift & mask * 0x01010101U;
+        all |= lines[line] >> shift & mask * kEachByte;
       }
       quads[quad] = all;
     }
+  }
+
+  JITKERN_INLINE Words Unfold(const char* line) const {
+    const __m256i both =
+        _mm256_loadu_si256(reinterpret_cast<const __m256i*>(line));
+#ifdef __AVX512F__
+    return (Words)_mm512_inserti32x8(_mm512_castsi256_si512(both),
+                                     _mm256_srli_epi32(both, 4), 1);
+#else
+    return (Words)both >> (column_ == 0 ? 0 : 4);
+#endif
   }
 
   JITKERN_INLINE Floats Product(Field one, int64_t one_at, Field other,
@@ -123,9 +141,12 @@ class PanelReader {
         return Widen<float>(static_cast<const BF16*>(from));
       case DType::kI8:
         return Widen<float>(static_cast<const int8_t*>(from));
-      case DType::kU8:
-        return ToFloats((Words)JITKERN_INTRINSIC(cvtepu8_epi32)(
-            LoadIntegers<kLanes<float>>(from)));
+      case DType::kU8: {
+        const auto bytes = (Words)JITKERN_INTRINSIC(cvtepu8_epi32)(
+            LoadIntegers<kLanes<float>>(from));
+        return ToFloats(field.nibble == Nibble::kBoth ? bytes
+                                                      : NibbleOf(field, bytes));
+      }
       case DType::kI32:
         return ToFloats(WordsAt(static_cast<const char*>(from)));
       default:

@@ -1,9 +1,11 @@
 #include "ops/attention/checks.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
 
+#include "jit/attention/cache.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 
@@ -23,6 +25,11 @@ void CheckMultiple(const char* owner, const char* field, int64_t value,
                    const char* of, int64_t factor) {
   if (value % factor != 0)
     Fail({owner, ": ", field, " = ", value, " is no multiple of ", of, factor});
+}
+
+void CheckWholeQ8Blocks(const char* field, int64_t value) {
+  CheckMultiple(kAttention, field, value, "Q8_0's block of ",
+                attention::kQ8Elements);
 }
 
 void CheckType(const char* owner, const char* field, DType type,
@@ -100,6 +107,62 @@ HeadStrides CheckedOutput(const Operand& operand, const HeadStrides& given) {
   return strides;
 }
 
+void CheckFormat(const AttentionDesc& desc) {
+  if (desc.kv_format == WeightFormat::kPlain)
+    return CheckType(kAttention, "kv", desc.kv);
+  if (desc.kv_format != WeightFormat::kQ8_0) {
+    Fail({"Attention: kv_format = ", to_string(desc.kv_format),
+          " is not Plain or Q8_0"});
+  }
+  if (desc.transpose_v) Fail({"Attention: a v of Q8_0 cannot be transposed"});
+  CheckWholeQ8Blocks("head_size", desc.head_size);
+  CheckWholeQ8Blocks("value_size", desc.value_size);
+}
+
+void CheckKeyRows(const AttentionDesc& desc, const AttentionArgs& args) {
+  if (desc.transpose_v)
+    Fail({"Attention: key_rows needs a v that is not transposed"});
+  CheckRange(kAttention, "cache_rows", args.cache_rows, 0, INT32_MAX);
+  CheckBytes(kAttention, "batch x keys", {args.batch, args.keys},
+             sizeof(int32_t));
+  int32_t highest = -1;
+  for (int64_t i = 0; i < args.batch * args.keys; ++i)
+    highest = std::max(highest, args.key_rows[i]);
+  if (highest >= args.cache_rows) {
+    Fail({"Attention: key_rows holds ", highest,
+          ", but cache_rows = ", args.cache_rows});
+  }
+}
+
+void CheckCache(const AttentionDesc& desc, AttentionArgs& args) {
+  if (args.key_rows != nullptr) CheckKeyRows(desc, args);
+  const int64_t rows = args.key_rows != nullptr ? args.cache_rows : args.keys;
+  const auto by_key = [&](const char* name, const void* data, int64_t size) {
+    return Operand{kAttention, name,          data, args.batch,
+                   rows,       desc.kv_heads, size};
+  };
+  args.k_strides =
+      CheckedInput(by_key("k", args.k, desc.head_size), args.k_strides);
+  Operand v = by_key("v", args.v, desc.value_size);
+  if (desc.transpose_v) {
+    std::swap(v.tokens, v.size);
+    HeadStrides& strides = args.v_strides;
+    const auto by_default = [&](int64_t& stride, int64_t count, int64_t apart) {
+      if (stride == HeadStrides::kDefault)
+        stride = CheckedSpan(v, count, apart);
+    };
+    by_default(strides.token, v.size, 1);
+    by_default(strides.head, v.tokens, strides.token);
+    by_default(strides.batch, v.heads, strides.head);
+  }
+  args.v_strides = CheckedInput(v, args.v_strides);
+  if (desc.kv_format == WeightFormat::kPlain) return;
+  for (const HeadStrides& strides : {args.k_strides, args.v_strides}) {
+    for (const int64_t stride : {strides.token, strides.head, strides.batch})
+      CheckWholeQ8Blocks("a stride of k or v", stride);
+  }
+}
+
 // For the calls that have no batch.
 void CheckHeads(const char* owner, int64_t tokens, int64_t heads) {
   CheckSize(owner, "tokens", tokens);
@@ -123,7 +186,7 @@ AttentionDesc Checked(AttentionDesc desc) {
   if (!std::isfinite(desc.softcap) || desc.softcap < 0) {
     Fail({"Attention: softcap = ", desc.softcap, " is negative or not finite"});
   }
-  CheckType(kAttention, "kv", desc.kv);
+  CheckFormat(desc);
   if (desc.scale == 0) {
     desc.scale = static_cast<float>(1 / std::sqrt(desc.head_size));
   }
@@ -160,28 +223,25 @@ AttentionArgs Checked(const AttentionDesc& desc, AttentionArgs args) {
     return Operand{kAttention,   name,       data, args.batch,
                    args.queries, desc.heads, size};
   };
-  const auto by_key = [&](const char* name, const void* data, int64_t size) {
-    return Operand{kAttention, name,          data, args.batch,
-                   args.keys,  desc.kv_heads, size};
-  };
   args.q_strides =
       CheckedInput(by_query("q", args.q, desc.head_size), args.q_strides);
-  args.k_strides =
-      CheckedInput(by_key("k", args.k, desc.head_size), args.k_strides);
-  args.v_strides =
-      CheckedInput(by_key("v", args.v, desc.value_size), args.v_strides);
+  CheckCache(desc, args);
   args.out_strides = CheckedOutput(by_query("out", args.out, desc.value_size),
                                    args.out_strides);
-  if (args.mask != nullptr) {
+  if (args.mask != nullptr && args.f16_mask != nullptr)
+    Fail({"Attention: there is both a mask and an f16_mask"});
+  const void* any_mask = args.f16_mask;
+  if (args.mask != nullptr) any_mask = args.mask;
+  if (any_mask != nullptr) {
     HeadStrides& mask = args.mask_strides;
     if (mask.token == HeadStrides::kDefault) mask.token = args.keys;
     if (mask.head == HeadStrides::kDefault) mask.head = 0;
     if (mask.batch == HeadStrides::kDefault) mask.batch = 0;
-    mask = CheckedInput(by_query("mask", args.mask, args.keys), mask);
+    mask = CheckedInput(by_query("mask", any_mask, args.keys), mask);
   }
-  if (args.out == args.q ||
+  if (args.out == args.q || args.out == args.sinks ||
       (args.keys > 0 &&
-       (args.out == args.k || args.out == args.v || args.out == args.mask))) {
+       (args.out == args.k || args.out == args.v || args.out == any_mask))) {
     Fail({"Attention: out is also an input"});
   }
   return args;

@@ -1,16 +1,16 @@
 #include "ops/attention/driver.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
-#include <cstring>
 #include <limits>
 #include <span>
 #include <utility>
 
 #include "helper/runtime/tier.h"
 #include "jit/base/arithmetic.h"
+#include "ops/attention/cache_reader.h"
 #include "ops/attention/mender.h"
 
 namespace jitkern::attention {
@@ -20,11 +20,17 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 // It is finite, so that a hidden score under it weighs 0 rather than NaN.
 constexpr float kLowestPeak = std::numeric_limits<float>::lowest();
 
-constexpr auto kHiddenBlock = [] {
-  std::array<float, kBlockKeys> block = {};
-  block.fill(kHidden);
-  return block;
-}();
+// From the first bit that is set to the last.
+IndexRange SpanOf(KeyBits bits) {
+  const auto low = static_cast<uint64_t>(bits);
+  const auto high = static_cast<uint64_t>(bits >> 64);
+  return Between(low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high),
+                 high != 0 ? 64 + std::bit_width(high) : std::bit_width(low));
+}
+
+bool AnyWithin(KeyBits bits, IndexRange range) {
+  return bits >> range.start << (kBlockKeys - range.size) != 0;
+}
 
 float* PartialsOf(const Call& call, int64_t batch, int64_t query,
                   int64_t head) {
@@ -57,13 +63,15 @@ class Panel {
         shape_(call.kernels.shape()),
         moves_(plan_.wide ? call.kernels.intrinsics().wide_moves
                           : call.kernels.intrinsics().thin_moves),
-        widened_keys_(memory),
-        widened_values_(widened_keys_ + call.scratch.keys),
+        keys_(call, CacheReader::Array::kKeys, batch, memory),
+        values_(call, CacheReader::Array::kValues, batch,
+                memory + call.scratch.keys),
+        widened_mask_(memory + call.scratch.keys + call.scratch.values),
         batch_(batch),
         split_(split),
         tile_count_(kv_heads.size * tiles.size) {
     step_.shape = &shape_;
-    step_.scores = widened_values_ + call.scratch.values;
+    step_.scores = widened_mask_ + call.scratch.mask;
     for (int64_t i = 0; i < tile_count_; ++i) {
       Tile& tile = tiles_[i];
       tile =
@@ -86,7 +94,9 @@ class Panel {
       block_ = Between(begin, std::min(begin + kBlockKeys, End(keys)));
       begin += kBlockKeys;
       last = begin >= End(keys);
-      widened_head_ = checked_head_ = -1;
+      keys_.StartBlock(block_);
+      values_.StartBlock(block_);
+      checked_head_ = -1;
       for (const Tile& tile : tiles) {
         Select(tile);
         if (first) Start(tile);
@@ -145,8 +155,8 @@ class Panel {
     const int64_t rows = tile.padded_rows;
     step_.rows = rows;
     step_.q = tile.memory;
-    step_.sums = step_.q + rows * shape_.key_pitch;
-    step_.peak = step_.sums + rows * shape_.value_pitch;
+    step_.sums = step_.q + rows * shape_.key.pitch;
+    step_.peak = step_.sums + rows * shape_.value.pitch;
     step_.total = step_.peak + rows;
     step_.rescale = step_.total + rows;
   }
@@ -156,22 +166,37 @@ class Panel {
     moves_.start(step_, inputs_, call_.desc.scale);
     std::fill_n(step_.peak, step_.rows, kLowestPeak);
     std::fill_n(step_.total, step_.rows, 0.0F);
+    if (args_.sinks == nullptr || split_ > 0) return;
+    ForEachRow(tile, [&](int row, int64_t /*query*/, int64_t head) {
+      step_.peak[row] = std::max(kLowestPeak, args_.sinks[head]);
+      step_.total[row] = std::exp(args_.sinks[head] - step_.peak[row]);
+    });
+  }
+
+  // Groups of keys then end where the widened block does.
+  IndexRange FromWholeGroup(IndexRange keys) const {
+    const int64_t excess = (keys.start - block_.start) % kWideGroup;
+    return Between(keys.start - excess, End(keys));
   }
 
   void Advance(const Tile& tile) {
     IndexRange keys = Intersect(block_, tile.any);
     if (keys.size <= 0) return;
-    // Groups of keys then end where the widened block does.
-    const int64_t excess = (keys.start - block_.start) % kWideGroup;
-    keys = Between(keys.start - excess, End(keys));
-    if (args_.mask != nullptr) {
-      PointAtRows(tile, args_.mask, args_.mask_strides);
-      const IndexRange unmasked = Unmasked(keys);
-      if (unmasked.size < keys.size && MaySkip(tile)) keys = unmasked;
-      if (keys.size <= 0) return;
+    keys = FromWholeGroup(keys);
+    bool adds_mask = false;
+    if (args_.mask != nullptr || args_.f16_mask != nullptr) {
+      const MaskBits mask = ScanMask(tile, keys);
+      const int64_t first = keys.start;
+      const IndexRange shown = SpanOf(mask.shown);
+      if (shown.size < keys.size && MaySkip(tile)) {
+        if (shown.size <= 0) return;
+        keys = FromWholeGroup({first + shown.start, shown.size});
+      }
+      adds_mask = AnyWithin(mask.nonzero, {keys.start - first, keys.size});
     }
     step_.keys = keys.size;
-    PointAtCache(tile.kv_head, keys.start);
+    step_.k = keys_.Read(tile.kv_head, keys);
+    step_.v = values_.Read(tile.kv_head, keys);
 
     tile.kernels->score(&step_);
     if (call_.desc.softcap > 0) Cap();
@@ -179,10 +204,7 @@ class Panel {
       PointAtRows(tile, formula.keep + keys.start, formula.keep_strides);
       moves_.keep(step_, inputs_);
     }
-    if (args_.mask != nullptr) {
-      PointAtRows(tile, args_.mask + keys.start, args_.mask_strides);
-      moves_.add_mask(step_, inputs_);
-    }
+    if (adds_mask) AddMask(tile, keys);
     if (keys.start < tile.all.start || End(keys) > End(tile.all)) {
       Hide(tile, keys);
     }
@@ -190,30 +212,42 @@ class Panel {
     tile.kernels->accumulate(&step_);
   }
 
-  // Whether the mask, whose rows are the inputs, hides these keys from all.
-  bool IsMasked(IndexRange keys) const {
-    const float* checked = nullptr;
-    // A causal mask shows most in its last row.
-    for (int64_t row = step_.rows - 1; row >= 0; --row) {
-      if (std::exchange(checked, inputs_[row]) != inputs_[row] &&
-          (checked[keys.start] != kHidden ||
-           std::memcmp(checked + keys.start, kHiddenBlock.data(),
-                       keys.size * sizeof(float)) != 0)) {
-        return false;
-      }
-    }
-    return true;
+  const void* MaskAt(int64_t query, int64_t head, int64_t key) const {
+    const int64_t at = Offset(args_.mask_strides, batch_, query, head) + key;
+    if (args_.mask != nullptr) return args_.mask + at;
+    return args_.f16_mask + at;
   }
 
-  // `keys`, less what the mask hides at either end.
-  IndexRange Unmasked(IndexRange keys) const {
-    constexpr int kRun = 2 * kWideGroup;
-    if (IsMasked(keys)) return {};
-    while (IsMasked(Intersect({keys.start, kRun}, keys)))
-      keys = Between(keys.start + kRun, End(keys));
-    while (keys.size > kRun && IsMasked({End(keys) - kRun, kRun}))
-      keys.size -= kRun;
-    return keys;
+  // Heads mostly share their rows of the mask, which are then read once.
+  MaskBits ScanMask(const Tile& tile, IndexRange keys) const {
+    const void* rows[kMaxTileRows];
+    int count = 0;
+    ForEachRow(tile, [&](int /*row*/, int64_t query, int64_t head) {
+      const void* own = MaskAt(query, head, keys.start);
+      if (count == 0 || own != rows[count - 1]) rows[count++] = own;
+    });
+    const DType type = args_.mask != nullptr ? DType::kF32 : DType::kF16;
+    return PrecompiledTier().rows.scan_mask(rows, count, type, keys.size);
+  }
+
+  void AddMask(const Tile& tile, IndexRange keys) {
+    if (args_.mask != nullptr) {
+      PointAtRows(tile, args_.mask + keys.start, args_.mask_strides);
+      return moves_.add_mask(step_, inputs_);
+    }
+    const auto widen = PrecompiledTier().rows.widen;
+    const void* latest = nullptr;
+    float* widened = nullptr;
+    ForEachRow(tile, [&](int row, int64_t query, int64_t head) {
+      const void* own = MaskAt(query, head, keys.start);
+      if (std::exchange(latest, own) != own) {
+        widened = widened_mask_ + row * kBlockKeys;
+        widen({own, 0, 0}, DType::kF16, 1, static_cast<int>(keys.size), widened,
+              kBlockKeys);
+      }
+      inputs_[row] = widened;
+    });
+    moves_.add_mask(step_, inputs_);
   }
 
   // Whether the keys of this block that a mask hides would change nothing.
@@ -224,51 +258,14 @@ class Panel {
     const auto all_below = call_.kernels.intrinsics().all_below;
     if (std::exchange(checked_head_, tile.kv_head) != tile.kv_head) {
       const int64_t keys = block_.size;
-      Widen(tile.kv_head);
-      is_block_small_ =
-          all_below(widened_keys_, keys * shape_.key_pitch, kLimit) &&
-          all_below(widened_values_, keys * shape_.value_pitch, kLimit);
+      is_block_small_ = all_below(keys_.Widen(tile.kv_head),
+                                  keys * shape_.key.pitch, kLimit) &&
+                        all_below(values_.Widen(tile.kv_head),
+                                  keys * shape_.value.pitch, kLimit);
     }
-    const int64_t row_floats = plan_.wide ? shape_.head_size : shape_.key_pitch;
+    const int64_t row_floats = plan_.wide ? shape_.key.size : shape_.key.pitch;
     return is_block_small_ &&
            all_below(step_.q, step_.rows * row_floats, kLimit);
-  }
-
-  Block InCache(const void* cache, const HeadStrides& strides, int64_t kv_head,
-                int64_t key) const {
-    const int bytes = ElementBytes(shape_.kv);
-    const int64_t stride = strides.token * bytes;
-    return {static_cast<const char*>(cache) +
-                Offset(strides, batch_, key, kv_head) * bytes,
-            stride, stride * kKeysAhead};
-  }
-
-  void PointAtCache(int64_t kv_head, int64_t key) {
-    if (!plan_.wide && shape_.in_place) {
-      step_.k = InCache(args_.k, args_.k_strides, kv_head, key);
-      step_.v = InCache(args_.v, args_.v_strides, kv_head, key);
-      return;
-    }
-    Widen(kv_head);
-    const auto widened = [&](const float* block, int64_t pitch) {
-      return Block{block + (key - block_.start) * pitch, pitch * kFloatBytes,
-                   0};
-    };
-    step_.k = widened(widened_keys_, shape_.key_pitch);
-    step_.v = widened(widened_values_, shape_.value_pitch);
-  }
-
-  void Widen(int64_t kv_head) {
-    if (std::exchange(widened_head_, kv_head) == kv_head) return;
-    const int64_t keys = block_.size;
-    const auto widen = PrecompiledTier().rows.widen;
-    widen(InCache(args_.k, args_.k_strides, kv_head, block_.start), shape_.kv,
-          keys, shape_.head_size, widened_keys_, shape_.key_pitch);
-    widen(InCache(args_.v, args_.v_strides, kv_head, block_.start), shape_.kv,
-          keys, shape_.value_size, widened_values_, shape_.value_pitch);
-    std::fill(widened_keys_ + keys * shape_.key_pitch,
-              widened_keys_ + RoundUp(keys, kWideGroup) * shape_.key_pitch,
-              0.0F);
   }
 
   void Cap() const {
@@ -307,8 +304,8 @@ class Panel {
       }
       outputs[row] = PartialsOf(call_, batch_, query, head) +
                      split_ * PartialFloats(shape_);
-      outputs[row][shape_.value_size] = step_.peak[row];
-      outputs[row][shape_.value_size + 1] = step_.total[row];
+      outputs[row][shape_.value.size] = step_.peak[row];
+      outputs[row][shape_.value.size + 1] = step_.total[row];
     });
     if (call_.formula.softmax == Softmax::kHiding)
       return moves_.finish(step_, outputs);
@@ -325,16 +322,14 @@ class Panel {
     });
   }
 
-  static constexpr int kKeysAhead = 16;
-
   const Call& call_;
   const AttentionArgs& args_;
   const Plan& plan_;
   const Shape& shape_;
   const TileMoves& moves_;
-  float* const widened_keys_;
-  float* const widened_values_;
-  int64_t widened_head_ = -1;
+  CacheReader keys_;
+  CacheReader values_;
+  float* const widened_mask_;
   int64_t checked_head_ = -1;  // for which is_block_small_ is known
   bool is_block_small_ = false;
   const int64_t batch_;
@@ -349,7 +344,7 @@ class Panel {
 // Returns the total of the weights.
 float MergeRow(const float* partials, int64_t splits, const Shape& shape,
                float* out) {
-  const int size = shape.value_size;
+  const int size = shape.value.size;
   const int64_t pitch = PartialFloats(shape);
   const float* end = partials + splits * pitch;
   float peak = kLowestPeak;

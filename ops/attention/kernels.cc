@@ -6,25 +6,22 @@
 #include "helper/runtime/code_loader.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/arithmetic.h"
+#include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
 
 namespace jitkern::internal {
 namespace {
 
-int Pitch(int size) {
-  return static_cast<int>(SpreadStride(size * kFloatBytes) / kFloatBytes);
-}
-
 attention::Shape ShapeOf(const AttentionDesc& desc, int lanes) {
-  const auto head_size = static_cast<int>(desc.head_size);
-  const auto value_size = static_cast<int>(desc.value_size);
-  return {.lanes = lanes,
-          .head_size = head_size,
-          .value_size = value_size,
-          .key_pitch = Pitch(head_size),
-          .value_pitch = Pitch(value_size),
-          .kv = desc.kv,
-          .in_place = head_size % lanes == 0 && value_size % lanes == 0};
+  const DType type = attention::CacheType(desc);
+  const auto row = [&](int64_t size, bool transposed) {
+    return attention::CacheRow{
+        static_cast<int>(size),
+        static_cast<int>(SpreadStride(size * kFloatBytes) / kFloatBytes),
+        size % lanes == 0 && IsFloating(type) && !transposed};
+  };
+  return {lanes, row(desc.head_size, false),
+          row(desc.value_size, desc.transpose_v), type};
 }
 
 }  // namespace
@@ -33,13 +30,14 @@ AttentionKernels::AttentionKernels(const AttentionDesc& desc)
     : intrinsics_(*PrecompiledTier().attention),
       shape_(ShapeOf(desc, intrinsics_.lanes)) {
   gen::AttentionEntries entries = {};
-  code_ = LoadOwned(Concat("Attention_", to_string(desc.kv), "_",
-                           desc.head_size, "_", desc.value_size),
-                    [&](const Target& target) {
-                      return gen::GenerateAttention(target, shape_, entries);
-                    });
+  code_ = LoadOwned(
+      Concat("Attention_", to_string(shape_.kv), "_", desc.head_size, "_",
+             desc.value_size, desc.transpose_v ? "_transposed" : ""),
+      [&](const Target& target) {
+        return gen::GenerateAttention(target, shape_, entries);
+      });
   if (code_ == nullptr) {
-    shape_.in_place = false;
+    shape_.key.in_place = shape_.value.in_place = false;
     std::ranges::fill(wide_, intrinsics_.wide);
     std::ranges::fill(thin_, intrinsics_.thin);
     return;

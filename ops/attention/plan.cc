@@ -43,11 +43,12 @@ double CostOf(const AttentionDesc& desc, const AttentionArgs& args) {
 
 Scratch::Scratch(const Shape& shape, const AttentionDesc& desc,
                  const AttentionArgs& args)
-    : keys(int64_t{kBlockKeys} * shape.key_pitch),
-      values(int64_t{kBlockKeys} * shape.value_pitch),
+    : keys(int64_t{kBlockKeys} * shape.key.pitch),
+      values(int64_t{kBlockKeys} * shape.value.pitch),
       scores(int64_t{kBlockKeys} * kMaxTileRows),
+      mask(scores),
       // Its three statistics, and padding.
-      row(shape.key_pitch + shape.value_pitch + 4) {
+      row(shape.key.pitch + shape.value.pitch + 4) {
   const int64_t rows = RowsOfKeyHead(desc, args);
   const int64_t most_partials =
       kEnoughTiles * std::min<int64_t>(rows, kMaxTileRows);

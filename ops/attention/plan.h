@@ -33,19 +33,22 @@ struct Scratch {
   Scratch(const Shape& shape, const AttentionDesc& desc,
           const AttentionArgs& args);
 
-  int64_t task() const { return keys + values + scores + panel_rows * row; }
+  int64_t task() const {
+    return keys + values + scores + mask + panel_rows * row;
+  }
 
   int64_t partials;  // which all tasks share
   int64_t keys;      // a widened block
   int64_t values;    // likewise
   int64_t scores;
-  int64_t row;  // what a tile keeps for each of its rows
+  int64_t mask;  // a step's, widened
+  int64_t row;   // what a tile keeps for each of its rows
   int64_t panel_rows;
 };
 
 // A partial result is a row of the output, then its peak and its total.
 inline int64_t PartialFloats(const Shape& shape) {
-  return shape.value_size + 2;
+  return shape.value.size + 2;
 }
 
 struct Plan {

@@ -1,5 +1,8 @@
 #include "ops/gemm/call.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "ops/gemm/checks.h"
@@ -13,6 +16,11 @@ GemmWeights WeightsOf(const PackedWeights* packed, const float* bias) {
   return {.data = panels.data, .scales = panels.scales(), .bias = bias};
 }
 
+int64_t StagedStride(const QuantProblem& problem, int64_t k) {
+  return problem.integer ? QuantizedStride(problem)
+                         : SpreadStride(k * kFloatBytes);
+}
+
 }  // namespace
 
 int64_t QuantizedStride(const QuantProblem& problem) {
@@ -21,15 +29,19 @@ int64_t QuantizedStride(const QuantProblem& problem) {
                       ActivationBytes(problem.method, shape.group));
 }
 
-size_t QuantizedBytes(const QuantProblem& problem, const GemmArgs& sizes) {
-  if (!problem.integer) return 0;
-  CheckBytes("Gemm", "batch x m x k",
-             {sizes.batch, sizes.m, problem.shape.depth}, 8);
-  return sizes.batch * sizes.m * QuantizedStride(problem);
+size_t StagedBytes(const QuantProblem& problem, const GemmArgs& sizes,
+                   bool routed) {
+  if (!problem.integer && !routed) return 0;
+  CheckBytes(
+      "Gemm", "batch x m x k",
+      {sizes.batch, sizes.m, problem.integer ? problem.shape.depth : sizes.k},
+      8);
+  return sizes.batch * sizes.m * StagedStride(problem, sizes.k);
 }
 
-GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args)
-    : engine_(&engine), args_(args) {
+GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args,
+                   const Route* route)
+    : engine_(&engine), args_(args), route_(route) {
   CheckAndComplete(engine.desc(), engine.layout(), args_);
   kernels_ = &engine.KernelsFor(args_.packed);
   quant_ = engine.QuantProblemOf(args_.k, *kernels_);
@@ -58,11 +70,22 @@ SourceRow GemmCall::RowOfA(int64_t index) const {
   return row;
 }
 
-void GemmCall::Quantize(IndexRange rows) const {
-  const int64_t stride = QuantizedStride(quant_);
+void GemmCall::Stage(IndexRange rows) const {
+  const int64_t stride = StagedStride(quant_, args_.k);
+  const auto place = [&](int64_t row) {
+    if (route_ != nullptr) row = route_->Sorted(row);
+    return reinterpret_cast<char*>(staged) + row * stride;
+  };
   for (int64_t i = rows.start; i < End(rows); ++i) {
-    kernels_->precompiled().quant->quantize(
-        quant_, RowOfA(i), reinterpret_cast<char*>(quantized) + i * stride);
+    const SourceRow row = RowOfA(i);
+    char* to = place(i * repeats());
+    if (quant_.integer) {
+      kernels_->precompiled().quant->quantize(quant_, row, to);
+    } else if (row.size > 0) {
+      std::memcpy(to, row.data, row.size * sizeof(float));
+    }
+    for (int64_t copy = 1; copy < repeats(); ++copy)
+      std::copy_n(to, stride, place(i * repeats() + copy));
   }
 }
 
@@ -90,9 +113,9 @@ GemmProblem GemmCall::ProblemOf(const Expert& weights) const {
   problem.b_stride = panels.panel_bytes;
   problem.weights = panels.layout.type;
   if (quant_.layout != nullptr) problem.quant = &quant_;
-  if (quant_.integer) {
-    problem.k = quant_.shape.depth;
-    problem.a_stride = QuantizedStride(quant_);
+  if (quant_.integer) problem.k = quant_.shape.depth;
+  if (stages()) {
+    problem.a_stride = StagedStride(quant_, args_.k);
     problem.transpose_a = false;
   }
   return problem;
@@ -125,8 +148,8 @@ void GemmCall::Multiply(const Box& box, const Expert& weights,
   if (desc.alpha != 1) run.b.alpha = &desc.alpha;
   for (run.batch = box.matrices.start; run.batch < End(box.matrices);
        ++run.batch) {
-    if (quant_.integer) {
-      run.a = quantized + run.batch * args_.m * problem.a_stride;
+    if (stages()) {
+      run.a = staged + run.batch * args_.m * problem.a_stride;
     } else if (args_.k > 0) {
       run.a = args_.a + run.batch * args_.stride_a;
     }

@@ -13,8 +13,10 @@ namespace jitkern::internal {
 
 // From one row of quantized activations to the next.
 int64_t QuantizedStride(const QuantProblem& problem);
-// Of all rows; 0 unless the product is one of integers.
-size_t QuantizedBytes(const QuantProblem& problem, const GemmArgs& sizes);
+// A is staged, that is copied into the workspace, to be quantized or sorted.
+// This is 0 where neither is needed.
+size_t StagedBytes(const QuantProblem& problem, const GemmArgs& sizes,
+                   bool routed);
 
 // A part of C. Its columns start at a panel.
 struct Box {
@@ -26,7 +28,8 @@ struct Box {
 class GemmCall {
  public:
   // Throws Error for what is wrong with the arguments.
-  GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args);
+  GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args,
+           const Route* route = nullptr);
 
   const IntegerGemmArgs& args() const { return args_; }  // with the defaults
   bool empty() const {
@@ -37,14 +40,17 @@ class GemmCall {
     return {args_.m, args_.packed, args_.bias, args_.gate, args_.gate_bias};
   }
 
-  bool quantizes() const { return quant_.integer; }
-  size_t quantized_bytes() const { return QuantizedBytes(quant_, args_); }
+  bool stages() const { return quant_.integer || route_ != nullptr; }
+  size_t staged_bytes() const {
+    return StagedBytes(quant_, args_, route_ != nullptr);
+  }
   bool QuantizesLike(const GemmCall& other) const {
     return engine_->QuantizesLike(args_.packed, *other.engine_,
                                   other.args_.packed);
   }
-  // The rows are counted through the batch.
-  void Quantize(IndexRange rows) const;
+  // Counted through the batch.
+  int64_t rows_of_a() const { return args_.batch * args_.m / repeats(); }
+  void Stage(IndexRange rows) const;
 
   // For a C that is not empty.
   GemmPlan Plan() const;
@@ -53,14 +59,16 @@ class GemmCall {
 
   // The caller sets these.
   BlockEpilogue epilogue = {};
-  std::byte* quantized = nullptr;  // room for quantized_bytes()
+  std::byte* staged = nullptr;  // room for staged_bytes()
 
  private:
+  int64_t repeats() const { return route_ != nullptr ? route_->repeats() : 1; }
   GemmProblem ProblemOf(const Expert& weights) const;
   SourceRow RowOfA(int64_t index) const;
 
   const GemmEngine* engine_;
   IntegerGemmArgs args_;
+  const Route* route_;
   const BlockKernels* kernels_;
   QuantProblem quant_;
 };

@@ -47,7 +47,8 @@ WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
                              const ConstTensor& zero_points,
                              const ConstTensor& scales);
 
-void CheckBlocks(const GemmDesc& desc, const void* data, size_t bytes);
+void CheckBlocks(const char* owner, const GemmDesc& desc, const void* data,
+                 size_t bytes);
 void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,
                  const ConstTensor& scales, const ConstTensor& zero_points);
 

@@ -1,5 +1,7 @@
 #include "ops/gemm/engine.h"
 
+#include <algorithm>
+
 #include "helper/runtime/runtime.h"
 #include "jit/quant/formats.h"
 #include "ops/gemm/checks.h"
@@ -52,17 +54,18 @@ bool GemmEngine::QuantizesLike(const PackedWeights* weights,
              other.KernelsFor(other_weights).dot_method();
 }
 
-WorkspaceNeeds GemmEngine::Needs(const GemmArgs& args) const {
+WorkspaceNeeds GemmEngine::Needs(const GemmArgs& args, bool routed) const {
   GemmArgs sizes = args;
   CheckSizes(desc_, sizes);
   return {.shared_bytes =
-              QuantizedBytes(QuantProblemOf(sizes.k, kernels_), sizes)};
+              StagedBytes(QuantProblemOf(sizes.k, kernels_), sizes, routed)};
 }
 
 void GemmEngine::Run(const IntegerGemmArgs& args, const Executor& executor,
-                     Span<Expert> experts) const {
-  GemmCall call(*this, args);
-  const auto finish = [&, &checked = call.args()](const SummedBlock& block) {
+                     Span<Expert> experts, const Route* route) const {
+  GemmCall call(*this, args, route);
+  const GemmArgs& checked = call.args();
+  const auto finish = [&](const SummedBlock& block) {
     const float* residual = checked.residual;
     if (residual != nullptr)
       residual += block.batch * checked.stride_r + block.row * checked.ldr +
@@ -70,10 +73,27 @@ void GemmEngine::Run(const IntegerGemmArgs& args, const Executor& executor,
     epilogue_.Run({block.rows, block.columns, block.sums, block.ld_sums,
                    residual, checked.ldr, block.c, checked.ldc, block.gate});
   };
-  if (epilogue_.has_work()) {
+  const auto scatter = [&](const SummedBlock& block) {
+    SummedBlock one = block;
+    one.rows = 1;
+    for (int64_t i = 0; i < block.rows; ++i) {
+      one.row = route->Unsorted(block.row + i);
+      one.c = checked.c + one.row * checked.ldc + block.column;
+      one.sums = block.sums + i * block.ld_sums;
+      if (block.gate != nullptr) one.gate = block.gate + i * block.ld_sums;
+      if (epilogue_.has_work()) {
+        finish(one);
+      } else {
+        std::copy_n(one.sums, one.columns, one.c);
+      }
+    }
+  };
+  if (route != nullptr) {
+    call.epilogue = EpilogueOf(scatter);
+    call.epilogue.reads_c = true;
+  } else if (epilogue_.has_work()) {
     call.epilogue = EpilogueOf(finish);
-    call.epilogue.reads_c =
-        desc_.beta != 0 || call.args().residual == call.args().c;
+    call.epilogue.reads_c = desc_.beta != 0 || checked.residual == checked.c;
   }
   if (!call.empty()) RunProducts({&call, 1}, executor, experts);
 }

@@ -11,6 +11,7 @@
 #include "ops/epilogue.h"
 #include "ops/gemm/block_kernels.h"
 #include "ops/gemm/panels.h"
+#include "ops/gemm/route.h"
 #include "ops/workspace.h"
 
 namespace jitkern::internal {
@@ -37,10 +38,10 @@ class GemmEngine {
                      const PackedWeights* other_weights) const;
 
   // Reads only the sizes.
-  WorkspaceNeeds Needs(const GemmArgs& args) const;
+  WorkspaceNeeds Needs(const GemmArgs& args, bool routed = false) const;
   // With the description's epilogue. Any experts have been checked.
   void Run(const IntegerGemmArgs& args, const Executor& executor,
-           Span<Expert> experts = {}) const;
+           Span<Expert> experts = {}, const Route* route = nullptr) const;
 
  private:
   GemmDesc desc_;

@@ -33,6 +33,12 @@ void PackedWeights::ReadRow(int64_t row, float* to) const {
   ReadColumn(*panels_, row, to);
 }
 
+void PackedWeights::ReadBlocks(void* to, size_t bytes) const {
+  internal::CheckBlocks("PackedWeights::ReadBlocks",
+                        {.n = n(), .k = k(), .format = format()}, to, bytes);
+  internal::ReadBlocks(*panels_, to);
+}
+
 Gemm::Gemm(const GemmDesc& desc)
     : engine_(std::make_shared<GemmEngine>(internal::CheckedDesc(desc))) {}
 
@@ -77,7 +83,7 @@ PackedWeights Gemm::Pack(const ConstTensor& b, const float* scales,
 PackedWeights Gemm::PackBlocks(const void* data, size_t bytes,
                                const Executor& executor,
                                const PackedMemory& memory) const {
-  internal::CheckBlocks(desc(), data, bytes);
+  internal::CheckBlocks("Gemm::PackBlocks", desc(), data, bytes);
   return internal::PackBlocks(desc(), data, executor, memory).Share();
 }
 
@@ -108,6 +114,19 @@ void Gemm::RunExperts(const GemmArgs& args, Span<Expert> experts,
       experts, [](const Expert& expert) { return expert.rows > 0; });
   if (first == experts.end()) return;
   engine_->Run({internal::WithWeightsOf(*first, args)}, executor, experts);
+}
+
+void Gemm::RunRouted(const GemmArgs& args, Span<Expert> experts,
+                     const Routing& routing, const Executor& executor) const {
+  const internal::Route route(desc(), args.m, experts, routing);
+  CheckExperts(desc(), engine_->layout(), args, route.experts());
+  if (args.m == 0) return;
+  engine_->Run({internal::WithWeightsOf(route.first(), args)}, executor,
+               route.experts(), &route);
+}
+
+size_t Gemm::routed_workspace_size(const GemmArgs& args) const {
+  return engine_->Needs(args, /*routed=*/true).Bytes(1);
 }
 
 IntegerGemm::IntegerGemm(const GemmDesc& desc)

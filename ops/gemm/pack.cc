@@ -296,7 +296,7 @@ class StripPacker {
   void PackBlocks() {
     const QuantLayout& layout = *quant_;
     const QuantShape shape = ShapeOf(layout, b_.k);
-    const BlockWriter writer(layout);
+    const PanelBlocks writer(layout);
     const auto high = static_cast<float>(layout.centre - 1);
     const float low = layout.bits == 8 ? -high : -high - 1;
     UnpackedBlock block;

@@ -20,6 +20,9 @@ Panels PackGroups(const GemmDesc& desc, const ConstTensor& codes,
                   const ConstTensor& scales, const ConstTensor& zero_points,
                   const Executor& executor, const PackedMemory& memory);
 
+// Writes what PackBlocks took.
+void ReadBlocks(const Panels& panels, void* blocks);
+
 }  // namespace jitkern::internal
 
 #endif  // JITKERN_OPS_GEMM_PACK_H_

@@ -131,20 +131,21 @@ WeightSource CheckedIntegers(const GemmDesc& desc, const ConstTensor& b,
   return source;
 }
 
-void CheckBlocks(const GemmDesc& desc, const void* data, size_t bytes) {
+void CheckBlocks(const char* owner, const GemmDesc& desc, const void* data,
+                 size_t bytes) {
   if (FindBlockFormat(desc.format) == nullptr) {
-    Fail({"Gemm::PackBlocks: format = ", to_string(desc.format),
+    Fail({owner, ": format = ", to_string(desc.format),
           " is not a format of GGUF"});
   }
-  CheckFixedSizes("Gemm::PackBlocks", desc);
+  CheckFixedSizes(owner, desc);
   const BlockSize block = BlockSizeOf(desc.format);
   const size_t count = desc.k / block.weights * desc.n;
   if (bytes != count * block.bytes) {
-    Fail({"Gemm::PackBlocks: bytes = ", bytes, ", but n = ", desc.n,
+    Fail({owner, ": bytes = ", bytes, ", but n = ", desc.n,
           " rows of k = ", desc.k, " are ", count, " blocks of ",
           to_string(desc.format), ", which take ", count * block.bytes});
   }
-  if (bytes > 0) CheckNotNull("Gemm::PackBlocks", "data", data);
+  if (bytes > 0) CheckNotNull(owner, "data", data);
 }
 
 void CheckGroups(const GemmDesc& desc, const ConstTensor& codes,

@@ -149,20 +149,19 @@ class Multiplier {
   int64_t strips_;               // of the widest call
 };
 
-// Calls visit(call) for each one that quantizes A, and not as the one before.
+// Calls visit(call) for each one that stages A, and not as the one before.
 template <class Visit>
-void ForEachQuantizer(std::span<GemmCall> calls, Visit visit) {
+void ForEachStager(std::span<GemmCall> calls, Visit visit) {
   for (size_t i = 0; i < calls.size(); ++i) {
-    if (calls[i].quantizes() &&
-        (i == 0 || !calls[i].QuantizesLike(calls[i - 1])))
+    if (calls[i].stages() && (i == 0 || !calls[i].QuantizesLike(calls[i - 1])))
       visit(calls[i]);
   }
 }
 
 WorkspaceNeeds NeedsOf(std::span<GemmCall> calls, Span<Expert> experts) {
   WorkspaceNeeds needs = {.cost = 0};
-  ForEachQuantizer(calls, [&](const GemmCall& call) {
-    needs.shared_bytes += call.quantized_bytes();
+  ForEachStager(calls, [&](const GemmCall& call) {
+    needs.shared_bytes += call.staged_bytes();
   });
   for (const GemmCall& call : calls) {
     needs.task_bytes = std::max(needs.task_bytes, call.epilogue.scratch_bytes);
@@ -175,14 +174,13 @@ WorkspaceNeeds NeedsOf(std::span<GemmCall> calls, Span<Expert> experts) {
   return needs;
 }
 
-void PlaceQuantized(std::span<GemmCall> calls, std::byte* room) {
-  ForEachQuantizer(calls, [&](GemmCall& call) {
-    call.quantized = room;
-    room += call.quantized_bytes();
+void PlaceStaged(std::span<GemmCall> calls, std::byte* room) {
+  ForEachStager(calls, [&](GemmCall& call) {
+    call.staged = room;
+    room += call.staged_bytes();
   });
   for (size_t i = 1; i < calls.size(); ++i) {
-    if (calls[i].quantized == nullptr)
-      calls[i].quantized = calls[i - 1].quantized;
+    if (calls[i].staged == nullptr) calls[i].staged = calls[i - 1].staged;
   }
 }
 
@@ -195,22 +193,22 @@ void RunProducts(std::span<GemmCall> calls, const Executor& executor,
   const WorkspaceNeeds needs = NeedsOf(calls, experts);
   const Workspace workspace("Gemm", args.workspace, args.workspace_bytes, needs,
                             executor.threads());
-  PlaceQuantized(calls, workspace.shared());
-  const int64_t rows = needs.shared_bytes > 0 ? args.batch * args.m : 0;
-  const auto quantize = [&](IndexRange run, std::byte* /*scratch*/) {
-    ForEachQuantizer(calls, [&](const GemmCall& call) { call.Quantize(run); });
+  PlaceStaged(calls, workspace.shared());
+  const int64_t rows = needs.shared_bytes > 0 ? first.rows_of_a() : 0;
+  const auto stage = [&](IndexRange run, std::byte* /*scratch*/) {
+    ForEachStager(calls, [&](const GemmCall& call) { call.Stage(run); });
   };
   // Cutting up a small product would take as long as multiplying it.
   if (calls.size() == 1 && experts.empty() &&
       UsefulTasks(needs.cost, executor.threads()) == 1) {
-    quantize({0, rows}, nullptr);
+    stage({0, rows}, nullptr);
     return first.Multiply({{0, args.batch}, {0, args.m}, {0, args.n}},
                           first.weights(), workspace.Of(0));
   }
   const Multiplier multiply(calls, experts);
-  const double quantize_cost =
+  const double stage_cost =
       kQuantizeCost * static_cast<double>(rows) * static_cast<double>(args.k);
-  const Loop loops[] = {{{rows, quantize_cost}, std::cref(quantize)},
+  const Loop loops[] = {{{rows, stage_cost}, std::cref(stage)},
                         {multiply.ItemsOf(needs.cost), std::cref(multiply)}};
   ParallelRegion::Run(executor, loops, workspace);
 }

@@ -10,7 +10,7 @@
 
 namespace jitkern::internal {
 
-// Quantizes A, and multiplies, in one parallel region. No call is empty, and
+// Stages A, and multiplies, in one parallel region. No call is empty, and
 // the first one's workspace serves all. A call's epilogue may read what an
 // earlier one of the same width wrote at the same place. With experts there is
 // one call, and their weights replace its own.

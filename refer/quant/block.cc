@@ -85,17 +85,11 @@ class Step {
       : layout_(layout), panel_(panel), place_(place), column_(column) {}
 
   void Unpack(int (&codes)[kMaxGroup]) const {
-    const auto* lines =
-        reinterpret_cast<const uint8_t*>(panel_ + place_.codes) +
-        column_ * kQuad;
     for (int first = 0; first < StepDepth(layout_); first += kQuad) {
-      const CodePieces pieces = PiecesOf(layout_, first / kQuad);
+      const uint32_t quad = ReadQuad(layout_, panel_ + place_.codes,
+                                     PiecesOf(layout_, first / kQuad), column_);
       for (int i = 0; i < kQuad; ++i) {
-        int code = 0;
-        for (int j = 0; j < pieces.count; ++j) {
-          const auto [line, shift, mask] = pieces.at[j];
-          code |= lines[line * kLineBytes + i] >> shift & mask;
-        }
+        const uint8_t code = quad >> 8 * i;
         codes[first + i] =
             layout_.table != nullptr ? layout_.table[code] : code;
       }
@@ -125,6 +119,8 @@ class Step {
  private:
   float Read(Field field, int64_t at) const {
     if (field.element_bytes == 0) return 1;
+    if (field.nibble != Nibble::kBoth)
+      return NibbleOf<uint8_t>(field, panel_[at + column_]);
     return static_cast<float>(ElementAt(panel_ + at, field.type, column_));
   }
 

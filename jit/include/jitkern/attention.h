@@ -18,6 +18,7 @@
 #include "jitkern/executor.h"
 #include "jitkern/tensor.h"
 #include "jitkern/version.h"
+#include "jitkern/weight_format.h"
 
 namespace jitkern {
 
@@ -52,6 +53,11 @@ struct AttentionDesc {
   int64_t window = 0;      // hides the keys up to p - window; 0 is off
   float softcap = 0;       // c turns a score s into c * tanh(s / c); 0 is off
   DType kv = DType::kF32;  // of k and v: also kF16 or kBF16
+  // kQ8_0 overrides `kv`. Sizes and strides are then whole blocks of 32.
+  WeightFormat kv_format = WeightFormat::kPlain;
+  // v is [batch][kv_heads][value_size][keys]. Its keys are neighbours, and its
+  // `token` stride lies between the elements of a value.
+  bool transpose_v = false;
 };
 
 struct AttentionArgs {
@@ -73,6 +79,13 @@ struct AttentionArgs {
   HeadStrides out_strides = {};
   // By default `token` is `keys`, and all heads and batches share the mask.
   HeadStrides mask_strides = {};
+  const uint16_t* f16_mask = nullptr;  // in place of `mask`
+  // Optional: for each head, the score of one more key, whose value is zero.
+  const float* sinks = nullptr;
+  // Optional: which of the `cache_rows` rows of k and v each key is. A negative
+  // one is padding, and holds zeros.
+  const int32_t* key_rows = nullptr;  // [batch][keys]
+  int64_t cache_rows = 0;
 };
 
 class JITKERN_API Attention {

@@ -75,6 +75,9 @@ class JITKERN_API PackedWeights {
   // Writes the k weights of one output: a row of the n x k matrix that a
   // checkpoint holds. Throws Error unless 0 <= row < n.
   void ReadRow(int64_t row, float* to) const;
+  // Writes the very bytes that PackBlocks takes for these weights. Throws Error
+  // unless their format is one of GGUF's, and `bytes` is that many.
+  void ReadBlocks(void* to, size_t bytes) const;
 
  private:
   friend struct internal::Panels;
@@ -98,6 +101,12 @@ struct Expert {
   const float* bias = nullptr;
   const PackedWeights* gate = nullptr;
   const float* gate_bias = nullptr;
+};
+
+// Which expert computes each row of C, as a router has chosen.
+struct Routing {
+  const int32_t* experts = nullptr;  // an index for each row
+  int64_t repeats = 1;  // so many neighbouring rows of C share one row of A
 };
 
 // Sizes and strides are in elements. A leading dimension, the distance between
@@ -193,6 +202,13 @@ class JITKERN_API Gemm {
   // rows of all the experts, and `args` has no weights, bias or batch.
   void RunExperts(const GemmArgs& args, Span<Expert> experts,
                   const Executor& executor = {}) const;
+
+  // Likewise for rows in any order, so that the experts' own `rows` are not
+  // read. A has m / repeats rows, and each is quantized once. It allocates a
+  // few bytes for each row and expert, and its workspace is never empty.
+  void RunRouted(const GemmArgs& args, Span<Expert> experts,
+                 const Routing& routing, const Executor& executor = {}) const;
+  size_t routed_workspace_size(const GemmArgs& args) const;
 
  private:
   std::shared_ptr<const internal::GemmEngine> engine_;

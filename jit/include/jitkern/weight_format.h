@@ -27,6 +27,10 @@ enum class WeightFormat {
   // The groups of ONNX's MatMulNBits, with codes of 4 or 8 bits.
   kGroups4,
   kGroups8,
+  // More of GGUF's blocks.
+  kIQ4_XS,
+  kQ2_K,
+  kQ3_K,
 };
 
 // The enumerator without its k: "Q4_0", "Plain".

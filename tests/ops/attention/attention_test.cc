@@ -90,6 +90,10 @@ class Trial {
     args.v_strides = v_.given();
     args.out_strides = out.given();
     if (dice.OneIn(2)) DrawMask(dice);
+    if (!dice.OneIn(4)) return;
+    for (int64_t head = 0; head < desc.heads; ++head)
+      sinks_.push_back(dice.OneIn(5) ? -kInf : 6 * dice.Real());
+    args.sinks = sinks_.data();
   }
 
   std::string Describe() const {
@@ -127,10 +131,12 @@ class Trial {
     const int64_t from = dice.Between(-args.keys / 2, args.keys);
     const int64_t length = dice.Between(0, 2 * args.keys);
     const int64_t slope = dice.Between(0, 1);
+    const bool only_hides = dice.OneIn(2);
     mask_->Fill([&](Row row, int64_t key) {
       const int64_t into = key - from - slope * row.token;
-      return (into >= 0 && into < length) || dice.OneIn(9) ? -kInf
-                                                           : 3 * dice.Real();
+      if (into >= 0 && into < length) return -kInf;
+      if (only_hides) return 0.0F;
+      return dice.OneIn(9) ? -kInf : static_cast<float>(3 * dice.Real());
     });
     args.mask = mask_->data<float>();
     args.mask_strides = mask_->strides();
@@ -142,7 +148,7 @@ class Trial {
       return Row{row.batch, key, row.head / (desc.heads / desc.kv_heads)};
     };
     std::vector<double> sums(desc.value_size);
-    double total = 0;
+    double total = sinks_.empty() ? 0 : std::exp(double{sinks_[row.head]});
     for (int64_t key = 0; key < args.keys; ++key) {
       if (desc.causal && key > position) continue;
       if (desc.window > 0 && position - key >= desc.window) continue;
@@ -167,6 +173,7 @@ class Trial {
   Heads k_;
   Heads v_;
   std::optional<Heads> mask_;
+  std::vector<float> sinks_;
 };
 
 TEST(Attention, MatchesTheFormulaWithTheSameBitsOnAnyThreads) {

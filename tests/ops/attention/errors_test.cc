@@ -28,6 +28,11 @@ TEST(Errors, InADescription) {
   refuses({.head_size = 8, .softcap = -2}, {"softcap = -2"});
   refuses({.head_size = 8, .softcap = INFINITY}, {"softcap = inf"});
   refuses({.head_size = 8, .kv = DType::kF64}, {"kv = f64", "bf16"});
+  using enum WeightFormat;
+  refuses({.head_size = 32, .kv_format = kQ4_0}, {"kv_format = Q4_0", "Q8_0"});
+  refuses({.head_size = 48, .kv_format = kQ8_0}, {"head_size = 48", "32"});
+  refuses({.head_size = 32, .kv_format = kQ8_0, .transpose_v = true},
+          {"transposed"});
 }
 
 TEST(Errors, InACallLeaveTheOutputAlone) {
@@ -55,6 +60,11 @@ TEST(Errors, InACallLeaveTheOutputAlone) {
   refuses([](Args& a) { a.k_strides.token = INT64_MAX; }, {"k is too large"});
   refuses([](Args& a) { a.out_strides.head = 0; }, {"out_strides", "overlap"});
   refuses([](Args& a) { a.out_strides.token = -3; }, {"out_strides"});
+  const uint16_t halves[4] = {};
+  refuses([&](Args& a) { a.mask = input, a.f16_mask = halves; }, {"both"});
+  const int32_t rows[] = {-1, 2};
+  refuses([&](Args& a) { a.key_rows = rows, a.cache_rows = 2; },
+          {"key_rows holds 2", "cache_rows = 2"});
   if (attention.workspace_size({2, 2}) == 0) return;  // the reference
   char workspace[100];
   refuses([&](Args& a) { a.workspace = workspace, a.workspace_bytes = 100; },

@@ -10,6 +10,7 @@
 #include "tests/support/errors.h"
 #include "tests/support/executors.h"
 #include "tests/support/flags.h"
+#include "tests/support/guarded.h"
 
 namespace jitkern::test {
 namespace {
@@ -120,6 +121,66 @@ TEST(Experts, GiveTheBitsOfARunForEach) {
     gemm.RunExperts(args, experts, executor);
     ASSERT_EQ(together, apart) << "case " << i;
   }
+}
+
+TEST(Experts, TakeRoutedRowsInAnyOrder) {
+  Dice dice(Seed());
+  for (int64_t i = 0; i < CaseCount(Quick() ? 6 : 60); ++i) {
+    GemmDesc desc = DrawDesc(dice);
+    desc.residual = dice.OneIn(3), desc.gated = dice.OneIn(3);
+    desc.beta = dice.OneIn(4) ? 2 : 0, desc.reproducible = true;
+    const Gemm gemm(desc);
+    std::vector<PackedWeights> weights(dice.Between(1, 5));
+    std::vector<Expert> experts;
+    for (PackedWeights& own : weights) {
+      own = gemm.Pack(dice.Floats(desc.n * desc.k).data());
+      experts.push_back(
+          {.packed = &own, .gate = desc.gated ? weights.data() : nullptr});
+    }
+    const int64_t repeats = dice.Between(1, 3);
+    const int64_t m = repeats * dice.Pick({1, 2, 7, Quick() ? 9 : 150});
+    const Guarded<float> a(m / repeats * desc.k);
+    std::ranges::copy(dice.Floats(m / repeats * desc.k), a.data());
+    const std::vector<float> residual = dice.Floats(m * desc.n);
+    std::vector<float> apart = dice.Floats(m * desc.n);
+    std::vector<float> together = apart;
+    std::vector<int32_t> choices(m);
+    for (int64_t row = 0; row < m; ++row) {
+      choices[row] = static_cast<int>(dice.Between(0, std::ssize(experts) - 1));
+      gemm.Run({.m = 1,
+                .a = a.data() + row / repeats * desc.k,
+                .packed = experts[choices[row]].packed,
+                .residual = desc.residual ? &residual[row * desc.n] : nullptr,
+                .c = &apart[row * desc.n],
+                .gate = experts[choices[row]].gate});
+    }
+    GemmArgs args = {.m = m,
+                     .a = a.data(),
+                     .residual = desc.residual ? residual.data() : nullptr,
+                     .c = together.data()};
+    std::vector<char> workspace(gemm.routed_workspace_size(args));
+    args.workspace = workspace.data(), args.workspace_bytes = workspace.size();
+    gemm.RunRouted(args, experts, {choices.data(), repeats},
+                   Backwards(static_cast<int>(dice.Between(1, 9))));
+    ASSERT_EQ(together, apart) << "case " << i;
+  }
+}
+
+TEST(Experts, RefuseABadRouting) {
+  const Gemm gemm({.n = 1, .k = 1});
+  const float ones[] = {1, 1};
+  const int32_t choices[] = {0, 1};
+  float c[2] = {};
+  const PackedWeights packed = gemm.Pack(ones);
+  const auto run = [&](Routing routing) {
+    return [&, routing] {
+      gemm.RunRouted({.m = 2, .a = ones, .c = c}, {{0, &packed}}, routing);
+    };
+  };
+  EXPECT_TRUE(Refuses(run({choices}), {"index = 1"}));
+  EXPECT_TRUE(Refuses(run({choices, 3}), {"repeats = 3"}));
+  EXPECT_TRUE(Refuses(run({}), {"experts is null"}));
+  EXPECT_THAT(c, testing::Each(0));
 }
 
 TEST(Experts, AreCheckedBeforeAnyIsRun) {

@@ -9,6 +9,7 @@
 #include "jit/quant/formats.h"
 #include "tests/ops/gemm/trial.h"
 #include "tests/ops/quant/weights.h"
+#include "tests/support/errors.h"
 #include "tests/support/flags.h"
 
 namespace jitkern::test {
@@ -37,6 +38,25 @@ TEST(QuantizedPack, KeepsEveryWeight) {
       }
     }
   }
+}
+
+TEST(QuantizedPack, GivesAnyBlocksBack) {
+  std::mt19937 random(Seed());
+  for (const BlockFormat& row : BlockFormats()) {
+    const int64_t n = Quick() ? 19 : 1 + random() % 300;
+    const Guarded<uint8_t> file(n * 512 / row.layout.block * row.block_bytes);
+    std::ranges::generate(file, std::ref(random));
+    const size_t bytes = file.values().size();
+    const PackedWeights packed = Gemm({.n = n, .k = 512, .format = row.format})
+                                     .PackBlocks(file.data(), bytes);
+    const Guarded<uint8_t> back(static_cast<int64_t>(bytes));
+    packed.ReadBlocks(back.data(), bytes);
+    EXPECT_TRUE(back.values() == file.values()) << row.layout.name;
+    EXPECT_TRUE(Refuses([&] { packed.ReadBlocks(back.data(), bytes - 1); },
+                        {"ReadBlocks", "bytes"}));
+  }
+  EXPECT_TRUE(
+      Refuses([] { PackedWeights().ReadBlocks(nullptr, 0); }, {"Plain"}));
 }
 
 TEST(QuantizedPack, TakesLittleMoreThanTheFile) {

@@ -34,6 +34,8 @@ std::vector<int> HalvesOf(WeightFormat format) {
   using enum WeightFormat;
   if (format == kMXFP4) return {};
   if (format == kQ6_K) return {208};
+  if (format == kQ3_K) return {108};
+  if (format == kQ2_K) return {80, 82};
   const bool two =
       format == kQ4_1 || format == kQ5_1 || format == kQ4_K || format == kQ5_K;
   return two ? std::vector{0, 2} : std::vector{0};

@@ -1,0 +1,1 @@
+"""Runs llama.cpp with the plugin, and measures it with and without."""

@@ -1,0 +1,89 @@
+#include "buffer.h"
+
+#include <cstring>
+#include <ranges>
+#include <set>
+
+namespace jitkern::ggml {
+namespace {
+
+std::byte* DataToWrite(const ggml_tensor& tensor) {
+  if (Weight* weight = WeightBehind(tensor)) weight->Abandon();
+  return static_cast<std::byte*>(tensor.data);
+}
+
+}  // namespace
+
+void WeightBuffer::Add(ggml_tensor& tensor) {
+  tensor.extra = nullptr;
+  const std::optional<GemmDesc> desc = DescribeWeight(host_, tensor);
+  if (desc) tensor.extra = &weights_.emplace_back(host_, tensor, *desc);
+}
+
+// A host adds all its tensors before it writes any, so they share huge pages.
+std::byte* WeightBuffer::PlaceOf(const Weight& weight) {
+  if (places_.contains(&weight)) return places_[&weight];
+  const auto unplaced = std::views::drop(weights_, std::ssize(places_));
+  size_t bytes = 0;
+  for (const Weight& other : unplaced) bytes += other.packed_bytes();
+  std::byte* next = packed_.emplace_back(bytes, /*huge=*/true).data();
+  for (const Weight& other : unplaced) {
+    places_[&other] = next;
+    next += other.packed_bytes();
+  }
+  return places_[&weight];
+}
+
+bool WeightBuffer::Write(const ggml_tensor& tensor, const void* data,
+                         size_t offset, size_t size) {
+  auto* weight = static_cast<Weight*>(tensor.extra);
+  if (weight != nullptr && size == host_.nbytes(&tensor)) {
+    // A mapped file is resident before any weight is packed, and must shrink as
+    // they grow.
+    ReleaseMappedFile(data);
+    try {
+      weight->Pack(data, PlaceOf(*weight));
+      if (++packed_count_ != weights_.size()) return false;
+      ReleaseMappedFile(data);
+      return true;
+    } catch (const std::exception&) {
+      weight->Abandon();
+    }
+  }
+  std::memcpy(DataToWrite(tensor) + offset, data, size);
+  return false;
+}
+
+void WeightBuffer::Fill(const ggml_tensor& tensor, uint8_t value, size_t offset,
+                        size_t size) {
+  std::memset(DataToWrite(tensor) + offset, value, size);
+}
+
+void WeightBuffer::Read(const ggml_tensor& tensor, void* data, size_t offset,
+                        size_t size) {
+  if (Weight* weight = WeightBehind(tensor)) weight->Restore();
+  std::memcpy(data, static_cast<const std::byte*>(tensor.data) + offset, size);
+}
+
+void WeightBuffer::Clear(uint8_t value) {
+  for (Weight& weight : weights_) weight.Abandon();
+  std::memset(base(), value, bytes_);
+}
+
+std::string WeightBuffer::Summary() const {
+  size_t bytes = 0;
+  std::set<std::string> types;
+  for (const Weight& weight : weights_) {
+    const GemmDesc& desc = weight.gemm().desc();
+    bytes += weight.packed_bytes();
+    types.insert(desc.format == WeightFormat::kPlain ? to_string(desc.weights)
+                                                     : to_string(desc.format));
+  }
+  std::string summary = std::to_string(weights_.size()) +
+                        " tensors of weights (" + std::to_string(bytes >> 20) +
+                        " MiB";
+  for (const std::string& type : types) summary += ", " + type;
+  return summary + ")";
+}
+
+}  // namespace jitkern::ggml

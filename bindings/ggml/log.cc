@@ -1,0 +1,28 @@
+#include "log.h"
+
+#include <atomic>
+#include <cstdio>
+
+#include "jitkern/runtime.h"
+
+namespace jitkern::ggml {
+namespace {
+
+constinit std::atomic<bool> has_told = false;
+
+}  // namespace
+
+void Log(const std::string& line) {
+  std::fprintf(stderr, "jitkern: %s\n", line.c_str());
+}
+
+void LogWhatWasTaken(const std::string& weights) {
+  has_told = true;
+  Log("took " + weights + " and attention, with " + to_string(ActiveIsa()));
+}
+
+void LogThatAttentionWasTaken() {
+  if (!has_told && !has_told.exchange(true)) LogWhatWasTaken("no weights");
+}
+
+}  // namespace jitkern::ggml
