@@ -11,6 +11,7 @@
 #include "gen/x86/assembler.h"
 #include "gen/x86/frame.h"
 #include "jit/gemm/packed_layout.h"
+#include "jit/gemm/planner.h"
 
 namespace jitkern::gen {
 namespace {
@@ -49,6 +50,11 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
         JITKERN_FIELD(integer_c));
     spec.step = quant_step.get();
     spec.a.along = quant_step->row_bytes();
+    if (rows == 0 && kind.weights == DType::kI8 &&
+        UnpackedBytes(target, *kind.quant) > 0) {
+      spec.copy_offset =
+          frame.ReserveStack(kCopyBytes + sizeof(int64_t), a.vector_bytes());
+    }
   } else {
     spec.lone_rows = GeometryOf(a, *spec.step, kind.layout).streaming.mr;
   }
@@ -90,12 +96,12 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
 
   int strip_columns = StripColumns(a, spec);
   if (rows > 0 && kind.quant != nullptr) {
-    // Memory is fastest as one stream, read far ahead. Widening is slower than
-    // memory, and needs more sums in flight.
+    // Widening is slower than memory, and needs more sums in flight.
     constexpr int kLeadBytes = 6 << 10;
-    const int panels = kind.weights == DType::kF32 ? 4 : 1;
+    const int panels =
+        kind.weights == DType::kF32 ? 4 : target.tuning.memory_streams;
     strip_columns = std::min(strip_columns, panels * kPanelWidth);
-    spec.prefetch_lead = kLeadBytes / panels;
+    spec.prefetch_lead = kLeadBytes / CeilDiv(strip_columns, kPanelWidth);
   }
   const BlockRegisters registers = TakeBlockRegisters(
       frame, spec, frame.TakeRegister(), frame.TakeRegister(),

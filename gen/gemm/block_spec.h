@@ -45,7 +45,8 @@ struct BlockSpec {
   // Whether a sum must be one chain in the order of k.
   bool ordered = false;
   // Where on the stack the first tile of a strip leaves a dense copy of it for
-  // the others. Needs a known m.
+  // the others. If m is read at the call, it has kCopyBytes and a word, and a
+  // strip that does not fit is not copied.
   std::optional<int> copy_offset = std::nullopt;
 
   // As in Block. They need an m that is read at the call.

@@ -83,6 +83,7 @@ Choice ChooseRows(const Assembler& a, const BlockSpec& spec, int columns) {
 }  // namespace
 
 int TallRows(const Assembler& a, const BlockSpec& spec) {
+  if (const int own = spec.step->shape().rows; own > 0) return own;
   // AVX2 has no registers for a taller tile that is a panel wide.
   const bool streams = a.avx512() && !spec.prefetch_rate.is_zero();
   return streams ? a.target().tuning.streaming_rows : kUsualRows;

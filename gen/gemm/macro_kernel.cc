@@ -7,6 +7,7 @@
 #include "gen/gemm/micro_kernel.h"
 #include "jit/base/arithmetic.h"
 #include "jit/gemm/packed_layout.h"
+#include "jit/gemm/planner.h"
 
 namespace jitkern::gen {
 namespace {
@@ -158,6 +159,8 @@ class MacroKernel {
     const int enough = CeilDiv(a_.target().tuning.fmas_in_flight + 1, width);
     Label done;
     Load(a_, registers_.rows, rows);
+    if (spec_.copy_offset && tile.columns == width_ && !tile.ragged)
+      TilesThatShareACopy(tile, std::min(tile.rows - 1, enough), done);
     for (; tile.rows > 0; --tile.rows) {
       Label top;
       Label take;
@@ -176,6 +179,37 @@ class MacroKernel {
       a_.L(shorter);
     }
     a_.L(done);
+  }
+
+  // Takes tiles of full height while they leave no rows, or `enough`.
+  void TilesThatShareACopy(Tile tile, int enough, const Label& done) {
+    const StepShape shape = spec_.step->shape();
+    const int64_t steps =
+        kCopyBytes / CopyBytesOfStep(a_, shape, tile.columns / a_.lanes());
+    Label top;
+    Label rest;
+    a_.cmp(registers_.rows, kLeastCopyingTiles * tile.rows);
+    a_.jl(rest);
+    a_.cmp(spec_.k.address(), static_cast<int>(steps * shape.depth));
+    a_.jg(rest);
+    const auto emit = [&](Tile::Source source) {
+      const Xbyak::Address rows =
+          a_.qword[a_.rsp + *spec_.copy_offset + kCopyBytes];
+      tile.source = source;
+      a_.mov(rows, registers_.rows);
+      EmitTile(tile);
+      a_.mov(registers_.rows, rows);
+      a_.sub(registers_.rows, tile.rows);
+    };
+    emit(Tile::Source::kBWhileCopying);
+    a_.L(top);
+    emit(Tile::Source::kCopy);
+    a_.jz(done);
+    a_.cmp(registers_.rows, tile.rows);
+    a_.je(top);
+    a_.cmp(registers_.rows, tile.rows + enough);
+    a_.jge(top);
+    a_.L(rest);
   }
 
   // With a short K, a tile that has too many stores is used only until the rows
@@ -245,7 +279,11 @@ BlockRegisters TakeBlockRegisters(Frame& frame, const BlockSpec& spec,
                              : strip_columns;
   registers.a_cursor = TakeCursor(frame, spec.a.across, rows);
   registers.b_cursor = TakeCursor(frame, BStrides(spec).across, lines_of_b);
-  if (spec.copy_offset) registers.copy_cursor = TakeCursor(frame, 0, 1);
+  // Counted tiles have no register left, and put that of the rows aside.
+  if (spec.copy_offset) {
+    registers.copy_cursor.bases[0] =
+        spec.m.known() ? frame.TakeRegister() : registers.rows;
+  }
   if (!spec.prefetch_rate.is_zero() || spec.prefetch_a) {
     registers.prefetch = frame.TakeRegister();
   }

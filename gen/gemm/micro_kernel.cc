@@ -36,7 +36,7 @@ class MicroKernel final : TileRegisters {
         a_cursor_(a, registers.a_cursor, spec.a, tile.rows),
         b_cursor_(a, registers.b_cursor, BStrides(spec), panels()),
         copy_cursor_(a, registers.copy_cursor,
-                     {0, int64_t{vectors_} * a.vector_bytes()}, 1) {}
+                     {0, CopyBytesOfStep(a, shape_, vectors_)}, 1) {}
 
   void Emit() {
     last_.Prepare(walker());
@@ -325,10 +325,7 @@ class MicroKernel final : TileRegisters {
 
   void LoadB(int vector, int index, int product) {
     const Xmm to = Like(vector, index);
-    const auto in_copy = [&] {
-      return a_.ptr[copy_cursor_.Line(0) + vector * a_.vector_bytes()];
-    };
-    if (!reads_b()) return a_.vmovups(to, in_copy());
+    if (!reads_b()) return a_.vmovups(to, InCopy(product, vector));
     const int bytes = WeightBytes(spec_.weights);
     if (packed()) {
       const PanelColumns from = VectorOfB(vector);
@@ -350,7 +347,22 @@ class MicroKernel final : TileRegisters {
       if (uses_copy() && StartsLine(vector))
         a_.prefetcht1(a_.ptr[from + ToNextStrip()]);
     }
-    if (uses_copy()) a_.vmovups(in_copy(), to);
+    if (uses_copy()) a_.vmovups(InCopy(product, vector), to);
+  }
+
+  // The step's factors follow its products.
+  Xbyak::Address InCopy(int operand, int vector) const {
+    return a_.ptr[copy_cursor_.Line(0) +
+                  (operand * vectors_ + vector) * a_.vector_bytes()];
+  }
+
+  bool reads_copy() const override { return !reads_b(); }
+  void LoadFactor(const Xmm& to, int factor, int vector,
+                  const std::function<void()>& load) const override {
+    const int operand = shape_.products + factor;
+    if (!reads_b()) return a_.vmovups(to, InCopy(operand, vector));
+    load();
+    if (uses_copy()) a_.vmovups(InCopy(operand, vector), to);
   }
 
   void JoinChains() {
@@ -444,6 +456,11 @@ Strides BStrides(const BlockSpec& spec) {
   return {spec.b_stride, spec.layout == BLayout::kPanels
                              ? spec.step->shape().panel_bytes
                              : WeightBytes(spec.weights)};
+}
+
+int64_t CopyBytesOfStep(const Assembler& a, const StepShape& shape,
+                        int vectors) {
+  return int64_t{shape.products + shape.factors} * vectors * a.vector_bytes();
 }
 
 void EmitMicroKernel(Assembler& a, const BlockSpec& spec,

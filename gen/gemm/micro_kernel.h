@@ -20,6 +20,10 @@ struct Tile {
 // The strides of B, whose lines are its panels or its columns.
 Strides BStrides(const BlockSpec& spec);
 
+// In the copy of a strip.
+int64_t CopyBytesOfStep(const Assembler& a, const StepShape& shape,
+                        int vectors);
+
 // Vectors run along n: each step adds a column of A times a row of B.
 void EmitMicroKernel(Assembler& a, const BlockSpec& spec,
                      const BlockRegisters& registers, const Tile& tile);

@@ -38,6 +38,12 @@ class TileRegisters {
   // K that is read at the call.
   virtual void OncePer(int depth, int bytes,
                        const std::function<void()>& body) = 0;
+  // Whether B comes from a copy, in which case no panel is read.
+  virtual bool reads_copy() const = 0;
+  // Emits `load`, which sets `to` to one of the step's factors for a vector, or
+  // else reads from the copy what an earlier tile loaded.
+  virtual void LoadFactor(const Xbyak::Xmm& to, int factor, int vector,
+                          const std::function<void()>& load) const = 0;
   // Visits each accumulator with its part of `per_column`, an array of floats,
   // unless that is null. Needs an n that is read at the call, and the end of K.
   virtual void ApplyByColumn(Quantity per_column, const Visit& visit) = 0;
@@ -70,6 +76,8 @@ struct StepShape {
   // Whether the accumulators hold 32-bit integers through all of K, and so give
   // the same sums in any order.
   bool exact = false;
+  int factors = 0;  // for each vector of B, beside the products' operands
+  int rows = 0;     // of the usual tile, if the step sets that
 };
 
 // The skeleton calls these in order, and those from BeginStep() to EndStep() in

@@ -33,12 +33,17 @@ class IntegerStep final : public QuantStep {
         .depth = depth,
         .products = static_cast<int>(ActivationCodeBytes(method_, depth) / 4),
         .panel_bytes = StepBytes(layout_),
-        .reserved_registers = unpacking_registers(),
-        .exact = IsLong(layout_)};
+        .reserved_registers =
+            unpacking_registers() + (holds_sums() ? kHeldSums + 1 : 0),
+        .exact = IsLong(layout_),
+        .factors = FactorCount(method_, layout_),
+        .rows = holds_sums() ? kHeldRows : 0};
   }
 
   void Begin(TileRegisters& tile) const override {
     tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+      if (holds_sums())
+        return a_.vmovaps(HeldSum(tile, row, vector), accumulator);
       a_.vmovups(Sum(tile, row, vector), accumulator);
       if (IsLong(layout_)) a_.vxorps(accumulator, accumulator, accumulator);
     });
@@ -47,7 +52,7 @@ class IntegerStep final : public QuantStep {
 
   void BeginStep(TileRegisters& tile) const override {
     if (IsLong(layout_)) return;
-    StartBlock(tile);
+    if (!tile.reads_copy()) StartBlock(tile);
     tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
       if (vector > 0) return a_.vmovaps(accumulator, tile.Accumulator(row, 0));
       a_.vpbroadcastd(accumulator,
@@ -76,7 +81,7 @@ class IntegerStep final : public QuantStep {
 
   void Multiply(std::span<const Product> products,
                 const Xmm& shared) const override {
-    if (method_ == DotMethod::kQuads) {
+    if (method_ == DotMethod::kQuads || holds_sums()) {
       const bool vex = !a_.avx512() && a_.target().features.avx_vnni;
       for (const auto& [accumulator, of_a, of_b] : products) {
         a_.vpdpbusd(accumulator, of_b, of_a,
@@ -110,8 +115,13 @@ class IntegerStep final : public QuantStep {
   }
 
   // The last group of a K that is never empty has left the sums in place,
-  // unless it is long.
+  // unless it is long or they are held.
   void End(TileRegisters& tile) const override {
+    if (holds_sums()) {
+      tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+        a_.vmovaps(accumulator, HeldSum(tile, row, vector));
+      });
+    }
     if (!IsLong(layout_)) return;
     if (layout_.centre != 0) {
       tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
@@ -137,6 +147,16 @@ class IntegerStep final : public QuantStep {
   }
 
  private:
+  // One more register is kept from the skeleton, so that no tile has more sums.
+  static constexpr int kHeldSums = 12;
+  static constexpr int kHeldRows = 4;
+
+  bool holds_sums() const { return method_ == DotMethod::kFloatQuads; }
+  Xmm HeldSum(const TileRegisters& tile, int row, int vector) const {
+    return Reserved(unpacking_registers() +
+                    tile.Accumulator(row, vector).getIdx());
+  }
+
   uint16_t HeldMask() const override {
     const uint16_t both = QuantStep::HeldMask();
     return method_ == DotMethod::kWords ? both & UINT8_MAX : both;
@@ -151,11 +171,6 @@ class IntegerStep final : public QuantStep {
   Address FactorOfA(const TileRegisters& tile, int row, size_t offset) const {
     return a_.ptr[tile.RowOfA(row) +
                   ActivationCodeBytes(method_, layout_.group) + offset];
-  }
-
-  bool HasFloatOffset() const {
-    return layout_.offset != OffsetKind::kCentre &&
-           !HasIntegerZeroPoints(layout_);
   }
 
   // What B's weights are at the centre code.
@@ -174,28 +189,48 @@ class IntegerStep final : public QuantStep {
   // As the comment on Block says, for the vectors whose factors of B fit in the
   // spare registers at once. The new sums stay in the accumulators.
   void AddGroup(const TileRegisters& tile, int first, int count) const {
+    const bool has_offset = HasFloatOffset(layout_);
+    const int last = FactorCount(method_, layout_) - 1;
     const auto scale = [&](int i) { return tile.Spare(i); };
     const auto offset = [&](int i) { return tile.Spare(count + i); };
+    const auto excess = [&](int i) { return tile.Spare(last * count + i); };
     for (int i = 0; i < count; ++i) {
-      LoadFactor(scale(i), tile, first + i, Factor::kScale);
-      if (HasFloatOffset()) LoadOffset(offset(i), tile, first + i, scale(i));
+      const int vector = first + i;
+      tile.LoadFactor(scale(i), 0, vector, [&] {
+        LoadFactor(scale(i), tile, vector, Factor::kScale);
+      });
+      if (has_offset)
+        tile.LoadFactor(offset(i), 1, vector,
+                        [&] { LoadOffset(offset(i), tile, vector, scale(i)); });
+      if (holds_sums())
+        tile.LoadFactor(excess(i), last, vector, [&] {
+          a_.vmulps(excess(i), scale(i), Constant(kFloatStart));
+        });
     }
     for (int row = 0; row < tile.rows(); ++row) {
       const auto term = [&](int i) { return tile.Accumulator(row, first + i); };
       const auto load_of_a = [&](size_t field) {
         a_.vbroadcastss(temporary(), FactorOfA(tile, row, field));
       };
-      if (HasFloatOffset()) load_of_a(offsetof(ActivationFactors, sum));
+      if (has_offset) load_of_a(offsetof(ActivationFactors, sum));
       for (int i = 0; i < count; ++i) {
         if (method_ == DotMethod::kPairs) {
           a_.vpmaddwd(term(i), term(i), Constant(uint16_t{1}));
         }
-        a_.vcvtdq2ps(term(i), term(i));
-        a_.vmulps(term(i), term(i), scale(i));
-        if (HasFloatOffset()) a_.vfmadd231ps(term(i), offset(i), temporary());
+        if (holds_sums()) {
+          a_.vfmsub213ps(term(i), scale(i), excess(i));
+        } else {
+          a_.vcvtdq2ps(term(i), term(i));
+          a_.vmulps(term(i), term(i), scale(i));
+        }
+        if (has_offset) a_.vfmadd231ps(term(i), offset(i), temporary());
       }
       load_of_a(offsetof(ActivationFactors, scale));
       for (int i = 0; i < count; ++i) {
+        if (holds_sums()) {
+          a_.vfmadd231ps(HeldSum(tile, row, first + i), term(i), temporary());
+          continue;
+        }
         a_.vfmadd213ps(term(i), temporary(), Sum(tile, row, first + i));
         if (!IsLong(layout_)) a_.vmovups(Sum(tile, row, first + i), term(i));
       }
@@ -203,9 +238,9 @@ class IntegerStep final : public QuantStep {
   }
 
   void AddGroup(const TileRegisters& tile) const {
-    const int spares =
-        a_.vector_registers() - unpacking_registers() - tile.Spare(0).getIdx();
-    const int most = HasFloatOffset() ? spares / 2 : spares;
+    const int spares = a_.vector_registers() - unpacking_registers() -
+                       (holds_sums() ? kHeldSums : 0) - tile.Spare(0).getIdx();
+    const int most = spares / FactorCount(method_, layout_);
     for (int first = 0; first < tile.vectors(); first += most) {
       AddGroup(tile, first, std::min(most, tile.vectors() - first));
     }

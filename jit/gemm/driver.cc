@@ -75,8 +75,8 @@ class Driver {
     }
     if (plan_.kind.prefetch == Prefetch::kNextStripOfB) {
       block.prefetch_rate = PrefetchRate(plan_, block.m);
-      // A strip of whole panels has no holes, and comes fastest in order.
-      const bool in_order = block.k == p_.k;
+      // A strip of whole panels has no holes.
+      const bool in_order = block.k == p_.k && !plan_.prefetches_abreast;
       block.prefetch_gap = in_order ? block.prefetch_rate : p_.b_stride;
       block.prefetch_advance =
           block.prefetch_rate * (in_order ? plan_.tile.nr / kPanelWidth : 1);

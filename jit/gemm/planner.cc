@@ -31,7 +31,8 @@ class Planner {
  public:
   Planner(const Target& target, const Geometry& geometry,
           const GemmProblem& problem)
-      : caches_(target.caches),
+      : target_(target),
+        caches_(target.caches),
         tuning_(target.tuning),
         geometry_(geometry),
         p_(problem),
@@ -44,7 +45,7 @@ class Planner {
     if (p_.windows != nullptr) return PlanWindows(rows, columns);
     PlanA();
     if (p_.quant != nullptr) {
-      p_.quant->integer ? PlanIntegers() : PlanWidening();
+      p_.quant->integer ? PlanIntegers(rows) : PlanWidening();
     } else if (!PlanDotProducts()) {
       p_.b_layout == BLayout::kPanels ? PlanPackedB() : PlanUnpackedB();
     }
@@ -69,6 +70,9 @@ class Planner {
         plan_.mc * p_.k * bytes_ <= room_for_a && !plan_.copy_a) {
       plan_.nc = std::min(columns, plan_.copy_columns);
     }
+    // So many blocks of K pass over C that it must stay in L2.
+    if (shares_strips_ && plan_.kc < p_.k)
+      plan_.nc = EvenBlock(columns, caches_.l2 / 4 / bytes_ / plan_.mc, nr());
     if (p_.sums == Sums::kFinal) return plan_;
     // The epilogue must find its block in the cache.
     const int64_t room = (stack > 0 ? stack : caches_.l2 / 8) / bytes_;
@@ -181,14 +185,22 @@ class Planner {
 
   // Quantized weights are mostly too large for the caches, or were last used
   // long ago. Blocks of K change no result here.
-  void PlanIntegers() {
+  void PlanIntegers(int64_t rows) {
     const QuantShape& shape = p_.quant->shape;
     plan_.kind = {.weights = DType::kI8,
                   .prefetch = Prefetch::kNextStripOfB,
                   .quant = p_.quant->layout};
     plan_.tile = geometry_.streaming;
+    // So few rows wait for memory.
+    plan_.prefetches_abreast =
+        tuning_.memory_streams > 1 && rows <= 2 * kMaxStreamingRows;
     const int64_t strip_bytes = shape.block_bytes * nr() / kPanelWidth;
-    const int64_t fitting = caches_.l2 / 6 / strip_bytes * shape.block;
+    int64_t fitting = caches_.l2 / 6 / strip_bytes * shape.block;
+    const int64_t unpacked =
+        UnpackedBytes(target_, *p_.quant->layout) * nr() / kPanelWidth;
+    shares_strips_ = p_.quant->generated && unpacked > 0 &&
+                     rows >= kLeastCopyingTiles * mr();
+    if (shares_strips_) fitting = kCopyBytes / unpacked * shape.group;
     SetDepth(IsLong(*plan_.kind.quant) ? shape.group
              : p_.m <= mr()            ? p_.k
                                        : fitting,
@@ -239,13 +251,15 @@ class Planner {
     if (!small) plan_.least_columns = std::min(p_.n, kPageBytes / bytes_);
   }
 
+  const Target& target_;
   const Caches& caches_;
   const Tuning& tuning_;
   const Geometry& geometry_;
   const GemmProblem& p_;
   const int64_t bytes_;
   const int64_t lanes_;
-  int64_t copied_rows_ = 0;  // the most that a copy of A holds
+  int64_t copied_rows_ = 0;     // the most that a copy of A holds
+  bool shares_strips_ = false;  // whether tiles read what the first unpacked
   GemmPlan plan_;
 };
 

@@ -26,6 +26,9 @@ constexpr int64_t kMaxBlockRows = 192;
 // Up to so many rows use each element of B too seldom to repay a copy of it.
 constexpr int kMaxStreamingRows = 12;
 
+// Fewer tiles do not repay a copy of the strip that the first has unpacked.
+constexpr int kLeastCopyingTiles = 8;
+
 // Where the sums of a block go.
 enum class Sums {
   kFinal,    // to C, and that is all
@@ -78,6 +81,9 @@ struct GemmPlan {
   int64_t copy_columns = 0;
   // Whether each block of a transposed A is first copied, into dense memory.
   bool copy_a = false;
+  // Whether the next strip's panels are prefetched side by side even where they
+  // could be in the order of their addresses.
+  bool prefetches_abreast = false;
   TileShape tile;
   int64_t least_columns = 0;  // that a thread should take at a time
   // The extents of a block.

@@ -2,61 +2,79 @@
 
 #include <emmintrin.h>
 
-#include <algorithm>
 #include <cstring>
 
 namespace jitkern {
 namespace {
 
-// Sixteen codes of one column, or one quad of four columns.
-using FourQuads [[gnu::vector_size(16)]] = uint32_t;
+// Sixteen codes of one column, or a quad or a factor of four columns.
+using FourWords [[gnu::vector_size(16)]] = uint32_t;
 
-FourQuads LoadQuads(const void* from) {
-  FourQuads quads;
-  std::memcpy(&quads, from, sizeof(quads));
-  return quads;
+FourWords LoadWords(const void* from) {
+  FourWords words;
+  std::memcpy(&words, from, sizeof(words));
+  return words;
 }
 
-[[gnu::always_inline]] inline void Transpose(FourQuads (&square)[4]) {
+[[gnu::always_inline]] inline void Transpose(FourWords (&square)[4]) {
   __m128 rows[4];
   std::memcpy(rows, square, sizeof(rows));
   _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
   std::memcpy(square, rows, sizeof(rows));
 }
 
-}  // namespace
-
-void BlockMover::Codes(int first, int count, FileBits bits) const {
-  const uint32_t mask = ((1U << bits.width) - 1) * kEachByte;
-  // A bias of codes is their top bit.
-  const uint32_t flip = bits.bias * kEachByte;
-  for (int done = 0; done < count; done += 4 * kQuad) {
-    Lanes* quads = unpacked_.quads + (first + done) / kQuad;
-    for (int column = 0; column < kPanelWidth; column += 4) {
-      FourQuads square[4];
-      if (to_file_) {
-        for (int i = 0; i < 4; ++i) square[i] = LoadQuads(&quads[i][column]);
-        Transpose(square);
-        for (int i = 0; i < 4; ++i) {
-          uint8_t* to = blocks_[column + i] + bits.at + done;
-          const FourQuads own = ((square[i] >> bits.to) & mask) ^ flip;
-          const FourQuads all = LoadQuads(to) | own << bits.first;
-          std::memcpy(to, &all, sizeof(all));
-        }
-        continue;
-      }
+// Sixteen bytes of each of four blocks, which hold some bits of four quads in
+// each run. A bias of codes is their top bit.
+struct Square {
+  void Read(Lanes* quads, int column) const {
+    FourWords words[4];
 #pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i)
-        square[i] = LoadQuads(blocks_[column + i] + bits.at + done);
-      Transpose(square);
+    for (int i = 0; i < 4; ++i)
+      words[i] = LoadWords(blocks[column + i] + bits.at);
+    Transpose(words);
+    for (int run = 0; run < runs; ++run, quads += run_quads) {
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
-        FourQuads codes = ((square[i] >> bits.first) & mask) ^ flip;
+        FourWords codes = (words[i] & mask) ^ bits.bias * kEachByte;
         if (bits.to > 0)
-          codes = LoadQuads(&quads[i][column]) | codes << bits.to;
+          codes = LoadWords(&quads[i][column]) | codes << bits.to;
         std::memcpy(&quads[i][column], &codes, sizeof(codes));
+        words[i] >>= bits.width;
       }
     }
+  }
+
+  void Write(const Lanes* quads, int column) const {
+    FourWords words[4] = {};
+    for (int run = 0; run < runs; ++run, quads += run_quads) {
+      for (int i = 0; i < 4; ++i) {
+        const FourWords codes =
+            (LoadWords(&quads[i][column]) >> bits.to) & mask;
+        words[i] |= (codes ^ bits.bias * kEachByte) << run * bits.width;
+      }
+    }
+    Transpose(words);
+    for (int i = 0; i < 4; ++i)
+      std::memcpy(blocks[column + i] + bits.at, &words[i], sizeof(words[i]));
+  }
+
+  uint8_t* const* blocks;
+  FileBits bits;
+  int run_quads;
+  int runs = 8 / bits.width;
+  uint32_t mask = ((1U << bits.width) - 1) * kEachByte;
+};
+
+}  // namespace
+
+void BlockMover::Codes(int first, int bytes, FileBits bits) const {
+  const bool to_file = to_file_;
+  Square square = {blocks_.data(), bits, bytes / kQuad};
+  Lanes* quads = unpacked_.quads + first / kQuad;
+  for (; bytes > 0;
+       bytes -= 4 * kQuad, square.bits.at += 4 * kQuad, quads += 4) {
+    for (int column = 0; column < kPanelWidth; column += 4)
+      to_file ? square.Write(quads, column) : square.Read(quads, column);
   }
 }
 
@@ -79,23 +97,26 @@ void BlockMover::FifthBits(int at) const {
 
 void BlockMover::Factor(Lanes& factor, FileBits bits) const {
   const uint32_t mask = (1U << bits.width) - 1;
-  const int last = bits.at + (bits.first + bits.width - 1) / 8;
   if (to_file_) {
     for (int column = 0; column < kPanelWidth; ++column) {
       const uint32_t own = ((factor[column] >> bits.to) + bits.bias) & mask;
       blocks_[column][bits.at] |= own << bits.first;
-      blocks_[column][last] |= own << bits.first >> 8;
+      blocks_[column][bits.at + 1] |= own << bits.first >> 8;
     }
     return;
   }
-  Lanes words;
+  const auto word = [&](int column) {
+    uint16_t bytes;
+    std::memcpy(&bytes, blocks_[column] + bits.at, sizeof(bytes));
+    return bytes;
+  };
 #pragma GCC unroll 4
-  for (int column = 0; column < kPanelWidth; ++column)
-    words[column] = blocks_[column][bits.at] | blocks_[column][last] << 8;
-  if (bits.to == 0) std::ranges::fill(factor, 0);
-  for (int column = 0; column < kPanelWidth; ++column) {
-    const uint32_t own = (words[column] >> bits.first & mask) - bits.bias;
-    factor[column] |= own << bits.to;
+  for (int column = 0; column < kPanelWidth; column += 4) {
+    FourWords own = {word(column), word(column + 1), word(column + 2),
+                     word(column + 3)};
+    own = ((own >> bits.first) & mask) - bits.bias;
+    if (bits.to > 0) own = LoadWords(&factor[column]) | own << bits.to;
+    std::memcpy(&factor[column], &own, sizeof(own));
   }
 }
 

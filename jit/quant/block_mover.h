@@ -34,12 +34,13 @@ class BlockMover {
   UnpackedFactors& of_block() const { return unpacked_.of_block; }
   UnpackedFactors& of_group(int i) const { return unpacked_.of_group[i]; }
 
-  // Of the `count` codes from `first` on, whose bytes follow each other. Both
-  // are multiples of 16.
-  void Codes(int first, int count, FileBits bits) const;
+  // Of the codes from `first` on, all that so many bytes hold. The lowest bits
+  // of the bytes are one run of codes, the next bits the next run, and so on.
+  // Both counts are multiples of 16.
+  void Codes(int first, int bytes, FileBits bits) const;
   // Of 32 codes, from a word that has a bit for each.
   void FifthBits(int at) const;
-  // From one byte, or from two.
+  // From the two bytes at `bits.at`.
   void Factor(Lanes& factor, FileBits bits) const;
   // A bf16 of 2^(byte - 128).
   void PowerOfTwo(Lanes& factor, int at) const;

@@ -29,21 +29,18 @@ T Read(const uint8_t* from) {
 FileBits Half(int at) { return {.at = at, .width = 16}; }
 FileBits NegatedHalf(int at) { return {.at = at, .width = 16, .bias = 0x8000}; }
 
-// The low nibbles of the bytes at `at` are the first half of the codes.
 void MoveNibbles(const BlockMover& m, int first, int count, int at) {
   m.Codes(first, count / 2, {.at = at, .width = 4});
-  m.Codes(first + count / 2, count / 2, {.at = at, .first = 4, .width = 4});
 }
 
-// Of a block of 256: 64 bytes, of which each half serves four runs of 32.
+// Each half of a block of 256 has 32 bytes.
 void MoveTwoBits(const BlockMover& m, int at, int to) {
-  for (int run = 0; run < 8; ++run)
-    m.Codes(32 * run, 32, {at + run / 4 * 32, run % 4 * 2, 2, to});
+  m.Codes(0, 32, {.at = at, .width = 2, .to = to});
+  m.Codes(128, 32, {.at = at + 32, .width = 2, .to = to});
 }
 
-// Likewise 32 bytes, which serve all eight runs.
 void MoveOneBit(const BlockMover& m, int at, int to) {
-  for (int run = 0; run < 8; ++run) m.Codes(32 * run, 32, {at, run, 1, to});
+  m.Codes(0, 32, {.at = at, .width = 1, .to = to});
 }
 
 // Six bits that hold 32 more than the scale.

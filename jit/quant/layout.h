@@ -91,6 +91,10 @@ static constexpr bool HasIntegerZeroPoints(const QuantLayout& layout) {
   return IsLong(layout) && layout.offset == OffsetKind::kZeroPoint;
 }
 
+static constexpr bool HasFloatOffset(const QuantLayout& layout) {
+  return layout.offset != OffsetKind::kCentre && !HasIntegerZeroPoints(layout);
+}
+
 // The weights that a micro-kernel takes in one step.
 static constexpr int StepDepth(const QuantLayout& layout) {
   return IsLong(layout) ? 16 : layout.group;

@@ -66,8 +66,10 @@ char* PanelBlocks::Store(const UnpackedBlock& block, char* to) const {
   for (int group = 0; group * layout_.group < layout_.block; ++group) {
     const Lanes* codes = block.quads + group * quads;
     Lanes lines[kMaxGroup / kQuad];
-    for (int line = 0; line < line_count; ++line) {
-      std::memcpy(lines[line], codes[line], kLineBytes);
+    // With a bound that is known, these are copies of a known size.
+#pragma GCC unroll 8
+    for (int line = 0; line < kMaxGroup / kQuad; ++line) {
+      if (line < line_count) std::memcpy(lines[line], codes[line], kLineBytes);
     }
     for (int quad = line_count; quad < quads; ++quad) {
       for (int i = 0; i < pieces_[quad].count; ++i) {

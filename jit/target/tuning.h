@@ -34,19 +34,23 @@ struct Tuning {
   int l1_prefetch_steps;
   // A block of A takes one part in so many of L2.
   int l2_parts;
+  // Whether a run of 64-byte stores holds up the products behind it.
+  bool wide_stores_stall;
+  // So many panels, read side by side, draw the most from memory.
+  int memory_streams;
 };
 
 // docs/architecture.md says which rows were measured. The others follow the
 // nearest of those, and what is published of the core.
 // clang-format off
 constexpr Tuning
-  kDefaultTuning = {"default",       8, kAny,  8, false, false, 1000, kAny, 6,  4, 2},
-  kZen2          = {"zen2",         10,    8,  8, false, false, 1000, kAny, 6,  4, 2},
-  kZen3          = {"zen3",          8,    8,  8,  true, false, 1000, kAny, 6,  4, 2},
-  kZen4          = {"zen4",          8, kAny,  8,  true,  true, 1000, kAny, 6,  4, 2},
-  kZen5          = {"zen5",          8, kAny, 12,  true,  true, 1000, kAny, 6,  4, 2},
-  kIntelClient   = {"intel_client",  8, kAny,  8, false,  true,  500,    2, 6,  4, 2},
-  kIntelServer   = {"intel_server",  8, kAny,  8, false,  true,  500,    2, 8, 16, 4};
+  kDefaultTuning = {"default",       8, kAny,  8, false, false, 1000, kAny, 6,  4, 2, false, 1},
+  kZen2          = {"zen2",         10,    8,  8, false, false, 1000, kAny, 6,  4, 2, false, 1},
+  kZen3          = {"zen3",          8,    8,  8,  true, false, 1000, kAny, 6,  4, 2, false, 1},
+  kZen4          = {"zen4",          8, kAny,  8,  true,  true, 1000, kAny, 6,  4, 2, false, 1},
+  kZen5          = {"zen5",          8, kAny, 12,  true,  true, 1000, kAny, 6,  4, 2, false, 1},
+  kIntelClient   = {"intel_client",  8, kAny,  8, false,  true,  500,    2, 6,  4, 2, false, 1},
+  kIntelServer   = {"intel_server",  8, kAny,  8, false,  true,  500,    2, 8, 16, 4,  true, 6};
 // clang-format on
 
 constexpr Tuning kTunings[] = {kDefaultTuning, kZen2,        kZen3,       kZen4,

@@ -133,7 +133,7 @@ class IntegerTile {
   // As the comment on Block says.
   JITKERN_INLINE void EndGroup(const PanelReader& reader) {
     const bool exact = HasIntegerZeroPoints(layout_);
-    const bool has_offset = layout_.offset != OffsetKind::kCentre && !exact;
+    const bool has_offset = HasFloatOffset(layout_);
     const Floats scale = reader.scale();
     const Floats centre = layout_.centre;
     const Floats offset = !has_offset ? 0.0

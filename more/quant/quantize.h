@@ -76,8 +76,8 @@ JITKERN_INLINE __m128i RoundRun(const float* run, __m256 gain) {
 }
 
 // Writes `group` codes, which codes_at(i) gives from i on, and their factors.
-// `factors` lacks the start and the sum, and `count` of the codes are no
-// padding.
+// `factors` lacks the sum and its share of the start, and `count` of the codes
+// are no padding.
 template <bool kLong, class CodesAt>
 JITKERN_INLINE char* WriteGroup(DotMethod method, int centre, int64_t group,
                                 int64_t count, ActivationFactors factors,
@@ -107,7 +107,7 @@ JITKERN_INLINE char* WriteGroup(DotMethod method, int centre, int64_t group,
   add(_mm_shuffle_epi32(sums, 0xb1));
   const int32_t sum =
       _mm_cvtsi128_si32(kLong ? sums : _mm_madd_epi16(sums, ones));
-  factors.start =
+  factors.start +=
       method == DotMethod::kPairs
           ? _mm_cvtsi128_si32(_mm_mullo_epi16(
                 sums, _mm_set1_epi16(static_cast<int16_t>(-centre))))
@@ -126,13 +126,17 @@ void QuantizeFloats(const QuantProblem& problem, const SourceRow& row,
   const int64_t depth = problem.shape.depth;
   const DotMethod method = problem.method;
   const int centre = problem.layout->centre;
+  const int32_t start = method == DotMethod::kFloatQuads
+                            ? __builtin_bit_cast(int32_t, kFloatStart)
+                            : 0;
   Runs<float> runs(row);
   __m256 largest = LargestMagnitude(runs, 0, kLong ? depth : 0);
   for (int64_t first = 0; first < depth; first += group) {
     if (!kLong) largest = LargestMagnitude(runs, first, first + group);
     const __m256 gain = _mm256_set1_ps(kLargestCode) / largest;
     to = WriteGroup<kLong>(
-        method, centre, group, 0, {largest[0] * (1.0F / kLargestCode), 0, 0, 0},
+        method, centre, group, 0,
+        {largest[0] * (1.0F / kLargestCode), start, 0, 0},
         [&](int64_t i)
             JITKERN_BODY { return RoundRun(runs.At(first + i), gain); },
         to);

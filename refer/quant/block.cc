@@ -1,5 +1,6 @@
 // Quantized products in plain loops.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -57,6 +58,8 @@ void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
   }
   const int centre = problem.layout->centre;
   factors.start = -centre * (sums[0] + sums[1]);
+  if (problem.method == DotMethod::kFloatQuads)
+    factors.start += std::bit_cast<int32_t>(kFloatStart);
   if (problem.method == DotMethod::kPairs) {
     const int16_t halves[] = {static_cast<int16_t>(-centre * sums[0]),
                               static_cast<int16_t>(-centre * sums[1])};

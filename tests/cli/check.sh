@@ -58,7 +58,7 @@ prints 'AdamW' dump adam-w 8 --isa avx2 -a weight-decay=0.1
 prints 'rows=2 n=384' bench softmax 2,384
 prints 'VAdd_f32_768' dump add '[2,384]' --isa avx2 -o /dev/null
 
-refuses 'Q4_0, Q4_1' bench gemm -a format=q3_k
+refuses 'Q4_0, Q4_1' bench gemm -a format=q7_k
 refuses 'k = 100' bench gemm 1x1x100 -a format=q8_0
 refuses 'three positive sizes' bench gemm 4x4
 refuses 'did you mean LayerNorm?' bench layer-nrom

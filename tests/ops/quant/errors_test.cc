@@ -30,7 +30,7 @@ TEST(QuantizedErrors, Descriptions) {
 TEST(QuantizedErrors, NamesOfFormats) {
   EXPECT_EQ(ParseWeightFormat(" q4_k\r\n"), kQ4_K);
   EXPECT_EQ(ParseWeightFormat("IQ4NL"), kIQ4_NL);
-  EXPECT_REFUSES(ParseWeightFormat("Q3_K"), "Q3_K", "Q4_0, Q4_1");
+  EXPECT_REFUSES(ParseWeightFormat("Q7_K"), "Q7_K", "Q4_0, Q4_1");
   EXPECT_REFUSES(BlockSizeOf(kGroups4), "Groups4");
 }
 
