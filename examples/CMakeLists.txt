@@ -1,5 +1,6 @@
 add_subdirectory(minilm)
 add_subdirectory(calls)
+add_subdirectory(decoder)
 add_subdirectory(gemm)
 add_subdirectory(graph)
 add_subdirectory(onnxruntime)

@@ -15,7 +15,7 @@ pythons=(3.11 3.12 3.13 3.14)
 # The second builds for the stable ABI, and so for the later ones too.
 builders=("${pythons[@]:0:2}")
 # Naming a plugin makes its absence an error.
-targets='jitkern_onnxruntime;jitkern_python'
+targets='jitkern_ggml;jitkern_onnxruntime;jitkern_python'
 tests=(test_{arrays,attention,compile,fuse,linear,operators,threads}.py
   test_onnx_{division,layers,options,values}.py)
 
@@ -78,8 +78,6 @@ gather_notices() {
 
 # build_wheel PYTHON
 build_wheel() {
-  local peers
-  peers=$("$root/bench/compare/install.sh" headers)
   # CMake forgets the last Python, and Ninja keeps the library's objects, which
   # scikit-build-core would delete if it found its own record.
   rm -f "$kept/objects"/{CMakeCache.txt,.skbuild-info.json}
@@ -123,9 +121,14 @@ test_wheel() (
   "${alone[@]}" python -c 'import sys, onnx_support
 sys.stdout.buffer.write(onnx_support.parse("(float[N,8] x) => (y) { y = Softmax(x) }"))' >model.onnx
   "${alone[@]}" jitkern-onnx model.onnx --seconds 0 | grep '1 of 1 nodes'
+
+  cp -r "$root/tests/bindings/ggml" "$1/ggml_tests"
+  "${pip[@]}" gguf
+  "${alone[@]}" "JITKERN_LLAMA=$peers/portable" pytest --quiet "$1/ggml_tests/test_attention.py"
 )
 
 export PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+peers=$("$root/bench/compare/install.sh" headers portable_llama)
 install_toolchain
 gather_notices "$scratch/notices"
 for version in "${pythons[@]}"; do

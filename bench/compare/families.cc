@@ -218,7 +218,7 @@ std::vector<Family> QuantizedFamilies() {
        "Other GGUF formats",
        1,
        {Blocks("Q4_1"), Blocks("Q5_1"), Blocks("Q5_K"), Blocks("IQ4_NL"),
-        Blocks("MXFP4")},
+        Blocks("MXFP4"), Blocks("IQ4_XS"), Blocks("Q3_K"), Blocks("Q2_K")},
        {{1, 1536, 768}, {128, 1536, 768}}},
       {"q-rows",
        "GGUF weights, 1 to 70 rows",

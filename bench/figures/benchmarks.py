@@ -41,7 +41,7 @@ BENCHMARKS = {
     "compare-avx2": Benchmark(f"JITKERN_MAX_ISA=avx2 {COMPARE}"),
     "models": Benchmark("./dev models --seconds 1.5"),
     "operators": Benchmark("./dev operators"),
-    "llm": Benchmark("./dev llm --compare --rounds 2"),
+    "llm": Benchmark("./dev llm --compare --rounds 3"),
     "minilm": Benchmark("./dev minilm --seconds 4"),
     "schedule": Benchmark("./dev schedule"),
     "formulas": Benchmark("./dev formulas"),

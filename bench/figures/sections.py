@@ -155,31 +155,42 @@ def llm() -> str:
     def both(pair: Json) -> str:
         return f"{slashed(pair['jitkern'], pair['llama.cpp'])} = {ratio(pair['ratio'])}"
 
-    def shares(formats: Json) -> str:
-        largest = sorted(formats.items(), key=lambda pair: -pair[1])
-        return ", ".join(f"{share:.0%} {name.upper()}" for name, share in largest if share >= 0.005)
+    def case(row: Json) -> Json:
+        return {"file": f"{row['file']} {row['variant']}".strip(), "threads": row["threads"]}
 
     run = newest("llm")
-    speeds = [
-        {key: both(value) if isinstance(value, dict) else value for key, value in row.items()}
-        for row in run["rows"]
+    columns = {"prompt": "prompt, tokens/s", "decoding": "decoding, tokens/s"}
+    columns |= {"memory": "memory, MiB", "loading": "loading, s"}
+    rows = [
+        case(row) | {title: both(row[key]) for key, title in columns.items()} for row in run["rows"]
     ]
     files = [
-        {"file": each["file"], "weights": shares(each["formats"])}
+        {"file": each["file"], "weights": each["formats"]}
         | {"KL divergence": both(each["divergence"])}
         for each in run["files"]
     ]
-    legend = "Each cell is jitkern / llama.cpp. Speeds are in tokens a second."
-    return paragraphs(caption(run), legend, table(speeds), table(files))
+    legend = "Each cell is with the plugin / without."
+    return paragraphs(caption(run), legend, table(rows), table(files))
 
 
-def llm_ratios() -> dict[str, list[float]]:
-    """Without the Q4_K_M file, of which little is in a K format."""
-    rows = [row for row in newest("llm")["rows"] if row["file"].endswith(("Q4_0", "Q8_0"))]
+def llm_ratios(prefix: str = "") -> dict[str, list[float]]:
+    """Of the files whose names start so, with the usual settings."""
+    rows = [row for row in newest("llm")["rows"] if not row["variant"]]
     return {
-        phase: [row[key]["ratio"] for row in rows for key in row if key.startswith(phase)]
+        phase: [row[phase]["ratio"] for row in rows if row["file"].startswith(prefix)]
         for phase in ("prompt", "decoding")
     }
+
+
+def llm_headline() -> str:
+    wide, experts = llm_ratios("Llama-8B-widths-Q4_K_M"), llm_ratios("Granite")
+    return (
+        f"Layers of Llama-3-8B's widths, in Q4_K_M, then read a prompt {span(wide['prompt'])} times"
+        f" as fast, and decode {span(wide['decoding'])} times as fast. For a mixture of experts it"
+        f" is {span(experts['prompt'])}, and {span(experts['decoding'])}. That is"
+        f" [measured](docs/llama-cpp.md#speed-and-quality) against a native build, on one thread"
+        f" and two of {newest('llm')['cpu']}."
+    )
 
 
 def headlines() -> str:
@@ -192,9 +203,9 @@ def headlines() -> str:
     return paragraphs(
         "![The speed of whole models, over llama.cpp's, ONNX Runtime's and OpenVINO's]"
         "(docs/models.svg)",
-        f"- [SmolLM2-135M](docs/llm.md#speed-and-quality), in Q4_0 and Q8_0, reads a prompt"
-        f" {span(ratios['prompt'])} times as fast as in llama.cpp, and decodes"
-        f" {span(ratios['decoding'])} times as fast, on {newest('llm')['cpu']}.\n"
+        f"- [llama.cpp](docs/llama-cpp.md#speed-and-quality), over three models and six mixes of"
+        f" formats, reads a prompt {span(ratios['prompt'])} times as fast with the plugin, and"
+        f" decodes {span(ratios['decoding'])} times as fast, on {newest('llm')['cpu']}.\n"
         f"- [ONNX models](docs/onnxruntime.md#speed) run from {lowest} to {highest} times as fast"
         f" as in the faster of ONNX Runtime and OpenVINO, with a geometric mean of {ratio(mean)},"
         f" on {run['cpu']}.",
@@ -202,11 +213,11 @@ def headlines() -> str:
 
 
 def model_chart() -> str:
-    cases = {f"SmolLM2, {phase}": ratios for phase, ratios in llm_ratios().items()}
+    cases = {f"llama.cpp, {phase}": ratios for phase, ratios in llm_ratios().items()}
     for row in newest("models")["rows"]:
         cases.setdefault(row["model"].split(",")[0], []).append(row["ratio"])
     bars = {name: Bar(statistics.geometric_mean(each), each) for name, each in cases.items()}
-    title = "Speed over llama.cpp's (SmolLM2), and over the faster of ONNX Runtime and OpenVINO"
+    title = "Speed over stock llama.cpp's, and over the faster of ONNX Runtime and OpenVINO"
     cpus = "; ".join(dict.fromkeys(newest(name)["cpu"] for name in ("llm", "models")))
     return chart(title, f"One thread and two, on {cpus}.", bars)
 
@@ -258,6 +269,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "models": models,
     "operators": operators,
     "llm": llm,
+    "llm-headline": llm_headline,
     "minilm": lambda: as_it_is("minilm"),
     "schedule": lambda: as_it_is("schedule"),
     "formulas": formulas,

@@ -92,7 +92,9 @@ class Session:
         if llama.llama_vocab_type(self.vocabulary) == llama.LLAMA_VOCAB_TYPE_NONE:
             return list(text)
         tokens = (llama.llama_token * (len(text) + 2))()
-        count = llama.llama_tokenize(self.vocabulary, text, len(text), tokens, len(tokens), True, False)
+        count = llama.llama_tokenize(
+            self.vocabulary, text, len(text), tokens, len(tokens), True, False
+        )
         return tokens[:count]
 
     def decode(self, rows: Sequence[Sequence[int]], position: int, all_logits: bool) -> float:

@@ -24,7 +24,11 @@ def draw_mask(random, batch, queries, keys):
 class Case:
     def __init__(self, seed, cache):
         self.random = random = np.random.default_rng([seed, cache])
-        batch, kv_heads, group = random.choice([1, 1, 2]), random.integers(1, 3), random.integers(1, 5)
+        batch, kv_heads, group = (
+            random.choice([1, 1, 2]),
+            random.integers(1, 3),
+            random.integers(1, 5),
+        )
         queries, keys = random.choice([1, 4, 37]), random.choice([64, 256, 1280])
         sizes = random.choice([32, 64] if cache == Type.Q8_0 else [32, 40, 64], 2)
         self.cache, self.group = cache, group
@@ -72,7 +76,9 @@ def flash_with_rows(seed, cache, threads):
     rows[:, (case.mask == -np.inf).all((0, 1, 2))] = -1
     k, v = (graph.strided(x[:1], case.random, cache) for x in (case.k, case.v))
     sources = graph.input(case.q), k, v, case.padded_mask(graph, Type.F16)
-    node = graph.flash_attn_ext_rows(*sources, graph.input(rows, Type.I32), case.scale, 0.0, case.softcap)
+    node = graph.flash_attn_ext_rows(
+        *sources, graph.input(rows, Type.I32), case.scale, 0.0, case.softcap
+    )
     case.sinks = None
     right = case.right(*(case.stored(x[0])[:, rows].swapaxes(0, 1) for x in (case.k, case.v)))
     return graph.run([node], threads)[0], right.swapaxes(1, 2)
@@ -85,7 +91,9 @@ def written_out(seed, cache, threads, reader=None):
     scores = graph.mul_mat(graph.strided(case.k, case.random, cache), q)
     scale = case.scale
     if case.softcap:
-        scores = graph.scale(graph.tanh(graph.scale(scores, scale / case.softcap)), 2 * case.softcap)
+        scores = graph.scale(
+            graph.tanh(graph.scale(scores, scale / case.softcap)), 2 * case.softcap
+        )
         scale = 0.5
     mask = case.padded_mask(graph, Type.F16 if seed % 2 else Type.F32)
     weights = graph.soft_max_ext(scores, mask, scale, 0.0)
@@ -95,7 +103,9 @@ def written_out(seed, cache, threads, reader=None):
     nodes = [graph.mul_mat(graph.strided(case.v.swapaxes(2, 3), case.random, cache), weights)]
     if reader is not None:
         view = graph.transpose(weights)
-        nodes.append({"program": weights, "node": graph.sqr(weights), "view": graph.cont(view)}[reader])
+        nodes.append(
+            {"program": weights, "node": graph.sqr(weights), "view": graph.cont(view)}[reader]
+        )
     right = case.right(case.stored(case.k), case.stored(case.v))
     return np.concatenate(graph.run(nodes, threads)), right
 

@@ -78,7 +78,9 @@ def other_uses(type):
     ids = graph.input(np.array([39, 0, 17]), Type.I32)
     nodes = [
         graph.get_rows(tables[0], ids),
-        graph.mul_mat(graph.reshape_2d(tables[1], 512, 20), graph.reshape_2d(graph.concat(x, x, 0), 512, 15)),
+        graph.mul_mat(
+            graph.reshape_2d(tables[1], 512, 20), graph.reshape_2d(graph.concat(x, x, 0), 512, 15)
+        ),
         graph.cast(tables[2], Type.F32),
         graph.mul_mat(stack, x),
     ]

@@ -62,7 +62,10 @@ class Server:
             self.port = free.getsockname()[1]
         command = [PREFIX / "bin/llama-server", "-m", model, "--port", self.port, *flags]
         self.process = subprocess.Popen(
-            map(str, command), env=os.environ | environment, stderr=subprocess.PIPE, errors="replace"
+            map(str, command),
+            env=os.environ | environment,
+            stderr=subprocess.PIPE,
+            errors="replace",
         )
         self.reader = ThreadPoolExecutor(1).submit(self.process.stderr.read)
 
@@ -177,7 +180,15 @@ def test_the_server_answers_four_requests_at_once(smollm, flash):
 
 
 def test_saved_state_and_context_shifts(smollm, tmp_path):
-    flags = ["--parallel", "1", "--ctx-size", "256", "--context-shift", "--slot-save-path", tmp_path]
+    flags = [
+        "--parallel",
+        "1",
+        "--ctx-size",
+        "256",
+        "--context-shift",
+        "--slot-save-path",
+        tmp_path,
+    ]
     counting = " ".join(f"{i}," for i in range(1, 60))
     with Server(smollm, *flags) as server:
         server.ask("completion", prompt=counting, n_predict=1, temperature=0)

@@ -16,7 +16,11 @@ def shapes_of(architecture):
     feed = {"ffn_gate": (INNER, WIDTH), "ffn_up": (INNER, WIDTH), "ffn_down": (WIDTH, INNER)}
     if architecture == "bert":
         del feed["ffn_gate"]
-        outer |= {"token_types": (2, WIDTH), "position_embd": (CONTEXT, WIDTH), "token_embd_norm": row}
+        outer |= {
+            "token_types": (2, WIDTH),
+            "position_embd": (CONTEXT, WIDTH),
+            "token_embd_norm": row,
+        }
         layer |= feed | {"attn_output_norm": row, "layer_output_norm": row}
     elif architecture == "gpt-oss":
         outer |= {"output_norm": row, "output": table}
