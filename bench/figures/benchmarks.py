@@ -36,12 +36,17 @@ def least_times(google_benchmark: Json) -> Json:
 
 
 COMPARE = "./dev compare --seconds 0.4"
+LLM_KERNELS = f"{COMPARE} '^q-(one|many)/.*x4096' ^q-rare '^sdpa-(one|unshared|prompt|encoder)'"
 BENCHMARKS = {
     "compare": Benchmark(COMPARE),
     "compare-avx2": Benchmark(f"JITKERN_MAX_ISA=avx2 {COMPARE}"),
     "models": Benchmark("./dev models --seconds 1.5"),
     "operators": Benchmark("./dev operators"),
     "llm": Benchmark("./dev llm --compare --rounds 3"),
+    "llm-kernels": Benchmark(LLM_KERNELS),
+    "llm-kernels-avx2": Benchmark(
+        f"JITKERN_MAX_ISA=avx2 JITKERN_DISABLE_FEATURES=avx512_vnni {LLM_KERNELS}"
+    ),
     "minilm": Benchmark("./dev minilm --seconds 4"),
     "schedule": Benchmark("./dev schedule"),
     "formulas": Benchmark("./dev formulas"),
@@ -54,7 +59,7 @@ BENCHMARKS = {
     ),
 }
 if this_isa() != "AVX-512":
-    del BENCHMARKS["compare-avx2"]
+    del BENCHMARKS["compare-avx2"], BENCHMARKS["llm-kernels-avx2"]
 
 
 def measure(benchmark: Benchmark) -> Json | None:

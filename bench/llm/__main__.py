@@ -124,7 +124,8 @@ def compare(arguments: argparse.Namespace) -> int:
     print(f"{'jitkern':>36} {'llama.cpp':>9} {'ratio':>6}")
     rows = [race(case, arguments.text, arguments.rounds) for case in cases + variants]
     results: dict[str, Any] = {"rows": rows, "files": []}
-    results["versions"] = {"llama.cpp on ggml": row.pop("ggml") for row in rows}
+    versions = [row.pop("ggml") for row in rows]
+    results["versions"] = {"llama.cpp on ggml": versions[0]}
     for floats, files in families:
         if floats:
             results["files"] += divergences(floats, files, arguments.text, max(threads))

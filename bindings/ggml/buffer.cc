@@ -37,21 +37,27 @@ std::byte* WeightBuffer::PlaceOf(const Weight& weight) {
 bool WeightBuffer::Write(const ggml_tensor& tensor, const void* data,
                          size_t offset, size_t size) {
   auto* weight = static_cast<Weight*>(tensor.extra);
-  if (weight != nullptr && size == host_.nbytes(&tensor)) {
-    // A mapped file is resident before any weight is packed, and must shrink as
-    // they grow.
-    ReleaseMappedFile(data);
-    try {
-      weight->Pack(data, PlaceOf(*weight));
-      if (++packed_count_ != weights_.size()) return false;
-      ReleaseMappedFile(data);
-      return true;
-    } catch (const std::exception&) {
-      weight->Abandon();
-    }
+  if (weight == nullptr || size != host_.nbytes(&tensor) ||
+      !Pack(*weight, data, size)) {
+    std::memcpy(DataToWrite(tensor) + offset, data, size);
+    return false;
   }
-  std::memcpy(DataToWrite(tensor) + offset, data, size);
-  return false;
+  if (sources_.size() != weights_.size()) return false;
+  for (const SourceBytes& source : sources_) source.Fence();
+  return true;
+}
+
+bool WeightBuffer::Pack(Weight& weight, const void* data, size_t size) {
+  try {
+    const SourceBytes source(data, size);
+    std::byte* place = PlaceOf(weight);
+    weight.Pack(data, place);
+    source.ReplaceWith({place, weight.packed_bytes()});
+    sources_.push_back(source);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 void WeightBuffer::Fill(const ggml_tensor& tensor, uint8_t value, size_t offset,

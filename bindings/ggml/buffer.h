@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "host.h"
 #include "memory.h"
@@ -42,6 +43,8 @@ class WeightBuffer {
 
  private:
   std::byte* PlaceOf(const Weight& weight);
+  // False if that fails, as for want of memory.
+  bool Pack(Weight& weight, const void* data, size_t size);
 
   const Host& host_;
   const Pages unpacked_;
@@ -49,7 +52,7 @@ class WeightBuffer {
   std::deque<Weight> weights_;
   std::deque<Pages> packed_;
   std::map<const Weight*, std::byte*> places_;  // in those
-  size_t packed_count_ = 0;
+  std::vector<SourceBytes> sources_;  // of those that have been packed
 };
 
 }  // namespace jitkern::ggml

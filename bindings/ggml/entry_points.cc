@@ -1,7 +1,7 @@
 // The ways into the plugin. These three are all that it exports.
 #include <cstring>
+#include <map>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "host.h"
@@ -14,7 +14,7 @@ namespace {
 
 struct Attempts {
   std::mutex mutex;
-  std::set<ggml_backend_reg_t> refused;
+  std::map<ggml_backend_reg_t, bool> is_attached;
   std::string refusal = "no ggml has loaded it";
 };
 
@@ -23,22 +23,22 @@ Attempts& AllAttempts() {
   return *attempts;
 }
 
-// Hosts come here for every model, and are told of a refusal once.
+// Hosts come here again and again, and are told of a refusal once.
 bool TryToAttach(ggml_backend_reg_t cpu) {
   Attempts& attempts = AllAttempts();
   const std::lock_guard lock(attempts.mutex);
-  if (attempts.refused.contains(cpu)) return false;
+  const auto [entry, is_new] = attempts.is_attached.try_emplace(cpu, false);
+  if (!is_new) return entry->second;
   try {
     if (cpu == nullptr) throw Refusal("ggml's CPU backend has not been loaded");
     Attach(cpu);
     attempts.refusal.clear();
-    return true;
+    entry->second = true;
   } catch (const std::exception& error) {
-    attempts.refused.insert(cpu);
     attempts.refusal = error.what();
     Log("the plugin is off: " + attempts.refusal);
-    return false;
   }
+  return entry->second;
 }
 
 #define JITKERN_OF_HOST(name, inside) \
@@ -60,7 +60,7 @@ ggml_backend_reg_t ggml_backend_init() {
 }
 
 // For LD_PRELOAD. This stands in for ggml's own function, which llama.cpp and
-// whisper.cpp call just before they place a model's weights.
+// whisper.cpp call before they place a model's weights or compute a graph.
 void* ggml_backend_reg_get_proc_address(ggml_backend_reg_t reg,
                                         const char* name) {
   if (jitkern::ggml::IsEmptyRegistry(reg)) return nullptr;
@@ -68,15 +68,12 @@ void* ggml_backend_reg_get_proc_address(ggml_backend_reg_t reg,
   auto original = JITKERN_OF_HOST(ggml_backend_reg_get_proc_address, reg);
   if (original == nullptr)
     original = JITKERN_OF_HOST(ggml_backend_reg_get_proc_address, caller);
-  void* function = original != nullptr ? original(reg, name) : nullptr;
-  if (function == nullptr ||
-      std::strcmp(name, jitkern::ggml::kExtraTypesFunction) != 0)
-    return function;
+  if (original == nullptr) return nullptr;
   const auto name_of =
       JITKERN_OF_HOST(ggml_backend_reg_name, reinterpret_cast<void*>(original));
   if (name_of != nullptr && std::strcmp(name_of(reg), "CPU") == 0)
     jitkern::ggml::TryToAttach(reg);
-  return function;
+  return original(reg, name);
 }
 
 // Why the plugin is off, or null if it is on.

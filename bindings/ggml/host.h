@@ -15,7 +15,9 @@
 namespace jitkern::ggml {
 
 // Says why the plugin leaves a host as it is.
-using Refusal = std::runtime_error;
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // A function of the host, as the library that holds the address `inside` would
 // find it. That library may have been opened with RTLD_LOCAL. Null if there is

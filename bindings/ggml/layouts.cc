@@ -207,7 +207,8 @@ ggml_backend_buffer_type_t Layouts::Install(const TypeCallbacks& callbacks,
                                             ExtraBufferType* extra) const {
   ggml_backend_dev_t device = host_.backend_reg_dev_get(host_.cpu(), 0);
   const auto offered = reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(
-      host_.backend_reg_get_proc_address(host_.cpu(), kExtraTypesFunction));
+      host_.backend_reg_get_proc_address(host_.cpu(),
+                                         "ggml_backend_dev_get_extra_bufts"));
   host_.Expect(offered != nullptr, "its extra buffer types");
 
   const auto install = [&]<class Type>(const Type& /*layout*/) {

@@ -13,9 +13,6 @@
 
 namespace jitkern::ggml {
 
-// A program asks the CPU backend for this function before it places weights.
-constexpr char kExtraTypesFunction[] = "ggml_backend_dev_get_extra_bufts";
-
 // An entry that the host does without.
 using Optional = void*;
 

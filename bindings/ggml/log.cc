@@ -16,13 +16,14 @@ void Log(const std::string& line) {
   std::fprintf(stderr, "jitkern: %s\n", line.c_str());
 }
 
-void LogWhatWasTaken(const std::string& weights) {
+void LogWhatWasTaken(const std::string& what) {
   has_told = true;
-  Log("took " + weights + " and attention, with " + to_string(ActiveIsa()));
+  Log("took " + what + ", with " + to_string(ActiveIsa()));
 }
 
 void LogThatAttentionWasTaken() {
-  if (!has_told && !has_told.exchange(true)) LogWhatWasTaken("no weights");
+  if (!has_told && !has_told.exchange(true))
+    LogWhatWasTaken("attention and no weights");
 }
 
 }  // namespace jitkern::ggml

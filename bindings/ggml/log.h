@@ -12,7 +12,7 @@ namespace jitkern::ggml {
 void Log(const std::string& line);
 
 // Once for each model.
-void LogWhatWasTaken(const std::string& weights);
+void LogWhatWasTaken(const std::string& what);
 // Says so only if nothing has been said yet.
 void LogThatAttentionWasTaken();
 

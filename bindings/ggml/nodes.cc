@@ -30,6 +30,7 @@ std::optional<size_t> Nodes::Plan(int threads, ggml_tensor& node) const {
     written->Abandon();
   } else {
     PlanWrittenOut(host_, node);
+    if (host_.OpOf(node) == Op::kFlashAttention) node.extra = &node;
   }
   const Weight* packed = PackedSourceOf(node);
   for (const ggml_tensor* source :
@@ -64,8 +65,10 @@ bool Nodes::Run(const ComputeParams& params, const ggml_tensor& node) const {
     });
   }
   const Weight* packed = PackedSourceOf(node);
-  if (packed == nullptr)
+  if (packed == nullptr) {
+    // A node's `extra` is a Weight if it lies in the plugin's buffer.
     return WeightOf(&node) == nullptr && IsSkipped(host_, node);
+  }
   if (host_.OpOf(node) == Op::kGetRows) {
     GetRows(*packed, node, params);
     return true;
@@ -94,6 +97,9 @@ const Weight* Nodes::PackedSourceOf(const ggml_tensor& node) const {
 }
 
 std::optional<AttentionCall> Nodes::AttentionAt(const ggml_tensor& node) const {
+  // Planning marks it so. A graph that was planned before the plugin came has
+  // no work memory for it.
+  if (node.extra != &node) return std::nullopt;
   std::optional<AttentionNodes> nodes = FlashAttentionAt(host_, node);
   if (!nodes) nodes = WrittenOutAt(host_, node);
   return nodes ? AttentionCall::From(host_, *nodes) : std::nullopt;

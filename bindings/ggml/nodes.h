@@ -16,6 +16,7 @@ class Nodes final : public TensorTraits {
   Nodes(const Host& host, const Layouts& layouts)
       : host_(host), layouts_(layouts) {}
 
+  ggml_backend_buffer_type_t buffer_type() const { return type_; }
   void set_buffer_type(ggml_backend_buffer_type_t type) { type_ = type; }
 
   bool WorkSize(int threads, ggml_tensor* node, size_t& bytes) override;

@@ -11,20 +11,24 @@ namespace jitkern::ggml {
 
 // To place a weight, the host gives it an empty buffer of each type in turn,
 // and asks about the node that will read it.
-bool Placement::IsTrial(const ggml_tensor* source) const {
+bool Placement::IsTrial(const ggml_tensor* source,
+                        ggml_backend_buffer_type_t own_type) const {
   return source != nullptr && source->buffer != nullptr &&
+         host_.backend_buffer_get_type(source->buffer) == own_type &&
          host_.backend_buffer_get_size(source->buffer) == 0 &&
          host_.backend_buffer_get_usage(source->buffer) ==
              GGML_BACKEND_BUFFER_USAGE_ANY;
 }
 
-bool Placement::Accepts(const ggml_tensor& node) {
+bool Placement::Accepts(const ggml_tensor& node,
+                        ggml_backend_buffer_type_t own_type) {
+  const auto is_trial = [&](const ggml_tensor* source) {
+    return IsTrial(source, own_type);
+  };
   // A weight that has been taken serves any node, if need be by being restored.
-  if (std::ranges::none_of(
-          node.src, [&](const ggml_tensor* source) { return IsTrial(source); }))
-    return true;
+  if (std::ranges::none_of(node.src, is_trial)) return true;
   const ggml_tensor* weight = node.src[0];
-  if (!IsTrial(weight) || !SuitsPackedWeight(host_, node) ||
+  if (!is_trial(weight) || !SuitsPackedWeight(host_, node) ||
       !DescribeWeight(host_, *weight))
     return false;
   // Models tie this table to their output layer, and it would be held twice.

@@ -17,12 +17,13 @@ class Placement {
 
   // Whether the CPU backend can run a node with a source in the plugin's
   // buffer.
-  bool Accepts(const ggml_tensor& node);
+  bool Accepts(const ggml_tensor& node, ggml_backend_buffer_type_t own_type);
   // Once the host allocates what it has placed.
   void EndModel();
 
  private:
-  bool IsTrial(const ggml_tensor* source) const;
+  bool IsTrial(const ggml_tensor* source,
+               ggml_backend_buffer_type_t own_type) const;
   bool Fits(const ggml_tensor& weight);
 
   const Host& host_;

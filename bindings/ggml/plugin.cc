@@ -20,7 +20,8 @@ class Plugin final : public ExtraBufferType {
 
   bool Supports(ggml_backend_dev_t /*device*/,
                 const ggml_tensor* node) override {
-    return OrAbort([&] { return placement.Accepts(*node); });
+    return OrAbort(
+        [&] { return placement.Accepts(*node, nodes.buffer_type()); });
   }
   TensorTraits* TraitsOf(const ggml_tensor* /*node*/) override {
     return &nodes;
@@ -110,10 +111,8 @@ void CheckCodeGeneration() {
 }  // namespace
 
 void Attach(ggml_backend_reg_t cpu) {
-  if (plugin != nullptr) {
-    if (plugin->host.cpu() == cpu) return;
+  if (plugin != nullptr)
     throw Refusal("it already serves another copy of ggml");
-  }
   auto own = std::make_unique<Plugin>(cpu);
   // Another copy of the plugin has been loaded.
   if (own->layouts.HasBufferType(kTypeName)) return;

@@ -65,16 +65,30 @@ size_t ChoiceBytes(const ggml_tensor& node) {
   return RowCount(node) * sizeof(int32_t);
 }
 
-// The host's are mostly a view of longer rows.
-const int32_t* CopyChoices(const ggml_tensor& ids, std::byte* room) {
-  auto* choices = reinterpret_cast<int32_t*>(room);
-  for (int64_t token = 0; token < ids.ne[1]; ++token) {
-    const char* row = RowAt<const char>(ids, token);
-    for (int64_t i = 0; i < ids.ne[0]; ++i)
-      choices[token * ids.ne[0] + i] =
-          *reinterpret_cast<const int32_t*>(row + i * ids.nb[0]);
+// For a row of the result. It is -1 where that row is to be zeros.
+int32_t ChoiceAt(const ggml_tensor& ids, int64_t row) {
+  const char* token = RowAt<const char>(ids, row / ids.ne[0]);
+  return *reinterpret_cast<const int32_t*>(token + row % ids.ne[0] * ids.nb[0]);
+}
+
+void RunRouted(const Weight& weight, const ggml_tensor& node, GemmArgs args,
+               int64_t repeats, const Executor& executor) {
+  constexpr int32_t kNoExpert = -1;
+  const ggml_tensor& ids = *node.src[2];
+  auto* choices = static_cast<int32_t*>(args.workspace);
+  args.workspace = choices + args.m;
+  args.workspace_bytes -= ChoiceBytes(node);
+  bool has_gaps = false;
+  for (int64_t row = 0; row < args.m; ++row) {
+    const int32_t choice = ChoiceAt(ids, row);
+    has_gaps |= choice == kNoExpert;
+    choices[row] = choice == kNoExpert ? 0 : choice;
   }
-  return choices;
+  weight.gemm().RunRouted(args, weight.experts(), {choices, repeats}, executor);
+  for (int64_t row = 0; has_gaps && row < args.m; ++row) {
+    if (ChoiceAt(ids, row) == kNoExpert)
+      std::fill_n(RowAt<float>(node, row), node.ne[0], 0.0F);
+  }
 }
 
 bool IsPlainProduct(const ggml_tensor& node, int sources) {
@@ -118,15 +132,10 @@ void RunProduct(const Host& host, const Weight& weight, const ggml_tensor& node,
   GemmArgs args = {.m = RowCount(node), .c = static_cast<float*>(node.data)};
   a.PointAt(args, work.data());
   work = work.subspan(a.copy_bytes());
-  Routing routing;
-  if (is_routed) {
-    routing = {CopyChoices(*node.src[2], work.data()), args.m / a.rows()};
-    work = work.subspan(ChoiceBytes(node));
-  }
   args.workspace = work.data();
   args.workspace_bytes = work.size();
   if (is_routed)
-    return weight.gemm().RunRouted(args, weight.experts(), routing, executor);
+    return RunRouted(weight, node, args, args.m / a.rows(), executor);
   args.packed = weight.experts()[0].packed;
   weight.gemm().Run(args, executor);
 }

@@ -106,6 +106,7 @@ void PlanWrittenOut(const Host& host, ggml_tensor& node) {
   for (ggml_tensor* link : chain) link->extra = &node;
 }
 
+// A chain has no gap, so one is enough.
 void EndPlan() { planned[0] = nullptr; }
 
 bool IsSkipped(const Host& host, const ggml_tensor& node) {
@@ -115,7 +116,6 @@ bool IsSkipped(const Host& host, const ggml_tensor& node) {
 
 std::optional<AttentionNodes> WrittenOutAt(const Host& host,
                                            const ggml_tensor& node) {
-  if (node.extra != &node) return std::nullopt;
   const std::optional<Match> match = MatchAt(host, node);
   return match ? std::optional(match->nodes) : std::nullopt;
 }

@@ -6,7 +6,8 @@
 //
 // The host offers one node at a time, so the chain is found while it plans a
 // graph. The last node then does all the work, and the others none. Their
-// `extra`, which the CPU backend leaves unused, points at that last node.
+// `extra`, which the CPU backend leaves unused, points at that last node. A
+// callback that wants their values must ask for them, which cuts the chain.
 #ifndef JITKERN_BINDINGS_GGML_WRITTEN_OUT_H_
 #define JITKERN_BINDINGS_GGML_WRITTEN_OUT_H_
 
@@ -25,7 +26,7 @@ void EndPlan();
 
 // Whether the node is part of a chain, and not its last.
 bool IsSkipped(const Host& host, const ggml_tensor& node);
-// Nothing unless the node ends a chain.
+// Of a node that ends a chain.
 std::optional<AttentionNodes> WrittenOutAt(const Host& host,
                                            const ggml_tensor& node);
 

@@ -30,7 +30,7 @@ print("weights go to", name.decode())
 CHANGES = {
     "ggml 1.1.0, and the plugin knows only": 'const char* ggml_version() { return "1.1.0"; }',
     "layout of a tensor": "long ggml_tensor_overhead() { return 376; }",
-    "layout of a buffer type": "long ggml_backend_buft_get_alignment(long (**t)()) { return t[4](); }",
+    "layout of a buffer type": "void ggml_backend_buft_get_alignment(void (**t)()) { t[4](); }",
     "layout of a buffer\n": "void ggml_backend_buffer_clear(void (**b)()) { b[10](); }",
     "layout of flash attention": "void ggml_flash_attn_ext_add_sinks(void* a, void* b) {}",
     "layout of its operators": 'const char* ggml_op_name() { return "NEW"; }',

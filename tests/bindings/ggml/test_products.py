@@ -58,15 +58,16 @@ def test_products(ours, theirs, type):
         np.testing.assert_array_equal(ours(product, type, seed, 3)[0], got)
 
 
-def one_expert_twice():
+def two_experts(ids):
     graph = Graph()
     w = graph.weight(np.ones((2, 1, 32)) * [[[1]], [[2]]], Type.Q4_0)
     x = graph.input(np.ones((2, 1, 32)) * [[[1]], [[2]]])
-    return graph.run([graph.mul_mat_id(w, x, graph.input(np.array([[0, 0], [0, 1]]), Type.I32))])
+    return graph.run([graph.mul_mat_id(w, x, graph.input(np.array(ids), Type.I32))])[0]
 
 
-def test_a_token_may_choose_an_expert_twice(ours):
-    np.testing.assert_allclose(ours(one_expert_twice)[0], [32, 32, 64, 128], rtol=1e-6)
+def test_a_token_may_choose_an_expert_twice_or_none(ours):
+    np.testing.assert_allclose(ours(two_experts, [[0, 0], [0, 1]]), [32, 32, 64, 128], rtol=1e-6)
+    np.testing.assert_allclose(ours(two_experts, [[-1, 0], [1, -1]]), [0, 32, 128, 0], rtol=1e-6)
 
 
 def other_uses(type):
