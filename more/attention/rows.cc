@@ -60,9 +60,10 @@ JITKERN_INLINE void Narrow(V x, char* to, DType type) {
   __builtin_memcpy(to, &halves, sizeof(halves));
 }
 
-[[gnu::noinline]] V LoadFew(const char* from, DType type, int64_t count) {
+// `size` is in bytes.
+[[gnu::noinline]] V LoadFew(const char* from, DType type, int64_t size) {
   alignas(V) char bytes[sizeof(Doubles)] = {};
-  __builtin_memcpy(bytes, from, count * BytesOf(type));
+  __builtin_memcpy(bytes, from, size);
   return Widen(bytes, type);
 }
 
@@ -75,7 +76,8 @@ JITKERN_INLINE void Narrow(V x, char* to, DType type) {
 // The vector at element `at` of an array, of which `left` elements are there.
 JITKERN_INLINE V Load(const void* array, DType type, int64_t at, int64_t left) {
   const char* from = static_cast<const char*>(array) + at * BytesOf(type);
-  return left < kWidth ? LoadFew(from, type, left) : Widen(from, type);
+  return left < kWidth ? LoadFew(from, type, left * BytesOf(type))
+                       : Widen(from, type);
 }
 
 JITKERN_INLINE void Store(V x, void* array, DType type, int64_t at,
@@ -150,20 +152,35 @@ JITKERN_INLINE unsigned LanesOtherThan(V x, float value) {
 #endif
 }
 
+// An element is the same in all rows if it is in the bits that they all have,
+// and in those that any has. So only those two are compared.
 attention::MaskBits ScanMask(const void* const* rows, int count, DType type,
                              int64_t keys) {
   using attention::KeyBits;
+  alignas(V) char of_all[attention::kBlockKeys * sizeof(float)];
+  alignas(V) char of_any[sizeof(of_all)];
+  const int64_t bytes = keys * BytesOf(type);
+  for (int64_t at = 0; at < bytes; at += sizeof(V)) {
+    V::Bits all = ~V::Bits{};
+    V::Bits any = {};
+    for (int row = 0; row < count; ++row) {
+      const char* from = static_cast<const char*>(rows[row]) + at;
+      const V x = bytes - at < int64_t{sizeof(V)}
+                      ? LoadFew(from, DType::kF32, bytes - at)
+                      : Widen(from, DType::kF32);
+      all &= (V::Bits)x.part[0];
+      any |= (V::Bits)x.part[0];
+    }
+    __builtin_memcpy(of_all + at, &all, sizeof(V));
+    __builtin_memcpy(of_any + at, &any, sizeof(V));
+  }
   attention::MaskBits bits = {0, 0};
   for (int64_t at = RoundUp(keys, kWidth); (at -= kWidth) >= 0;) {
-    unsigned shown = 0;
-    unsigned nonzero = 0;
-    for (int row = 0; row < count; ++row) {
-      const V x = Load(rows[row], type, at, keys - at);
-      shown |= LanesOtherThan(x, -__builtin_inff());
-      nonzero |= LanesOtherThan(x, 0);
-    }
-    bits.shown = bits.shown << kWidth | shown;
-    bits.nonzero = bits.nonzero << kWidth | nonzero;
+    const V all = Load(of_all, type, at, kWidth);
+    const V any = Load(of_any, type, at, kWidth);
+    bits.shown = bits.shown << kWidth | LanesOtherThan(all, -__builtin_inff()) |
+                 LanesOtherThan(any, -__builtin_inff());
+    bits.nonzero = bits.nonzero << kWidth | LanesOtherThan(any, 0);
   }
   bits.shown &= ~KeyBits{0} >> (attention::kBlockKeys - keys);
   return bits;
