@@ -36,7 +36,10 @@ def least_times(google_benchmark: Json) -> Json:
 
 
 COMPARE = "./dev compare --seconds 0.4"
-LLM_KERNELS = f"{COMPARE} '^q-(one|many)/.*x4096' ^q-rare '^sdpa-(one|unshared|prompt|encoder)'"
+LLM_KERNELS = (
+    f"{COMPARE} '^q-(one|many)/.*x4096' '^q-rare/(.*_K|.*_XS)/128'"
+    " '^sdpa-(one|unshared|prompt|encoder)'"
+)
 BENCHMARKS = {
     "compare": Benchmark(COMPARE),
     "compare-avx2": Benchmark(f"JITKERN_MAX_ISA=avx2 {COMPARE}"),
@@ -44,9 +47,7 @@ BENCHMARKS = {
     "operators": Benchmark("./dev operators"),
     "llm": Benchmark("./dev llm --compare --rounds 3"),
     "llm-kernels": Benchmark(LLM_KERNELS),
-    "llm-kernels-avx2": Benchmark(
-        f"JITKERN_MAX_ISA=avx2 JITKERN_DISABLE_FEATURES=avx512_vnni {LLM_KERNELS}"
-    ),
+    "llm-kernels-avx2": Benchmark(f"JITKERN_MAX_ISA=avx2 {LLM_KERNELS}"),
     "minilm": Benchmark("./dev minilm --seconds 4"),
     "schedule": Benchmark("./dev schedule"),
     "formulas": Benchmark("./dev formulas"),

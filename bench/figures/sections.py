@@ -53,7 +53,8 @@ def rows_against_peers(run: Json) -> dict[str, list[Json]]:
 
 
 def capped_run(run: Json) -> Json | None:
-    return next((each for each in runs("compare-avx2") if each["cpu"] == run["cpu"]), None)
+    capped = runs(f"{run['benchmark']}-avx2")
+    return next((each for each in capped if each["cpu"] == run["cpu"]), None)
 
 
 def left_out(run: Json) -> str:
@@ -173,6 +174,28 @@ def llm() -> str:
     return paragraphs(caption(run), legend, table(rows), table(files))
 
 
+def llm_kernels() -> str:
+    def cells(row: Json, suffix: str) -> Json:
+        return {
+            f"G(FL)OP/s{suffix}": row["gflops"],
+            f"share of the limit{suffix}": f"{row['percent_of_limit']:.0f}% of {row['limit']}",
+            f"ratio{suffix}": f"{ratio(row['ratio'])} ({row['rival']})",
+        }
+
+    run = newest("llm-kernels")
+    titles = {family["id"]: family["title"] for family in run["families"]}
+    rows = [
+        {"family": titles[row["family"]], "kernel": f"{row['kernel']} {row['shape']}"}
+        | cells(row, "")
+        for row in run["rows"]
+    ]
+    if capped := capped_run(run):
+        for line, row in zip(rows, capped["rows"], strict=True):
+            line |= cells(row, ", AVX2")
+    note = f"The AVX2 columns are {link(capped, 'a run')} that caps all sides." if capped else ""
+    return paragraphs(caption(run), note, table(rows))
+
+
 def llm_ratios(prefix: str = "") -> dict[str, list[float]]:
     """Of the files whose names start so, with the usual settings."""
     rows = [row for row in newest("llm")["rows"] if not row["variant"]]
@@ -270,6 +293,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "operators": operators,
     "llm": llm,
     "llm-headline": llm_headline,
+    "llm-kernels": llm_kernels,
     "minilm": lambda: as_it_is("minilm"),
     "schedule": lambda: as_it_is("schedule"),
     "formulas": formulas,

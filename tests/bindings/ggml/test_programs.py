@@ -120,7 +120,12 @@ def test_ways_to_load_and_threads_change_no_bit(tiny, tmp_path):
     right, _ = last_layer(model, "--threads", 1, environment=PRELOAD)
     run("llama-gguf-split", "--split-max-tensors", 7, model, tmp_path / "part")
     first_shard = min(tmp_path.iterdir())
-    for file, *flags in [model, "--no-mmap"], [model, "--mlock"], [model, "--threads", 3], [first_shard]:
+    for file, *flags in (
+        [model, "--no-mmap"],
+        [model, "--mlock"],
+        [model, "--threads", 3],
+        [first_shard],
+    ):
         got, log = last_layer(file, *flags, environment=PRELOAD)
         assert TOOK.search(log)
         np.testing.assert_array_equal(got, right)
