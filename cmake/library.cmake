@@ -26,7 +26,7 @@ function(jitkern_add_part name)
     -ffp-contract=off -fno-fast-math -fno-math-errno -fexceptions -frtti
     # A parent with no build type gets what Release gets. -O3 would only add
     # size and build time, since the hot loops are unrolled by hand.
-    "$<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2;-ftree-vectorize>")
+    "$<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>")
   target_link_libraries(${name} PRIVATE ${jitkern_xbyak} ${jitkern_cpuinfo})
   set_target_properties(${name} PROPERTIES
     CXX_EXTENSIONS OFF
@@ -45,12 +45,20 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mbmi2
 foreach(isa avx2 avx512)
   jitkern_add_part(jitkern_${isa} ${intrinsic_sources})
   target_compile_definitions(jitkern_${isa} PRIVATE JITKERN_ISA=${isa})
-  target_compile_options(jitkern_${isa} PRIVATE ${${isa}_flags})
+  target_compile_options(jitkern_${isa} PRIVATE ${${isa}_flags} -ftree-vectorize)
 endforeach()
 
 file(GLOB_RECURSE baseline_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      jit/*.cc refer/*.cc gen/*.cc helper/*.cc ops/*.cc graph/*.cc bindings/c/*.cc)
-jitkern_add_part(jitkern_baseline ${baseline_sources})
+# Only code that runs on tensors has loops that repay the size of vectors.
+set(running_sources ${baseline_sources})
+set(preparing_sources ${baseline_sources})
+set(running_folders "^(jit|refer|ops|graph/run)/")
+list(FILTER running_sources INCLUDE REGEX ${running_folders})
+list(FILTER preparing_sources EXCLUDE REGEX ${running_folders})
+jitkern_add_part(jitkern_running ${running_sources})
+target_compile_options(jitkern_running PRIVATE -ftree-vectorize)
+jitkern_add_part(jitkern_preparing ${preparing_sources})
 foreach(source IN LISTS baseline_sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} unit)

@@ -159,7 +159,7 @@ def make(model: str, mix: str, folder: Path, tools: Path) -> Path:
     if floats is None:
         write_floats(model, unfinished)
     else:
-        command = [tools / "llama-quantize", floats, unfinished, mix]
+        command = [str(tools / "llama-quantize"), str(floats), str(unfinished), mix]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode != 0:
             raise RuntimeError(f"llama-quantize failed:\n{result.stderr}")

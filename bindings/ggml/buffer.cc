@@ -1,7 +1,6 @@
 #include "buffer.h"
 
 #include <cstring>
-#include <ranges>
 #include <set>
 
 namespace jitkern::ggml {
@@ -23,13 +22,13 @@ void WeightBuffer::Add(ggml_tensor& tensor) {
 // A host adds all its tensors before it writes any, so they share huge pages.
 std::byte* WeightBuffer::PlaceOf(const Weight& weight) {
   if (places_.contains(&weight)) return places_[&weight];
-  const auto unplaced = std::views::drop(weights_, std::ssize(places_));
   size_t bytes = 0;
-  for (const Weight& other : unplaced) bytes += other.packed_bytes();
+  for (size_t i = places_.size(); i < weights_.size(); ++i)
+    bytes += weights_[i].packed_bytes();
   std::byte* next = packed_.emplace_back(bytes, /*huge=*/true).data();
-  for (const Weight& other : unplaced) {
-    places_[&other] = next;
-    next += other.packed_bytes();
+  for (size_t i = places_.size(); i < weights_.size(); ++i) {
+    places_[&weights_[i]] = next;
+    next += weights_[i].packed_bytes();
   }
   return places_[&weight];
 }

@@ -104,7 +104,7 @@ class IntegerTile {
  private:
   float* C(int row) const { return Offset(c_, row * block_.c_stride); }
 
-  JITKERN_INLINE void AddStep(const PanelReader& reader) {
+  [[gnu::noinline]] void AddStep(const PanelReader& reader) {
     PrefetchStep(layout_, reader.codes());
     Words quads[kMaxQuads];
     reader.Unpack(quads);

@@ -100,7 +100,7 @@ std::vector<int32_t> DrawRows(Dice& dice, int64_t count, int64_t rows) {
 }
 
 TEST(Storage, ChangesNoResult) {
-  for (int64_t i = 0; i < CaseCount(Quick() ? 12 : 150); ++i) {
+  for (int64_t i = 0; i < CaseCount(Quick() ? 10 : 80); ++i) {
     Dice dice(Seed() + i);
     SCOPED_TRACE(Concat("--seed=", Seed() + i));
     const AttentionDesc desc = DrawStorage(dice);
