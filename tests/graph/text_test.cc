@@ -7,8 +7,10 @@
 
 #include "graph/model/limits.h"
 #include "jit/base/error.h"
+#include "jitkern/runtime.h"
 #include "tests/graph/support.h"
 #include "tests/support/errors.h"
+#include "tests/support/flags.h"
 
 namespace jitkern::test {
 namespace {
@@ -129,6 +131,8 @@ TEST(Declarations, AreChecked) {
 }
 
 TEST(Limits, AreEnforced) {
+  if (Quick() && ActiveIsa() != Isa::kScalar)
+    GTEST_SKIP() << "it is slow, and no instruction set changes a limit";
   const auto refuses = [](const std::string& text, int limit) {
     return Refuses([&] { At3(text); }, {"at most", Concat(limit)});
   };
