@@ -81,9 +81,7 @@ build_wheel() {
   # CMake forgets the last Python, and Ninja keeps the library's objects, which
   # scikit-build-core would delete if it found its own record.
   rm -f "$kept/objects"/{CMakeCache.txt,.skbuild-info.json}
-  # An exported instance of a template could bind to another libstdc++ in the process.
-  echo '{ local: _Z*; };' >"$scratch/hide.map"
-  LDFLAGS="-static-libstdc++ -pthread -Wl,--version-script=$scratch/hide.map" \
+  LDFLAGS="-static-libstdc++ -pthread" \
     PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig \
     "$1" -m pip wheel --no-deps --wheel-dir "$scratch/linked" "$root" \
     -C build-dir="$kept/objects" -C build.targets="$targets" \

@@ -11,7 +11,8 @@ target_compile_options(jitkern_onnxruntime PRIVATE $<$<CONFIG:Release>:-O1>)
 # The process may hold another copy of the library. Generated code and the fork
 # handlers outlive the plugin.
 target_link_options(jitkern_onnxruntime PRIVATE
-  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete)
+  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,nodelete
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hidden-templates.map)
 
 if(JITKERN_INSTALL)
   install(TARGETS jitkern_onnxruntime DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -21,7 +21,8 @@ set_target_properties(${nanobind_library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
 target_link_libraries(jitkern_python PRIVATE
   jitkern::jitkern Python::NumPy Threads::Threads)
 # The process may hold another copy of the library, of another version.
-target_link_options(jitkern_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(jitkern_python PRIVATE LINKER:--exclude-libs,ALL
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hidden-templates.map)
 
 set(package DESTINATION jitkern COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS jitkern_python ${package})
