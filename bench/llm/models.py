@@ -83,7 +83,9 @@ def add_tokenizer(writer: gguf.GGUFWriter, model: str, config: Config) -> None:
 
 
 def published_tensors(model: str, config: Config) -> Tensors:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GRANITE_MOE, config["num_hidden_layers"])
+    architectures = {name: number for number, name in gguf.MODEL_ARCH_NAMES.items()}
+    architecture = architectures[config["model_type"]]
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     half = config["hidden_size"] // config["num_attention_heads"] // 2
     checkpoint = safe_open(hf_hub_download(PUBLISHED[model][0], "model.safetensors"), "numpy")
     for name in checkpoint.offset_keys():

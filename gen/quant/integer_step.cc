@@ -13,7 +13,8 @@ using Xbyak::RegExp;
 using Xbyak::Xmm;
 
 // The accumulators hold the integer sums of one group, and the float sums wait
-// on the stack. A step is a whole group, unless that is long.
+// on the stack, or with kFloatQuads in registers. A step is a whole group,
+// unless that is long.
 class IntegerStep final : public QuantStep {
  public:
   IntegerStep(Assembler& a, const QuantLayout& layout, int stack, bool few_rows,
@@ -81,7 +82,7 @@ class IntegerStep final : public QuantStep {
 
   void Multiply(std::span<const Product> products,
                 const Xmm& shared) const override {
-    if (method_ == DotMethod::kQuads || holds_sums()) {
+    if (method_ == DotMethod::kQuads || method_ == DotMethod::kFloatQuads) {
       const bool vex = !a_.avx512() && a_.target().features.avx_vnni;
       for (const auto& [accumulator, of_a, of_b] : products) {
         a_.vpdpbusd(accumulator, of_b, of_a,
@@ -193,6 +194,7 @@ class IntegerStep final : public QuantStep {
     const int last = FactorCount(method_, layout_) - 1;
     const auto scale = [&](int i) { return tile.Spare(i); };
     const auto offset = [&](int i) { return tile.Spare(count + i); };
+    // What kFloatStart adds to a scaled sum.
     const auto excess = [&](int i) { return tile.Spare(last * count + i); };
     for (int i = 0; i < count; ++i) {
       const int vector = first + i;

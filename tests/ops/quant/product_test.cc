@@ -302,10 +302,16 @@ TEST(Quantized, EveryDotInstructionGivesTheBitsOfTheReference) {
   targets[2].isa = targets[3].isa = Isa::kAvx2;
   if (here.isa == Isa::kAvx2)
     targets.resize(here.features == Features() ? 1 : 2);
+  // This tuning chooses between the two ways to use VNNI.
+  if (here.isa == Isa::kAvx512) {
+    bool& stalls = targets.emplace_back(here).tuning.wide_stores_stall;
+    stalls = !stalls;
+  }
   std::mt19937 random(Seed());
   for (const GemmDesc& format : AllFormats()) {
     if (Quick() && format.group_size > 32) continue;
-    const BareProduct product(format, Quick() ? 5 : 11, random);
+    // So many rows share an unpacked strip.
+    const BareProduct product(format, Quick() ? 5 : 51, random);
     const std::vector<float> right = product.Run(ReferenceTier());
     EXPECT_TRUE(product.Run(PrecompiledTier(here)) == right)
         << FormatName(format);
