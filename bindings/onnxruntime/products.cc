@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "heads.h"
 #include "operators.h"
 
 namespace jitkern::onnx {
@@ -91,19 +92,6 @@ Values DequantizeLinear(Source& x, const char*) {
   const Value codes = Cast(x[0], DType::kF32);
   return {Cast((x.Has(2) ? codes - along_axis(x[2]) : codes) * along_axis(x[1]),
                x[1].dtype())};
-}
-
-// [batch, heads, tokens, size], also from [batch, tokens, heads * size].
-Value Heads(Value x, int64_t heads) {
-  if (x.rank() == 4) return x;
-  Require(heads > 0, "it gives no number of heads");
-  return Along("transpose", Reshape(x, {0, 0, heads, -1}), {0, 2, 1, 3});
-}
-
-Value WithRankOf(Value given, Value heads) {
-  return given.rank() == 4
-             ? heads
-             : Reshape(Along("transpose", heads, {0, 2, 1, 3}), {0, 0, -1});
 }
 
 // Before opset 25, the host lets a lone query after a cache see all the new

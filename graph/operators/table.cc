@@ -136,7 +136,7 @@ constexpr OperatorRow kRows[] = {
   {"matmul_integer", "a, b, a_zero_point?, b_zero_point?", "", "The exact i32 product of 8-bit matrices, less their zero points. b is constant.", AddIntegerMatMul},
   {"attention", "q, k, v, mask?", "causal, scale, window, softcap, hides", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
   {"pad", "x", "pads, value, mode", "x with a border: the sizes before each axis, then after each. The mode is constant, edge, reflect or wrap.", Unrounding<AddPad>},
-  {"conv", "x, weights, bias?", "strides, pads, dilations, group, auto_pad", "The convolution of [batch, channels, width] or [batch, channels, height, width].", AddConv},
+  {"conv", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, exact", "The convolution of [batch, channels, width] or [batch, channels, height, width]. If exact, it does not use Winograd's method.", AddConv},
   {"conv_transpose", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, output_padding", "The transposed convolution.", AddConvTranspose},
   {"max_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode", "The maximum of each window.", AddMaxPool},
   {"average_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode, count_include_pad", "The mean of each window.", AddAveragePool},
