@@ -1,11 +1,15 @@
 """Writes the ONNX models that bench/models.py times, into a folder. It needs PyTorch."""
 
+import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pnnx
 import timm
 import torch
 import transformers
@@ -51,6 +55,24 @@ def encoder(name: str) -> Callable[[Path], None]:
     return write
 
 
+def reranker(path: Path) -> None:
+    name = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
+    module = Wrapped(model, lambda m, ids, mask: m(ids, attention_mask=mask).logits)
+    export(path, module, text_inputs(), dict.fromkeys(text_inputs(), TOKENS))
+
+
+def genai_decoder(path: Path) -> None:
+    """The builder writes a folder, whose weights are beside the model."""
+    builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-p", "int4", "-e", "cpu"]
+    # It would load the system's C++ library first, which is too old for conda's ONNX.
+    environment = os.environ | {"LD_LIBRARY_PATH": f"{sys.prefix}/lib"}
+    with tempfile.TemporaryDirectory() as cache:
+        flags = ["-m", "HuggingFaceTB/SmolLM2-135M-Instruct", "-o", str(path.parent), "-c", cache]
+        flags += ["--extra_options", "hf_token=false"]
+        subprocess.check_call([*builder, *flags], env=environment)
+
+
 def gpt2_with_cache(path: Path) -> None:
     def step(model: Any, ids: Any, mask: Any, *past: Any) -> Any:
         cache = transformers.DynamicCache()
@@ -67,10 +89,48 @@ def gpt2_with_cache(path: Path) -> None:
     export(path, Wrapped(model, step), inputs | past, axes)
 
 
-def image(name: str, pretrained: bool) -> Callable[[Path], None]:
+class UNet(torch.nn.Module):
+    """Of 32 to 256 channels, with bilinear upsampling."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = [32, 64, 128, 256]
+        self.down = torch.nn.ModuleList(map(self.block, [3, *widths], widths))
+        self.up = torch.nn.ModuleList(self.block(3 * width, width) for width in widths[-2::-1])
+        self.head = torch.nn.Conv2d(widths[0], 2, 1)
+
+    @staticmethod
+    def block(channels: int, out_channels: int) -> Any:
+        layers = []
+        for given in channels, out_channels:
+            conv = torch.nn.Conv2d(given, out_channels, 3, padding=1)
+            torch.nn.init.kaiming_normal_(conv.weight)
+            layers += [conv, torch.nn.ReLU()]
+        return torch.nn.Sequential(*layers)
+
+    def forward(self, x: Any) -> Any:
+        skips = []
+        for block in self.down[:-1]:
+            skips.append(block(x))
+            x = torch.nn.functional.max_pool2d(skips[-1], 2)
+        x = self.down[-1](x)
+        for block in self.up:
+            larger = torch.nn.functional.interpolate(x, scale_factor=2, mode="bilinear")
+            x = block(torch.cat([skips.pop(), larger], 1))
+        return self.head(x)
+
+
+def image(make: Callable[[], Any], size: int = 224) -> Callable[[Path], None]:
+    """With ncnn's files beside it."""
+
     def write(path: Path) -> None:
-        model = timm.create_model(name, pretrained=pretrained)
-        export(path, model, {"image": torch.randn(1, 3, 224, 224)}, {"image": {0: "batch"}})
+        model, pixels = make().eval(), torch.randn(1, 3, size, size)
+        with tempfile.TemporaryDirectory() as folder:
+            traced = Path(folder) / "model.pt"
+            pnnx.export(model, str(traced), pixels, fp16=False)
+            for suffix in ".ncnn.param", ".ncnn.bin":
+                shutil.copyfile(traced.with_suffix(suffix), path.with_suffix(suffix))
+        export(path, model, {"image": pixels}, {"image": {0: "batch"}})
 
     return write
 
@@ -101,8 +161,11 @@ MODELS = {
     "bert": encoder("google-bert/bert-base-uncased"),
     "gpt2": encoder("openai-community/gpt2"),
     "gpt2-cache": gpt2_with_cache,
-    "resnet18": image("resnet18.a1_in1k", pretrained=True),
-    "mobilenetv2": image("mobilenetv2_100", pretrained=False),
+    "reranker": reranker,
+    "smollm2-genai/model": genai_decoder,
+    "resnet18": image(lambda: timm.create_model("resnet18.a1_in1k", pretrained=True)),
+    "mobilenetv2": image(lambda: timm.create_model("mobilenetv2_100")),
+    "unet": image(UNet, size=128),
     "whisper": whisper,
     "whisper-decoder": published("Xenova/whisper-tiny", "onnx/decoder_model_merged.onnx"),
     "lstm": recurrent(torch.nn.LSTM),
@@ -116,6 +179,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or MODELS:
         if not (folder / f"{name}.onnx").exists():
+            torch.manual_seed(0)
             MODELS[name](folder / f"{name}.onnx")
 
 

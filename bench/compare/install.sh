@@ -109,8 +109,10 @@ headers_of_hosts() { conda_install "$peers/headers" --no-deps "$@"; }
 install_headers() { once headers_of_hosts 'onnxruntime-cpp=1.24.2=*cpu' "$portable_llama"; }
 
 pytorch_with_models() { conda_install "$peers/exporters" "$@"; }
+converters() { "$peers/exporters/bin/pip" install --quiet "$@"; }
 install_exporters() {
-  once pytorch_with_models python=3.12 pytorch-cpu transformers timm onnx onnxscript
+  once pytorch_with_models python=3.12 pytorch-cpu transformers timm onnx onnxscript &&
+    once converters pnnx onnxruntime-genai
 }
 
 install_portable_llama() { once llama_from_conda_forge "$portable_llama"; }
