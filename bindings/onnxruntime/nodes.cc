@@ -52,7 +52,15 @@ void ReadType(const Ort::ConstValueInfo& value, Edge& edge) {
   if (type == nullptr) return;
   Require(type.GetONNXType() == ONNX_TYPE_TENSOR, "an operand is not a tensor");
   const auto tensor = type.GetTensorTypeAndShapeInfo();
-  edge.dtype = ToDType(tensor.GetElementType());
+  const ONNXTensorElementDataType element = tensor.GetElementType();
+  const bool is_constant = value.IsConstantInitializer();
+  if (is_constant && element == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4) {
+    edge.nibbles = Edge::Nibbles::kUnsigned;
+  } else if (is_constant && element == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4) {
+    edge.nibbles = Edge::Nibbles::kSigned;
+  } else {
+    edge.dtype = ToDType(element);
+  }
   if (!tensor.HasShape()) return;
   std::vector<int64_t> sizes = tensor.GetShape();
   for (int64_t& size : sizes) size = size < 0 ? kDynamic : size;
@@ -111,7 +119,7 @@ class Reader {
       }
       if (borrows && edge->flaw.empty() && edge->initializer == nullptr &&
           value.IsConstantInitializer()) {
-        edge->initializer = Borrow(value);
+        edge->initializer = Borrow(value, *edge);
       }
     } catch (const std::exception& error) {
       edge->flaw = error.what();
@@ -119,12 +127,18 @@ class Reader {
     return edge;
   }
 
-  std::shared_ptr<Initializer> Borrow(const Ort::ConstValueInfo& value) {
+  std::shared_ptr<Initializer> Borrow(const Ort::ConstValueInfo& value,
+                                      Edge& edge) {
     Require(!initializers_.IsReplaced(value.GetName()),
             "the session's options replace one of its initializers");
     Ort::ConstValue data{nullptr};
     Ort::ThrowOnError(value.GetInitializer(data));
-    const ConstTensor elements = ViewOf(data);
+    edge.shape = data.GetTensorTypeAndShapeInfo().GetShape();
+    const ConstTensor elements =
+        edge.nibbles == Edge::Nibbles::kNone
+            ? ViewOf(data)
+            : ConstTensor(data.GetTensorRawData(), DType::kU8,
+                          {(edge.shape->elements() + 1) / 2});
     return initializers_.Borrow(
         elements, MapExternalData(value, elements, model_), is_body_);
   }

@@ -19,6 +19,8 @@ struct OperatorEntry;
 
 // A value between nodes.
 struct Edge {
+  enum class Nibbles : uint8_t { kNone, kUnsigned, kSigned };
+
   std::string name;
   std::string flaw;  // why the provider cannot read it, if it cannot
   std::optional<DType> dtype;
@@ -26,6 +28,9 @@ struct Edge {
   std::optional<Shape> shape;
   std::vector<std::string> size_names;  // by axis; empty for none
   std::shared_ptr<Initializer> initializer;
+  // Set for a constant of 4-bit integers. It has no dtype, and its initializer
+  // is a list of bytes, with the low nibble first.
+  Nibbles nibbles = Nibbles::kNone;
   bool is_graph_output = false;
 };
 

@@ -16,6 +16,8 @@ std::string Translator::Unique(const std::string& name) {
 Value Translator::Find(const Edge& edge) {
   if (const auto known = values_.find(&edge); known != values_.end())
     return known->second;
+  Require(edge.nibbles == Edge::Nibbles::kNone,
+          "jitkern lacks 4-bit integers for this operand");
   const Value value =
       edge.initializer != nullptr
           ? Value(graph_,

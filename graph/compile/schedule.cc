@@ -19,7 +19,7 @@ size_t FirstPart(const Node& assembly) {
 bool CanBePlaced(const Node& part, const Node& whole) {
   if (IsGiven(part) || whole.is_constant) return false;
   if (part.op == Opcode::kConcat) return whole.op == Opcode::kConcat;
-  return IsElementwise(part.op) && IsAssembly(whole.op);
+  return WritesInParts(part.op) && IsAssembly(whole.op);
 }
 
 class Scheduler {

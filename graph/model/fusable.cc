@@ -88,9 +88,11 @@ int AddBehindReshape(Model& model, const Node& node, size_t driver) {
 // layout lasts from one product to the next.
 int AddBehindView(Model& model, Node node) {
   const Shape domain = DomainOf(model, node);
+  // A slice, as of some channels, has no layout of its own to give.
   const auto first = std::ranges::find_if(node.inputs, [&](int input) {
     return model.ShapeOf(input) == domain &&
-           !IsGiven(model[model.BaseOf(input)]);
+           !IsGiven(model[model.BaseOf(input)]) &&
+           (model[input].op != Opcode::kView || DenseOrder(model, input));
   });
   const std::optional<Shape> order =
       first != node.inputs.end() ? DenseOrder(model, *first) : std::nullopt;

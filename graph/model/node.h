@@ -12,6 +12,7 @@
 
 #include "graph/model/index.h"
 #include "graph/model/opcode.h"
+#include "graph/model/sampling.h"
 #include "graph/model/shared_elements.h"
 #include "helper/catalog/registry.h"
 #include "jit/attention/formula.h"
@@ -57,7 +58,7 @@ struct AttentionOptions {
 };
 
 using Options = std::variant<Callee, ProductOptions, AttentionOptions, ConvDesc,
-                             PoolingDesc, RecurrentDesc>;
+                             PoolingDesc, RecurrentDesc, ResizeOptions>;
 
 // A value is dense and row-major, unless it is a view.
 struct Node {

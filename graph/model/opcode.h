@@ -159,6 +159,8 @@ constexpr bool IsFusable(Opcode op) {
 constexpr bool IsAssembly(Opcode op) {
   return ClassOf(op) == OpClass::kAssembly;
 }
+// Whether its stage can write it as a part of something larger.
+constexpr bool WritesInParts(Opcode op) { return IsElementwise(op); }
 // Whether it is memory that other nodes write.
 constexpr bool IsAlias(Opcode op) {
   return op == Opcode::kView || IsAssembly(op);
