@@ -69,6 +69,15 @@ def pool(operator: str, x: Sizes, size: int, stride: int, pad: int) -> Case:
     )
 
 
+def resize(x: Sizes, scales: Sequence[float], mode: str) -> Case:
+    """With the attributes that PyTorch exports."""
+    arrays = {"x": noise(*x), "roi": np.zeros(0, np.float32), "s": np.array(scales, np.float32)}
+    coordinates = "asymmetric" if mode == "nearest" else "half_pixel"
+    words = {"mode": mode, "coordinate_transformation_mode": coordinates, "nearest_mode": "floor"}
+    quoted: dict[str, Any] = {key: f'"{word}"' for key, word in words.items()}
+    return single(f"{mode} {spelled(x)} by {max(set(scales) - {1})}", "Resize", arrays, **quoted)
+
+
 def batch_norm(x: Sizes) -> Case:
     statistics = {name: np.abs(noise(x[1])) for name in ("scale", "bias", "mean", "variance")}
     return single(spelled(x), "BatchNormalization", {"x": noise(*x), **statistics})
@@ -220,10 +229,28 @@ SEQUENCES = [
     ((20, 4, 256), 512),
 ]
 
+RESIZED = [
+    ((1, 64, 64, 64), (1, 1, 2, 2)),
+    ((1, 256, 8, 8), (1, 1, 2, 2)),
+    ((1, 21, 32, 32), (1, 1, 8, 8)),
+    ((1, 3, 200, 300), (1, 1, 1.5, 1.5)),
+    ((1, 3, 1024, 1024), (1, 1, 0.125, 0.125)),
+    ((1, 128, 128, 3), (1, 2, 2, 1)),
+    ((1, 32, 32, 64), (1, 2, 2, 1)),
+    ((1, 256, 500), (1, 1, 2)),
+    ((1, 1, 200), (1, 1, 300)),
+]
+
 CASES = [
     *CONVOLUTIONS,
     *(pool(name, *sizes) for name in ("MaxPool", "AveragePool") for sizes in POOLED),
     *(single(spelled(x), "GlobalAveragePool", {"x": noise(*x)}) for x in WHOLE_IMAGES),
+    *(
+        resize(x, scales, mode)
+        for x, scales in RESIZED
+        for mode in ("nearest", "linear", "cubic")
+        if mode != "cubic" or len(x) == 4
+    ),
     *(batch_norm(x) for x in (*WHOLE_IMAGES, (256, 512), (4096, 3), (64, 512, 1, 1))),
     *(recurrent(name, *sizes) for name in ("LSTM", "GRU") for sizes in SEQUENCES),
     *(recurrent(name, (40, 2, 48), 48, directions=2) for name in ("LSTM", "GRU")),

@@ -29,11 +29,12 @@ std::span<const OperatorEntry> LayerEntries();
 std::span<const OperatorEntry> MovementEntries();
 std::span<const OperatorEntry> NormEntries();
 std::span<const OperatorEntry> ProductEntries();
+std::span<const OperatorEntry> ResizeEntries();
 
 inline const OperatorEntry* FindEntry(std::string_view type) {
   for (const auto entries :
        {ElementwiseEntries(), IndexingEntries(), LayerEntries(),
-        MovementEntries(), NormEntries(), ProductEntries()}) {
+        MovementEntries(), NormEntries(), ProductEntries(), ResizeEntries()}) {
     for (const OperatorEntry& entry : entries) {
       if (type == entry.type) return &entry;
     }

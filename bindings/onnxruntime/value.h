@@ -101,11 +101,16 @@ inline Value Along(std::string_view name, Value x,
   return Op(name, {x}, {{name == "transpose" ? "order" : "axes", Text(axes)}});
 }
 
-// Each size is a number, or a value made from sizes; 0 keeps an axis.
-inline Value Reshape(Value x, const Values& sizes) {
+// Each size is a number, or a value made from sizes.
+inline Value List(Graph& graph, const Values& sizes) {
   std::vector<Graph::Node> nodes;
   for (const Value& size : sizes) nodes.push_back(size.node());
-  return Op("reshape", {x, {x.graph(), x.graph().Op("[]", nodes)}});
+  return {graph, graph.Op("[]", nodes)};
+}
+
+// A size of 0 keeps an axis.
+inline Value Reshape(Value x, const Values& sizes) {
+  return Op("reshape", {x, List(x.graph(), sizes)});
 }
 
 }  // namespace jitkern::onnx

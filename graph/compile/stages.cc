@@ -15,6 +15,7 @@
 #include "graph/run/indices.h"
 #include "graph/run/products.h"
 #include "graph/run/recurrent.h"
+#include "graph/run/resize.h"
 #include "graph/run/windows.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
@@ -67,6 +68,8 @@ class StageMaker {
         return MakeConv(first);
       case Opcode::kPool:
         return MakePool(group.head);
+      case Opcode::kResize:
+        return MakeResize(group.head);
       case Opcode::kRecurrent:
         return MakeRecurrent(group);
       case Opcode::kCall:
@@ -211,6 +214,14 @@ class StageMaker {
   std::unique_ptr<Stage> MakePool(int id) {
     auto stage = std::make_unique<PoolStage>(node(id).Get<PoolingDesc>());
     stage->image = node(id).list;
+    stage->x = memory_.Place(node(id).inputs[0]);
+    stage->y = memory_.Place(id);
+    return stage;
+  }
+
+  std::unique_ptr<Stage> MakeResize(int id) {
+    auto stage = std::make_unique<ResizeStage>();
+    stage->options = node(id).Get<ResizeOptions>();
     stage->x = memory_.Place(node(id).inputs[0]);
     stage->y = memory_.Place(id);
     return stage;

@@ -92,6 +92,8 @@ enum class OpClass : uint8_t {
   X(kConv, "conv", kUnfused)                                            \
   /* (x) of a PoolingDesc, with such a `list` */                        \
   X(kPool, "pool", kUnfused)                                            \
+  /* (x), as ResizeOptions say */                                       \
+  X(kResize, "resize", kUnfused)                                        \
   /* of a RecurrentDesc; `code` has a bit for each RecurrentInput */    \
   X(kRecurrent, "recurrent", kUnfused)                                  \
   /* of a Callee; a kResult holds each output */                        \
@@ -160,7 +162,9 @@ constexpr bool IsAssembly(Opcode op) {
   return ClassOf(op) == OpClass::kAssembly;
 }
 // Whether its stage can write it as a part of something larger.
-constexpr bool WritesInParts(Opcode op) { return IsElementwise(op); }
+constexpr bool WritesInParts(Opcode op) {
+  return IsElementwise(op) || op == Opcode::kResize;
+}
 // Whether it is memory that other nodes write.
 constexpr bool IsAlias(Opcode op) {
   return op == Opcode::kView || IsAssembly(op);

@@ -13,7 +13,7 @@ namespace {
 
 using catalog::Name;
 
-// "[0, 2]", "(0, 2)" or "0, 2". Nothing if it is not whole numbers.
+// "[0, 2]", "(0, 2)" or "0, 2". Nothing if it is not numbers.
 std::optional<std::vector<double>> ParseList(std::string_view text) {
   text = Trim(text);
   if ((text.starts_with('[') && text.ends_with(']')) ||
@@ -24,12 +24,16 @@ std::optional<std::vector<double>> ParseList(std::string_view text) {
   for (const std::string_view item : SplitNames(text)) {
     double& number = numbers.emplace_back();
     const char* end = item.data() + item.size();
-    if (item.empty() || std::from_chars(item.data(), end, number).ptr != end ||
-        number != std::trunc(number)) {
+    if (item.empty() || std::from_chars(item.data(), end, number).ptr != end) {
       return std::nullopt;
     }
   }
   return numbers;
+}
+
+std::optional<std::vector<double>> NumbersOf(const Attribute& attribute) {
+  const auto* text = std::get_if<std::string>(&attribute.value);
+  return text != nullptr ? ParseList(*text) : std::vector{attribute.real()};
 }
 
 }  // namespace
@@ -135,14 +139,35 @@ SizeValues Arguments::SizeList(std::string_view name) const {
     if (values && model_[node].shape.rank() <= 1) return std::move(*values);
     Refuse(name, " must be whole numbers or sizes, and no tensor's data");
   }
-  const auto* text = std::get_if<std::string>(&attribute->value);
-  const auto numbers = ParseList(text ? *text : Digits(attribute->real()));
-  if (!numbers) Refuse(to_string(*attribute), " must be whole numbers");
+  const auto numbers = NumbersOf(*attribute);
+  const auto is_whole = [](double x) { return x == std::trunc(x); };
+  if (!numbers || !std::ranges::all_of(*numbers, is_whole))
+    Refuse(to_string(*attribute), " must be whole numbers");
   SizeValues values;
   for (const double number : *numbers) {
     values.push_back(SizeOfInteger(model_.sizes(), number));
   }
   return values;
+}
+
+std::vector<double> Arguments::Reals(std::string_view name) const {
+  const Attribute* attribute = Find(name).attribute;
+  if (attribute == nullptr) {
+    if (!IsList(name)) return {Real(name, 0)};
+    const std::vector<int64_t> integers = Integers(name);
+    return {integers.begin(), integers.end()};
+  }
+  const auto numbers = NumbersOf(*attribute);
+  if (!numbers) Refuse(to_string(*attribute), " must be numbers");
+  return *numbers;
+}
+
+int Arguments::Choice(std::string_view name, std::string_view words) const {
+  if (!Has(name)) return 0;
+  const std::vector<std::string_view> choices = SplitNames(words);
+  const auto chosen = std::ranges::find(choices, Word(name));
+  if (chosen == choices.end()) Refuse(name, " must be one of ", words);
+  return static_cast<int>(chosen - choices.begin());
 }
 
 bool Arguments::IsList(std::string_view name) const {

@@ -50,6 +50,7 @@ class Arguments {
                std::optional<int64_t> fallback = std::nullopt) const;
   SizeValues SizeList(std::string_view name) const;
   std::vector<int64_t> Integers(std::string_view name) const;
+  std::vector<double> Reals(std::string_view name) const;
   bool IsList(std::string_view name) const;
   // From 0, given from either end of `rank` axes.
   int Axis(int64_t axis, int rank) const;
@@ -57,6 +58,8 @@ class Arguments {
   std::vector<int> Axes(std::string_view name, int rank) const;
   // In lower case; empty if it is absent or a number.
   std::string Word(std::string_view name) const;
+  // Its place in a list such as "floor, ceil"; 0 if it is absent.
+  int Choice(std::string_view name, std::string_view words) const;
   DType Type(std::string_view name) const;
 
   template <class... Parts>

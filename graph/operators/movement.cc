@@ -85,6 +85,40 @@ std::optional<int> ConcatenateSizes(Model& model,
   return AddSizeValues(model, std::move(all), type);
 }
 
+// The order of a part that is transposed, if the others have their neighbours
+// along the same axis. They may be slices.
+std::optional<Shape> SharedOrder(Model& model, const std::vector<int>& parts) {
+  std::optional<Shape> order;
+  for (const int part : parts) {
+    if (!order) order = DenseOrder(model, part);
+  }
+  if (!order && HasChannelsLast(model, parts[0]))
+    order = ChannelsLastOrder(model[parts[0]].shape.rank());
+  if (!order || std::ranges::is_sorted(*order)) return std::nullopt;
+  const auto inner = static_cast<int>(RowLength(*order));
+  const bool is_turned = inner != order->rank() - 1;
+  for (const int part : parts) {
+    if (DenseOrder(model, part) != order &&
+        !(is_turned && StridedOf(model, part).strides[inner] == 1))
+      return std::nullopt;
+  }
+  return order;
+}
+
+int Join(Model& model, std::vector<int> parts, int axis) {
+  Shape shape = model.ShapeOf(parts[0]);
+  shape[axis] = 0;
+  for (const int part : parts) {
+    shape[axis] = model.sizes().Sum(shape[axis], model[part].shape[axis]);
+  }
+  const DType dtype = model[parts[0]].dtype;
+  return model.Add({.op = Opcode::kConcat,
+                    .inputs = std::move(parts),
+                    .code = axis,
+                    .dtype = dtype,
+                    .shape = shape});
+}
+
 // Each border is a view, of x or of the value.
 struct Padder {
   // From `axis` on. The borders are padded apart from x, so that x is copied
@@ -140,6 +174,18 @@ struct Padder {
 };
 
 }  // namespace
+
+bool HasChannelsLast(Model& model, int x) {
+  const Shape strides = StridedOf(model, x).strides;
+  return strides.rank() > 2 && strides[1] == 1 && RowLength(strides) != 1;
+}
+
+Shape ChannelsLastOrder(int rank) {
+  std::vector<int64_t> order(rank);
+  std::iota(order.begin() + 1, order.end(), 2);
+  order.back() = 1;
+  return order;
+}
 
 Results AddReshape(const Arguments& a) {
   Sizes& sizes = a.model().sizes();
@@ -289,28 +335,12 @@ int Concatenate(Model& model, std::vector<int> parts, int axis) {
   if (const std::optional<int> known = ConcatenateSizes(model, parts))
     return *known;
   // As for elementwise nodes, a transposed result keeps its layout.
-  const std::optional<Shape> order = DenseOrder(model, parts[0]);
-  const auto has_order = [&](int part) {
-    return DenseOrder(model, part) == order;
-  };
-  if (order && !std::ranges::is_sorted(*order) &&
-      std::ranges::all_of(parts, has_order)) {
-    for (int& part : parts) part = Transpose(model, part, *order);
-    const Shape back = Inverse(*order);
-    return Transpose(
-        model, Concatenate(model, parts, static_cast<int>(back[axis])), back);
-  }
-  Shape shape = model.ShapeOf(parts[0]);
-  shape[axis] = 0;
-  for (const int part : parts) {
-    shape[axis] = model.sizes().Sum(shape[axis], model[part].shape[axis]);
-  }
-  const DType dtype = model[parts[0]].dtype;
-  return model.Add({.op = Opcode::kConcat,
-                    .inputs = std::move(parts),
-                    .code = axis,
-                    .dtype = dtype,
-                    .shape = shape});
+  const std::optional<Shape> order = SharedOrder(model, parts);
+  if (!order) return Join(model, std::move(parts), axis);
+  for (int& part : parts) part = Transpose(model, part, *order);
+  const Shape back = Inverse(*order);
+  return Transpose(
+      model, Join(model, std::move(parts), static_cast<int>(back[axis])), back);
 }
 
 Results AddConcat(const Arguments& a) {

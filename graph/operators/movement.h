@@ -25,6 +25,11 @@ Results AssumeEqual(const Arguments& a);
 // No dynamic size of x may then be 0.
 Results AssumeNonEmpty(const Arguments& a);
 
+// Whether x is [batch, channels, pixels...], with neighbouring channels.
+bool HasChannelsLast(Model& model, int x);
+// Moves axis 1 to the end.
+Shape ChannelsLastOrder(int rank);
+
 // The parts have one dtype, and differ in the size of `axis` alone.
 int Concatenate(Model& model, std::vector<int> parts, int axis);
 

@@ -10,6 +10,7 @@
 #include "graph/operators/products.h"
 #include "graph/operators/recurrent.h"
 #include "graph/operators/reductions.h"
+#include "graph/operators/resize.h"
 #include "graph/operators/windows.h"
 #include "helper/catalog/name.h"
 #include "jit/base/narrow_float.h"
@@ -141,6 +142,7 @@ constexpr OperatorRow kRows[] = {
   {"max_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode", "The maximum of each window.", AddMaxPool},
   {"average_pool", "x", "kernel_shape, strides, pads, dilations, auto_pad, ceil_mode, count_include_pad", "The mean of each window.", AddAveragePool},
   {"global_average_pool", "x", "", "The mean of each channel of each image.", AddGlobalAveragePool},
+  {"resize", "x", "sizes, scales, axes, mode, coordinates, nearest_mode, cubic_coeff_a, exclude_outside", "x with new sizes, by default of its last axes. The mode is nearest, linear or cubic.", AddResize},
   {"batch_norm", "x, scale, bias, mean, variance", "epsilon", "(x - mean) / sqrt(variance + epsilon) * scale + bias, along axis 1.", AddBatchNorm},
   {"lstm", "x, w, r, bias?, lengths?, h?, c?, peepholes?", "direction", "y, h and c of an LSTM over [steps, batch, size]. A 0 leaves an input out.", AddLstm},
   {"gru", "x, w, r, bias?, lengths?, h?", "direction, linear_before_reset", "y and h of a GRU over [steps, batch, size]. A 0 leaves an input out.", AddGru},

@@ -24,9 +24,9 @@ def _convert(name: str, value: object) -> int | float | str:
         return float(value)
     if isinstance(value, type | np.dtype):
         return dtype_name(value)
-    if isinstance(value, tuple | list | range) and all(isinstance(i, Integral) for i in value):
-        return str([int(i) for i in value])
+    if isinstance(value, tuple | list | range) and all(isinstance(i, Real) for i in value):
+        return str([int(i) if isinstance(i, Integral) else float(i) for i in value])
     raise TypeError(
-        f"{name} must be a number, a string, a dtype or a list of integers,"
+        f"{name} must be a number, a string, a dtype or a list of numbers,"
         f" not {type(value).__name__}"
     )

@@ -2,10 +2,10 @@
 
 import contextlib
 
-from random_onnx import arithmetic, layers, movement, patterns
+from random_onnx import arithmetic, images, layers, movement, patterns
 from random_onnx.model import Model, Unfit
 
-STEPS = [*arithmetic.STEPS, *movement.STEPS, *layers.STEPS, *patterns.STEPS]
+STEPS = [*arithmetic.STEPS, *movement.STEPS, *layers.STEPS, *images.STEPS, *patterns.STEPS]
 
 
 def draw(seed):
