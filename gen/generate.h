@@ -4,6 +4,7 @@
 #include "gen/machine_code.h"
 #include "jit/base/key.h"
 #include "jit/conv/channelwise.h"
+#include "jit/conv/winograd.h"
 #include "jit/gemm/block.h"
 #include "jit/ir/program.h"
 #include "jit/target/target.h"
@@ -26,6 +27,10 @@ Geometry BlockGeometry(const Target& target, const BlockKind& kind);
 // Takes a WindowGroups, with groups of `group` neighbours.
 MachineCode GenerateChannelwise(const Target& target, const WindowShape& shape,
                                 int group, bool at_edge);
+
+// Takes a WinogradArgs.
+MachineCode GenerateWinograd(const Target& target, const WinogradShape& shape,
+                             WinogradStep step);
 
 }  // namespace jitkern::gen
 

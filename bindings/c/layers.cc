@@ -44,6 +44,15 @@ RecurrentArgs ToArgs(const jk_recurrent_args& c,
           c.final_h, c.final_c,   c.workspace, c.workspace_bytes};
 }
 
+jk_status CreateConv(const jk_conv_desc* desc, bool exact, jk_conv** conv) {
+  return Create(conv, "conv", [&] {
+    const jk_conv_desc& c = Sized(desc, "desc");
+    return Conv({ToDesc(c.windows), c.out_channels, c.groups, c.transposed != 0,
+                 c.residual != 0, static_cast<ConvActivation>(c.activation),
+                 c.alpha, c.min, c.max, exact});
+  });
+}
+
 template <class Operation>
 jk_status OutputSize(const Operation* operation, const char* name,
                      jk_image_size input, jk_image_size* output) {
@@ -68,12 +77,12 @@ jk_status WorkspaceSize(const Operation* operation, const char* name,
 extern "C" {
 
 JITKERN_API jk_status jk_conv_create(const jk_conv_desc* desc, jk_conv** conv) {
-  return Create(conv, "conv", [&] {
-    const jk_conv_desc& c = Sized(desc, "desc");
-    return Conv({ToDesc(c.windows), c.out_channels, c.groups, c.transposed != 0,
-                 c.residual != 0, static_cast<ConvActivation>(c.activation),
-                 c.alpha, c.min, c.max});
-  });
+  return CreateConv(desc, /*exact=*/false, conv);
+}
+
+JITKERN_API jk_status jk_conv_create_exact(const jk_conv_desc* desc,
+                                           jk_conv** conv) {
+  return CreateConv(desc, /*exact=*/true, conv);
 }
 
 JITKERN_API jk_status jk_conv_pack(const jk_conv* conv, const float* weights,

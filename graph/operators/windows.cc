@@ -217,6 +217,7 @@ Results Convolve(const Arguments& a, bool transposed) {
     a.Refuse("the weights need fixed sizes, and the rank of x");
   ConvDesc desc = {ReadWindows(a, {weights.begin() + 2, weights.end()})};
   desc.transposed = transposed;
+  desc.exact = a.Flag("exact");
   desc.groups = a.Integer("group", 1);
   const int64_t all_groups =
       model.sizes().Product(weights[1], std::max<int64_t>(desc.groups, 1));

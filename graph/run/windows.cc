@@ -30,8 +30,18 @@ void ConvStage::Run(const Frame& frame, const Executor& executor) const {
     alone.scratch = frame.scratch.data();
     return unpacked->Run(args, source, executor, alone);
   }
-  const ConvWeights own = engine.Pack(source, executor);
+  const ConvWeights own = engine.Pack(
+      source, executor,
+      {args.batch, ImageSize{args.height, args.width}, /*is_once=*/true});
   engine.Run({args, &own}, executor, finish.get());
+}
+
+internal::ConvUse ConvStage::Use() const {
+  internal::ConvUse use;
+  if (!IsSymbol(image[0])) use.batch = image[0];
+  if (!IsSymbol(image[1]) && !IsSymbol(image[2]))
+    use.input = {image[1], image[2]};
+  return use;
 }
 
 internal::WorkspaceNeeds ConvStage::Needs(const Frame& frame) const {

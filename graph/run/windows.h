@@ -29,6 +29,9 @@ struct ConvStage final : WindowStage {
   }
   std::vector<const Kernel*> Kernels() const override;
 
+  // What is known of its images when it is compiled.
+  internal::ConvUse Use() const;
+
   // `array_of` gives the weights for 0, and for 1 the bias if `count` is 2.
   template <class ArrayOf>
   static internal::ConvSource SourceOf(size_t count, ArrayOf array_of) {

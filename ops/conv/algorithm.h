@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+
 #include "jit/gemm/epilogue.h"
 #include "ops/conv/tiles.h"
 #include "ops/conv/weights.h"
@@ -33,17 +35,33 @@ struct ConvCall : ConvOutput {
   ImageAxis across;
 };
 
+// The calls that weights are packed for, as far as they are known. The weights
+// serve any other too.
+struct ConvUse {
+  int64_t batch = 1;
+  std::optional<ImageSize> input = std::nullopt;
+  bool is_once = false;  // whether one call must repay the packing
+};
+
 class ConvAlgorithm {
  public:
   virtual ~ConvAlgorithm() = default;
 
+  // Adds what it needs beside the direct method's weights, if that pays.
+  virtual void Pack(const ConvUse& /*use*/, const Executor& /*executor*/,
+                    ConvPanels& /*packed*/) const {}
   // Whether it is faster than those that the engine has after it. That must not
   // depend on the threads.
   virtual bool Suits(const ConvCall& /*call*/) const { return true; }
   // Of scratch, for any image.
   virtual size_t TaskFloats() const = 0;
   virtual Sheets SheetsOf(const ConvCall& call) const = 0;
-  // Computes and finishes some outputs of the ordinary convolution.
+  // What the regions of a sheet are parts of: by default, the outputs of the
+  // ordinary convolution.
+  virtual ImageSize GridOf(const ConvCall& call) const {
+    return {call.down.outputs, call.across.outputs};
+  }
+  // Computes and finishes a region.
   virtual void Run(const ConvCall& call, const ImageRegion& region,
                    float* scratch) const = 0;
 };
@@ -51,6 +69,10 @@ class ConvAlgorithm {
 // The one with the channels along the lanes, which suits any call: direct,
 // depthwise or transposed.
 std::unique_ptr<ConvAlgorithm> MakeGeneral(const ConvDesc& desc, Bounds bounds);
+
+// Null unless the description allows it, and its code can be generated.
+std::unique_ptr<ConvAlgorithm> MakeWinograd(const ConvDesc& desc,
+                                            Bounds bounds);
 
 // With pixels along the lanes; null for a description that it cannot compute.
 std::unique_ptr<ConvAlgorithm> MakePlanar(const ConvDesc& desc);

@@ -56,16 +56,19 @@ ConvEngine::ConvEngine(const ConvDesc& desc)
     task_floats_ = std::max(task_floats_, algorithm->TaskFloats());
     algorithms_.push_back(std::move(algorithm));
   };
+  add(MakeWinograd(desc_, bounds_.value_or(Bounds())));
   add(MakeProjecting(desc_));
   add(MakePlanar(desc_));
   add(MakeGeneral(desc_, bounds_.value_or(Bounds())));
 }
 
-ConvWeights ConvEngine::Pack(const ConvSource& source,
-                             const Executor& executor) const {
+ConvWeights ConvEngine::Pack(const ConvSource& source, const Executor& executor,
+                             const ConvUse& use) const {
+  ConvPanels panels = PackConv(desc_, source, executor);
+  for (const auto& algorithm : algorithms_)
+    algorithm->Pack(use, executor, panels);
   ConvWeights packed;
-  packed.panels_ =
-      std::make_shared<ConvPanels>(PackConv(desc_, source, executor));
+  packed.panels_ = std::make_shared<ConvPanels>(std::move(panels));
   return packed;
 }
 
@@ -106,7 +109,7 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
                   reinterpret_cast<float*>(scratch + epilogue.scratch_bytes));
   };
   ShareOutputs(executor, workspace, needs.cost, algorithm.SheetsOf(call),
-               {call.down.outputs, call.across.outputs}, std::cref(run));
+               algorithm.GridOf(call), std::cref(run));
 }
 
 void ConvEngine::Run(const ConvArgs& args, const Executor& executor) const {

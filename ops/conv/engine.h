@@ -17,7 +17,8 @@ class ConvEngine {
   explicit ConvEngine(const ConvDesc& desc);
 
   const ConvDesc& desc() const { return desc_; }
-  ConvWeights Pack(const ConvSource& source, const Executor& executor) const;
+  ConvWeights Pack(const ConvSource& source, const Executor& executor,
+                   const ConvUse& use = {}) const;
   // For any image.
   WorkspaceNeeds Needs(size_t epilogue_bytes = 0) const {
     return {.task_bytes = epilogue_bytes + task_floats_ * sizeof(float)};

@@ -4,10 +4,12 @@
 #define JITKERN_OPS_CONV_WEIGHTS_H_
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "jitkern/conv.h"
 #include "ops/conv/transposed.h"
+#include "ops/conv/winograd_range.h"
 #include "ops/gemm/panels.h"
 
 namespace jitkern::internal {
@@ -26,6 +28,14 @@ struct ConvSource {
   const BatchNorm* norm = nullptr;
 };
 
+// The weights once more, for Winograd's method with one size of tile.
+struct WinogradWeights {
+  int tile;
+  // The columns go by sheet, then point, then output channel.
+  Panels panels;
+  WinogradRange range;
+};
+
 struct ConvPanels {
   const Panels& Of(int64_t group, size_t phase) const {
     return panels[group * phases.size() + phase];
@@ -41,6 +51,7 @@ struct ConvPanels {
   // Where ProjectedPlanes is above 0: for each input channel, its weight in
   // each of those planes. They go by phase, then column, then tap.
   std::vector<float> projection = {};
+  std::optional<WinogradWeights> winograd = std::nullopt;
 };
 
 // Whether each channel has one ordinary window of its own.

@@ -90,6 +90,9 @@ typedef struct jk_image_args {
 /* A null `executor` is the calling thread. `bias`, `norm` and `residual` may be
  * null. */
 JITKERN_API jk_status jk_conv_create(const jk_conv_desc* desc, jk_conv** conv);
+/* The same, with ConvDesc::exact. */
+JITKERN_API jk_status jk_conv_create_exact(const jk_conv_desc* desc,
+                                           jk_conv** conv);
 JITKERN_API jk_status jk_conv_pack(const jk_conv* conv, const float* weights,
                                    const float* bias, const jk_batch_norm* norm,
                                    jk_conv_weights** packed);

@@ -78,6 +78,8 @@ struct ConvDesc : WindowDesc {
   float alpha = 0.01F;
   float min = -std::numeric_limits<float>::infinity();
   float max = std::numeric_limits<float>::infinity();
+  // Sums the products themselves, where Winograd's method would be faster.
+  bool exact = false;
 };
 
 // (x - mean) / sqrt(variance + epsilon) * scale + bias, with one of each for a

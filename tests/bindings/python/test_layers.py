@@ -6,7 +6,7 @@ from pathlib import Path
 import jitkern as jk
 import numpy as np
 import pytest
-from onnx_support import assert_agrees, parse, plain
+from onnx_support import assert_agrees, parse, plain, session
 from PIL import Image
 
 ROOT = Path(__file__).parents[3]
@@ -142,3 +142,30 @@ def test_the_resnet_example_has_onnx_runtimes_top_five(tmp_path):
     theirs = plain(resnet18_in_onnx(weights)).run(None, {"x": picture})[0][0]
     np.testing.assert_array_equal(np.argsort(-ours)[:5], np.argsort(-theirs)[:5])
     np.testing.assert_allclose(ours, theirs, rtol=1e-4)
+
+
+def test_a_convolution_is_exact_if_asked() -> None:
+    x, weights = np.round(9 * normal(1, 32, 40, 40)), np.round(9 * normal(32, 32, 3, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
+    sums = np.einsum("ncyxij,kcij->nkyx", windows, weights)
+    np.testing.assert_array_equal(jk.conv(x, weights, exact=True), sums)
+    np.testing.assert_allclose(jk.conv(x, weights), sums, atol=1e-5 * np.abs(sums).max())
+
+
+@pytest.mark.parametrize("outlier", [1e6, np.inf, np.nan])
+def test_an_outlier_spoils_no_output_of_a_residual_block_that_misses_it(outlier: float) -> None:
+    model = parse(
+        """(float[n, 32, h, w] x) => (float[n, 32, ?, ?] y) {
+          a = Conv<pads = [1, 1, 1, 1]>(x, weights)
+          b = Add(a, x)
+          y = Relu(b)
+        }""",
+        weights=np.abs(normal(32, 32, 3, 3)),
+    )
+    x = np.full((2, 32, 27, 30), 0.001, np.float32)
+    (expected,) = plain(model).run(None, {"x": x})
+    x[1, 5, 13, 9] = outlier
+    (y,) = session(model).run(None, {"x": x})
+    assert not (y[1, :, 12:15, 8:11] < 2 * expected[1, :, 12:15, 8:11]).any()
+    y[1, :, 12:15, 8:11] = expected[1, :, 12:15, 8:11]
+    np.testing.assert_allclose(y, expected, rtol=1e-5)

@@ -198,7 +198,22 @@ ConvDesc DrawCroppingConv(Dice& dice) {
   return desc;
 }
 
-template <ConvDesc (*kDraw)(Dice&)>
+// Most of these take Winograd's method, and the widest have several sheets.
+ConvDesc DrawWinogradConv(Dice& dice) {
+  ConvDesc desc = DrawConv(dice);
+  for (Window* window : {&desc.height, &desc.width}) {
+    *window = {3, 1, 1, std::min<int64_t>(window->pad_begin, 3),
+               std::min<int64_t>(window->pad_end, 3)};
+  }
+  desc.transposed = false;
+  desc.groups = 1;
+  desc.channels = dice.Between(8, 40);
+  desc.out_channels = dice.OneIn(6) ? 192 : dice.Between(8, 50);
+  return desc;
+}
+
+// Has so many times the usual work.
+template <ConvDesc (*kDraw)(Dice&), int kScale = 1>
 void CheckConv(Dice& dice) {
   const ConvDesc desc = kDraw(dice);
   const int64_t inputs = desc.channels / desc.groups;
@@ -208,7 +223,7 @@ void CheckConv(Dice& dice) {
       desc.transposed ? outputs : inputs, desc.height.size, desc.width.size};
   const Images in = DrawImages(
       dice, desc,
-      filters.size() *
+      filters.size() / kScale *
           (desc.transposed ? desc.height.stride * desc.width.stride : 1));
   const Axis down(desc.height, desc.auto_pad, in.height, desc.transposed,
                   false);
@@ -363,6 +378,9 @@ TEST(Conv, IsAccurateFromFewChannelsToMany) {
 }
 TEST(Conv, IsAccurateWhereWholeCellsAreCropped) {
   CheckCases(CheckConv<DrawCroppingConv>, 150);
+}
+TEST(Conv, IsAccurateByWinogradsMethod) {
+  CheckCases(CheckConv<DrawWinogradConv, 8>, 60);
 }
 TEST(Pooling, IsAccurateOnRandomGeometries) { CheckCases(CheckPooling, 300); }
 
