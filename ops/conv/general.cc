@@ -85,9 +85,8 @@ class Direct final : public ConvAlgorithm {
     const int64_t all = product_.channels();
     float* c = is_nhwc_ ? call.args.y + tiles.FirstPixel(tile) * all
                         : scratch + product_.TaskFloats();
-    product_.ForEachBand(call, tiles, tile, scratch, c, [&](const Band& band) {
-      product_.Multiply(call, band, 0, columns, is_nhwc_);
-    });
+    product_.MultiplyTile(call, product_.Locate(tiles, tile, scratch, c),
+                          columns, is_nhwc_);
     if (is_nhwc_) return;
     tiles.WritePlanes(tile, c, all);
     call.Finish(tile, {0, all});
@@ -116,7 +115,7 @@ class Transposed final : public ConvAlgorithm {
     const Cells cells = {c, {0, call.desc.groups}, product_.channels(), 1};
     tiles.ForEachTile(region, [&](const ImageTile& tile) {
       product_.ForEachBand(
-          call, tiles, tile, scratch, c,
+          call, product_.Locate(tiles, tile, scratch, c), tile.rows,
           [&](const Band& band) { MultiplyPlaces(call, band); });
       call.Finish(
           ScatterCells(call.desc, tile, cells, call.output, call.args.y),

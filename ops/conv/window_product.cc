@@ -12,13 +12,10 @@ namespace jitkern::internal {
 namespace {
 
 // The taps that a row of outputs multiplies, which leave out some that are
-// padding. Where the window is dense, all rows take the same ones, since
-// reading the weights again would cost more than it saves. They must not depend
-// on the tiles, which the threads decide.
+// padding. They must not depend on the tiles, which the threads decide.
 IndexRange TapsOf(const ConvCall& call, int64_t row) {
-  const ImageAxis& down = call.down;
-  return call.UsedTaps(down.window.dilation > 1 ? IndexRange{row, 1}
-                                                : IndexRange{0, down.outputs});
+  return call.UsedTaps(HasOwnTaps(call) ? IndexRange{row, 1}
+                                        : IndexRange{0, call.down.outputs});
 }
 
 // Taps whose channels follow each other in memory are one run.
@@ -42,6 +39,13 @@ Windows WindowsOf(const Band& band, std::span<const int64_t> taps,
 }
 
 }  // namespace
+
+// Each band reads the weights again, which very short rows do not repay, nor
+// the few taps of a transposed convolution's phases.
+bool HasOwnTaps(const ConvCall& call) {
+  return call.down.window.dilation > 1 ||
+         (!call.desc.transposed && call.across.outputs > kFewRows);
+}
 
 Band Band::Within(IndexRange rows, int64_t channels) const {
   const int64_t above = rows.start - tile.rows.start;
@@ -74,18 +78,53 @@ size_t WindowProduct::TaskFloats() const {
   return OffsetFloats() + RoundUp<int64_t>(limits_.input_floats, kPanelWidth);
 }
 
+Band WindowProduct::Locate(const ImageTiles& tiles, const ImageTile& tile,
+                           float* scratch, float* c) const {
+  return {tile,
+          tiles.ProductInputs(tile, scratch + OffsetFloats()),
+          {},
+          reinterpret_cast<int64_t*>(scratch),
+          c};
+}
+
 Band WindowProduct::BandFrom(const ConvCall& call, const Band& all,
-                             int64_t row) const {
-  const IndexRange taps = TapsOf(call, row);
+                             IndexRange rows) const {
+  const IndexRange taps = TapsOf(call, rows.start);
   const auto has_them = [&](int64_t other) {
     const IndexRange own = TapsOf(call, other);
     return own.start == taps.start && own.size == taps.size;
   };
-  int64_t end = End(all.tile.rows);
-  while (!has_them(end - 1)) --end;
-  Band band = all.Within({row, end - row}, channels());
+  while (!has_them(End(rows) - 1)) --rows.size;
+  Band band = all.Within(rows, channels());
   band.taps = taps;
   return band;
+}
+
+// Several bands take the weights in parts that stay in L2. The rows at the top
+// go last, so that a long band has the time to fetch them.
+void WindowProduct::MultiplyTile(const ConvCall& call, const Band& all,
+                                 IndexRange columns, bool finishes) const {
+  const IndexRange rows = all.tile.rows;
+  const Band top = BandFrom(call, all, rows);
+  if (top.tile.rows.size == rows.size)
+    return Multiply(call, top, 0, columns, finishes);
+  const int64_t strip = StripColumns(call);
+  const int64_t strip_bytes =
+      strip * Depth(ordinary_) * ordinary_.groups * kFloatBytes;
+  const int64_t part =
+      std::max<int64_t>(GetRuntime().target.caches.l2 / 2 / strip_bytes, 1) *
+      strip;
+  const Window& window = call.down.window;
+  const int64_t inside =
+      std::clamp(CeilDiv(std::max<int64_t>(window.pad_begin, 0), window.stride),
+                 rows.start, End(rows));
+  for (int64_t first = columns.start; first < End(columns); first += part) {
+    const auto multiply = [&](const Band& band) {
+      Multiply(call, band, 0, Intersect({first, part}, columns), finishes);
+    };
+    ForEachBand(call, all, Between(inside, End(rows)), multiply);
+    ForEachBand(call, all, Between(rows.start, inside), multiply);
+  }
 }
 
 // Where no tap is multiplied.

@@ -23,6 +23,9 @@ struct Band {
   float* c;          // NHWC
 };
 
+// Whether each row of outputs skips the rows of taps that are padding for it.
+bool HasOwnTaps(const ConvCall& call);
+
 class WindowProduct {
  public:
   explicit WindowProduct(const ConvDesc& desc);
@@ -39,20 +42,18 @@ class WindowProduct {
     return {ordinary_, limits_, call.args, call.down, call.across};
   }
 
-  // Finds the tile's inputs, and calls visit(band).
+  // Finds the tile's inputs. The result has no taps yet.
+  Band Locate(const ImageTiles& tiles, const ImageTile& tile, float* scratch,
+              float* c) const;
+
+  // Calls visit(band) for those that cover some rows of a tile.
   template <class Visit>
-  void ForEachBand(const ConvCall& call, const ImageTiles& tiles,
-                   const ImageTile& tile, float* scratch, float* c,
+  void ForEachBand(const ConvCall& call, const Band& all, IndexRange rows,
                    Visit visit) const {
-    const Band all = {tile,
-                      tiles.ProductInputs(tile, scratch + OffsetFloats()),
-                      {},
-                      reinterpret_cast<int64_t*>(scratch),
-                      c};
-    for (int64_t row = tile.rows.start; row < End(tile.rows);) {
-      const Band band = BandFrom(call, all, row);
+    while (rows.size > 0) {
+      const Band band = BandFrom(call, all, rows);
       visit(band);
-      row = End(band.tile.rows);
+      rows = Between(End(band.tile.rows), End(rows));
     }
   }
 
@@ -60,10 +61,13 @@ class WindowProduct {
   // If C is y, it `finishes` each block too.
   void Multiply(const ConvCall& call, const Band& band, size_t phase_index,
                 IndexRange wanted, bool finishes) const;
+  // The same for all the bands of a convolution that is not transposed.
+  void MultiplyTile(const ConvCall& call, const Band& all, IndexRange columns,
+                    bool finishes) const;
 
  private:
   int64_t OffsetFloats() const;
-  Band BandFrom(const ConvCall& call, const Band& all, int64_t row) const;
+  Band BandFrom(const ConvCall& call, const Band& all, IndexRange rows) const;
   void WriteBiases(const ConvCall& call, const Band& band,
                    IndexRange columns) const;
 

@@ -212,10 +212,8 @@ class WinogradTiles::Pass {
 
   void MultiplyDirectly(const ImageTile& pixels) const {
     const WindowProduct& direct = owner_.direct_;
-    direct.ForEachBand(
-        call_, image_, pixels, inputs_, outputs_, [&](const Band& band) {
-          direct.Multiply(call_, band, 0, channels_, /*finishes=*/false);
-        });
+    direct.MultiplyTile(call_, direct.Locate(image_, pixels, inputs_, outputs_),
+                        channels_, /*finishes=*/false);
   }
 
   // From the scratch, where their rows are `width` apart.

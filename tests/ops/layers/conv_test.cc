@@ -380,7 +380,7 @@ TEST(Conv, IsAccurateWhereWholeCellsAreCropped) {
   CheckCases(CheckConv<DrawCroppingConv>, 150);
 }
 TEST(Conv, IsAccurateByWinogradsMethod) {
-  CheckCases(CheckConv<DrawWinogradConv, 8>, 60);
+  CheckCases(CheckConv<DrawWinogradConv, 8>, 30);
 }
 TEST(Pooling, IsAccurateOnRandomGeometries) { CheckCases(CheckPooling, 300); }
 

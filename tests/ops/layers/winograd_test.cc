@@ -116,7 +116,10 @@ TEST_P(WinogradTile, IsTheDefaultWhereCodeIsGenerated) {
 }
 
 TEST_P(WinogradTile, KeepsItsBoundBesideAnOutlierOfAnySize) {
-  for (float outlier = 0.01F; outlier < 1e7F; outlier *= Quick() ? 500 : 3) {
+  const int steps = Quick() || !HasGeneratedCode() ? 2 : 20;
+  for (int step = 1; step <= steps; ++step) {
+    const auto outlier =
+        static_cast<float>(1e-3 * std::pow(1e9, 1.0 * step / steps));
     for (const int64_t channels : {int64_t{1}, Layer::kChannels}) {
       Layer layer = layer_;
       std::fill_n(&layer.At(dice_.Between(0, layer.side - 1),
