@@ -1,6 +1,10 @@
 #include "graph/run/windows.h"
 
+#include <algorithm>
+#include <array>
+
 #include "graph/run/products.h"
+#include "ops/conv/chain.h"
 
 namespace jitkern::graph {
 namespace {
@@ -51,6 +55,30 @@ internal::WorkspaceNeeds ConvStage::Needs(const Frame& frame) const {
 std::vector<const Kernel*> ConvStage::Kernels() const {
   if (epilogue == nullptr) return {};
   return {epilogue.get()};
+}
+
+void ConvChainStage::Run(const Frame& frame, const Executor& executor) const {
+  std::array<internal::ConvLink, internal::kMaxLinks> all;
+  // An output may take the place of an input that the first link still needs.
+  bool may_chain = !frame.in_place;
+  for (size_t i = 0; const auto& link : links) {
+    may_chain = may_chain && link->packed;
+    if (may_chain)
+      all[i++] = {&link->engine, {ArgumentsOf(*link, frame), &*link->packed}};
+  }
+  const KernelEpilogue finish(links.back()->epilogue.get(), frame, 0, 0);
+  if (may_chain && internal::RunChain(std::span(all).first(links.size()),
+                                      executor, finish.get()))
+    return;
+  for (const auto& link : links) link->Run(frame, executor);
+}
+
+internal::WorkspaceNeeds ConvChainStage::Needs(const Frame& frame) const {
+  size_t most = 0;
+  for (const auto& link : links)
+    most = std::max(most, link->engine.Needs().task_bytes);
+  return internal::ChainNeeds(
+      most, EpilogueBytes(links.back()->epilogue.get(), frame));
 }
 
 void PoolStage::Run(const Frame& frame, const Executor& executor) const {

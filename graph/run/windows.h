@@ -45,6 +45,21 @@ struct ConvStage final : WindowStage {
   std::unique_ptr<const Kernel> epilogue;
 };
 
+// Convolutions that each read only what the one before has written, and may
+// never store those images.
+struct ConvChainStage final : Stage {
+  void Run(const Frame& frame, const Executor& executor) const override;
+  internal::WorkspaceNeeds Needs(const Frame& frame) const override;
+  std::string Heading() const override {
+    return "a chain, ending in " + links.back()->Heading();
+  }
+  std::vector<const Kernel*> Kernels() const override {
+    return links.back()->Kernels();
+  }
+
+  std::vector<std::unique_ptr<ConvStage>> links;
+};
+
 struct PoolStage final : WindowStage {
   explicit PoolStage(const PoolingDesc& desc) : pooling(desc) {}
 

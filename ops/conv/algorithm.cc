@@ -32,6 +32,16 @@ void ConvOutput::Finish(const ImageTile& pixels, IndexRange channels) const {
   }
 }
 
+double ConvCall::Cost() const {
+  // Each output costs at least a few vector instructions.
+  const int64_t depth =
+      down.window.size * across.window.size * (desc.channels / desc.groups) +
+      32;
+  return static_cast<double>(args.batch * output.height * output.width *
+                             desc.out_channels) *
+         static_cast<double>(depth);
+}
+
 IndexRange ConvCall::UsedTaps(IndexRange rows) const {
   const IndexRange used = down.UsedTaps(rows);
   const int64_t width = across.window.size;

@@ -27,6 +27,9 @@ struct ConvCall : ConvOutput {
   // have only padding.
   IndexRange UsedTaps(IndexRange rows) const;
 
+  // In multiply-adds.
+  double Cost() const;
+
   const ConvArgs& args;
   const ConvPanels& packed;
   const Bounds* bounds;  // if they are the activation
@@ -53,6 +56,9 @@ class ConvAlgorithm {
   // Whether it is faster than those that the engine has after it. That must not
   // depend on the threads.
   virtual bool Suits(const ConvCall& /*call*/) const { return true; }
+  // Whether some rows of an NHWC y get the same bits as an image of their own,
+  // and as fast.
+  virtual bool TakesBands(const ConvCall& /*call*/) const { return false; }
   // Of scratch, for any image.
   virtual size_t TaskFloats() const = 0;
   virtual Sheets SheetsOf(const ConvCall& call) const = 0;

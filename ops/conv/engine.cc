@@ -72,8 +72,8 @@ ConvWeights ConvEngine::Pack(const ConvSource& source, const Executor& executor,
   return packed;
 }
 
-void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
-                     const BlockEpilogue& epilogue) const {
+std::optional<ConvCall> ConvEngine::Prepare(
+    const ConvArgs& args, const BlockEpilogue& epilogue) const {
   const ImageSize output = OutputSize(desc_, {args.height, args.width});
   if (args.weights == nullptr || args.weights->panels_ == nullptr)
     Fail({"Conv: weights is null, or holds nothing"});
@@ -82,24 +82,28 @@ void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
         {"Conv: the weights were packed for other channels, groups or "
          "windows"});
   if (!CheckImages("Conv", args, desc_.channels, output, desc_.out_channels))
-    return;
-  const ConvCall call = {
-      {desc_, args.y, output, epilogue},
-      args,
-      *args.weights->panels_,
-      bounds_ ? &*bounds_ : nullptr,
-      OrdinaryAxis(desc_, desc_.height, args.height, output.height),
-      OrdinaryAxis(desc_, desc_.width, args.width, output.width)};
-  const ConvAlgorithm& algorithm = **std::ranges::find_if(
+    return std::nullopt;
+  return ConvCall{{desc_, args.y, output, epilogue},
+                  args,
+                  *args.weights->panels_,
+                  bounds_ ? &*bounds_ : nullptr,
+                  OrdinaryAxis(desc_, desc_.height, args.height, output.height),
+                  OrdinaryAxis(desc_, desc_.width, args.width, output.width)};
+}
+
+const ConvAlgorithm& ConvEngine::AlgorithmFor(const ConvCall& call) const {
+  return **std::ranges::find_if(
       algorithms_, [&call](const auto& own) { return own->Suits(call); });
-  // Each output costs at least a few vector instructions.
-  const int64_t depth = call.down.window.size * call.across.window.size *
-                            (desc_.channels / desc_.groups) +
-                        32;
+}
+
+void ConvEngine::Run(const ConvArgs& args, const Executor& executor,
+                     const BlockEpilogue& epilogue) const {
+  const std::optional<ConvCall> prepared = Prepare(args, epilogue);
+  if (!prepared) return;
+  const ConvCall& call = *prepared;
+  const ConvAlgorithm& algorithm = AlgorithmFor(call);
   WorkspaceNeeds needs = Needs(epilogue.scratch_bytes);
-  needs.cost = static_cast<double>(args.batch * output.height * output.width *
-                                   desc_.out_channels) *
-               static_cast<double>(depth);
+  needs.cost = call.Cost();
   const Workspace workspace("Conv", args.workspace, args.workspace_bytes, needs,
                             executor.threads());
   const auto run = [&](const ImageRegion& region, std::byte* scratch) {

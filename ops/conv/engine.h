@@ -24,6 +24,12 @@ class ConvEngine {
     return {.task_bytes = epilogue_bytes + task_floats_ * sizeof(float)};
   }
 
+  // Checks the arguments, which must outlive the result. Nothing for an empty
+  // batch.
+  std::optional<ConvCall> Prepare(const ConvArgs& args,
+                                  const BlockEpilogue& epilogue) const;
+  const ConvAlgorithm& AlgorithmFor(const ConvCall& call) const;
+
   void Run(const ConvArgs& args, const Executor& executor) const;
   // The epilogue's matrix is y: its rows are the pixels of the whole batch if
   // that is NHWC, and else the rows of all its planes.

@@ -11,6 +11,7 @@ class Depthwise final : public ConvAlgorithm {
   Depthwise(const ConvDesc& desc, Bounds bounds)
       : windows_(WindowOp::kWeightedSum, Ordinary(desc), bounds) {}
 
+  bool TakesBands(const ConvCall& /*call*/) const override { return true; }
   size_t TaskFloats() const override { return windows_.TaskFloats(); }
   Sheets SheetsOf(const ConvCall& call) const override {
     return windows_.SheetsOf(call.args.batch);
@@ -35,6 +36,9 @@ class Direct final : public ConvAlgorithm {
   explicit Direct(const ConvDesc& desc)
       : product_(desc), is_nhwc_(desc.output_layout == ImageLayout::kNHWC) {}
 
+  bool TakesBands(const ConvCall& call) const override {
+    return HasOwnTaps(call);
+  }
   size_t TaskFloats() const override {
     return product_.TaskFloats() + (is_nhwc_ ? 0 : product_.TileFloats());
   }

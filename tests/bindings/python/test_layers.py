@@ -169,3 +169,23 @@ def test_an_outlier_spoils_no_output_of_a_residual_block_that_misses_it(outlier:
     assert not (y[1, :, 12:15, 8:11] < 2 * expected[1, :, 12:15, 8:11]).any()
     y[1, :, 12:15, 8:11] = expected[1, :, 12:15, 8:11]
     np.testing.assert_allclose(y, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("results", ["y", "y, float[n, 48, h, w] wide"])
+def test_an_inverted_residual_block_takes_any_image(results: str) -> None:
+    model = parse(
+        f"""(float[n, 3, h, w] image) => (float[n, 16, h, w] {results}) {{
+          x = Conv<pads = [2, 2, 2, 2]>(image, first)
+          a = Conv(x, expand)
+          wide = Relu(a)
+          b = Conv<group = 48, pads = [1, 1, 1, 1]>(wide, depthwise)
+          c = Relu(b)
+          d = Conv(c, project)
+          y = Add(d, x)
+        }}""",
+        first=normal(16, 3, 5, 5) / 9,
+        expand=normal(48, 16, 1, 1) / 4,
+        depthwise=normal(48, 1, 3, 3) / 3,
+        project=normal(16, 48, 1, 1) / 7,
+    )
+    assert_agrees(model, [{"image": normal(2, 3, *size)} for size in [(5, 6), (101, 90)]])
