@@ -243,14 +243,36 @@ void Graph::Output(Node node) {
   model_->AddOutput(Label(model_->nodes(), index), index);
 }
 
-Program Graph::Compile(const Executor& executor) const {
-  return graph::Access::Compile(*this, graph::Backend::kBest, executor);
+Program Graph::Compile(const Executor& executor,
+                       const CompileOptions& options) const {
+  return graph::Access::Compile(*this, graph::Backend::kBest, options,
+                                executor);
 }
 
-Program Graph::CompileAndClear(const Executor& executor) {
+Program Graph::CompileAndClear(const Executor& executor,
+                               const CompileOptions& options) {
   return graph::Access::Compile(
       std::move(*std::exchange(model_, std::make_unique<Model>())),
-      graph::Backend::kBest, executor);
+      graph::Backend::kBest, options, executor);
+}
+
+void CompileOptions::Set(std::string_view name, std::string_view value) {
+  const std::string option = Lowercase(Trim(name));
+  const std::string word = Lowercase(Trim(value));
+  const auto departs = [&](const char* other) {
+    if (word != "exact" && word != other) {
+      Fail({option, " must be exact or ", other, ", not ", Quoted(value)});
+    }
+    return word == other;
+  };
+  if (option == "precision") {
+    precision = departs("int8") ? Arithmetic::kInt8 : Arithmetic::kExact;
+  } else if (option == "padding") {
+    padding = departs("skip") ? Padding::kSkip : Padding::kExact;
+  } else {
+    Fail({"there is no option ", Quoted(name),
+          "; there are precision and padding"});
+  }
 }
 
 std::vector<OperatorInfo> GraphOperators() {

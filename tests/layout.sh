@@ -20,7 +20,7 @@ may_include ops 'jit|refer|more|gen|helper'
 below='jit|refer|more|gen|helper|ops'
 may_include graph "$below"
 declare -A graph_order=([model]=model [operators]=model [text]='model|operators' [run]=model
-  [compile]='model|run')
+  [rewrite]=model [compile]='model|run|rewrite')
 for folder in graph/*/; do
   name=$(basename "$folder")
   may_include "graph/$name" "$below|graph/(${graph_order[$name]:?is not in the order})"

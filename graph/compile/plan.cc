@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/compile/stages.h"
+#include "graph/rewrite/rewrite.h"
 #include "graph/run/call.h"
 
 namespace jitkern::graph {
@@ -29,6 +30,15 @@ class Overwrites {
     if (reader == kNowhere ||
         fusion_.groups[reader].stage < fusion_.groups[writer].stage)
       return true;
+    if (node(output).op == Opcode::kAppend && reader == writer) {
+      const std::vector<int>& operands = node(output).inputs;
+      const auto reads_it = [&](int id) {
+        return id == input ||
+               (node(id).op == Opcode::kView && node(id).inputs[0] == input);
+      };
+      return operands[0] == input &&
+             std::ranges::count_if(operands, reads_it) == 1;
+    }
     const auto has_view = [this](int user) {
       return node(user).op == Opcode::kView;
     };
@@ -120,13 +130,11 @@ Plan MakePlan(std::vector<Node> nodes,
 }
 
 Program Access::Compile(Model model, Backend backend,
+                        const CompileOptions& options,
                         const Executor& executor) {
-  std::vector<Model::Output> outputs = model.outputs();
-  for (size_t i = 0; const int node : model.OutputNodes()) {
-    outputs[i++].node = model.Typed(node, model.NumberType());
-  }
-  return Program(std::make_shared<Plan>(
-      MakePlan(model.TakeNodes(), outputs, model.sizes(), backend, executor)));
+  Rewrite(model, options);
+  return Program(std::make_shared<Plan>(MakePlan(
+      model.TakeNodes(), model.outputs(), model.sizes(), backend, executor)));
 }
 
 }  // namespace jitkern::graph

@@ -20,11 +20,13 @@ Plan MakePlan(std::vector<Node> nodes,
 struct Access {
   static const Model& ModelOf(const Graph& graph) { return *graph.model_; }
   static Program Compile(const Graph& graph, Backend backend,
+                         const CompileOptions& options = {},
                          const Executor& executor = {}) {
-    return Compile(*graph.model_, backend, executor);
+    return Compile(*graph.model_, backend, options, executor);
   }
   // Constants that only `model` holds are freed as soon as they are packed.
   static Program Compile(Model model, Backend backend,
+                         const CompileOptions& options,
                          const Executor& executor);
 };
 

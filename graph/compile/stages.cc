@@ -4,13 +4,13 @@
 #include <map>
 #include <utility>
 
+#include "graph/compile/attention_stages.h"
 #include "graph/compile/constants.h"
 #include "graph/compile/integer_stages.h"
 #include "graph/compile/memory.h"
 #include "graph/compile/movement_stages.h"
 #include "graph/compile/recorder.h"
 #include "graph/model/views.h"
-#include "graph/run/attention.h"
 #include "graph/run/call.h"
 #include "graph/run/indices.h"
 #include "graph/run/products.h"
@@ -63,7 +63,11 @@ class StageMaker {
         return stage;
       }
       case Opcode::kAttention:
-        return MakeAttention(group.head);
+      case Opcode::kPackedAttention:
+      case Opcode::kFindRows:
+      case Opcode::kMoveRows:
+      case Opcode::kAppend:
+        return MakeAttentionStage(fusion_, group.head, memory_);
       case Opcode::kConv:
         return MakeConv(first);
       case Opcode::kPool:
@@ -147,20 +151,6 @@ class StageMaker {
     return packings_;
   }
 
-  std::unique_ptr<Stage> MakeAttention(int id) {
-    const std::vector<int>& inputs = node(id).inputs;
-    const auto& [desc, softmax] = node(id).Get<AttentionOptions>();
-    auto stage = std::make_unique<AttentionStage>(desc, softmax);
-    stage->q = memory_.Place(inputs[0]);
-    stage->k = memory_.Place(inputs[1]);
-    stage->v = memory_.Place(inputs[2]);
-    if (inputs.size() > 3) stage->mask = memory_.Place(inputs[3]);
-    if (inputs.size() > 4) stage->keep = memory_.Place(inputs[4]);
-    stage->heads_first = node(id).code == kHeadsFirst;
-    stage->out = memory_.Place(id);
-    return stage;
-  }
-
   std::unique_ptr<Stage> MakeCall(const Group& group) {
     const auto& [kernel, attributes] = node(group.head).Get<Callee>();
     auto stage = std::make_unique<CallStage>();
@@ -201,7 +191,7 @@ class StageMaker {
       };
       stage->packed = PackOnce(weights, LayoutOf("conv", desc), [&] {
         return stage->engine.Pack(ConvStage::SourceOf(weights.size(), floats),
-                                  executor_);
+                                  executor_, stage->Use());
       });
     } else {
       for (const int id : weights) stage->weights.push_back(memory_.Place(id));

@@ -91,6 +91,13 @@ class Model {
   void Record(Application application) {
     applications_.push_back(std::move(application));
   }
+  // For a model that is about to be compiled.
+  void SetOptions(int node, Options options) {
+    nodes_[node].options = std::make_shared<Options>(std::move(options));
+  }
+  void SetOutputNodes(std::span<const int> nodes) {
+    for (size_t i = 0; i < nodes.size(); ++i) outputs_[i].node = nodes[i];
+  }
   std::vector<Node> TakeNodes() { return std::move(nodes_); }
   // The dtype of a number that meets no tensor.
   DType NumberType() const;

@@ -55,10 +55,26 @@ struct ProductOptions {
 struct AttentionOptions {
   AttentionDesc desc;
   attention::Softmax softmax;
+  // Whether the last input tells how many of the keys each sequence has.
+  bool has_lengths = false;
+  double largest_key = 0;  // of packed attention: bounds the hidden keys too
+};
+
+// A mask hides a key from a query if it is so far below the query's peak. The
+// usual -10,000 then leaves room for a bias.
+constexpr float kLeastHidingGap = 9000;
+// No score makes up for this one, whatever the keys are.
+constexpr float kCertainGap = 1e30F;
+
+// What decides which rows are live, beside the masks.
+struct RowSearch {
+  bool has_open_attention = false;  // without a mask
+  bool has_unbounded_keys = false;  // so that only kCertainGap hides
+  bool blind_rows_spread = false;   // a query that sees no key gives NaN
 };
 
 using Options = std::variant<Callee, ProductOptions, AttentionOptions, ConvDesc,
-                             PoolingDesc, RecurrentDesc, ResizeOptions>;
+                             PoolingDesc, RecurrentDesc, ResizeOptions, RowSearch>;
 
 // A value is dense and row-major, unless it is a view.
 struct Node {

@@ -86,8 +86,18 @@ enum class OpClass : uint8_t {
   X(kMatMul, "matmul", kUnfused)                                        \
   /* (a, b, a's zero points, b's zero points) */                        \
   X(kIntegerMatMul, "matmul_integer", kUnfused)                         \
-  /* (q, k, v, mask?, keep?), as AttentionOptions say */                \
+  /* (q, k, v, mask?, keep?, lengths?), as AttentionOptions say */      \
   X(kAttention, "attention", kUnfused)                                  \
+  /* (masks and their rows' peaks..., rows that are read...), of a */   \
+  /* RowSearch with `code` masks. It gives each row's place in each */  \
+  /* RowSet, or -1, and counts the sizes in `list` */                   \
+  X(kFindRows, "find_rows", kUnfused)                                   \
+  /* (rows, places); `list` is the RowSet of the first, and its own */  \
+  X(kMoveRows, "move_rows", kUnfused)                                   \
+  /* (q, k, v, mask?, keep?, places); the RowSet `code` are queries */  \
+  X(kPackedAttention, "packed_attention", kUnfused)                     \
+  /* (cache, rows, starts) */                                           \
+  X(kAppend, "append", kUnfused)                                        \
   /* (x, weights, bias?) of a ConvDesc; `list` is x's N, H and W */     \
   X(kConv, "conv", kUnfused)                                            \
   /* (x) of a PoolingDesc, with such a `list` */                        \
@@ -110,6 +120,16 @@ enum class Opcode : uint8_t {
 
 // A quotient that does not exist is then an error at Run.
 constexpr int kCheckedDivision = 1;
+
+// The place of attention's mask among its inputs.
+constexpr size_t kAttentionMask = 3;
+
+// Which of a batch's tokens a value has rows for.
+enum RowSet : uint8_t {
+  kLiveRows,  // those that are read, and all that attention shows to them
+  kReadRows,
+  kAllRows,
+};
 
 // In ONNX's order.
 enum RecurrentInput : uint8_t {
@@ -165,6 +185,11 @@ constexpr bool IsAssembly(Opcode op) {
 constexpr bool WritesInParts(Opcode op) {
   return IsElementwise(op) || op == Opcode::kResize;
 }
+constexpr bool IsGather(Opcode op) {
+  return op == Opcode::kGather || op == Opcode::kGatherElements ||
+         op == Opcode::kGatherND;
+}
+
 // Whether it is memory that other nodes write.
 constexpr bool IsAlias(Opcode op) {
   return op == Opcode::kView || IsAssembly(op);

@@ -271,6 +271,12 @@ int64_t Sizes::Elements(const Shape& shape) {
   return product;
 }
 
+int64_t Sizes::Counted(int64_t bound) {
+  // The coefficient only makes it differ from all others.
+  return Intern({Expression::kCounted,
+                 {{std::ssize(expressions_) + 1, {Resolve(bound)}}}});
+}
+
 Shape Sizes::DenseStrides(const Shape& shape) {
   Shape strides = shape;
   int64_t stride = 1;
@@ -335,6 +341,8 @@ int64_t Sizes::Rebuilt(const Expression& expression) {
       return Extreme(expression.kind, operands[0], operands[1]);
     case Expression::kStretch:
       return Stretched(operands);
+    case Expression::kCounted:
+      return Counted(operands[0]);
     case Expression::kPolynomial:
       break;
   }

@@ -68,6 +68,8 @@ struct Expression {
     kMin,
     kMax,
     kStretch,  // the first that is not 1, or 1
+    // A stage counts it. Until then, and so for the workspace, it is its bound.
+    kCounted,
   };
 
   struct Term {
@@ -120,6 +122,9 @@ class Sizes {
   int64_t Min(int64_t a, int64_t b) { return Extreme(Expression::kMin, a, b); }
   int64_t Max(int64_t a, int64_t b) { return Extreme(Expression::kMax, a, b); }
   int64_t Elements(const Shape& shape);
+  // A new size that depends on the data, and is at most `bound`. Nothing may be
+  // required of it, and no output may have it.
+  int64_t Counted(int64_t bound);
   // Those of a dense, row-major value.
   Shape DenseStrides(const Shape& shape);
   // The stride of an axis of `size`, when it is broadcast to `wanted`.

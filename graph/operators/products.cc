@@ -257,14 +257,13 @@ Results AddIntegerMatMul(const Arguments& a) {
 }
 
 std::optional<int> Attend(Model& model, std::vector<int> operands,
-                          AttentionOptions options) {
-  constexpr size_t kFirstMask = 3;
+                          AttentionOptions options, int lengths) {
   Sizes& sizes = model.sizes();
   AttentionDesc& desc = options.desc;
   const int q = operands[0];
   const int k = operands[1];
   const int v = operands[2];
-  const std::span<int> masks = std::span(operands).subspan(kFirstMask);
+  const std::span<int> masks = std::span(operands).subspan(kAttentionMask);
   int rank = 0;
   for (const int operand : operands)
     rank = std::max(rank, model[operand].shape.rank());
@@ -309,7 +308,7 @@ std::optional<int> Attend(Model& model, std::vector<int> operands,
   for (size_t i = 0; i < operands.size(); ++i) {
     int& operand = operands[i];
     operand = WithRows(model, operand, /*apart=*/false);
-    operand = i < kFirstMask ? WithLeading(model, operand, *leading, own)
+    operand = i < kAttentionMask ? WithLeading(model, operand, *leading, own)
                              : Expand(model, operand, Joined(*leading, scores));
     const Shape shape = model.ShapeOf(operand);
     operand = Reshape(model, operand,
@@ -318,6 +317,8 @@ std::optional<int> Attend(Model& model, std::vector<int> operands,
   }
   // With the heads of a token side by side, as the next product wants them.
   desc = internal::Checked(desc);
+  options.has_lengths = lengths != kNowhere;
+  if (options.has_lengths) operands.push_back(lengths);
   const int out = model.Add(
       {.op = Opcode::kAttention,
        .inputs = std::move(operands),
@@ -328,9 +329,12 @@ std::optional<int> Attend(Model& model, std::vector<int> operands,
   return Reshape(model, out, Joined(*leading, {queries, desc.value_size}));
 }
 
-Results AddAttention(const Arguments& a) {
+namespace {
+
+// `mask` and `lengths` may be kNowhere.
+int AttendAsGiven(const Arguments& a, std::span<const int> in, int mask,
+                  bool is_causal, int lengths) {
   Model& model = a.model();
-  const std::span<const int> in = a.inputs();
   const DType dtype = model[in[0]].dtype;
   for (const int operand : in.first(3)) {
     const Node& node = model[operand];
@@ -341,7 +345,6 @@ Results AddAttention(const Arguments& a) {
   }
   if (model[in[1]].dtype != model[in[2]].dtype)
     a.Refuse("k and v differ in dtype");
-  int mask = in.size() > 3 ? a.Tensor(3) : kNowhere;
   if (mask != kNowhere && model[mask].dtype == DType::kBool) {
     mask = AddFusable(model, Opcode::kSelect,
                       {mask, model.Number(0), model.Number(-INFINITY)});
@@ -357,20 +360,89 @@ Results AddAttention(const Arguments& a) {
   if (mask != kNowhere) operands.push_back(Cast(model, mask, DType::kF32));
   const AttentionDesc desc = {
       .scale = static_cast<float>(a.Real("scale", 0)),
-      .causal = a.Flag("causal"),
+      .causal = is_causal,
       .window = a.Integer("window", 0),
       .softcap = static_cast<float>(a.Real("softcap", 0))};
   using attention::Softmax;
   const std::optional<int> out = Attend(
       model, std::move(operands),
-      {desc, a.Flag("hides", true) ? Softmax::kHiding : Softmax::kMasked});
+      {desc, a.Flag("hides", true) ? Softmax::kHiding : Softmax::kMasked}, lengths);
   if (!out) {
     a.Refuse(
         "q and k need one fixed size, and v a fixed one and as many tokens as "
         "k; k's heads must divide q's, and the other axes and the mask must "
         "broadcast");
   }
-  return {Narrowed(model, *out, dtype)};
+  return Narrowed(model, *out, dtype);
+}
+
+// The cache, with the new `rows` behind each sequence's start.
+int Append(const Arguments& a, int cache, int rows, int starts) {
+  Model& model = a.model();
+  Sizes& sizes = model.sizes();
+  Shape shape = model.ShapeOf(cache);
+  const Shape added = model.ShapeOf(rows);
+  if (shape.rank() != 4 || added.rank() != 4 ||
+      !IsF32OrNarrow(model[cache].dtype) ||
+      !sizes.EquateShapes(Spliced(shape, 2, {}), Spliced(added, 2, {}),
+                          "a cache and its new rows must agree")) {
+    a.Refuse(
+        "a cache is [batch, heads, tokens, size], of f32, f16 or bf16, and "
+        "differs from its new rows in the tokens alone");
+  }
+  shape[2] = a.Has("length") ? sizes.NonNegative(a.Size("length"))
+                             : sizes.Sum(shape[2], added[2]);
+  const DType dtype = model[cache].dtype;
+  return model.Add({.op = Opcode::kAppend,
+                    .inputs = {Dense(model, cache),
+                               WithRows(model, Cast(model, rows, dtype),
+                                        /*apart=*/false),
+                               starts},
+                    .dtype = dtype,
+                    .shape = shape});
+}
+
+}  // namespace
+
+Results AddAttention(const Arguments& a) {
+  const int mask = a.inputs().size() > 3 ? a.Tensor(3) : kNowhere;
+  return {AttendAsGiven(a, a.inputs(), mask, a.Flag("causal"), kNowhere)};
+}
+
+Results AddCachedAttention(const Arguments& a) {
+  Model& model = a.model();
+  const std::span<const int> in = a.inputs();
+  const Shape q = a.ShapeOf(0);
+  int starts = model.Typed(in[5], DType::kI64);
+  if (q.rank() != 4 || IsSymbol(q[1]) || IsFloating(model[starts].dtype) ||
+      model[starts].shape.rank() > 1 ||
+      !model.sizes().Stretch(model.ShapeOf(starts), {q[0]})) {
+    a.Refuse(
+        "q is [batch, heads, tokens, size], with fixed heads, and starts has "
+        "an integer for each sequence");
+  }
+  starts = Expand(model, Cast(model, starts, DType::kI64), {q[0]});
+  const int heads[] = {in[0], Append(a, in[3], a.Tensor(1), starts),
+                       Append(a, in[4], a.Tensor(2), starts)};
+  const int mask = in.size() > 6 ? a.Tensor(6) : kNowhere;
+  for (const int rows : in.subspan(1, 2)) {
+    const Shape own = model.ShapeOf(rows);
+    if (!model.sizes().EquateShapes({own[0], own[2]}, {q[0], q[2]}))
+      a.Refuse("q, k and v must have the same sequences and tokens");
+  }
+  if (!model.sizes().EquateShapes(Leading(model.ShapeOf(heads[1]), 1),
+                                  Leading(model.ShapeOf(heads[2]), 1)) ||
+      IsSymbol(model.ShapeOf(heads[1])[1]) ||
+      (mask != kNowhere &&
+       !model.sizes().Stretch(Leading(model.ShapeOf(mask), 2), Leading(q, 2))) ||
+      (mask != kNowhere && model[mask].shape.rank() > 4)) {
+    a.Refuse("the caches need the same fixed heads, and the mask must broadcast");
+  }
+  const int tokens = AddSizeValues(model, {q[2]}, {DType::kI64, {}});
+  const int lengths =
+      Dense(model, AddFusable(model, Opcode::kAdd, {starts, tokens}));
+  return {AttendAsGiven(a, heads, mask, /*is_causal=*/true, lengths), heads[1],
+          heads[2]};
 }
 
 }  // namespace jitkern::graph

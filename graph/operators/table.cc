@@ -136,6 +136,7 @@ constexpr OperatorRow kRows[] = {
   {"switch", "index, branches...", "", "The branch with this index. Only that one is computed.", Unrounding<AddSwitch>},
   {"matmul_integer", "a, b, a_zero_point?, b_zero_point?", "", "The exact i32 product of 8-bit matrices, less their zero points. b is constant.", AddIntegerMatMul},
   {"attention", "q, k, v, mask?", "causal, scale, window, softcap, hides", "softmax(scale * q k^T + mask) v, on [..., heads, tokens, size].", AddAttention},
+  {"cached_attention", "q, k, v, k_cache, v_cache, starts, mask?", "length, scale, window, softcap", "Causal attention, and both caches with k and v behind each sequence's start. An output may be its cache.", AddCachedAttention},
   {"pad", "x", "pads, value, mode", "x with a border: the sizes before each axis, then after each. The mode is constant, edge, reflect or wrap.", Unrounding<AddPad>},
   {"conv", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, exact", "The convolution of [batch, channels, width] or [batch, channels, height, width]. If exact, it does not use Winograd's method.", AddConv},
   {"conv_transpose", "x, weights, bias?", "strides, pads, dilations, group, auto_pad, output_padding", "The transposed convolution.", AddConvTranspose},

@@ -13,8 +13,9 @@ AttentionArgs SizesOf(const AttentionStage& stage, const Frame& frame) {
 }  // namespace
 
 void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
-  const Shape outer = Leading(frame.Sizes(out.shape), 4);
+  const Shape outer = Leading(frame.Sizes(out.shape), lengths ? 3 : 4);
   AttentionArgs args = SizesOf(*this, frame);
+  if (lengths) args.batch = 1;
   if (const AttentionDesc& desc = engine.desc(); heads_first) {
     const int64_t head = args.queries * desc.value_size;
     args.out_strides = {desc.value_size, head, head * desc.heads};
@@ -32,6 +33,7 @@ void AttentionStage::Run(const Frame& frame, const Executor& executor) const {
                  own.rank() > 3 ? FromEnd(own, 3) : 0};
       return address(value);
     };
+    if (lengths) args.keys = frame.Address<int64_t>(*lengths)[index];
     args.q = input(q, args.q_strides);
     args.k = input(k, args.k_strides);
     args.v = input(v, args.v_strides);

@@ -26,6 +26,7 @@ struct AttentionStage final : Stage {
   Placed v;
   std::optional<Placed> mask;
   std::optional<Placed> keep;
+  std::optional<Placed> lengths;  // [batch] of i64: each sequence's keys
   Placed out;
   bool heads_first = false;
 };

@@ -147,11 +147,7 @@ void CheckInputs(const Plan& plan, const Frame& frame) {
     }
     if (!fits) input.RefuseShape("must be " + to_string(input.port.shape));
   }
-  for (int64_t* value = frame.expressions;
-       const Expression& expression : plan.expressions) {
-    *value++ = expression.Evaluate(
-        [&frame](int64_t size) { return frame.Size(size); });
-  }
+  frame.Evaluate(0);
   for (const Condition& condition : plan.conditions)
     CheckCondition(plan, frame, condition);
 }

@@ -102,6 +102,7 @@ std::string ExpressionText(const Plan& plan, const Expression& expression,
   constexpr int kMaxDepth = 4;
   if (depth == kMaxDepth) return "...";
   const Expression::Kind kind = expression.kind;
+  if (kind == Expression::kCounted) return "needed rows";
   const bool is_infix =
       kind == Expression::kPolynomial || kind == Expression::kQuotient;
   std::string text;

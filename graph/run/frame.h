@@ -2,6 +2,7 @@
 #ifndef JITKERN_GRAPH_RUN_FRAME_H_
 #define JITKERN_GRAPH_RUN_FRAME_H_
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -34,7 +35,26 @@ struct Placed {
   int64_t offset = 0;
 };
 
+// Whether a call leaves out the rows that it finds no output to depend on.
+struct Skipping {
+  bool is_allowed;
+  // A stage has found that they may matter after all. The call starts again.
+  bool has_failed = false;
+  // The least by which a mask holds a key that was left out below a peak.
+  float least_gap = INFINITY;
+};
+
 struct Frame {
+  // Of those from `first` on. Counted ones get their bounds at the start of a
+  // call, and else stay.
+  void Evaluate(size_t first) const {
+    for (size_t i = first; i < formulas.size(); ++i) {
+      if (first > 0 && formulas[i].kind == Expression::kCounted) continue;
+      expressions[i] =
+          formulas[i].Evaluate([this](int64_t size) { return Size(size); });
+    }
+  }
+
   int64_t Size(int64_t size) const {
     if (!IsSymbol(size)) return size;
     if (IsExpression(size)) return expressions[ExpressionIndex(size)];
@@ -89,11 +109,13 @@ struct Frame {
   }
 
   Span<ConstTensor> inputs;
+  std::span<const Expression> formulas;
   int64_t* expressions;  // room for the value of each
   Span<Tensor> outputs = {};
   bool in_place = false;  // whether some output is also an input
   void** buffers = nullptr;
   int* choices = nullptr;  // of each switch; kNowhere until it is made
+  Skipping* skipping = nullptr;
   std::span<std::byte> scratch = {};  // for the current stage
 };
 

@@ -20,9 +20,20 @@ size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
   constexpr size_t kExtraScratch = 256 << 10;
   std::vector<int64_t> expressions(plan.expressions.size());
   const Frame frame = {
-      .inputs = inputs, .expressions = expressions.data(), .in_place = true};
+      .inputs = inputs, .formulas = plan.expressions, .expressions = expressions.data(), .in_place = true};
   CheckInputs(plan, frame);
   return WorkspaceBytes(plan, frame, threads, kExtraScratch);
+}
+
+void RunSteps(const Plan& plan, const Frame& frame, const Executor& executor) {
+  const auto holds = [&frame](const Case& own) {
+    return frame.choices[own.choice] == own.branch;
+  };
+  for (const Step& step : plan.steps) {
+    if (step.guard.empty() || std::ranges::any_of(step.guard, holds))
+      step.stage->Run(frame, executor);
+    if (frame.skipping->has_failed) return;
+  }
 }
 
 }  // namespace
@@ -36,7 +47,7 @@ void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
   auto* expressions =
       on_heap.empty() ? static_cast<int64_t*>(alloca(count * sizeof(int64_t)))
                       : on_heap.data();
-  Frame frame = {inputs, expressions, outputs};
+  Frame frame = {inputs, plan.expressions, expressions, outputs};
   CheckInputs(plan, frame);
   frame.in_place =
       CheckMemory(plan, frame, {workspace.data(), std::ssize(workspace)});
@@ -54,14 +65,13 @@ void RunPlan(const Plan& plan, Span<ConstTensor> inputs, Span<Tensor> outputs,
     }
     AssignWorkspace(plan, workspace, frame);
   }
-  const auto holds = [&frame](const Case& own) {
-    return frame.choices[own.choice] == own.branch;
-  };
-  for (const Step& step : plan.steps) {
-    if (step.guard.empty() || std::ranges::any_of(step.guard, holds)) {
-      step.stage->Run(frame, executor);
-    }
-  }
+  // A call that overwrites its inputs cannot start again.
+  Skipping skipping = {.is_allowed = !frame.in_place};
+  frame.skipping = &skipping;
+  RunSteps(plan, frame, executor);
+  if (!skipping.has_failed) return;
+  skipping = {.is_allowed = false};
+  RunSteps(plan, frame, executor);
 }
 
 }  // namespace graph
@@ -89,7 +99,7 @@ size_t Program::workspace_size(Span<ConstTensor> inputs,
 
 std::vector<TensorType> Program::output_types(Span<ConstTensor> inputs) const {
   std::vector<int64_t> expressions(plan_->expressions.size());
-  const graph::Frame frame = {inputs, expressions.data()};
+  const graph::Frame frame = {inputs, plan_->expressions, expressions.data()};
   graph::CheckInputs(*plan_, frame);
   std::vector<TensorType> types;
   types.reserve(plan_->outputs.size());

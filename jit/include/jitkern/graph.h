@@ -82,6 +82,28 @@ class JITKERN_API Program {
   std::shared_ptr<const graph::Plan> plan_;
 };
 
+enum class Arithmetic {
+  kExact,
+  // Products by constant weights take 8-bit activations, and float weights are
+  // rounded to 8 bits. Both have a scale for each small group.
+  kInt8,
+};
+
+// Of the tokens that attention's mask hides.
+enum class Padding {
+  kExact,  // they are skipped where no output can depend on them
+  kSkip,   // an output that holds them has zeros there
+};
+
+struct JITKERN_API CompileOptions {
+  // As in Set("precision", "int8") or Set("padding", "skip"), ignoring case.
+  // Throws Error, which lists the good ones, for any other name or value.
+  void Set(std::string_view name, std::string_view value);
+
+  Arithmetic precision = Arithmetic::kExact;
+  Padding padding = Padding::kExact;
+};
+
 // A constant for several graphs. What their programs make of it, a packed
 // matrix or a copy, is made once and serves them all. Graphs that share one are
 // built and compiled on one thread at a time.
@@ -181,10 +203,12 @@ class JITKERN_API Graph {
   void Output(Node node);
 
   // The executor packs the weights.
-  Program Compile(const Executor& executor = {}) const;
+  Program Compile(const Executor& executor = {},
+ const CompileOptions& options = {}) const;
   // Leaves the graph empty, also if it throws, and frees each matrix as soon as
   // it is packed. So the weights are never in memory twice.
-  Program CompileAndClear(const Executor& executor = {});
+  Program CompileAndClear(const Executor& executor = {},
+ const CompileOptions& options = {});
 
  private:
   friend struct graph::Access;
