@@ -1,4 +1,5 @@
-// What the regions of one session share: the host's threads, and workspaces.
+// What the regions of one session share: its options, the host's threads, and
+// workspaces.
 #ifndef JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
 #define JITKERN_BINDINGS_ONNXRUNTIME_HOST_H_
 
@@ -16,6 +17,10 @@ namespace jitkern::onnx {
 // Thread-safe.
 class Host {
  public:
+  explicit Host(const CompileOptions& options) : options_(options) {}
+
+  const CompileOptions& options() const { return options_; }
+
   // On the host's threads, with a workspace, whichever way the tensors lie in
   // memory. Throws Error.
   void Run(const Program& program, const std::vector<ConstTensor>& inputs,
@@ -37,6 +42,7 @@ class Host {
   Workspace Take(size_t bytes);
   void Return(Workspace workspace);
 
+  const CompileOptions options_;
   std::mutex compiler_mutex_;
   std::once_flag first_run_;
   HostPool pool_;

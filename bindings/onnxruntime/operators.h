@@ -23,6 +23,7 @@ struct OperatorEntry {
 };
 
 // Each file of operators has its part of the table.
+std::span<const OperatorEntry> DecoderEntries();
 std::span<const OperatorEntry> ElementwiseEntries();
 std::span<const OperatorEntry> IndexingEntries();
 std::span<const OperatorEntry> LayerEntries();
@@ -33,8 +34,9 @@ std::span<const OperatorEntry> ResizeEntries();
 
 inline const OperatorEntry* FindEntry(std::string_view type) {
   for (const auto entries :
-       {ElementwiseEntries(), IndexingEntries(), LayerEntries(),
-        MovementEntries(), NormEntries(), ProductEntries(), ResizeEntries()}) {
+       {DecoderEntries(), ElementwiseEntries(), IndexingEntries(),
+        LayerEntries(), MovementEntries(), NormEntries(), ProductEntries(),
+        ResizeEntries()}) {
     for (const OperatorEntry& entry : entries) {
       if (type == entry.type) return &entry;
     }

@@ -169,7 +169,8 @@ class Partitioner {
       }
     }
     guessed = std::ranges::any_of(
-        translator.inputs(), [](const Edge* input) { return !input->shape; });
+        translator.inputs(),
+        [](const Translator::Input& input) { return !input.edge->shape; });
     return failures;
   }
 

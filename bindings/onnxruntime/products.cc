@@ -150,43 +150,6 @@ Values Attention(Source& x, const char*) {
           operands[2]};
 }
 
-Values RotaryEmbedding(Source& x, const char*) {
-  const Value heads = Heads(x[0], x.Int("num_heads", 0));
-  const int64_t given = x.Int("rotary_embedding_dim", 0);
-  const int64_t size = given != 0 ? given : heads.shape()[3];
-  Require(size > 0 && size % 2 == 0, "its heads have no fixed, even size");
-  const auto part = [](Value value, int64_t start, int64_t stop) {
-    return Op("slice", {value},
-              {{"axis", -1}, {"start", start}, {"stop", stop}});
-  };
-  const auto angles = [&](size_t input) {
-    return part(x.Has(3) ? Op("gather", {x[input], x[3]}) : x[input], 0,
-                size / 2);
-  };
-  Values parts;
-  if (x.Int("interleaved", 0) != 0) {
-    // The kernel shares angles among neighbouring heads, and these lie apart.
-    const Value pairs = Along("unsqueeze", part(heads, 0, size), {3});
-    const auto for_each_head = [&](size_t input) {
-      return Op("expand",
-                {Along("unsqueeze", angles(input), {1}),
-                 Op("[]", {SizeOf(heads, 0), SizeOf(heads, 1), 1, 1})});
-    };
-    parts = {Along(
-        "squeeze",
-        Op("rope_interleaved", {pairs, for_each_head(1), for_each_head(2)}),
-        {3})};
-  } else {
-    const Value a = part(heads, 0, size / 2);
-    const Value b = part(heads, size / 2, size);
-    const Value cos = Along("unsqueeze", angles(1), {1});
-    const Value sin = Along("unsqueeze", angles(2), {1});
-    parts = {a * cos - b * sin, b * cos + a * sin};
-  }
-  if (size != heads.shape()[3]) parts.push_back(part(heads, size, INT32_MAX));
-  return {WithRankOf(x[0], Op("concat", parts))};
-}
-
 constexpr OperatorEntry kProductEntries[] = {
     {"Attention", Attention, "", true},
     {"Gemm", Gemm, "", true},
@@ -195,7 +158,6 @@ constexpr OperatorEntry kProductEntries[] = {
     {"com.microsoft.MatMulNBits", MatMulNBits, "", true},
     {"DequantizeLinear", DequantizeLinear},
     {"DynamicQuantizeLinear", DynamicQuantizeLinear},
-    {"RotaryEmbedding", RotaryEmbedding},
 };
 
 }  // namespace

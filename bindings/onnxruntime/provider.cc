@@ -36,6 +36,21 @@ std::string WhyNothing(const OrtSessionOptions* options) {
   return WhyNoCode();
 }
 
+// The host keeps a provider's options among those of the session.
+CompileOptions ReadOptions(const OrtSessionOptions* session) {
+  constexpr std::string_view kPrefix = "ep.jitkernexecutionprovider.";
+  OrtKeyValuePairs* entries = nullptr;
+  Ort::ThrowOnError(
+      Ort::GetApi().GetSessionOptionsConfigEntries(session, &entries));
+  CompileOptions options;
+  for (const auto& [key, value] :
+       Ort::KeyValuePairs(entries).GetKeyValuePairs()) {
+    if (key.starts_with(kPrefix))
+      options.Set(key.substr(kPrefix.size()), value);
+  }
+  return options;
+}
+
 // The host copies such a body after it is partitioned, and cannot copy a
 // compiled node.
 bool IsInSequenceMap(const Ort::ConstGraph& graph) {
@@ -49,6 +64,7 @@ class Provider : public OrtEp {
       : OrtEp{},
         logger_(logger),
         why_nothing_(WhyNothing(options)),
+        host_(ReadOptions(options)),
         initializers_(options) {
     ort_version_supported = ORT_API_VERSION;
     GetName = [](const OrtEp*) noexcept { return kName; };

@@ -1,6 +1,7 @@
 #include "region.h"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 #include <string>
@@ -33,6 +34,15 @@ std::map<std::string, size_t> PlacesOf(
   for (size_t i = 0; i < values.size(); ++i)
     places.emplace(values[i].GetName(), i);
   return places;
+}
+
+ConstTensor AsSize(const ConstTensor& integer) {
+  Require(integer.dtype() == DType::kI32 && integer.size() == 1,
+          "a length must be one int32");
+  int32_t size = 0;
+  std::memcpy(&size, integer.data(), sizeof(size));
+  Require(size >= 0, "a length must not be negative");
+  return {nullptr, DType::kU8, {size, 0}};
 }
 
 }  // namespace
@@ -79,19 +89,24 @@ std::shared_ptr<const Region::Variant> Region::Compile(
   for (const Node& node : nodes_) translator.Add(node);
   for (const std::shared_ptr<Edge>& output : outputs_)
     translator.graph().Output(translator.Find(*output).node());
-  std::vector<size_t> inputs;
-  for (const Edge* input : translator.inputs())
-    inputs.push_back(std::ranges::find(inputs_, input) - inputs_.begin());
+  std::vector<ProgramInput> inputs;
+  for (const auto [edge, is_size] : translator.inputs()) {
+    const size_t index = std::ranges::find(inputs_, edge) - inputs_.begin();
+    inputs.push_back({index, is_size});
+  }
   return std::make_shared<Variant>(
-      Variant{translator.graph().CompileAndClear(), std::move(inputs)});
+      Variant{translator.graph().CompileAndClear({}, host_.options()),
+              std::move(inputs)});
 }
 
 Region::Fit Region::Try(std::shared_ptr<const Variant> variant,
                         const Ort::KernelContext& context) const {
   std::vector<ConstTensor> inputs;
   inputs.reserve(variant->inputs.size());
-  for (const size_t input : variant->inputs)
-    inputs.push_back(ViewOf(context.GetInput(input_places_[input])));
+  for (const auto [index, is_size] : variant->inputs) {
+    const ConstTensor input = ViewOf(context.GetInput(input_places_[index]));
+    inputs.push_back(is_size ? AsSize(input) : input);
+  }
   std::vector<TensorType> outputs = variant->program.output_types(inputs);
   return {std::move(variant), std::move(inputs), std::move(outputs)};
 }

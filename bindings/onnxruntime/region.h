@@ -26,9 +26,13 @@ class Region : public OrtNodeComputeInfo {
   bool Bind(const Ort::ConstNode& fused);
 
  private:
+  struct ProgramInput {
+    size_t index;  // of inputs_
+    bool is_size;  // as Translator has it
+  };
   struct Variant {
     Program program;
-    std::vector<size_t> inputs;  // the program's, as indices of inputs_
+    std::vector<ProgramInput> inputs;
   };
 
   // A variant, and what it makes of one call.

@@ -26,12 +26,25 @@ Value Translator::Find(const Edge& edge) {
   return values_.emplace(&edge, value).first->second;
 }
 
+Value Translator::FindSize(const Edge& edge) {
+  const bool is_input = std::ranges::count(inputs_, &edge, &Input::edge) > 0;
+  if (edge.initializer != nullptr || (values_.contains(&edge) && !is_input))
+    return Cast(Reshape(Find(edge), {}), DType::kI64);
+  if (!given_sizes_.contains(&edge)) {
+    const Value input(
+        graph_, graph_.Input(Unique(edge.name), {kDynamic, 0}, DType::kU8));
+    inputs_.push_back({&edge, /*is_size=*/true});
+    given_sizes_.emplace(&edge, SizeOf(input, 0));
+  }
+  return given_sizes_.at(&edge);
+}
+
 Value Translator::AddInput(const Edge& edge) {
   Require(edge.dtype.has_value(), "an operand's type is unknown");
   const auto [sizes, names] = assumptions_(edge);
   const Value input(graph_,
                     graph_.Input(Unique(edge.name), sizes, *edge.dtype));
-  inputs_.push_back(&edge);
+  inputs_.push_back({&edge});
   for (int axis = 0; axis < sizes.rank(); ++axis) {
     if (sizes[axis] != kDynamic || names[axis].empty()) continue;
     const Value size = SizeOf(input, axis);

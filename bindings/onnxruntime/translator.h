@@ -18,6 +18,12 @@ namespace jitkern::onnx {
 
 class Translator {
  public:
+  struct Input {
+    const Edge* edge;
+    // The graph then gets an empty [the edge's one integer, 0] of bytes.
+    bool is_size = false;
+  };
+
   explicit Translator(Assumptions assumptions)
       : assumptions_(std::move(assumptions)) {}
 
@@ -27,9 +33,13 @@ class Translator {
 
   Graph& graph() { return graph_; }
   // Those of the graph, in order.
-  const std::vector<const Edge*>& inputs() const { return inputs_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
   // What no node has given becomes a constant or an input.
   Value Find(const Edge& edge);
+
+  // An edge with one integer, as a scalar that can be a size. That is so even
+  // if it comes with the call.
+  Value FindSize(const Edge& edge);
   // A name that is short enough for the graph, and new to it.
   std::string Unique(const std::string& name);
 
@@ -41,7 +51,8 @@ class Translator {
   std::map<const Edge*, Value> values_;
 
   std::map<std::string, Value> named_sizes_;
-  std::vector<const Edge*> inputs_;
+  std::map<const Edge*, Value> given_sizes_;
+  std::vector<Input> inputs_;
   std::set<std::string> names_;
 };
 
@@ -63,6 +74,7 @@ class Source {
   }
   const Edge& Info(size_t input) const;
   Value operator[](size_t input) const { return translator_.Find(Info(input)); }
+  Value Size(size_t input) const { return translator_.FindSize(Info(input)); }
   Values All() const;
   // These throw unless the input is an initializer.
   ConstTensor Data(size_t input) const;

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from jitkern._apply import Array, refuse_out
 from jitkern._core import Dispatcher, Program
+from jitkern._options import compile_options
 from jitkern._trace import Trace
 
 _MAX_CACHED = 256
@@ -27,8 +28,9 @@ class Function(Dispatcher):
 
     __wrapped__: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], **options: str) -> None:
         super().__init__()
+        self._options = compile_options(**options)
         if not callable(function):
             raise TypeError(f"fuse takes a function, not {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
@@ -73,7 +75,8 @@ class Function(Dispatcher):
         program = None
         if not trace.reads_sizes:
             with contextlib.suppress(ValueError):  # some operators need fixed sizes
-                program = trace.compile([[1 if n == 1 else None for n in a.shape] for a in arrays])
+                shapes = [[1 if n == 1 else None for n in a.shape] for a in arrays]
+                program = trace.compile(shapes, self._options)
         return _remember(self._programs, key, program)
 
     def _compile_exact(
@@ -82,12 +85,14 @@ class Function(Dispatcher):
         shapes = tuple(array.shape for array in arrays)
         program = self._exact_programs.get((key, shapes))
         if program is None:
-            program = self._trace(trace_key, arrays, *arguments).compile(shapes)
+            program = self._trace(trace_key, arrays, *arguments).compile(shapes, self._options)
             _remember(self._exact_programs, (key, shapes), program)
         return program
 
 
-def fuse(function: Callable[..., Any]) -> Function:
+def fuse(
+    function: Callable[..., Any], *, precision: str = "exact", padding: str = "exact"
+) -> Function:
     """Compiles a function of arrays into as few passes over memory as it allows.
 
         @jitkern.fuse
@@ -100,5 +105,7 @@ def fuse(function: Callable[..., Any]) -> Function:
     Any argument that is not an array is fixed in the code, so a new value traces again. Pass a
     number that keeps changing as an array of rank 0. An array that the function reads from
     elsewhere is copied when it is traced, and packed if it is a matmul's second operand.
+
+    `precision` and `padding` are those of `compile`.
     """
-    return Function(function)
+    return Function(function, precision=precision, padding=padding)

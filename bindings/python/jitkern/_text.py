@@ -8,6 +8,7 @@ import numpy as np
 
 from jitkern import _core
 from jitkern._attributes import to_attributes
+from jitkern._options import compile_options
 
 
 def compile(
@@ -16,6 +17,8 @@ def compile(
     constants: Mapping[str, object] | None = None,
     *,
     outputs: str | Sequence[str],
+    precision: str = "exact",
+    padding: str = "exact",
 ) -> _core.Program:
     """Compiles statements such as "h = matmul(x, w); y = gelu(h)".
 
@@ -25,7 +28,10 @@ def compile(
             that may change from call to call.
         constants: arrays, which are copied; or the `weights` of a `Linear`, which are shared.
         outputs: the names of the values that a call returns.
+        precision: "int8" runs the products by constants on 8-bit integers.
+        padding: "skip" gives zeros for the tokens that attention's mask hides, and skips them.
     """
+    options = compile_options(precision=precision, padding=padding)
     graph = _core.Graph()
     for name, declared in inputs.items():
         graph.input(name, *_shape_and_dtype(name, declared))
@@ -35,7 +41,7 @@ def compile(
     names = [outputs] if isinstance(outputs, str) else list(outputs)
     for name in names:
         graph.output(name)
-    return graph.compile(len(names) > 1, unsigned=[False] * len(names))
+    return graph.compile(len(names) > 1, unsigned=[False] * len(names), options=options)
 
 
 def _is_shape(sizes: object) -> bool:

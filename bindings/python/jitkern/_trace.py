@@ -11,7 +11,7 @@ import numpy as np
 
 from jitkern._apply import Array
 from jitkern._attributes import to_attributes
-from jitkern._core import Graph, Node, PackedWeights, Program, as_array, is_array
+from jitkern._core import CompileOptions, Graph, Node, PackedWeights, Program, as_array, is_array
 from jitkern._value import Value
 
 # Adds nodes to a graph, given those that it has.
@@ -55,7 +55,7 @@ class Trace:
     def serves(self, arrays: list[Array]) -> bool:
         return not self.reads_sizes or self._shapes == [array.shape for array in arrays]
 
-    def compile(self, shapes: Sequence[Sequence[int | None]]) -> Program:
+    def compile(self, shapes: Sequence[Sequence[int | None]], options: CompileOptions) -> Program:
         graph = Graph()
         nodes = [
             graph.input(name, shape, dtype)
@@ -66,7 +66,7 @@ class Trace:
         for index, _ in self._outputs:
             graph.output(nodes[index])
         unsigned = [dtype == np.uint64 for _, dtype in self._outputs]
-        return graph.compile(self._returns_tuple, unsigned)
+        return graph.compile(self._returns_tuple, unsigned, options)
 
     def apply(self, name: str, inputs: Sequence[object], keywords: Mapping[str, object]) -> Any:
         attributes = to_attributes(keywords)

@@ -165,6 +165,9 @@ void BindProgram(nb::module_& module) {
 void BindGraph(nb::module_& module) {
   using Node = Graph::Node;
   nb::class_<Node>(module, "Node").def(nb::init<double>());
+  nb::class_<CompileOptions>(module, "CompileOptions")
+      .def(nb::init<>())
+      .def("set", &CompileOptions::Set);
   nb::class_<BoundGraph>(module, "Graph")
       .def(nb::init<>())
       .def("input",
@@ -194,15 +197,16 @@ void BindGraph(nb::module_& module) {
       .def(
           "compile",
           [](BoundGraph& self, bool returns_tuple,
-             const std::vector<bool>& is_unsigned) {
+             const std::vector<bool>& is_unsigned,
+             const CompileOptions& options) {
             std::optional<Program> program;
             RunWork(self.constant_elements, [&](const Executor& executor) {
-              program = self.graph.CompileAndClear(executor);
+              program = self.graph.CompileAndClear(executor, options);
             });
             return BoundProgram{*program, self.constant_elements, returns_tuple,
                                 is_unsigned};
           },
-          nb::arg("returns_tuple"), nb::arg("unsigned"));
+          nb::arg("returns_tuple"), nb::arg("unsigned"), nb::arg("options"));
 }
 
 }  // namespace

@@ -6,16 +6,22 @@ session = jitkern.onnxruntime.InferenceSession("model.onnx")
 import os
 import threading
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from jitkern._options import compile_options
 
 __all__ = ["InferenceSession", "get_ep_name", "get_ep_names", "get_library_path", "register"]
 
 _NAME = "JitkernExecutionProvider"
 _CPU = "CPUExecutionProvider"
 _LIBRARY = Path(__file__).with_name("libjitkern_onnxruntime.so")
+_HOST_KEYWORDS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 _registration = threading.Lock()
+# What session options held before a session of ours was given other values.
+_replaced: weakref.WeakKeyDictionary[Any, dict[str, str]] = weakref.WeakKeyDictionary()
 
 if not _LIBRARY.exists():
     raise ImportError(
@@ -75,6 +81,20 @@ def _providers_of(session: Any) -> dict[str, Any]:
     return {name: session.get_provider_options().get(name, {}) for name in session.get_providers()}
 
 
+def _configure(options: Any, wanted: Mapping[str, str]) -> None:
+    """Gives the provider these options, and takes back those of an earlier session."""
+    replaced = _replaced.setdefault(options, {})
+    for name, value in {**replaced, **wanted}.items():
+        key = f"ep.{_NAME.lower()}.{name}"
+        try:
+            present = options.get_session_config_entry(key)
+        except RuntimeError:
+            present = "exact"
+        if value != present:
+            replaced.setdefault(name, present)
+            options.add_session_config_entry(key, value)
+
+
 def _by_names(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
     """These replace any providers that the options hold."""
     import onnxruntime
@@ -117,6 +137,10 @@ def InferenceSession(
     """An `onnxruntime.InferenceSession`, with jitkern just ahead of the CPU provider.
 
     The provider may be added to `sess_options`, which can then serve further sessions.
+
+    Keywords, beside ONNX Runtime's own:
+        precision: "int8" runs the products by weights on 8-bit integers.
+        padding: "skip" gives zeros for the tokens that the attention mask hides, and skips them.
     """
     import onnxruntime
     from onnxruntime.capi.onnxruntime_inference_collection import check_and_normalize_provider_args
@@ -125,12 +149,17 @@ def InferenceSession(
     options = sess_options or onnxruntime.SessionOptions()
     available = [*onnxruntime.get_available_providers(), _NAME]
     names, settings = check_and_normalize_provider_args(providers, provider_options, available)
+    given = dict(zip(names, settings, strict=True))
+    own = {name: keywords.pop(name) for name in keywords.keys() - _HOST_KEYWORDS}
+    own = {str(name).strip().lower(): str(v) for name, v in (given.get(_NAME, {}) | own).items()}
+    compile_options(**own)  # ONNX Runtime would meet an error by falling back to its own kernels
+    _configure(options, own)
+    if _NAME in given:
+        given[_NAME] = {}
     # Generated code cannot be saved, so a session without it writes that file.
     path, options.optimized_model_filepath = options.optimized_model_filepath, ""
     try:
-        session = _create(
-            path_or_bytes, options, dict(zip(names, settings, strict=True)), **keywords
-        )
+        session = _create(path_or_bytes, options, given, **keywords)
     finally:
         options.optimized_model_filepath = path
     if path:

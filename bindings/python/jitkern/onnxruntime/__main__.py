@@ -29,6 +29,18 @@ def _assignment(text: str) -> tuple[str, list[float]]:
     raise argparse.ArgumentTypeError(f"{text!r} is not NAME=NUMBERS")
 
 
+def _share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        share = float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+        if 0 <= share < 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to below 1")
+
+
+def _word(text: str) -> str:
+    return text.strip().lower()
+
+
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("jitkern-onnx", description=__doc__)
     parser.add_argument("model", help="an .onnx file")
@@ -41,6 +53,17 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             flag, metavar=form, type=_assignment, action="append", default=[], help=words
         )
     parser.add_argument("--inputs", metavar="FILE.npz", help="arrays by the inputs' names")
+    for flag, other, words in (
+        ("--precision", "int8", "int8 runs the products by weights on 8-bit integers"),
+        ("--padding", "skip", "skip gives zeros for the tokens that the mask hides"),
+    ):
+        parser.add_argument(flag, type=_word, choices=["exact", other], default="exact", help=words)
+    parser.add_argument(
+        "--padded",
+        metavar="SHARE",
+        type=_share,
+        help="of a mask that is made up; by default 0, or with --padding skip 0.5",
+    )
     parser.add_argument("--threads", type=int, default=0, help="by default ONNX Runtime's choice")
     parser.add_argument("--seconds", type=float, default=2, help="for the timing (default 2)")
     return parser.parse_args(arguments)
@@ -63,12 +86,14 @@ def make_feed(session: Any, args: argparse.Namespace) -> dict[str, Any]:
         for name in set(used) - set(known):
             raise ValueError(f"the model has no {what} {name}; it has {', '.join(sorted(known))}")
     sizes = configured_sizes(args.model) | sizes
+    padded = 0.5 * (args.padding == "skip") if args.padded is None else args.padded
     feed = {}
     for each in declared:
         if each.name in given:
             feed[each.name] = given[each.name]
             continue
-        array = make_input(each, sizes, [int(size) for size in shapes.get(each.name, [])])
+        shape = [int(size) for size in shapes.get(each.name, [])]
+        array = make_input(each, sizes, shape, padded)
         if each.name in values:
             array[...] = np.reshape(values[each.name], array.shape if values[each.name][1:] else ())
         feed[each.name] = array
@@ -113,8 +138,10 @@ def describe_share(log: list[str]) -> str:
     return "\n".join(lines)
 
 
-def describe_difference(names: list[str], ours: list[Any], theirs: list[Any]) -> str:
-    worst, text = -1.0, "No output is a numeric tensor."
+def describe_difference(
+    names: list[str], ours: list[Any], theirs: list[Any], skips_padding: bool = False
+) -> str:
+    worst, text, zeroed, values = -1.0, "No output is a numeric tensor.", 0, 0
     for name, a, b in zip(names, ours, theirs, strict=True):
         if not isinstance(a, np.ndarray) or a.dtype.kind not in "biuf":
             continue
@@ -122,11 +149,16 @@ def describe_difference(names: list[str], ours: list[Any], theirs: list[Any]) ->
             return f"Output {name} has shape {a.shape}, against {b.shape}. Is the model random?"
         a, b = a.astype(float), b.astype(float)
         differs = (a != b) & ~(np.isnan(a) & np.isnan(b))
+        if skips_padding:
+            zeroed, values = zeroed + np.count_nonzero(differs & (a == 0)), values + a.size
+            differs &= a != 0
         gap = np.nan_to_num(np.abs(a[differs] - b[differs]), nan=math.inf).max(initial=0)
         if gap > worst:
             peak = np.abs(b[np.isfinite(b)]).max(initial=0)
             worst, text = gap, f"Largest difference: {gap:.2g} in {name}, which reaches {peak:.3g}."
-    return text
+    return (
+        f"{zeroed / max(values, 1):.0%} of the values are now 0. {text}" if skips_padding else text
+    )
 
 
 def race(runs: Sequence[Callable[[], object]], seconds: float) -> list[float]:
@@ -158,15 +190,31 @@ def compare(args: argparse.Namespace) -> None:
     with _captured_stderr() as log:
         fast = InferenceSession(args.model, options(_INFO), enable_fallback=0)
     print(describe_share(log))
+    # Each option is tried alone, and then with the other.
+    chosen = {"precision": args.precision, "padding": args.padding}
+    chosen = {name: value for name, value in chosen.items() if value != "exact"}
+    variants = [{name: value} for name, value in chosen.items()] + [chosen] * (len(chosen) > 1)
+    sessions = [plain, fast]
+    for variant in variants:
+        keywords: dict[str, Any] = {"enable_fallback": 0, **variant}
+        sessions.append(InferenceSession(args.model, options(3), **keywords))
+
     quiet = onnxruntime.RunOptions()
     quiet.log_severity_level = 4
-    runs = [lambda own=own: own.run(None, feed, quiet) for own in (fast, plain)]
-    print(describe_difference([o.name for o in plain.get_outputs()], runs[0](), runs[1]()))
-    ours, theirs = race(runs, args.seconds)
+    runs = [lambda own=own: own.run(None, feed, quiet) for own in sessions]
+    names, wanted = [output.name for output in plain.get_outputs()], runs[0]()
+    print(describe_difference(names, runs[1](), wanted))
+    theirs, ours, *others = race(runs, args.seconds)
     print(
         f"Time: {ours * 1e3:.3f} ms with jitkern, {theirs * 1e3:.3f} ms without."
         f" Speed-up: {theirs / ours:.2f}."
     )
+    for variant, run, seconds in zip(variants, runs[2:], others, strict=True):
+        flags = " ".join(f"--{name} {value}" for name, value in variant.items())
+        difference = describe_difference(names, run(), wanted, "padding" in variant)
+        print(
+            f"With {flags}: {seconds * 1e3:.3f} ms. Speed-up: {theirs / seconds:.2f}. {difference}"
+        )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -37,14 +37,29 @@ def configured_sizes(model: str) -> dict[str, int]:
     return {"kv_cache_dim": json.loads(path.read_bytes())["model"]["decoder"]["head_size"]}
 
 
-def make_input(declared: Any, sizes: Mapping[str, int], shape: list[int] | None) -> Any:
-    """Floats are normal, masks are 1, token ids are below 100, and other integers count up."""
+def _padded_mask(batch: int, tokens: int, padded: float) -> Any:
+    """The lengths are spread evenly around their mean."""
+    mean = (1 - padded) * tokens
+    spread = min(mean, tokens - mean) * (batch > 1)
+    lengths = np.linspace(mean + spread, mean - spread, batch).round().clip(1, None)
+    return np.arange(tokens) < lengths[:, None]
+
+
+def make_input(
+    declared: Any, sizes: Mapping[str, int], shape: list[int] | None, padded: float = 0
+) -> Any:
+    """Floats are normal, token ids are below 100, and other integers count up.
+
+    Masks are 1, but for the share of a batch of sequences that is `padded`.
+    """
     kind = re.fullmatch(r"tensor\((\w+)\)", declared.type)
     if kind is None or kind[1] == "string":
         raise ValueError(f"input {declared.name} is a {declared.type}; give it in --inputs")
     dtype = np.dtype(_DTYPES.get(kind[1], kind[1]))
     shape = shape or [_size(size, axis, sizes) for axis, size in enumerate(declared.shape)]
     name, rng = declared.name.lower(), np.random.default_rng(0)
+    if "mask" in name and len(shape) == 2 and padded > 0:
+        return _padded_mask(shape[0], shape[1], padded).astype(dtype)
     if "mask" in name or dtype == np.bool_:
         return np.ones(shape, dtype)
     if dtype.kind == "f":

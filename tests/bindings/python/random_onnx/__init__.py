@@ -2,10 +2,17 @@
 
 import contextlib
 
-from random_onnx import arithmetic, images, layers, movement, patterns
+from random_onnx import arithmetic, decoders, images, layers, movement, patterns
 from random_onnx.model import Model, Unfit
 
-STEPS = [*arithmetic.STEPS, *movement.STEPS, *layers.STEPS, *images.STEPS, *patterns.STEPS]
+STEPS = [
+    *arithmetic.STEPS,
+    *movement.STEPS,
+    *layers.STEPS,
+    *images.STEPS,
+    *patterns.STEPS,
+    *decoders.STEPS,
+]
 
 
 def draw(seed):
