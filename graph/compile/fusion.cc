@@ -13,6 +13,7 @@
 #include "graph/run/integers.h"
 #include "jit/base/narrow_float.h"
 #include "jit/base/text.h"
+#include "ops/conv/chain.h"
 
 namespace jitkern::graph {
 namespace {
@@ -107,7 +108,10 @@ class Planner {
     for (const int id : group.Members()) fusion.group_of[id] = index;
     if (index > 0) {
       const Group& last = fusion.groups.back();
-      group.stage = last.stage + !ShareInput(last, group);
+      const bool follows =
+          index > 1 && fusion.groups[index - 2].stage == last.stage;
+      const bool joins = ShareInput(last, group) || Feeds(last, follows, group);
+      group.stage = joins ? last.stage : last.stage + 1;
     }
     fusion.groups.push_back(std::move(group));
   }
@@ -177,6 +181,20 @@ class Planner {
            IsWeights(nodes_[b.inputs[1]]) &&
            Leading(first.domain, 1) == Leading(second.domain, 1) &&
            std::ranges::all_of(second.nodes, reads_in_step);
+  }
+
+  // Whether two convolutions are links of a chain. The first `follows` another,
+  // or starts it.
+  bool Feeds(const Group& first, bool follows, const Group& second) const {
+    if (first.product == kNowhere || second.product == kNowhere ||
+        first.guard != second.guard || !first.nodes.empty())
+      return false;
+    const Node& a = nodes_[first.head];
+    const Node& b = nodes_[second.head];
+    return a.op == Opcode::kConv && b.op == Opcode::kConv &&
+           b.inputs[0] == first.product && users_[first.product].size() == 1 &&
+           std::ranges::count(schedule_.outputs, first.product) == 0 &&
+           internal::MayChain(a.Get<ConvDesc>(), follows, b.Get<ConvDesc>());
   }
 
   bool Precedes(int a, int b) const {

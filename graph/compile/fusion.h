@@ -30,7 +30,7 @@ struct Group {
   Shape domain = {};
   DType dtype = DType::kF32;  // that it computes in, as ComputeTypeOf says
   int guard = 0;
-  int stage = 0;  // neighbouring products of one input share theirs
+  int stage = 0;  // shared by products of one input, and by a chain
 };
 
 struct Fusion : Schedule {

@@ -46,7 +46,8 @@ class StageMaker {
         backend_(backend),
         executor_(executor) {}
 
-  // For the groups from `first` to `end`, which are several only for products.
+  // For the groups from `first` to `end`, which are several only for products
+  // and convolutions.
   std::unique_ptr<Stage> Make(int first, int end) {
     const Group& group = fusion_.groups[first];
     if (group.head == kNowhere) {
@@ -68,8 +69,12 @@ class StageMaker {
       case Opcode::kMoveRows:
       case Opcode::kAppend:
         return MakeAttentionStage(fusion_, group.head, memory_);
-      case Opcode::kConv:
-        return MakeConv(first);
+      case Opcode::kConv: {
+        if (end - first == 1) return MakeConv(first);
+        auto stage = std::make_unique<ConvChainStage>();
+        while (first < end) stage->links.push_back(MakeConv(first++));
+        return stage;
+      }
       case Opcode::kPool:
         return MakePool(group.head);
       case Opcode::kResize:
@@ -172,7 +177,7 @@ class StageMaker {
     return stage;
   }
 
-  std::unique_ptr<Stage> MakeConv(int index) {
+  std::unique_ptr<ConvStage> MakeConv(int index) {
     const Node& head = node(fusion_.groups[index].head);
     ConvDesc desc = head.Get<ConvDesc>();
     if (const Group& group = fusion_.groups[index]; !group.folded.empty()) {
