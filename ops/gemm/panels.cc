@@ -1,10 +1,12 @@
 #include "ops/gemm/panels.h"
 
+#include <emmintrin.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <utility>
 
@@ -31,6 +33,48 @@ char* Allocate(size_t bytes) {
   }
   if (huge_bytes > 0) madvise(memory, huge_bytes, MADV_HUGEPAGE);
   return static_cast<char*>(memory);
+}
+
+// A table of embeddings is read a column at a time, and widening the whole
+// panel would do 16 times the work.
+void ReadGroupedColumn(const QuantLayout& layout, const char* panel, int column,
+                       int64_t k, float* to) {
+  const QuantShape shape = ShapeOf(layout, k);
+  const int lines = LineCount(layout);
+  const uint32_t mask = ((1 << layout.bits) - 1) * kEachByte;
+  StepPlace place = PlaceOf(layout, shape, 0);
+  for (int64_t first = 0; first < k; first += layout.group) {
+    const char* const factors =
+        panel + (layout.block > layout.group ? place.of_block : place.of_group);
+    float scale = 0;
+    std::memcpy(&scale, factors + column * sizeof(float), sizeof(scale));
+    const int zero = layout.offset == OffsetKind::kCentre
+                         ? layout.centre
+                         : static_cast<uint8_t>(
+                               factors[kPanelWidth * sizeof(float) + column]);
+    // The high nibbles of the lines follow their low ones.
+    for (int64_t at = first, quad = 0; quad < layout.group / kQuad && at < k;
+         at += kQuad, ++quad) {
+      uint32_t word = 0;
+      std::memcpy(&word,
+                  panel + place.codes + (quad & (lines - 1)) * kLineBytes +
+                      column * kQuad,
+                  sizeof(word));
+      const __m128i none = _mm_setzero_si128();
+      const __m128i bytes = _mm_cvtsi32_si128(
+          static_cast<int>(word >> (quad < lines ? 0 : 4) & mask));
+      const __m128i codes =
+          _mm_unpacklo_epi16(_mm_unpacklo_epi8(bytes, none), none);
+      const __m128 weights =
+          _mm_cvtepi32_ps(_mm_sub_epi32(codes, _mm_set1_epi32(zero))) * scale;
+      if (at + kQuad <= k) {
+        _mm_storeu_ps(to + at, weights);
+      } else {
+        for (int i = 0; at + i < k; ++i) to[at + i] = weights[i];
+      }
+    }
+    place = NextPlace(layout, shape, place);
+  }
 }
 
 }  // namespace
@@ -135,6 +179,9 @@ void ReadColumn(const Panels& panels, int64_t column, float* to) {
     }
     return;
   }
+  if (IsGrouped(panels.layout.format))
+    return ReadGroupedColumn(*layout, panel, static_cast<int>(lane), panels.k,
+                             to);
   const QuantProblem problem = {layout, ShapeOf(*layout, panels.k)};
   const QuantKernels& kernels = *PrecompiledTier().gemm.quant;
   alignas(kCacheLineBytes) float tile[kMaxBlock][kPanelWidth];
