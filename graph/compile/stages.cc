@@ -13,6 +13,7 @@
 #include "graph/model/views.h"
 #include "graph/run/call.h"
 #include "graph/run/indices.h"
+#include "graph/run/lines.h"
 #include "graph/run/products.h"
 #include "graph/run/recurrent.h"
 #include "graph/run/resize.h"
@@ -95,6 +96,9 @@ class StageMaker {
                           PackedOf(node(group.head).inputs[0], false), memory_);
       case Opcode::kTrilu:
         return MakeTriangle(fusion_, group.head, memory_);
+      case Opcode::kCumSum:
+      case Opcode::kPlaceOfMax:
+        return MakeLines(group.head);
       case Opcode::kRange:
       case Opcode::kSizes:
         return MakeSizes(group.head);
@@ -203,6 +207,15 @@ class StageMaker {
       stage->unpacked.emplace(desc);
     }
     stage->y = AddEpilogue(index, stage->epilogue);
+    return stage;
+  }
+
+  std::unique_ptr<Stage> MakeLines(int id) {
+    auto stage = std::make_unique<LineStage>();
+    stage->op = node(id).op;
+    stage->code = node(id).code;
+    stage->x = memory_.Place(node(id).inputs[0]);
+    stage->y = memory_.Place(id);
     return stage;
   }
 

@@ -82,6 +82,10 @@ enum class OpClass : uint8_t {
   X(kGatherND, "gather_nd", kUnfused)                                   \
   /* (x, diagonal); `code` is 1 for the upper triangle */               \
   X(kTrilu, "trilu", kUnfused)                                          \
+  /* along the second of three axes; `code` has bits for its kind */    \
+  X(kCumSum, "cumsum", kUnfused)                                        \
+  /* of f32, along that axis; `code` may be kPlaceOfMin */              \
+  X(kPlaceOfMax, "arg_max", kUnfused)                                   \
   /* (a, b), as ProductOptions say */                                   \
   X(kMatMul, "matmul", kUnfused)                                        \
   /* (a, b, a's zero points, b's zero points) */                        \
@@ -120,6 +124,12 @@ enum class Opcode : uint8_t {
 
 // A quotient that does not exist is then an error at Run.
 constexpr int kCheckedDivision = 1;
+
+// Of a running sum.
+constexpr int kExclusiveSum = 1;
+constexpr int kReversedSum = 2;
+
+constexpr int kPlaceOfMin = 1;
 
 // The place of attention's mask among its inputs.
 constexpr size_t kAttentionMask = 3;

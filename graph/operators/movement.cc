@@ -41,6 +41,16 @@ int64_t Step(const Arguments& a) {
   return step;
 }
 
+// A float that is a constant, or a size that was cast, as such.
+int AsInteger(Model& model, int x) {
+  if (const std::optional<double> number = model.ScalarOf(x))
+    return model.Number(*number);
+  const Node& node = model[x];
+  const bool is_cast = node.op == Opcode::kCast && IsComputeType(node.dtype) &&
+                       !IsFloating(model[node.inputs[0]].dtype);
+  return is_cast ? node.inputs[0] : x;
+}
+
 // The inputs from `first` on, which must share a dtype that numbers then take.
 std::vector<int> OfOneType(const Arguments& a, size_t first) {
   Model& model = a.model();
@@ -187,6 +197,21 @@ Shape ChannelsLastOrder(int rank) {
   return order;
 }
 
+std::optional<int> BeforeReshaping(Model& model, int x) {
+  Sizes& sizes = model.sizes();
+  const Strided view = StridedOf(model, x);
+  const Node& copy = model[view.base];
+  if (view.base == x || copy.op != Opcode::kCast) return std::nullopt;
+  const int source = copy.inputs[0];
+  const bool is_whole =
+      view.offset == 0 && IsDense(sizes, view) &&
+      sizes.Elements(view.shape) == sizes.Elements(copy.shape);
+  if (!is_whole || model[source].op != Opcode::kView ||
+      model[source].dtype != copy.dtype)
+    return std::nullopt;
+  return source;
+}
+
 Results AddReshape(const Arguments& a) {
   Sizes& sizes = a.model().sizes();
   const int x = a.Tensor(0);
@@ -219,6 +244,11 @@ Results AddReshape(const Arguments& a) {
     a.Refuse("its elements do not fill the shape ",
              to_string(WithoutSymbols(shape)));
   }
+  // A reshape that undoes another restores the layout too.
+  const std::optional<int> before = BeforeReshaping(a.model(), x);
+  if (before && a.model().ShapeOf(*before) == sizes.Resolve(shape) &&
+      HasChannelsLast(a.model(), *before))
+    return {*before};
   return {Reshape(a.model(), x, shape)};
 }
 
@@ -409,7 +439,10 @@ Results AddShape(const Arguments& a) {
                         {DType::kI64, {shape.rank()}})};
 }
 
-Results AddRange(const Arguments& a) {
+Results AddRange(const Arguments& given) {
+  Application use = given.use();
+  for (int& input : use.inputs) input = AsInteger(given.model(), input);
+  const Arguments a(given.model(), use);
   Sizes& sizes = a.model().sizes();
   const int64_t start = a.Size("start", 0);
   const int64_t step = Step(a);

@@ -2,6 +2,8 @@
 #ifndef JITKERN_GRAPH_OPERATORS_MOVEMENT_H_
 #define JITKERN_GRAPH_OPERATORS_MOVEMENT_H_
 
+#include <optional>
+
 #include "graph/operators/table.h"
 
 namespace jitkern::graph {
@@ -29,6 +31,9 @@ Results AssumeNonEmpty(const Arguments& a);
 bool HasChannelsLast(Model& model, int x);
 // Moves axis 1 to the end.
 Shape ChannelsLastOrder(int rank);
+
+// If x is a view that was copied in order to be reshaped: that view.
+std::optional<int> BeforeReshaping(Model& model, int x);
 
 // The parts have one dtype, and differ in the size of `axis` alone.
 int Concatenate(Model& model, std::vector<int> parts, int axis);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/model/fusable.h"
+#include "graph/model/narrow_floats.h"
 #include "graph/model/views.h"
 #include "graph/operators/apply.h"
 #include "jit/base/narrow_float.h"
@@ -66,7 +67,93 @@ int Reduce(Model& model, Opcode op, int x, std::span<const int> axes) {
                  kept);
 }
 
+// The sizes before an axis, of it, and after it.
+Shape LinesAlong(Sizes& sizes, const Shape& shape, int axis) {
+  return {sizes.Elements({shape.begin(), shape.begin() + axis}), shape[axis],
+          sizes.Elements({shape.begin() + axis + 1, shape.end()})};
+}
+
+// The kernel takes the maxima of rows of floats. Lines that lie side by side,
+// or are very short, are better left where they are.
+int PlacesOfExtremes(Model& model, Opcode op, int x, int axis) {
+  constexpr int64_t kShortLine = 3;
+  constexpr int64_t kFewLines = 7;
+  const DType dtype = model[x].dtype;
+  if (dtype == DType::kI64) {  // no float tells all of these apart
+    const int extreme = Reduce(model, op, x, {&axis, 1});
+    const int hits = AddFusable(model, Opcode::kEqual, {x, extreme});
+    return PlacesOfExtremes(model, Opcode::kRowMax,
+                            Cast(model, hits, DType::kF32), axis);
+  }
+  const bool needs_double = dtype == DType::kI32 || dtype == DType::kF64;
+  if (!needs_double) x = Cast(model, x, DType::kF32);
+  const Shape shape = model.ShapeOf(x);
+  const Shape lines = LinesAlong(model.sizes(), shape, axis);
+  const bool is_short = lines[2] == 1 && lines[1] > 0 && lines[1] <= kShortLine;
+  const bool is_wide = IsSymbol(lines[2]) || lines[2] > kFewLines;
+  if (!needs_double && (is_short || is_wide) &&
+      IsDense(model.sizes(), StridedOf(model, x))) {
+    return model.Add({.op = Opcode::kPlaceOfMax,
+                      .inputs = {Reshape(model, x, lines)},
+                      .code = op == Opcode::kRowMin ? kPlaceOfMin : 0,
+                      .dtype = DType::kI32,
+                      .shape = Spliced(shape, axis, {})});
+  }
+  // Added as they are, so that one kernel converts and transposes.
+  int rows = Transpose(model, x, WithAxesLast(shape.rank(), {&axis, 1}));
+  const auto then = [&](Opcode next) {
+    rows = model.Add({.op = next,
+                      .inputs = {rows},
+                      .dtype = needs_double ? DType::kF64 : DType::kF32,
+                      .shape = model.ShapeOf(rows)});
+  };
+  if (dtype == DType::kI32) then(Opcode::kCast);
+  if (op == Opcode::kRowMin) then(Opcode::kNeg);
+  return AddCall(model, catalog::Find(kArgMax), {rows}, {})[0];
+}
+
 }  // namespace
+
+Results AddArgExtreme(const Arguments& a) {
+  Model& model = a.model();
+  Sizes& sizes = model.sizes();
+  int x = a.Tensor(0);
+  Shape shape = model.ShapeOf(x);
+  const int axis = a.Axis(a.Integer("axis", -1), shape.rank());
+  const int64_t length = std::exchange(shape[axis], 1);
+  const int64_t end = sizes.Difference(length, 1);
+  const bool goes_back = a.Flag("last");
+  if (goes_back) x = Slice(model, x, axis, sizes.Max(end, 0), length, -1);
+  int places = PlacesOfExtremes(model, a.use().row->op, x, axis);
+  if (goes_back) {
+    // The -1 of an empty axis stays.
+    const int64_t from =
+        sizes.Sum(end, sizes.Difference(sizes.Min(length, 1), 1));
+    places =
+        AddFusable(model, Opcode::kSub,
+                   {AddSizeValues(model, {from}, {DType::kI32, {}}), places});
+  }
+  return {a.Flag("keepdims") ? Reshape(model, places, shape) : places};
+}
+
+Results AddCumSum(const Arguments& a) {
+  Model& model = a.model();
+  const int x = Widened(model, a.Tensor(0));
+  if (ElementBytes(model[x].dtype) == 1)
+    a.Refuse("it takes floats, i32 or i64");
+  const Shape shape = model.ShapeOf(x);
+  const int axis = a.Axis(a.Integer("axis", -1), shape.rank());
+  const Shape lines = LinesAlong(model.sizes(), shape, axis);
+  const int sums =
+      model.Add({.op = Opcode::kCumSum,
+                 .inputs = {Reshape(model, Dense(model, x), lines)},
+                 .code = (a.Flag("exclusive") ? kExclusiveSum : 0) |
+                         (a.Flag("reverse") ? kReversedSum : 0),
+                 .dtype = model[x].dtype,
+                 .shape = lines});
+  return {
+      Narrowed(model, Reshape(model, sums, shape), model[a.Tensor(0)].dtype)};
+}
 
 Results AddReduction(const Arguments& a) {
   Model& model = a.model();

@@ -1,4 +1,4 @@
-// Reductions and softmaxes along any axes.
+// Reductions, running sums and softmaxes along any axes.
 #ifndef JITKERN_GRAPH_OPERATORS_REDUCTIONS_H_
 #define JITKERN_GRAPH_OPERATORS_REDUCTIONS_H_
 
@@ -7,6 +7,8 @@
 namespace jitkern::graph {
 
 Results AddReduction(const Arguments& a);
+Results AddArgExtreme(const Arguments& a);
+Results AddCumSum(const Arguments& a);
 Results AddSoftmax(const Arguments& a);
 Results AddLogSoftmax(const Arguments& a);
 

@@ -5,6 +5,7 @@
 
 #include "graph/model/fusable.h"
 #include "graph/model/narrow_floats.h"
+#include "graph/operators/group_norm.h"
 #include "graph/operators/indexing.h"
 #include "graph/operators/movement.h"
 #include "graph/operators/products.h"
@@ -48,6 +49,38 @@ Results Clip(const Arguments& a) {
       x = AddFusable(a.model(), op, {x, *bound});
   }
   return {x};
+}
+
+Results Sign(const Arguments& a) {
+  Model& model = a.model();
+  const int x = a.inputs()[0];
+  if (!IsFloating(model[x].dtype)) {
+    const int capped = AddFusable(model, kMin, {x, model.Number(1)});
+    if (model[x].dtype == DType::kU8 || model[x].dtype == DType::kBool)
+      return {capped};
+    return {AddFusable(model, kMax, {capped, model.Number(-1)})};
+  }
+  const int zero = model.Number(0);
+  const int sign = AddFusable(model, kSub,
+                              {AddFusable(model, kLess, {zero, x}),
+                               AddFusable(model, kLess, {x, zero})});
+  return {
+      AddFusable(model, kSelect, {AddFusable(model, kEqual, {x, x}), sign, x})};
+}
+
+// With t = tanh(x / 2), exp(x) - 1 is 2 t / (1 - t), which does not cancel.
+Results Elu(const Arguments& a) {
+  Model& model = a.model();
+  const auto apply = [&](Opcode op, int x, int y) {
+    return AddFusable(model, op, {x, y});
+  };
+  const int x = a.inputs()[0];
+  const int t = Activate(model, kVTanh, apply(kMul, x, model.Number(0.5)));
+  const int below =
+      apply(kDiv, apply(kMul, t, model.Number(2 * a.Real("alpha", 1))),
+            apply(kSub, model.Number(1), t));
+  return {
+      AddFusable(model, kSelect, {apply(kLess, x, model.Number(0)), below, x})};
 }
 
 Results CastTo(const Arguments& a) {
@@ -113,12 +146,17 @@ constexpr OperatorRow kRows[] = {
   {"round", "x", "", "Rounds to the nearest whole number, with ties to even.", Plain, kRound},
   {"sin", "x", "", "The sine.", Plain, kSin},
   {"cos", "x", "", "The cosine.", Plain, kCos},
+  {"sign", "x", "", "-1, 0 or 1; NaN for NaN.", Sign},
+  {"elu", "x", "alpha", "x, or alpha * (exp(x) - 1) where x is negative.", Elu},
   {"clip", "x", "min, max", "x, limited to the bounds that are given.", Clip},
   {"cast", "x", "to, rounds", "x in another dtype. Floats round towards 0 to become integers.", CastTo},
   {"reduce_sum", "x", "axes, keepdims", "The sum over some axes, by default all. They stay with size 1.", AddReduction, kRowSum},
   {"reduce_mean", "x", "axes, keepdims", "The mean over some axes, by default all. They stay with size 1.", AddReduction, kRowMean},
   {"reduce_max", "x", "axes, keepdims", "The maximum over some axes, by default all. They stay with size 1.", AddReduction, kRowMax},
   {"reduce_min", "x", "axes, keepdims", "The minimum over some axes, by default all. They stay with size 1.", AddReduction, kRowMin},
+  {"arg_max", "x", "axis, keepdims, last", "The first place, as i32, of the maximum or of a NaN along an axis, by default the last.", AddArgExtreme, kRowMax},
+  {"arg_min", "x", "axis, keepdims, last", "The first place, as i32, of the minimum or of a NaN along an axis, by default the last.", AddArgExtreme, kRowMin},
+  {"cumsum", "x", "axis, exclusive, reverse", "The running sums along an axis, by default the last.", AddCumSum},
   {"reshape", "x", "sizes, allowzero", "x in another shape. A size of 0 keeps that axis, and one of -1 takes the rest.", AddReshape},
   {"transpose", "x", "order", "x with its axes in another order, by default reversed.", AddTranspose},
   {"slice", "x", "axis, start, stop, step", "x[start:stop:step] along one axis.", AddSlice},
@@ -145,6 +183,8 @@ constexpr OperatorRow kRows[] = {
   {"global_average_pool", "x", "", "The mean of each channel of each image.", AddGlobalAveragePool},
   {"resize", "x", "sizes, scales, axes, mode, coordinates, nearest_mode, cubic_coeff_a, exclude_outside", "x with new sizes, by default of its last axes. The mode is nearest, linear or cubic.", AddResize},
   {"batch_norm", "x, scale, bias, mean, variance", "epsilon", "(x - mean) / sqrt(variance + epsilon) * scale + bias, along axis 1.", AddBatchNorm},
+  {"instance_norm", "x, scale?, bias?", "epsilon", "Normalises each channel of each image, along axis 1.", AddInstanceNorm},
+  {"group_norm", "x, scale?, bias?", "groups, epsilon", "Normalises each group of channels of each image, along axis 1.", AddGroupNorm},
   {"lstm", "x, w, r, bias?, lengths?, h?, c?, peepholes?", "direction", "y, h and c of an LSTM over [steps, batch, size]. A 0 leaves an input out.", AddLstm},
   {"gru", "x, w, r, bias?, lengths?, h?", "direction, linear_before_reset", "y and h of a GRU over [steps, batch, size]. A 0 leaves an input out.", AddGru},
 };

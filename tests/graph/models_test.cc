@@ -63,7 +63,7 @@ TEST(Fusion, GoesThroughViews) {
 }
 
 // x is [batch, tokens, 16], and m a mask for each key. `attend` defines o.
-Program Encoder(const std::string& attend, int64_t size) {
+Program EncoderLayer(const std::string& attend, int64_t size) {
   Graph graph = GraphOf(
       {{"x", kF32, {size, size, 16}}, {"m", kF32, {size, 1, 1, size}}}, "");
   for (uint64_t seed = 0; const char* name : {"q", "k", "v", "o"}) {
@@ -92,13 +92,13 @@ TEST(Attention, IsOneKernelAlsoWhereItIsWrittenOut) {
       "/ row_sum(e), v)",
       "o = matmul(softmax(where(m > -9, matmul(q, kt) * 0.04, -inf) + m), v)",
   };
-  const Program apart = Encoder(
+  const Program apart = EncoderLayer(
       "o = matmul(abs(softmax(matmul(q, kt) * 0.04 + m)), v)", kDynamic);
   EXPECT_THAT(apart.Explain(), Not(HasSubstr("attention")));
   for (const char* spelling : spellings) {
     for (const int64_t size : {kDynamic, kStretchable}) {
       SCOPED_TRACE(spelling);
-      const Program program = Encoder(spelling, size);
+      const Program program = EncoderLayer(spelling, size);
       EXPECT_THAT(program.Explain(), Not(HasSubstr("softmax")));
       if (size == kDynamic && spelling != spellings[5]) {
         EXPECT_EQ(program.kernel_count(), 4);
@@ -125,7 +125,7 @@ TEST(Attention, IsFoundWhereHeadsAreFoldedIntoTheBatch) {
       "shape(s));"
       "o = reshape(matmul(softmax(t), reshape(v, [-1, shape(q, 2), 8])), "
       "shape(q))";
-  const Program program = Encoder(text, kDynamic);
+  const Program program = EncoderLayer(text, kDynamic);
   EXPECT_THAT(program.Explain(), Not(HasSubstr("softmax")));
   const Buffer x = RandomFloats({3, 5, 16});
   const Buffer m = RandomFloats({3, 1, 1, 5});
@@ -134,7 +134,7 @@ TEST(Attention, IsFoundWhereHeadsAreFoldedIntoTheBatch) {
       Pointwise(
           FloatNear(2e-4),
           ValuesOf(Evaluate(
-              Encoder("o = attention(q, k, v, m, scale = 0.04)", kDynamic),
+              EncoderLayer("o = attention(q, k, v, m, scale = 0.04)", kDynamic),
               {x, m})[0])));
 }
 

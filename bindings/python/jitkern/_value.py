@@ -104,7 +104,7 @@ class Value(Symbol):
     clip, round, dot = _methods(np.clip, np.round, np.dot)
     sum, mean, var, std = _methods(np.sum, np.mean, np.var, np.std)
     max, min, any, all = _methods(np.max, np.min, np.any, np.all)
-    argmax, argmin = _methods(np.argmax, np.argmin)
+    argmax, argmin, cumsum = _methods(np.argmax, np.argmin, np.cumsum)
 
     __add__, __radd__, __iadd__ = _with_reflected_and_in_place(np.add)
     __sub__, __rsub__, __isub__ = _with_reflected_and_in_place(np.subtract)

@@ -38,6 +38,7 @@ JUMPING = """
     MASK.sum(AXES); np.count_nonzero(A, AXES); A.any(AXES); np.all(A, AXES, keepdims=FLAG)
     A.argmax(AXIS); np.argmin(A, AXIS, keepdims=FLAG); A.argmax(keepdims=FLAG); A.argmin()
     CAST; CAST; CAST; np.where(A, B, X); np.sign(A); WHOLE // DIVISOR; WHOLE % DIVISOR
+    WHOLE.cumsum(); np.cumsum(MASK, AXIS)
 """
 # Floats from these may differ from NumPy's in their last bits.
 ROUNDING = """

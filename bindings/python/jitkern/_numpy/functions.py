@@ -37,6 +37,7 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.clip: logic.clip,
     np.concatenate: views.concatenate,
     np.count_nonzero: reductions.count_nonzero,
+    np.cumsum: reductions.cumsum,
     np.dot: products.dot,
     np.expand_dims: views.expand_dims,
     np.flip: views.flip,

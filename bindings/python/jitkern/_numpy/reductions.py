@@ -32,6 +32,11 @@ def _reduce(name: str, x: Value, axes: Sequence[int], keepdims: bool) -> Value:
     return result if keepdims else apply("squeeze", (result,), {"axes": axes})
 
 
+def _holder_of_sums(result: dtypes.DType, given: Any) -> dtypes.DType:
+    """A sum of uint8 is a uint64, which int64 has room for."""
+    return INT64 if given is None and result == np.uint64 else result
+
+
 def sum_(
     x: Value, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False
 ) -> Value:
@@ -39,8 +44,7 @@ def sum_(
     result = dtypes.result_dtype(np.sum, x, dtype=dtype)
     if result == BOOL:
         return any_(x, axis, keepdims=keepdims)
-    # A sum of uint8 is a uint64, which int64 has room for.
-    held = INT64 if dtype is None and result == np.uint64 else result
+    held = _holder_of_sums(result, dtype)
     return _reduce("reduce_sum", convert(x, held), _axes(x, axis), keepdims)._standing_for(result)
 
 
@@ -128,30 +132,33 @@ def std(x: Value, *args: Any, **kwargs: Any) -> Value:
     return apply("sqrt", (var(x, *args, **kwargs),))
 
 
+def cumsum(x: Value, axis: int | None = None, dtype: Any = None, out: None = None) -> Value:
+    refuse_out(out)
+    result = dtypes.result_dtype(np.sum, x, dtype=dtype)
+    if result.itemsize == 1:
+        raise TypeError(f"running sums in {result} cannot be fused; leave the dtype out")
+    axes = _axes(x, axis)
+    lines = x if axis is not None and axes else views.ravel(x)
+    along = axes[0] if lines is x else 0
+    sums = apply("cumsum", (convert(lines, _holder_of_sums(result, dtype)),), {"axis": along})
+    return sums._standing_for(result)
+
+
 def argmax(x: Value, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Value:
     refuse_out(out)
-    return _place_of_extreme(x, axis, keepdims, largest=True)
+    return _place_of_extreme("arg_max", x, axis, keepdims)
 
 
 def argmin(x: Value, axis: int | None = None, out: None = None, *, keepdims: bool = False) -> Value:
     refuse_out(out)
-    return _place_of_extreme(x, axis, keepdims, largest=False)
+    return _place_of_extreme("arg_min", x, axis, keepdims)
 
 
-def _place_of_extreme(x: Value, axis: int | None, keepdims: bool, largest: bool) -> Value:
+def _place_of_extreme(name: str, x: Value, axis: int | None, keepdims: bool) -> Value:
     if isinstance(axis, tuple | list):
         raise TypeError("argmax and argmin take one axis, or None for all")
     axes = _axes(x, axis)
     rows = views.ravel(x) if len(axes) != 1 else views.moveaxis(x, axes[0], -1)
     rows = x._trace.replace_if_empty(rows, [rows.ndim - 1], _refuse_empty)
-    places = dtypes.astype(apply("arg_max", (_scores(rows, largest),)), INT64)
+    places = dtypes.astype(apply(name, (rows,)), INT64)
     return apply("unsqueeze", (places,), {"axes": axes}) if keepdims and axes else places
-
-
-def _scores(rows: Value, largest: bool) -> Value:
-    """Floats whose first maximum, or first NaN, is at the wanted place."""
-    if rows._node_dtype == INT64:  # no float tells all of these apart
-        extreme = apply("reduce_max" if largest else "reduce_min", (rows,), {"axes": [-1]})
-        return dtypes.astype(apply("equal", (rows, extreme)), np.float32)
-    floats = convert(rows, np.promote_types(rows._node_dtype, np.float32))
-    return floats if largest else -floats

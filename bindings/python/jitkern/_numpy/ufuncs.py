@@ -36,11 +36,6 @@ def _trunc(x: Value, dtype: dtypes.DType) -> Value:
     return logic.where(x < 0, np.ceil(x), np.floor(x))
 
 
-def _sign(x: Value, dtype: dtypes.DType) -> Value:
-    negative = x if dtype.kind == "u" else logic.where(x < 0, -1, x)
-    return logic.where(x > 0, 1, negative)
-
-
 def _reciprocal(x: Value, dtype: dtypes.DType) -> Value:
     if not is_float(dtype):
         raise TypeError("the reciprocal of an integer is not supported; write 1 / x")
@@ -75,7 +70,7 @@ def _refuse_bits(x: Any, y: Any, dtype: dtypes.DType) -> Value:
     )
 
 
-_SAME_NAMES = "add cos erf exp log maximum minimum sin sqrt square tanh".split()
+_SAME_NAMES = "add cos erf exp log maximum minimum sign sin sqrt square tanh".split()
 
 _ARITHMETIC: dict[str, _Formula] = {name: _operator(name) for name in _SAME_NAMES} | {
     "absolute": _operator("abs"),
@@ -98,7 +93,6 @@ _ARITHMETIC: dict[str, _Formula] = {name: _operator(name) for name in _SAME_NAME
     "reciprocal": _reciprocal,
     "remainder": lambda x, y, dtype: _divmod(x, y, dtype)[1],
     "rint": _rounding("round"),
-    "sign": _sign,
     "subtract": _operator("sub"),
     "trunc": _trunc,
 }
