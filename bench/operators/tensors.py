@@ -83,12 +83,13 @@ def unary() -> Iterator[Case]:
         "Abs": NUMBERS + BYTES,
         "Neg": (*NUMBERS, I8),
         "Relu": (*FLOATS, I32, I8),
+        "Sign": NUMBERS + BYTES,
         "Not": (BOOL,),
         "Identity": WIDTHS,
     }
     for name in "Ceil Floor Round Exp Sin Cos Sigmoid Tanh IsNaN Reciprocal Dropout".split():
         types[name] = FLOATS
-    for name in "Erf Gelu HardSigmoid HardSwish LeakyRelu Softplus".split():
+    for name in "Elu Erf Gelu HardSigmoid HardSwish LeakyRelu Softplus".split():
         types[name] = (F32, F16)
     for name in 'Gelu<approximate="tanh">', MICROSOFT + "FastGelu", MICROSOFT + "QuickGelu":
         types[name] = (F32,)
@@ -194,6 +195,9 @@ def reductions() -> Iterator[Case]:
         yield one("ReduceSum", noise(*shape, dtype=I64), integers(*axes))
         for name in ("Softmax", "LogSoftmax") * (len(axes) == 1):
             yield one(f"{name}<axis={axes[0]}>", noise(*shape))
+        if len(axes) == 1:
+            yield one(f"ArgMax<axis={axes[0]}>", noise(*shape))
+            yield one("CumSum", noise(*shape), scalar(axes[0], I64))
     for axis in 0, 1:
         for name in "ReduceMin", "ReduceL1", "ReduceL2", "ReduceSumSquare":
             yield one(name, noise(*MEDIUM), integers(axis))
@@ -202,6 +206,12 @@ def reductions() -> Iterator[Case]:
                 yield one(name, noise(*MEDIUM, dtype=dtype), integers(axis))
         for dtype in I64, U8:
             yield one("ReduceMax", noise(*MEDIUM, dtype=dtype), integers(axis))
+        for dtype in NUMBERS:
+            yield one(f"ArgMin<axis={axis}>", noise(*MEDIUM, dtype=dtype))
+            yield one("CumSum<reverse=1>", noise(*MEDIUM, dtype=dtype), scalar(axis, I64))
+        yield one(f"ArgMax<axis={axis}>", noise(*MEDIUM, dtype=U8))
+        yield one(f"ArgMax<axis={axis}>", noise(32768, 2))
+        yield one(f"ArgMax<axis={axis},select_last_index=1>", noise(*MEDIUM))
         for dtype in F16, F64:
             yield one(f"Softmax<axis={axis}>", noise(*MEDIUM, dtype=dtype))
 
@@ -218,6 +228,28 @@ def norms() -> Iterator[Case]:
     yield one(MICROSOFT + "SkipSimplifiedLayerNormalization", x, skip, scale)
     for image in IMAGES, (8, 512, 7, 7), MEDIUM:
         yield one("BatchNormalization", noise(*image), *[Fixed(positive(image[1]))] * 4)
+    for image in IMAGES, (8, 512, 7, 7), (1, 128, 4000), (64, 64, 3):
+        operands = noise(*image), *[Fixed(noise(image[1]))] * 2
+        yield one("InstanceNormalization", *operands)
+        yield one("GroupNormalization<num_groups=8>", *operands)
+
+
+def transformers() -> Iterator[Case]:
+    bias, weights = Fixed(noise(1152)), Fixed(noise(384, 1152) / 32)
+    for batch, tokens in (1, 4), (1, 128), (4, 300):
+        x, mask = noise(batch, tokens, 384), np.ones((batch, tokens), I32)
+        for kind in "", ",unidirectional=1", ",unidirectional=1,mask_filter_value=-3.4e38":
+            yield one(f"{MICROSOFT}Attention<num_heads=12{kind}>", x, weights, bias, mask)
+        codes = noise(*x.shape, dtype=U8), Fixed(noise(384, 1152, dtype=I8) - 50)
+        yield one(f"{MICROSOFT}QAttention<num_heads=12>", *codes, bias, *[scalar(0.01)] * 2, mask)
+        yield one(f"{MICROSOFT}MultiHeadAttention<num_heads=12>", x, x, x)
+        yield one(f"{MICROSOFT}MultiHeadAttention<num_heads=12>", x, x, x, bias, mask)
+        ids, table = indices(512, batch, tokens, dtype=I32), Fixed(noise(512, 384))
+        operands = ids, mask, table, table, table, *[Fixed(noise(384))] * 2
+        yield one(MICROSOFT + "EmbedLayerNormalization", *operands, outputs=2)
+        for bits in 4, 8:
+            name = f"{MICROSOFT}GatherBlockQuantized<bits={bits},block_size=32>"
+            yield one(name, Fixed(noise(512, 48 * bits, dtype=U8)), ids, Fixed(noise(512, 12)))
 
 
 def products() -> Iterator[Case]:
@@ -248,6 +280,10 @@ def quantization() -> Iterator[Case]:
         yield one("DequantizeLinear", noise(*MEDIUM, dtype=dtype), scalar(0.5), scalar(3, dtype))
     yield one("DequantizeLinear", noise(*MEDIUM, dtype=I32), scalar(0.5))
     yield one("DequantizeLinear<axis=0>", noise(*MEDIUM, dtype=I8), Fixed(noise(128)), dynamic=0)
+    for axis, block, blocks in (0, 32, (4, 768)), (1, 32, (128, 24)), (1, 100, (128, 8)):
+        name = f"DequantizeLinear<axis={axis},block_size={block}>"
+        codes, zero_points = noise(*MEDIUM, dtype=I8), noise(*blocks, dtype=I8)
+        yield one(name, codes, noise(*blocks), zero_points, dynamic=0)
     codes, scales = Fixed(noise(768, 24, 16, dtype=U8)), Fixed(positive(768, 24))
     for rows in 1, 128:
         yield one("MatMulInteger", noise(rows, 768, dtype=U8), Fixed(noise(768, 768, dtype=I8)))
@@ -349,5 +385,5 @@ def indexing() -> Iterator[Case]:
 
 
 FAMILIES = [unary, binary, broadcasts, casts, reductions, norms, products, quantization]
-FAMILIES += [transposes, movement, indexing]
+FAMILIES += [transposes, movement, indexing, transformers]
 CASES = [case for family in FAMILIES for case in family()]

@@ -102,6 +102,10 @@ Values LeakyRelu(Source& x, const char*) {
                 x[0])};
 }
 
+Values Elu(Source& x, const char* name) {
+  return {Op(name, {x[0]}, {{"alpha", x.Float("alpha", 1)}})};
+}
+
 Value HardGate(Value x, double alpha, double beta) {
   return Op("clip", {x * alpha + beta, 0, 1});
 }
@@ -137,6 +141,7 @@ constexpr OperatorEntry kElementwiseEntries[] = {
     {"Relu", Same, "relu"},
     {"Round", Same, "round"},
     {"Sigmoid", Same, "sigmoid"},
+    {"Sign", Same, "sign"},
     {"Sin", Same, "sin"},
     {"Sqrt", Same, "sqrt"},
     {"Sub", Same, "sub"},
@@ -157,6 +162,7 @@ constexpr OperatorEntry kElementwiseEntries[] = {
     {"CastLike", CastTo},
     {"Clip", Clip},
     {"Dropout", Dropout},
+    {"Elu", Elu, "elu"},
     {"Gelu", Gelu},
     {"HardSigmoid", HardSigmoid},
     {"HardSwish", HardSwish},

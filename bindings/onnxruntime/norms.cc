@@ -26,6 +26,20 @@ Values ReduceL2(Source& x, const char*) {
   return {Op("sqrt", ReduceSumSquare(x, ""))};
 }
 
+Values ArgExtreme(Source& x, const char* name) {
+  return {Cast(Op(name, {x[0]},
+                  {{"axis", x.Int("axis", 0)},
+                   {"keepdims", x.Int("keepdims", 1) != 0},
+                   {"last", x.Int("select_last_index", 0) != 0}}),
+               DType::kI64)};
+}
+
+Values CumSum(Source& x, const char* name) {
+  return {Op(name, x.All(),
+             {{"exclusive", x.Int("exclusive", 0)},
+              {"reverse", x.Int("reverse", 0)}})};
+}
+
 // The axes from `axis` on, as one.
 Value Rows(Value x, int64_t axis) {
   const int rank = x.rank();
@@ -81,7 +95,21 @@ Values SkipNorm(Source& x, const char* name) {
   return {shifts && x.Has(3) ? y + x[3] : y, y, y, sum};
 }
 
+Values InstanceNorm(Source& x, const char* name) {
+  return {Op(name, x.All(), {{"epsilon", x.Float("epsilon", 1e-5F)}})};
+}
+
+Values GroupNorm(Source& x, const char* name) {
+  x.Ignore("stash_type");
+  return {Op(name, x.All(),
+             {{"groups", x.Int("num_groups", 0)},
+              {"epsilon", x.Float("epsilon", 1e-5F)}})};
+}
+
 constexpr OperatorEntry kNormEntries[] = {
+    {"ArgMax", ArgExtreme, "arg_max"},
+    {"ArgMin", ArgExtreme, "arg_min"},
+    {"CumSum", CumSum, "cumsum"},
     {"ReduceMax", Plain, "reduce_max"},
     {"ReduceMean", Plain, "reduce_mean"},
     {"ReduceMin", Plain, "reduce_min"},
@@ -91,6 +119,8 @@ constexpr OperatorEntry kNormEntries[] = {
     {"ReduceSumSquare", ReduceSumSquare},
     {"Softmax", Softmax, "softmax"},
     {"LogSoftmax", Softmax, "log_softmax"},
+    {"GroupNormalization", GroupNorm, "group_norm"},
+    {"InstanceNormalization", InstanceNorm, "instance_norm"},
     {"LayerNormalization", Norm, "layer_norm"},
     {"RMSNormalization", Norm, "rms_norm"},
     {"SimplifiedLayerNormalization", Norm, "rms_norm"},

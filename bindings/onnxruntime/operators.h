@@ -24,6 +24,7 @@ struct OperatorEntry {
 
 // Each file of operators has its part of the table.
 std::span<const OperatorEntry> DecoderEntries();
+std::span<const OperatorEntry> DequantizeEntries();
 std::span<const OperatorEntry> ElementwiseEntries();
 std::span<const OperatorEntry> IndexingEntries();
 std::span<const OperatorEntry> LayerEntries();
@@ -31,12 +32,16 @@ std::span<const OperatorEntry> MovementEntries();
 std::span<const OperatorEntry> NormEntries();
 std::span<const OperatorEntry> ProductEntries();
 std::span<const OperatorEntry> ResizeEntries();
+std::span<const OperatorEntry> TransformerEntries();
+
+// Whether DequantizeLinear of these codes should not be folded into floats.
+bool HasLargeWeights(const Edge& codes);
 
 inline const OperatorEntry* FindEntry(std::string_view type) {
   for (const auto entries :
-       {DecoderEntries(), ElementwiseEntries(), IndexingEntries(),
-        LayerEntries(), MovementEntries(), NormEntries(), ProductEntries(),
-        ResizeEntries()}) {
+       {DecoderEntries(), DequantizeEntries(), ElementwiseEntries(),
+        IndexingEntries(), LayerEntries(), MovementEntries(), NormEntries(),
+        ProductEntries(), ResizeEntries(), TransformerEntries()}) {
     for (const OperatorEntry& entry : entries) {
       if (type == entry.type) return &entry;
     }

@@ -53,8 +53,9 @@ class Partitioner {
     // longer known as a size. So this goes on until nothing changes.
     do {
       Group();
-    } while (LeaveStaticQuantization() || LeaveUnroundedEdges() ||
-             LeaveUntranslatable() || LeaveLightRegions() || !CompileAll());
+    } while (LeaveStaticQuantization() || LeaveUnpackedWeights() ||
+             LeaveUnroundedEdges() || LeaveUntranslatable() ||
+             LeaveLightRegions() || !CompileAll());
     return {std::move(compiled_), std::move(reasons_)};
   }
 
@@ -69,6 +70,11 @@ class Partitioner {
     return nodes_[node].type == type;
   }
 
+  bool GivesWeights(size_t node) const {
+    return Is(node, "DequantizeLinear") && sources_[node].empty() &&
+           HasLargeWeights(*nodes_[node].inputs[0]);
+  }
+
   // Returns whether it was taken.
   bool Leave(size_t node, const std::string& reason) {
     if (!IsTaken(node)) return false;
@@ -81,6 +87,7 @@ class Partitioner {
   void Group() {
     std::map<std::pair<int, int>, Members> regions;
     std::vector<int> levels(nodes_.size());
+    std::vector<int> parts(nodes_.size());
     int part = 0;
     for (size_t i = 0; i < nodes_.size(); ++i) {
       for (const Source& source : sources_[i]) {
@@ -88,8 +95,18 @@ class Partitioner {
             std::max(levels[i], levels[source.node] +
                                     (IsTaken(i) && !IsTaken(source.node)));
       }
-      part += cuts_.contains(i);
-      if (IsTaken(i)) regions[{levels[i], part}].push_back(i);
+      parts[i] = part += cuts_.contains(i);
+    }
+    // Quantized weights depend on nothing, and go to a product that reads them.
+    for (size_t i = nodes_.size(); i-- > 0;) {
+      for (const Source& source : sources_[i]) {
+        if (!GivesWeights(source.node)) continue;
+        levels[source.node] = levels[i];
+        parts[source.node] = parts[i];
+      }
+    }
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      if (IsTaken(i)) regions[{levels[i], parts[i]}].push_back(i);
     }
     regions_.clear();
     region_of_.assign(nodes_.size(), kNoRegion);
@@ -119,6 +136,22 @@ class Partitioner {
         if (follows || precedes)
           changed |= Leave(follows ? i : source,
                            "the host fuses it with its quantization");
+      }
+    }
+    return changed;
+  }
+
+  // Quantized weights stay packed only as the b of products in their region.
+  bool LeaveUnpackedWeights() {
+    constexpr char kReason[] = "in float its weights would be larger";
+    bool changed = false;
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      if (GivesWeights(i) && !OutputsOf({i}).empty())
+        changed |= Leave(i, kReason);
+      for (const auto [source, edge] : sources_[i]) {
+        if (GivesWeights(source) &&
+            (!Is(i, "MatMul") || nodes_[i].inputs[0].get() == edge))
+          changed |= Leave(source, kReason);
       }
     }
     return changed;
@@ -201,7 +234,7 @@ class Partitioner {
       if (!nodes_[i].entry->is_heavy) continue;
       for (const std::shared_ptr<Edge>& input : nodes_[i].inputs) {
         if (input != nullptr && input->initializer != nullptr)
-          weights += input->initializer->type().shape.elements();
+          weights += input->shape->elements();
       }
     }
     return weights >= kEnoughWeights;

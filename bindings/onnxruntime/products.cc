@@ -71,29 +71,6 @@ Values DynamicQuantizeLinear(Source& x, const char*) {
           Cast(zero, DType::kU8)};
 }
 
-Values DequantizeLinear(Source& x, const char*) {
-  // The host keeps such weights in 8 bits, and multiplies them so.
-  constexpr int64_t kMostFolded = 4096;
-  Require(x.Info(0).initializer == nullptr ||
-              x[0].shape().elements() <= kMostFolded,
-          "in float its weights would be larger and slower");
-  Require(x.Int("block_size", 0) == 0, "it has blocks");
-  Require(x.Int("output_dtype", 0) == 0, "it has an output type of its own");
-  const int rank = x[0].rank();
-  const int64_t axis = x.Int("axis", 1);
-  const auto along_axis = [&](Value value) {
-    if (value.shape().elements() == 1)
-      return Cast(Reshape(value, {}), DType::kF32);
-    Require(axis >= -rank && axis < rank, "its axis is out of range");
-    Values sizes(axis < 0 ? -axis : rank - axis, 1);
-    sizes[0] = -1;
-    return Cast(Reshape(value, sizes), DType::kF32);
-  };
-  const Value codes = Cast(x[0], DType::kF32);
-  return {Cast((x.Has(2) ? codes - along_axis(x[2]) : codes) * along_axis(x[1]),
-               x[1].dtype())};
-}
-
 // Before opset 25, the host lets a lone query after a cache see all the new
 // keys.
 bool IsCausal(Source& x, Value q) {
@@ -156,7 +133,6 @@ constexpr OperatorEntry kProductEntries[] = {
     {"MatMul", MatMul, "", true},
     {"MatMulInteger", MatMulInteger, "", true},
     {"com.microsoft.MatMulNBits", MatMulNBits, "", true},
-    {"DequantizeLinear", DequantizeLinear},
     {"DynamicQuantizeLinear", DynamicQuantizeLinear},
 };
 

@@ -45,7 +45,7 @@ def test_f16_statistics_may_be_floats():
 
 def test_f16_is_not_rounded_beside_a_node_of_the_hosts():
     model = parse(
-        "(float16[N,256] x) => (y) { h = MatMul(x, w) e = Elu(h) y = Sqrt(e) }",
+        "(float16[N,256] x) => (y) { h = MatMul(x, w) e = Selu(h) y = Sqrt(e) }",
         w=np.full((256, 256), 30, H),
     )
     assert not regions(assert_agrees(model, {"x": np.full((1, 256), 30, H)}, 2e-3, whole=False))

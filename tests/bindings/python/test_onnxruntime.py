@@ -108,7 +108,7 @@ def test_branches_are_not_confused(capfd):
 
 def test_regions_go_round_what_is_left(tmp_path, capsys):
     model = parse(
-        "(float[N, 256] x) => (float[N, 256] y) { a = MatMul(x, w) b = Sign(a) c = Add(a, b)"
+        "(float[N, 256] x) => (float[N, 256] y) { a = MatMul(x, w) b = Atan(a) c = Add(a, b)"
         " d = MatMul(c, w) e = Asinh(d) y = Relu(e) }",
         w=normal(256, 256) / 16,
     )
@@ -118,7 +118,7 @@ def test_regions_go_round_what_is_left(tmp_path, capsys):
     report = capsys.readouterr().out
     for part in "x [5, 256]", "3 of 6 nodes", "in 2 regions", "Relu x1: its region", "Speed-up":
         assert part in report
-    assert "Sign x1, Asinh x1: jitkern lacks" in report or "Asinh x1, Sign x1: jitkern" in report
+    assert "Atan x1, Asinh x1: jitkern lacks" in report or "Asinh x1, Atan x1: jitkern" in report
     with pytest.raises(SystemExit, match="no input z; it has x"):
         main([str(tmp_path / "m.onnx"), "--shape", "z=2x3"])
 

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from random_onnx import arithmetic, decoders, images, layers, movement, patterns
+from random_onnx import arithmetic, decoders, images, layers, movement, patterns, transformers
 from random_onnx.model import Model, Unfit
 
 STEPS = [
@@ -12,6 +12,7 @@ STEPS = [
     *images.STEPS,
     *patterns.STEPS,
     *decoders.STEPS,
+    *transformers.STEPS,
 ]
 
 

@@ -20,7 +20,7 @@ NUMBERS = [*FLOATS, *INTEGERS]
 # Each stays within 1 of its operand's magnitude, and has a slope below 2. With its first opset.
 SMOOTH = {
     "Tanh": 11, "Sigmoid": 11, "Erf": 11, "Sin": 11, "Cos": 11, "Softplus": 11, "LeakyRelu": 11,
-    "HardSigmoid": 11, "HardSwish": 14, "Gelu": 20, "Swish": 24,
+    "Elu": 11, "HardSigmoid": 11, "HardSwish": 14, "Gelu": 20, "Swish": 24,
 }  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def smooth(m):
     x = m.pick(["float32", "float16"] if kind not in ("Tanh", "Sin") else FLOATS, tame=True)
     attributes = (
         {"alpha": m.one_of(None, 0.5, -0.25)}
-        if kind in ("LeakyRelu", "HardSigmoid", "Swish")
+        if kind in ("LeakyRelu", "Elu", "HardSigmoid", "Swish")
         else {}
     )
     if kind == "Gelu":
@@ -42,11 +42,9 @@ def exact(m):
     kind = m.one_of("Abs", "Neg", "Relu", "Identity", "Dropout", "Sign")
     floats_only = kind == "Dropout" or (kind == "Relu" and m.opset < 14)
     dtypes = FLOATS if floats_only else [*FLOATS, "int32", "int8"] + ["int64"] * (kind != "Relu")
-    m.add(
-        kind,
-        [m.pick(dtypes, exact=kind == "Sign", tame=kind == "Sign")],
-        **({"peak": 1} if kind == "Sign" else {}),
-    )
+    x = m.pick(dtypes, exact=kind == "Sign")
+    require(not (kind == "Sign" and x.wild and x.dtype == "float16"))  # the host loses a NaN
+    m.add(kind, [x], **({"peak": 1} if kind == "Sign" else {}))
 
 
 def rounding(m):
@@ -204,6 +202,28 @@ def reduce(m):
     )
 
 
+def arg_extreme(m):
+    """ONNX leaves the place of a NaN open."""
+    x = m.pick(NUMBERS, WITH_AXES, exact=True)
+    require(not (x.wild and x.is_float))
+    axis, place = m.axis(x.rank)
+    attributes = {"axis": axis, "keepdims": m.one_of(None, 0)}
+    if m.opset >= 12:
+        attributes["select_last_index"] = m.one_of(None, 1)
+    kept = [fixed(1)] * (attributes["keepdims"] is None)
+    shape = [*x.shape[:place], *kept, *x.shape[place + 1 :]]
+    m.add(m.one_of("ArgMax", "ArgMin"), [x], attributes, shape=shape, dtype="int64", gain=1)
+
+
+def cumsum(m):
+    x = m.pick([*FLOATS, "int32", "int64"], WITH_AXES)
+    axis, place = m.axis(x.rank)
+    count = max(*x.shape[place], 1)
+    operands = [x, m.constant(m.one_of(axis, [axis]), m.one_of("int32", "int64"))]
+    attributes = {"exclusive": m.one_of(None, 1), "reverse": m.one_of(None, 1)}
+    m.add("CumSum", operands, attributes, peak=count * x.peak, gain=count)
+
+
 def softmax(m):
     kind = m.one_of("Softmax", "LogSoftmax")
     x = m.pick(FLOATS, WITH_AXES, tame=True)
@@ -218,12 +238,13 @@ def past_f16(m):
     large, small = m.constant(30000, x.dtype), m.constant(np.float16(2**-14), x.dtype)
     y = m.inner("Mul", x, large)
     for _ in range(m.rng.randint(0, 2)):
-        y = m.inner(m.one_of("Neg", "Abs", "Elu"), y)
+        y = m.inner(m.one_of("Neg", "Abs", "Elu", "Selu"), y)
     y.dtype, y.shape = x.dtype, x.shape
-    m.add("Mul", [y, small], peak=2 * x.peak, gain=1, error=2 * x.error, wild=False)
+    m.add("Mul", [y, small], peak=3 * x.peak, gain=1, error=3 * x.error, wild=False)
 
 
 STEPS = [
     smooth, exact, rounding, exponential, of_positive, binary, binary, binary, divide, 
     variadic, clip, prelu, compare, logic, where, cast, cast, reduce, reduce, softmax, past_f16,
+    arg_extreme, cumsum,
 ]  # fmt: skip

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from random_onnx.layers import SINGLE
-from random_onnx.model import ROUNDING, each, fixed, require
+from random_onnx.layers import SINGLE, of_norm
+from random_onnx.model import ROUNDING, each, fixed, is_fixed, product, require
 
 COORDINATES = [None, "asymmetric", "pytorch_half_pixel", "align_corners"]
 ROUNDINGS = [None, "round_prefer_ceil", "floor", "ceil"]
@@ -57,4 +57,31 @@ def resize(m):
     m.results.append(m.offer(value))
 
 
-STEPS = [resize, resize]
+def instance_norm(m):
+    x = image(m, range(3, 6))
+    require(0 not in product(x.shape[2:]))  # the host crashes
+    operands = [x, *(m.fresh(x.dtype, x.shape[1:2]) for _ in range(2))]
+    m.add("InstanceNormalization", operands, {"epsilon": 0.5}, **of_norm(x, product(x.shape[2:])))
+
+
+def group_norm(m):
+    """As the operator, or as PyTorch exports it."""
+    x = image(m, range(3, 5))
+    channels = x.shape[1][0]
+    require(is_fixed(x.shape[1]) and 0 not in product(x.shape[1:]))
+    groups = m.rng.choice([n for n in range(1, channels + 1) if channels % n == 0])
+    traits = of_norm(x, product(x.shape[1:]))
+    if m.opset >= 21 and m.chance(0.5):
+        operands = [x, *(m.fresh(x.dtype, x.shape[1:2]) for _ in range(2))]
+        return m.add(
+            "GroupNormalization", operands, {"num_groups": groups, "epsilon": 0.5}, **traits
+        )
+    rows = m.inner("Reshape", x, m.constant([0, groups, -1]))
+    vectors = (m.fresh(x.dtype, [fixed(groups)]) for _ in range(2))
+    rows = m.inner("InstanceNormalization", rows, *vectors, epsilon=0.5)
+    y = m.result([x], **traits)
+    m.node("Reshape", [rows, m.inner("Shape", x)], [y])
+    return m.results.append(m.offer(y))
+
+
+STEPS = [resize, resize, instance_norm, group_norm]

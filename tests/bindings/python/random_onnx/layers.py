@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import onnx
 
 from random_onnx.model import (
     ROUNDING,
@@ -97,6 +98,44 @@ def dequantize(m):
     shape = [] if axis is None else [x.shape[place]]
     operands = [x, m.fresh("float32", shape), m.fresh(x.dtype, shape) if m.chance(0.6) else None]
     m.add("DequantizeLinear", operands, {"axis": axis}, dtype="float32", peak=1100, gain=1)
+
+
+def codes_of(m, dtype, shape):
+    """A constant of any type of 4 or 8 bits."""
+    element, count = getattr(onnx.TensorProto, dtype.upper()), 2 ** int(dtype[-1])
+    array = m.numbers.integers(0, count, shape) - count // 2 * dtype.startswith("int")
+    return m.constant(array, onnx.helper.tensor_dtype_to_np_dtype(element))
+
+
+def dequantize_blocks(m):
+    require(m.opset >= 21)
+    x = m.pick(["int8", "uint8"], WITH_AXES)
+    (axis, place), block, shape = m.axis(x.rank), m.one_of(2, 3, 4), list(x.shape)
+    shape[place] = each(lambda size: -(-size // block), shape[place])
+    operands = [x, m.fresh("float32", shape), m.fresh(x.dtype, shape) if m.chance(0.6) else None]
+    attributes = {"axis": axis, "block_size": block}
+    m.add("DequantizeLinear", operands, attributes, dtype="float32", peak=1100, gain=1)
+
+
+def gather_blocks(m):
+    dtype = m.one_of("uint8", "int4", "uint4")
+    bits = m.one_of(4, 8) if dtype == "uint8" else 4
+    per_element = 8 // bits if dtype == "uint8" else 1
+    rows, width = m.one_of(1, 5, 17), m.one_of(16, 24, 48, 64) + (dtype != "uint8") * m.one_of(0, 1)
+    blocks = -(-width // 16)
+    table = codes_of(m, dtype, [rows, width // per_element])
+    scales = m.constant(m.elements("float32", [rows, blocks]) / 2**bits, m.one_of(*SINGLE))
+    zeros = codes_of(m, dtype, [rows, -(-blocks // per_element)]) if m.chance(0.5) else None
+    ids = m.input(
+        m.one_of("int32", "int64"),
+        m.shape(m.rng.randint(0, 2)),
+        lambda shape, _: m.numbers.integers(-rows - 1, rows + 1, shape),
+        wild=True,
+    )
+    y = m.result([scales], [*ids.shape, fixed(width)], peak=4, gain=0)
+    operands = [table, ids, scales, zeros]
+    m.node("GatherBlockQuantized", operands, [y], domain=MICROSOFT, bits=bits, block_size=16)
+    m.results.append(m.offer(y))
 
 
 def spread_rows(m, ranks=WITH_AXES):
@@ -326,5 +365,6 @@ def recurrent(m):
 
 STEPS = [
     matmul, matmul, wide_matmul, gemm, matmul_integer, dequantize, norm, batch_norm, conv, pool,
-    attention, recurrent, skip_norm, quantized_matmul, quantize, rotary,
+    attention, recurrent, skip_norm, quantized_matmul, quantize, rotary, dequantize_blocks,
+    gather_blocks,
 ]  # fmt: skip
