@@ -69,10 +69,22 @@ Windows ConvWindows(Source& x) {
   return {x, std::move(kernel)};
 }
 
+// A sum of dynamic sizes stays one, whatever it is known to equal.
+Value WithChannels(Value image, int64_t channels) {
+  if (channels <= 0 || image.shape()[1] >= 0) return image;
+  AssumeEqual(SizeOf(image, 1), channels);
+  Values sizes(image.rank(), 0);
+  sizes[1] = channels;
+  return Reshape(image, sizes);
+}
+
 Values Conv(Source& x, const char* name) {
   const Windows windows = ConvWindows(x);
   windows.RequireSpecifiedPadding();
-  return {Op(name, x.All(), windows.With({{"group", x.Int("group", 1)}}))};
+  const int64_t group = x.Int("group", 1);
+  Values inputs = x.All();
+  inputs[0] = WithChannels(x[0], x[1].shape()[1] * group);
+  return {Op(name, inputs, windows.With({{"group", group}}))};
 }
 
 Values ConvTranspose(Source& x, const char* name) {

@@ -57,17 +57,3 @@ def test_a_table_may_also_be_the_weights_of_a_product():
         s=RNG.uniform(-0.1, 0.1, (50, 2)).astype(np.float32),
     )
     assert_agrees(model, {"ids": np.array([3, -1, 49, 3])})
-
-
-def test_a_range_of_floats_may_end_at_a_size():
-    """As the anchors of a detector do."""
-    model = parse(
-        """(float[N] x) => (y) {
-            sizes = Shape(x) n = Gather(sizes, first) stop = Cast<to=1>(n)
-            places = Range(zero, stop, one) y = Add(x, places)
-        }""",
-        first=0,
-        zero=np.float32(0),
-        one=np.float32(1),
-    )
-    assert_agrees(model, [{"x": np.ones(n, np.float32)} for n in (3, 0, 40)])

@@ -272,3 +272,26 @@ def test_inputs_and_external_weights_need_no_alignment(tmp_path):
     onnx.save(onnx.load_from_string(model), tmp_path / "m.onnx", save_as_external_data=True)
     x = np.frombuffer(b"." + normal(3, 256).tobytes(), F, offset=1).reshape(3, 256)
     assert_agrees(str(tmp_path / "m.onnx"), {"x": x, "i": np.array(0)}, 1e-4)
+
+
+def test_a_convolution_takes_channels_that_are_a_dynamic_sum():
+    model = parse(
+        "(float[1, A, L] a, float[1, B, L] b) => (y) { x = Concat<axis=1>(a, b) y = Conv(x, w) }",
+        w=normal(4, 5, 3),
+    )
+    a, b = normal(1, 2, 9), normal(1, 3, 9)
+    assert_agrees(model, [{"a": a, "b": b}, {"a": b, "b": a}])
+
+
+def test_a_range_of_floats_may_end_at_a_size():
+    """As the anchors of a detector do."""
+    model = parse(
+        """(float[N] x) => (y) {
+            sizes = Shape(x) n = Gather(sizes, first) stop = Cast<to=1>(n)
+            places = Range(zero, stop, one) y = Add(x, places)
+        }""",
+        first=0,
+        zero=np.float32(0),
+        one=np.float32(1),
+    )
+    assert_agrees(model, [{"x": np.ones(n, np.float32)} for n in (3, 0, 40)])
