@@ -50,7 +50,7 @@ Buffer InRows(int64_t rows, int64_t length, int64_t row_bytes, int64_t bits,
 struct BlockMatrix {
   int64_t blocks() const { return (k + block - 1) / block; }
 
-  // The fields are the node's inputs. Without zero points, a code of 0 is 0.
+  // Without zero points, a code of 0 stands for 0.
   PackedWeights Pack(const Source& x) const {
     const auto place = [this](int64_t row, int64_t i, int64_t length) {
       return is_transposed ? i * n + row : row * length + i;
@@ -105,6 +105,7 @@ struct BlockMatrix {
   int64_t bits;
   int64_t block;
   bool is_transposed;  // whether the node holds k rows of n
+  // The numbers of the node's inputs, of which the codes are the first.
   size_t scales;
   size_t zeros;
 };
@@ -131,6 +132,9 @@ Values GatherBlockQuantized(Source& x, const char*) {
   const int64_t n = shape[0];
   const int64_t k = is_bytes ? shape[1] * 8 / bits : shape[1];
   const BlockMatrix matrix = {n, k, bits, block, false, 2, 3};
+  Require(!(is_bytes && bits == 4 && x.Has(3) && matrix.blocks() % 2 != 0 &&
+            IsOldHost()),
+          "this host may not start each row's zero points at a byte");
   // Bytes are laid out as for MatMulNBits, which may share the packed matrix.
   const auto pack = [&] {
     return matrix.Pack(x.Data(0), x.Data(2),

@@ -12,6 +12,10 @@ namespace jitkern::onnx {
 // A later version of an operator may mean something else.
 constexpr int kNewestOpset = 29;
 
+// ONNX Runtime 1.24 has some faults that 1.32 lacks. Those between count as
+// old.
+inline bool IsOldHost() { return host_version < "1.32"; }
+
 struct OperatorEntry {
   const char* type;  // with "com.microsoft." before one of that domain
   // Throws Error for attributes or types that it cannot take.

@@ -97,7 +97,7 @@ Values Resize(Source& x, const char*) {
   const bool has_exact_ties =
       is_whole && !scales.empty() && coordinates != "align_corners";
   Require(mode != "nearest" || !rounding.starts_with("round") ||
-              has_exact_ties || host_version >= "1.32",
+              has_exact_ties || !IsOldHost(),
           "this host may miss a tie between two pixels");
   std::vector<int64_t> axes = x.Ints("axes");
   for (int axis = 0; !x.HasAttribute("axes") && axis < x[0].rank(); ++axis)
