@@ -19,10 +19,12 @@ double MeanTaps(const ImageAxis& axis) {
   return static_cast<double>(first.size + middle.size) / 2;
 }
 
-// The cells of a transposed convolution wait in L1 to be scattered.
-int64_t TilePixels(const ConvDesc& desc, int64_t columns) {
-  return desc.transposed ? std::max<int64_t>(kPlanePixels / columns, 96)
-                         : kPlanePixels;
+// The cells of a transposed convolution wait in L1 to be scattered. A
+// projection takes more, since each tile projects its margins too.
+int64_t TilePixels(const ConvDesc& desc, int64_t columns, bool projects) {
+  if (!desc.transposed) return kPlanePixels;
+  const int64_t pixels = std::max<int64_t>(kPlanePixels / columns, 96);
+  return projects ? std::min(4 * pixels, kPlanePixels) : pixels;
 }
 
 class PlanarConv final : public ConvAlgorithm {
@@ -70,7 +72,7 @@ PlanarConv::PlanarConv(const ConvDesc& desc, bool projects)
       is_depthwise_(IsDepthwise(desc)),
       limits_(Ordinary(desc),
               projects ? ProjectedPlanes(desc) : desc.channels / desc.groups,
-              TilePixels(desc, columns_)),
+              TilePixels(desc, columns_, projects)),
       cell_floats_(desc.transposed ? limits_.pixels * columns_ : 0) {}
 
 // In taps for each output.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 
+#include "helper/runtime/runtime.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
 #include "ops/gemm/pack.h"
@@ -218,11 +219,16 @@ bool IsDepthwise(const ConvDesc& desc) {
 }
 
 int64_t ProjectedPlanes(const ConvDesc& desc) {
-  const int64_t planes =
-      desc.out_channels / desc.groups * desc.height.size * desc.width.size;
-  const bool suits = desc.transposed && planes <= kMaxProjectedPlanes &&
-                     4 * planes <= desc.channels / desc.groups;
-  return suits ? planes : 0;
+  const int64_t inputs = desc.channels / desc.groups;
+  const int64_t outputs = desc.out_channels / desc.groups;
+  const int64_t planes = outputs * desc.height.size * desc.width.size;
+  const bool are_few = planes <= 16 && 4 * planes <= inputs;
+  // Each load of the windows of so few outputs feeds too few products, if it
+  // straddles two lines of the cache.
+  const bool saves_loads = GetRuntime().target.isa == Isa::kAvx512 &&
+                           outputs <= 3 && inputs >= 32 &&
+                           planes <= std::min(kMaxProjectedPlanes, inputs * 3 / 2);
+  return desc.transposed && (are_few || saves_loads) ? planes : 0;
 }
 
 std::array<int64_t, 9> PackingKey(const ConvDesc& desc) {

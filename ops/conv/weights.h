@@ -14,7 +14,7 @@
 
 namespace jitkern::internal {
 
-constexpr int64_t kMaxProjectedPlanes = 16;
+constexpr int64_t kMaxProjectedPlanes = 96;
 
 // Of f32, f16 or bf16.
 struct FloatArray {
