@@ -41,7 +41,7 @@ struct ConvCall : ConvOutput {
 // The calls that weights are packed for, as far as they are known. The weights
 // serve any other too.
 struct ConvUse {
-  int64_t batch = 1;
+  std::optional<int64_t> batch = std::nullopt;
   std::optional<ImageSize> input = std::nullopt;
   bool is_once = false;  // whether one call must repay the packing
 };

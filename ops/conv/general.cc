@@ -37,7 +37,7 @@ class Direct final : public ConvAlgorithm {
       : product_(desc), is_nhwc_(desc.output_layout == ImageLayout::kNHWC) {}
 
   bool TakesBands(const ConvCall& call) const override {
-    return HasOwnTaps(call);
+    return HasOwnTaps(call) || call.down.IsInside({0, call.down.outputs});
   }
   size_t TaskFloats() const override {
     return product_.TaskFloats() + (is_nhwc_ ? 0 : product_.TileFloats());

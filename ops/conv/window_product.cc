@@ -40,11 +40,15 @@ Windows WindowsOf(const Band& band, std::span<const int64_t> taps,
 
 }  // namespace
 
-// Each band reads the weights again, which very short rows do not repay, nor
-// the few taps of a transposed convolution's phases.
+// Each band takes calls of its own and reads the weights again. Short or cheap
+// rows do not repay that, nor do the few taps of a transposed convolution.
 bool HasOwnTaps(const ConvCall& call) {
+  constexpr int64_t kLeastRowCost = 1 << 15;
+  const ConvDesc& desc = call.desc;
+  const int64_t width = call.across.outputs;
   return call.down.window.dilation > 1 ||
-         (!call.desc.transposed && call.across.outputs > kFewRows);
+         (!desc.transposed && width > kFewRows &&
+          width >= kLeastRowCost / (Depth(desc) * desc.out_channels));
 }
 
 Band Band::Within(IndexRange rows, int64_t channels) const {

@@ -100,24 +100,36 @@ class Winograd final : public ConvAlgorithm {
                                kTransformCost * tiles * (channels + columns));
   }
 
-  int BestTile(const ConvUse& use) const {
-    const int64_t filters = desc_.channels * desc_.out_channels;
-    // The widest layers of a network have its smallest images.
-    constexpr int64_t kManyFilters = 1 << 18;
-    if (!use.input) return filters < kManyFilters ? kLargeTile : kSmallTile;
+  int CheapestTile(int64_t batch, ImageSize input, bool counts_packing) const {
     // Of a transformed weight, which goes to fresh memory.
-    constexpr double kPackingCost = 100;
+    const double packing = counts_packing ? 150 : 0;
     int best = kNoTile;
-    double least = Cost(kNoTile, use.batch, *use.input);
+    double least = Cost(kNoTile, batch, input);
     for (const int tile : {kSmallTile, kLargeTile}) {
-      double cost = Cost(tile, use.batch, *use.input);
-      if (use.is_once)
-        cost += kPackingCost * static_cast<double>(TilePoints(tile) * filters);
+      const int64_t weights =
+          TilePoints(tile) * desc_.channels * desc_.out_channels;
+      const double cost =
+          Cost(tile, batch, input) + packing * static_cast<double>(weights);
       if (cost >= least) continue;
       best = tile;
       least = cost;
     }
     return best;
+  }
+
+  int BestTile(const ConvUse& use) const {
+    if (!use.input) {
+      // The widest layers of a network have its smallest images.
+      constexpr int64_t kManyFilters = 1 << 18;
+      return desc_.channels * desc_.out_channels < kManyFilters ? kLargeTile
+                                                                : kSmallTile;
+    }
+    const int tile =
+        CheapestTile(use.batch.value_or(1), *use.input, use.is_once);
+    if (tile != kNoTile || use.batch) return tile;
+    // What one image does not repay, a few may.
+    constexpr int64_t kFewImages = 3;
+    return CheapestTile(kFewImages, *use.input, use.is_once);
   }
 
   const ConvDesc desc_;
@@ -145,6 +157,9 @@ std::unique_ptr<ConvAlgorithm> MakeWinograd(const ConvDesc& desc,
       std::max(desc.channels, desc.out_channels) > kMostChannels) {
     return nullptr;
   }
+  // A few planes are faster with their pixels along the lanes.
+  if (desc.output_layout == ImageLayout::kNCHW && KeepsPlanes(desc))
+    return nullptr;
   auto winograd = std::make_unique<Winograd>(desc, bounds);
   return winograd->has_code() ? std::move(winograd) : nullptr;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <utility>
 
 #include "gen/generate.h"
 #include "helper/runtime/code_loader.h"
@@ -56,9 +57,10 @@ class WinogradTiles::Pass {
         inputs_(outputs_ + owner.OutputFloats()) {}
 
   void RunBlock(IndexRange block) {
+    next_row_ = 0;
     ForEachRow(block, &Pass::TransformRow);
-    if (std::count(in_range_, in_range_ + block.size, true) > 0)
-      Multiply(block.size);
+    if (next_row_ > 0) Multiply(next_row_);
+    next_row_ = 0;
     ForEachRow(block, &Pass::FinishRow);
   }
 
@@ -131,12 +133,28 @@ class WinogradTiles::Pass {
         shape_.channels, weights_.range.importance.data()};
     args.SetRows(inputs.first, inputs.down.tap, TileSpan(tile_));
     owner_.Call(WinogradStep::kMagnitudes, args);
-    args.matrix = points_ + run.index * shape_.tile_step;
-    args.count = run.columns.size;
-    owner_.Call(WinogradStep::kInputs, args);
     const ImageTile cropped = Cropped(run);
     TestTiles(weights_.range, tile_, magnitudes,
               {cropped.rows.size, cropped.columns.size}, in_range_ + run.index);
+    const auto transform = [&](const TileRun& part, bool is_in_range) {
+      if (!is_in_range) return;
+      const int64_t skipped = (part.index - run.index) * tile_;
+      args.SetRows(inputs.first + skipped * shape_.channels, inputs.down.tap,
+                   TileSpan(tile_));
+      args.matrix = points_ + TakeRows(part);
+      args.count = part.columns.size;
+      owner_.Call(WinogradStep::kInputs, args);
+    };
+    ForEachRun(
+        run, [&](const TileRun& one) { return in_range_[one.index]; },
+        transform);
+  }
+
+  // Only the tiles in range have a row in the matrices. Gives the offset of the
+  // next ones.
+  int64_t TakeRows(const TileRun& run) {
+    return std::exchange(next_row_, next_row_ + run.columns.size) *
+           shape_.tile_step;
   }
 
   const char* WeightsOf(int64_t sheet, int64_t point) const {
@@ -149,7 +167,7 @@ class WinogradTiles::Pass {
     const BlockKernel kernel =
         (*owner_.kernels_.Generated(plan.kind))[tiles <= kFewRows ? tiles : 0];
     Block block = {.m = tiles,
-                   .n = RoundUp(shape_.sheet, kPanelWidth),
+                   .n = RoundUp(shape_.sheet, kPanelWidth / 2),
                    .k = shape_.channels,
                    .a_stride = shape_.tile_step * kFloatBytes,
                    .b_stride = weights_.panels.panel_bytes,
@@ -198,13 +216,13 @@ class WinogradTiles::Pass {
   }
 
   // Into an NHWC image that is `width` wide.
-  void TransformOutputs(const TileRun& run, float* to, int64_t width) const {
+  void TransformOutputs(const TileRun& run, float* to, int64_t width) {
+    const float* rows = products_ + TakeRows(run);
     for (int64_t first = channels_.start; first < End(channels_);
          first += shape_.sheet) {
-      WinogradArgs args = {
-          .matrix = products_ + run.index * shape_.tile_step + first,
-          .count = run.columns.size,
-          .per_channel = &call_.packed.floats[first]};
+      WinogradArgs args = {.matrix = rows + first,
+                           .count = run.columns.size,
+                           .per_channel = &call_.packed.floats[first]};
       args.SetRows(to + first, width * shape_.out_channels, tile_);
       owner_.Call(WinogradStep::kOutputs, args);
     }
@@ -219,17 +237,19 @@ class WinogradTiles::Pass {
   // From the scratch, where their rows are `width` apart.
   void StoreOutputs(const ImageTile& pixels, int64_t width) const {
     const int64_t all = shape_.out_channels;
-    const int64_t plane = call_.output.height * call_.output.width;
-    const bool is_nhwc = call_.desc.output_layout == ImageLayout::kNHWC;
-    const int64_t pixel_step = is_nhwc ? all : 1;
-    const int64_t channel_step = is_nhwc ? 1 : plane;
-    float* y = call_.y + pixels.image * plane * all +
-               image_.FirstPixel(pixels) % plane * pixel_step;
-    CopyFloats(
-        outputs_ + channels_.start, y + channels_.start * channel_step,
-        {channels_.size, 1, channel_step},
-        {pixels.columns.size, all, pixel_step},
-        {pixels.rows.size, width * all, call_.output.width * pixel_step});
+    const float* from = outputs_ + channels_.start;
+    const int64_t first = image_.FirstPixel(pixels);
+    const auto [rows, columns] = call_.output;
+    if (call_.desc.output_layout == ImageLayout::kNHWC) {
+      return CopyFloats(from, call_.y + first * all + channels_.start,
+                        {channels_.size, 1, 1}, {pixels.columns.size, all, all},
+                        {pixels.rows.size, width * all, columns * all});
+    }
+    const int64_t plane = rows * columns;
+    float* to = call_.y + (pixels.image * all + channels_.start) * plane;
+    CopyFloats(from, to + first % plane, {pixels.columns.size, all, 1},
+               {channels_.size, 1, plane},
+               {pixels.rows.size, width * all, columns});
   }
 
   const WinogradTiles& owner_;
@@ -244,6 +264,7 @@ class WinogradTiles::Pass {
   float* const points_;
   float* const outputs_;
   float* const inputs_;
+  int64_t next_row_ = 0;
   bool in_range_[kMaxBlockTiles] = {};
 };
 

@@ -35,9 +35,11 @@ std::vector<ConvDesc> DrawLinks(Dice& dice) {
     if (dice.OneIn(2)) desc.activation = ConvActivation::kRelu;
     return desc;
   };
-  std::vector links = {draw(dice.Between(1, 3), wide, dice.Pick({1, 1, 3})),
+  std::vector links = {draw(dice.Between(4, 7), wide, dice.Pick({1, 3})),
                        draw(wide, wide, dice.Pick({3, 3, 5})),
                        draw(wide, dice.Between(1, 9), 1)};
+  if (links[0].height.size == 1) links[0].height = {};
+  links[2].height = {1, links[2].height.stride};
   links[1].groups = wide;
   if (dice.OneIn(3)) links.erase(links.begin() + dice.Pick({0, 2}));
   if (dice.OneIn(3)) links[0].input_layout = ImageLayout::kNCHW;
@@ -49,7 +51,7 @@ bool CheckChain(Dice& dice) {
   const std::vector<ConvDesc> descs = DrawLinks(dice);
   const int64_t batch = dice.Pick({1, 1, 2});
   // The image after the first link is larger than all the bands.
-  ImageSize size = {0, dice.Between(20, 60)};
+  ImageSize size = {0, dice.Between(30, 70)};
   size.height = GetRuntime().target.caches.l2 / 2 / kFloatBytes / size.width /
                 descs[0].out_channels * descs[0].height.stride *
                 descs[0].width.stride * 5 / 4;

@@ -165,6 +165,7 @@ ConvDesc DrawConv(Dice& dice) {
     desc.activation = static_cast<ConvActivation>(
         dice.Between(0, static_cast<int>(ConvActivation::kTanh)));
   desc.min = -0.5F, desc.max = 2, desc.alpha = 0.2F;
+  desc.exact = true;
   return desc;
 }
 
@@ -175,7 +176,8 @@ ConvDesc DrawNarrowingConv(Dice& dice) {
   desc.input_layout = ImageLayout::kNCHW;
   desc.groups = dice.Between(1, 2);
   desc.out_channels = desc.groups * dice.Between(1, 2);
-  desc.channels = 4 * desc.out_channels * desc.height.size * desc.width.size;
+  desc.channels = dice.Pick({1, 4, 4}) * desc.out_channels * desc.height.size *
+                  desc.width.size;
   return desc;
 }
 
@@ -205,7 +207,7 @@ ConvDesc DrawWinogradConv(Dice& dice) {
     *window = {3, 1, 1, std::min<int64_t>(window->pad_begin, 3),
                std::min<int64_t>(window->pad_end, 3)};
   }
-  desc.transposed = false;
+  desc.transposed = desc.exact = false;
   desc.groups = 1;
   desc.channels = dice.Between(8, 40);
   desc.out_channels = dice.OneIn(6) ? 192 : dice.Between(8, 50);
@@ -264,6 +266,8 @@ void CheckConv(Dice& dice) {
                    &packed,
                    desc.residual ? residual.data() : nullptr};
   conv.Run(args);
+  // Winograd's method has a wider bound, which this is well within.
+  const double tolerance = desc.exact || desc.transposed ? 1e-6 : 4e-6;
   out.ForEach([&](int64_t image, int64_t channel, int64_t row, int64_t column) {
     double sum = has_bias ? bias[channel] : 0, magnitude = 3;
     for (int64_t i = 0; i < filters.height; ++i) {
@@ -289,7 +293,7 @@ void CheckConv(Dice& dice) {
     const int64_t at = out.At(image, channel, row, column);
     if (testing::Test::HasFailure()) return;
     ASSERT_NEAR(y[at], Activate(desc, sum + (desc.residual ? residual[at] : 0)),
-                1e-6 * magnitude)
+                tolerance * magnitude)
         << "at " << at;
   });
 
