@@ -184,6 +184,13 @@ Value Repeated(Value x, Value codes, int axis, int64_t block) {
   return Op("slice", {WithSizes(all, sizes), axis, 0, SizeOf(codes, axis)});
 }
 
+bool HasWholeBlocks(const Shape& shape, int64_t axis, int64_t block) {
+  if (axis < 0) axis += shape.rank();
+  if (axis < 0 || axis >= shape.rank()) return false;
+  const int64_t size = shape[static_cast<int>(axis)];
+  return size >= 0 && size % block == 0;
+}
+
 Values DequantizeLinear(Source& x, const char*) {
   Require(x.Int("output_dtype", 0) == 0, "it has an output type of its own");
   const int64_t given_axis = x.Int("axis", 1);
@@ -194,11 +201,16 @@ Values DequantizeLinear(Source& x, const char*) {
   const bool has_axis = given_axis >= -rank && given_axis < rank;
   const int axis = has_axis ? static_cast<int>((given_axis + rank) % rank) : 0;
   Require(block == 0 || (block > 0 && has_axis), "its blocks lack an axis");
-  Require(block == 0 || x[0].shape()[axis] >= 0,
-          "its blocks lie along a dynamic axis");
+  // Elsewhere than along rows, repeating the scales is slower than the host.
+  // What the model declares is the same for each translation.
+  const std::optional<Shape>& declared = x.Info(0).shape;
+  Require(block == 0 || given_axis == -1 ||
+              (declared && (given_axis == declared->rank() - 1 ||
+                            HasWholeBlocks(*declared, given_axis, block))),
+          "its last block may be short");
   Value codes = Cast(x[0], DType::kF32);
   // Whole blocks get an axis of their own, along which a scale broadcasts.
-  const bool splits = block > 0 && x[0].shape()[axis] % block == 0;
+  const bool splits = block > 0 && HasWholeBlocks(x[0].shape(), axis, block);
   if (splits) {
     Values sizes = SizesOf(codes);
     sizes[axis] = sizes[axis] / block;

@@ -330,6 +330,7 @@ class Recorder {
     using enum Opcode;
     const Node& own = node(id);
     if (own.op == kRound || own.op == kFloor || own.op == kCeil) return true;
+    if (IsComparison(own.op)) return true;
     if (IsNumber(own)) return own.number == std::trunc(own.number);
     constexpr Opcode kKeepWhole[] = {kAdd, kSub, kMin, kMax, kView};
     return depth > 0 && std::ranges::count(kKeepWhole, own.op) > 0 &&

@@ -53,19 +53,22 @@ Results Clip(const Arguments& a) {
 
 Results Sign(const Arguments& a) {
   Model& model = a.model();
-  const int x = a.inputs()[0];
+  const auto apply = [&](Opcode op, int x, int y) {
+    return AddFusable(model, op, {x, y});
+  };
+  int x = a.inputs()[0];
+  const DType dtype = model[x].dtype;
+  // A float keeps the sign of an i32, and its kernel makes only one pass.
+  if (dtype == DType::kI32) x = Cast(model, x, DType::kF32);
   if (!IsFloating(model[x].dtype)) {
-    const int capped = AddFusable(model, kMin, {x, model.Number(1)});
-    if (model[x].dtype == DType::kU8 || model[x].dtype == DType::kBool)
-      return {capped};
-    return {AddFusable(model, kMax, {capped, model.Number(-1)})};
+    const int capped = apply(kMin, x, model.Number(1));
+    if (dtype == DType::kU8 || dtype == DType::kBool) return {capped};
+    return {apply(kMax, capped, model.Number(-1))};
   }
   const int zero = model.Number(0);
-  const int sign = AddFusable(model, kSub,
-                              {AddFusable(model, kLess, {zero, x}),
-                               AddFusable(model, kLess, {x, zero})});
-  return {
-      AddFusable(model, kSelect, {AddFusable(model, kEqual, {x, x}), sign, x})};
+  const int sign = apply(kSub, apply(kLess, zero, x), apply(kLess, x, zero));
+  if (dtype == DType::kI32) return {Cast(model, sign, dtype)};
+  return {AddFusable(model, kSelect, {apply(kEqual, x, x), sign, x})};
 }
 
 // With t = tanh(x / 2), exp(x) - 1 is 2 t / (1 - t), which does not cancel.
