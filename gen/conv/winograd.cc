@@ -114,7 +114,6 @@ class WinogradRecorder {
 
   void RecordOutputs() {
     const int64_t channels = shape_.out_channels;
-    const auto [low, high] = shape_.bounds;
     b_.Columns(shape_.sheet);
     TransformSquare(
         span_, math::WinogradOutputs<Value>,
@@ -123,6 +122,7 @@ class WinogradRecorder {
                          Point(row, column) * shape_.point_step);
         },
         [&](int row, int column, Value sum) {
+          const auto [low, high] = shape_.bounds;
           Value y = sum + PerChannel();
           if (low > -math::kInfinity) y = Max(low, y);
           if (high < math::kInfinity) y = Min(high, y);

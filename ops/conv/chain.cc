@@ -93,10 +93,11 @@ class Chain {
   }
 
   void RunRows(int64_t image, IndexRange rows, std::byte* scratch) const {
-    const auto [height, width] = last().output;
+    const ImageSize size = last().output;
     Descent descent = {image, scratch};
     ForEachPart(rows, band_rows_, [&](IndexRange band) {
-      const int64_t first_pixel = (image * height + band.start) * width;
+      const int64_t first_pixel =
+          (image * size.height + band.start) * size.width;
       const auto finish = [&](SummedBlock block) {
         block.row += first_pixel;
         epilogue_.run(epilogue_.context, block, scratch);
