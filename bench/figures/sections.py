@@ -119,7 +119,7 @@ def models() -> str:
     for name, rows in grouped(run["rows"], "model").items():
         line = {"model": name}
         for row, threads in zip(rows, ("one thread", "two threads"), strict=True):
-            times = row["jitkern ms"], row["ONNX Runtime ms"], row["OpenVINO ms"]
+            times = [time for key, time in row.items() if key.endswith(" ms")]
             line |= {f"{threads}, ms": slashed(*times), f"ratio, {threads}": ratio(row["ratio"])}
         speeds.append(line | {"difference": f"{max(row['difference'] for row in rows):.0e}"})
     costs = [
@@ -132,7 +132,7 @@ def models() -> str:
     ]
     return paragraphs(
         caption(run),
-        "Times are of jitkern / ONNX Runtime / OpenVINO.",
+        "Times are of jitkern / ONNX Runtime / OpenVINO / ncnn.",
         table(speeds),
         "Creation and memory are with jitkern / without.",
         table(costs),
@@ -216,31 +216,36 @@ def llm_headline() -> str:
     )
 
 
+def kind_of_model(row: Json) -> str:
+    """Its name and its options, without its sizes."""
+    return ", ".join(part for part in row["model"].split(", ") if not part.split()[-1].isdigit())
+
+
 def headlines() -> str:
     ratios, run = llm_ratios(), newest("models")
     rows = sorted(run["rows"], key=lambda row: row["ratio"])
     lowest, highest = (
-        f"{ratio(row['ratio'])} ({row['model'].split(',')[0]})" for row in (rows[0], rows[-1])
+        f"{ratio(row['ratio'])} ({kind_of_model(row)})" for row in (rows[0], rows[-1])
     )
     mean = statistics.geometric_mean(row["ratio"] for row in rows)
     return paragraphs(
-        "![The speed of whole models, over llama.cpp's, ONNX Runtime's and OpenVINO's]"
+        "![The speed of whole models, over that of the fastest other engine]"
         "(docs/models.svg)",
         f"- [llama.cpp](docs/llama-cpp.md#speed-and-quality), over three models and six mixes of"
         f" formats, reads a prompt {span(ratios['prompt'])} times as fast with the plugin, and"
         f" decodes {span(ratios['decoding'])} times as fast, on {newest('llm')['cpu']}.\n"
         f"- [ONNX models](docs/onnxruntime.md#speed) run from {lowest} to {highest} times as fast"
-        f" as in the faster of ONNX Runtime and OpenVINO, with a geometric mean of {ratio(mean)},"
-        f" on {run['cpu']}.",
+        f" as in the fastest of ONNX Runtime, OpenVINO and ncnn, with a geometric mean of"
+        f" {ratio(mean)}, on {run['cpu']}.",
     )
 
 
 def model_chart() -> str:
     cases = {f"llama.cpp, {phase}": ratios for phase, ratios in llm_ratios().items()}
     for row in newest("models")["rows"]:
-        cases.setdefault(row["model"].split(",")[0], []).append(row["ratio"])
+        cases.setdefault(kind_of_model(row), []).append(row["ratio"])
     bars = {name: Bar(statistics.geometric_mean(each), each) for name, each in cases.items()}
-    title = "Speed over stock llama.cpp's, and over the faster of ONNX Runtime and OpenVINO"
+    title = "Speed over stock llama.cpp's, and over the fastest of ONNX Runtime, OpenVINO and ncnn"
     cpus = "; ".join(dict.fromkeys(newest(name)["cpu"] for name in ("llm", "models")))
     return chart(title, f"One thread and two, on {cpus}.", bars)
 
