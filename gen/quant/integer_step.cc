@@ -69,7 +69,7 @@ class IntegerStep final : public QuantStep {
   // first code is 0, which is what the upper byte of each word looks up.
   void LoadB(const Xmm& to, const PanelColumns& from,
              int product) const override {
-    if (method_ == DotMethod::kWidenedPairs) {
+    if (method_ == DotMethod::kWidenedPairs && layout_.has_reduced_range) {
       const auto centre = static_cast<uint8_t>(layout_.centre);
       Unpack(to, from, product);
       return a_.vpaddb(to, to, Constant(centre));

@@ -7,12 +7,23 @@
 #include "graph/model/fusable.h"
 #include "graph/model/views.h"
 #include "graph/rewrite/packing.h"
+#include "helper/runtime/runtime.h"
+#include "jit/quant/activations.h"
+#include "jit/quant/formats.h"
 
 namespace jitkern::graph {
 namespace {
 
-// Products by weights take 8-bit activations. Float weights are rounded to Q8_0,
-// if their sums are whole blocks.
+// Q8_0, unless this CPU would multiply that no faster than floats.
+WeightFormat EightBitFormat() {
+  const QuantLayout& layout = FindBlockFormat(WeightFormat::kQ8_0)->layout;
+  return BestDotMethod(GetRuntime().target, layout) == DotMethod::kWords
+             ? WeightFormat::kPairs8
+             : WeightFormat::kQ8_0;
+}
+
+// Products by weights take 8-bit activations. Float weights are rounded, if
+// their sums are whole blocks.
 void UseIntegerProducts(Model& model) {
   const int64_t block = BlockSizeOf(WeightFormat::kQ8_0).weights;
   for (int id = 0; id < std::ssize(model.nodes()); ++id) {
@@ -27,7 +38,7 @@ void UseIntegerProducts(Model& model) {
       if ((constant != nullptr && constant->packed) || b.shape[0] == 0 ||
           b.shape[0] % block != 0 || options.compute == Compute::kI8)
         continue;
-      options.format = WeightFormat::kQ8_0;
+      options.format = EightBitFormat();
     }
     options.compute = Compute::kI8;
     model.SetOptions(id, options);
@@ -76,8 +87,8 @@ std::optional<int> ShownTokens(const Tokens& tokens, const RowFlow& flow) {
     peaks = peaks ? AddFusable(model, Opcode::kMax, {*peaks, own}) : own;
   }
   if (!peaks) return std::nullopt;
-  const int is_hidden = AddFusable(
-      model, Opcode::kLessEqual, {*peaks, model.Number(-kLeastHidingGap)});
+  const int is_hidden = AddFusable(model, Opcode::kLessEqual,
+                                   {*peaks, model.Number(-kLeastHidingGap)});
   const int is_shown =
       AddFusable(model, Opcode::kEqual, {is_hidden, model.Number(0)});
   return Expand(model,

@@ -12,6 +12,10 @@
 namespace jitkern {
 
 constexpr int kLargestCode = 127;
+
+// The products of two such codes with codes of B that sum to this fit in 16
+// bits.
+constexpr int kLargestPair = INT16_MAX / kLargestCode;
 // A group of smaller magnitudes is scaled as if it had this one, so that its
 // scale is a normal float.
 constexpr float kLeastMagnitude = 0x1p-119F;
@@ -51,7 +55,8 @@ static constexpr DotMethod BestDotMethod(const Target& target,
                ? DotMethod::kFloatQuads
                : DotMethod::kQuads;
   }
-  if (layout.has_reduced_range) return DotMethod::kWidenedPairs;
+  if (layout.has_reduced_range || layout.has_small_pairs)
+    return DotMethod::kWidenedPairs;
   const bool fits =
       !IsLong(layout) &&
       layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;

@@ -197,6 +197,12 @@ std::string Canonical(const std::string& name) {
 
 }  // namespace
 
+// With this centre, the lowest weight of a block and its largest pair of
+// weights call for about the same scale.
+constinit const QuantLayout kPairs8Layout = {.name = "Pairs8",
+                                             .of_group = {kF16},
+                                             .centre = 80,
+                                             .has_small_pairs = true};
 constinit const QuantLayout kSymmetricLayout = {"i8",       8,       kLongGroup,
                                                 kLongGroup, kCentre, {kF32}};
 constinit const QuantLayout kZeroPointLayout = {
@@ -215,7 +221,8 @@ const BlockFormat* FindBlockFormat(WeightFormat format) {
 }
 
 void CheckWholeBlocks(const char* owner, WeightFormat format, int64_t k) {
-  const int64_t block = BlockSizeOf(format).weights;
+  const int64_t block =
+      format == kPairs8 ? kPairs8Layout.block : BlockSizeOf(format).weights;
   if (k % block != 0) {
     Fail({owner, ": k = ", k, " is not a multiple of ", block,
           ", the weights in a block of ", to_string(format)});
@@ -253,6 +260,7 @@ void UnpackGroupedCodes(const uint8_t* from, int bits, int count, int column,
 
 const char* to_string(WeightFormat format) {
   if (const BlockFormat* row = FindBlockFormat(format)) return row->layout.name;
+  if (format == kPairs8) return kPairs8Layout.name;
   if (IsGrouped(format)) return kGroupedNames[format == kGroups8];
   return format == kPlain ? "Plain" : "unknown";
 }

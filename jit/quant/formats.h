@@ -25,7 +25,7 @@ std::span<const BlockFormat> BlockFormats();
 // Null for a format that is not GGUF's.
 const BlockFormat* FindBlockFormat(WeightFormat format);
 
-// Throws Error unless a row of `k` weights is whole blocks of a GGUF format.
+// Throws Error unless a row of `k` weights is whole blocks.
 void CheckWholeBlocks(const char* owner, WeightFormat format, int64_t k);
 
 constexpr bool IsGrouped(WeightFormat format) {
@@ -34,13 +34,15 @@ constexpr bool IsGrouped(WeightFormat format) {
 
 inline bool IsKnown(WeightFormat format) {
   return format == WeightFormat::kPlain || IsGrouped(format) ||
-         FindBlockFormat(format) != nullptr;
+         format == WeightFormat::kPairs8 || FindBlockFormat(format) != nullptr;
 }
 
 // For MatMulNBits, where a group is a block of the layout. Null if there is no
 // such group size.
 const QuantLayout* FindGroupedLayout(WeightFormat format, int64_t group_size,
                                      bool zero_points);
+
+extern const QuantLayout kPairs8Layout;
 
 // Plain int8 weights, for Compute::kI8; and those of an IntegerGemm.
 extern const QuantLayout kSymmetricLayout;

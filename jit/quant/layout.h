@@ -80,6 +80,8 @@ struct QuantLayout {
   // Whether code + centre is from 0 to 128, so that a pair of its products with
   // signed bytes fits in 16 bits.
   bool has_reduced_range = false;
+  // Whether no pair of codes, from an even place, sums to over kLargestPair.
+  bool has_small_pairs = false;
 };
 
 static constexpr bool IsLong(const QuantLayout& layout) {

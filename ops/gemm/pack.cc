@@ -66,6 +66,38 @@ PerColumn<float> Extremes(const Line* lines, int64_t depth) {
   return high;
 }
 
+// The finest scales, of either sign, with which no code is negative and no pair
+// is too large. They are f16, rounded away from 0.
+PerColumn<float> PairScales(const Line* lines, int64_t depth, int centre) {
+  PerColumn<float> extremes[2] = {};  // of the weights, and of their negatives
+  PerColumn<float> pairs[2] = {};
+  for (int side = 0; side < 2; ++side) {
+    const float sign = side == 0 ? 1 : -1;
+    for (int64_t row = 0; row < depth; row += 2) {
+      for (int i = 0; i < kPanelWidth; ++i) {
+        const float a = sign * lines[row][i];
+        const float b = sign * lines[row + 1][i];
+        extremes[side][i] = std::max(extremes[side][i], std::max(a, b));
+        pairs[side][i] = std::max(pairs[side][i], a + b);
+      }
+    }
+  }
+  // Rounding both codes of a pair may add 1.
+  const auto pair_steps = static_cast<float>(kLargestPair - 2 * centre - 1);
+  PerColumn<float> scales;
+  for (int i = 0; i < kPanelWidth; ++i) {
+    const auto least = [&](int up) {
+      return std::max(extremes[1 - up][i] / static_cast<float>(centre),
+                      pairs[up][i] / pair_steps);
+    };
+    const float exact = least(0) <= least(1) ? least(0) : -least(1);
+    const uint16_t bits = Narrow(exact, DType::kF16);
+    const bool is_short = std::abs(Widen(bits, DType::kF16)) < std::abs(exact);
+    scales[i] = Widen(bits + is_short, DType::kF16);
+  }
+  return scales;
+}
+
 // The scale that maps `largest` to 127.
 float Int8Scale(float largest) {
   const double exact = double{largest} / kLargestCode;
@@ -297,21 +329,30 @@ class StripPacker {
     const QuantLayout& layout = *quant_;
     const QuantShape shape = ShapeOf(layout, b_.k);
     const PanelBlocks writer(layout);
-    const auto high = static_cast<float>(layout.centre - 1);
-    const float low = layout.bits == 8 ? -high : -high - 1;
+    const auto high =
+        static_cast<float>((1 << layout.bits) - 1 - layout.centre);
+    const float low = layout.bits == 8 && !layout.has_small_pairs
+                          ? -high
+                          : static_cast<float>(-layout.centre);
+    // A pair may be twice as large as a weight.
+    const float limit = 65504 * -low / (layout.has_small_pairs ? 2.0F : 1.0F);
     UnpackedBlock block;
     ForEachTile({0, shape.depth}, [&](IndexRange rows, int64_t column) {
       ReadTile(b_, Reading::kNearest, rows, column, tile_.at);
-      CheckRange(tile_.at, rows, column, -low * 65504, layout.name);
+      CheckRange(tile_.at, rows, column, limit, layout.name);
       char* to =
           panels_.PanelOf(column) + PlaceOf(layout, shape, rows.start).of_block;
       for (int64_t row = 0; row < rows.size; row += layout.block) {
         Line* lines = tile_.at + row;
-        PerColumn<float> scales = Extremes(lines, layout.block);
+        PerColumn<float> scales =
+            layout.has_small_pairs
+                ? PairScales(lines, layout.block, layout.centre)
+                : Extremes(lines, layout.block);
         for (int i = 0; i < kPanelWidth; ++i) {
-          const uint16_t scale = Narrow(
-              layout.bits == 8 ? std::abs(scales[i]) / high : scales[i] / low,
-              DType::kF16);
+          if (!layout.has_small_pairs)
+            scales[i] =
+                layout.bits == 8 ? std::abs(scales[i]) / high : scales[i] / low;
+          const uint16_t scale = Narrow(scales[i], DType::kF16);
           block.of_group[0].scale[i] = scale;
           scales[i] = Widen(scale, DType::kF16);
         }

@@ -22,11 +22,12 @@ bool IsAbsent(const ConstTensor& tensor) {
 WeightSource SourceOf(const GemmDesc& desc, const void* data, DType type,
                       int64_t n, int64_t k, int64_t ldb) {
   const WeightFormat format = desc.format;
-  if (format == WeightFormat::kQ8_0 || format == WeightFormat::kQ4_0) {
+  if (format == WeightFormat::kQ8_0 || format == WeightFormat::kQ4_0 ||
+      format == WeightFormat::kPairs8) {
     CheckWholeBlocks("Gemm::Pack", format, k);
   } else if (format != WeightFormat::kPlain) {
-    Fail({"Gemm::Pack rounds to Q8_0 and Q4_0, not to ", to_string(format),
-          ", whose weights go to ",
+    Fail({"Gemm::Pack rounds to Q8_0, Q4_0 and Pairs8, not to ",
+          to_string(format), ", whose weights go to ",
           IsGrouped(format) ? "PackGroups" : "PackBlocks"});
   }
   return {data, type, n, k, desc.transpose_b, CheckedB(desc, data, n, k, ldb)};

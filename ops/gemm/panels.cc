@@ -97,6 +97,7 @@ const QuantLayout* QuantLayoutOf(const LayoutId& layout) {
   if (IsGrouped(layout.format))
     return FindGroupedLayout(layout.format, layout.group_size,
                              layout.zero_points);
+  if (layout.format == WeightFormat::kPairs8) return &kPairs8Layout;
   return &FindBlockFormat(layout.format)->layout;
 }
 

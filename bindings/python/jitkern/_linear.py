@@ -29,8 +29,9 @@ class Linear:
         activation: a kernel such as "relu", "gelu" or "silu".
         format: "f32", "f16", "bf16" or "i8", by default the weight's own; or GGUF's "q4_0", "q4_1",
             "q5_0", "q5_1", "q8_0", "q2_k" to "q6_k", "iq4_nl", "iq4_xs" or "mxfp4", of which floats
-            can be rounded to "q4_0" and "q8_0". With "groups4" or "groups8", `weight`, `scales` and
-            `zero_points` are the inputs of ONNX's MatMulNBits.
+            can be rounded to "q4_0" and "q8_0". Floats can also be rounded to "pairs8". With
+            "groups4" or "groups8", `weight`, `scales` and `zero_points` are the inputs of ONNX's
+            MatMulNBits.
         compute: "f32" widens the weights. "i8" quantizes each row of x instead, which is faster;
             it needs a quantized format.
         gate: a second matrix like `weight`, which the activation then applies to, as in SwiGLU:

@@ -157,7 +157,7 @@ class JITKERN_API Gemm {
   size_t packed_bytes() const;
 
   // Copies B, stored as transpose_b says, and converts it to desc().weights, or
-  // rounds it to kQ8_0 or kQ4_0. A bare pointer needs n and k in the
+  // rounds it to kQ8_0, kQ4_0 or kPairs8. A bare pointer needs n and k in the
   // description.
   PackedWeights Pack(const float* b, int64_t ldb = 0,
                      const Executor& executor = {},

@@ -31,6 +31,9 @@ enum class WeightFormat {
   kIQ4_XS,
   kQ2_K,
   kQ3_K,
+  // No file's. Pack rounds floats to it as to kQ8_0, with steps about half as
+  // large again, and without VNNI it multiplies faster.
+  kPairs8,
 };
 
 // The enumerator without its k: "Q4_0", "Plain".

@@ -1,5 +1,7 @@
 """The options `precision` and `padding`, wherever Python offers them."""
 
+import re
+
 import jitkern as jk
 import jitkern.onnxruntime as plugin
 import numpy as np
@@ -45,10 +47,11 @@ def feed():
 
 @pytest.fixture
 def dense():
-    """Its activations have an outlier, as a transformer's do."""
+    """Its activations have outliers of both signs, as a transformer's do."""
     text = "(float[N, 256] x) => (float[N, 256] y) { h = MatMul(x, w) y = MatMul(h, u) }"
     x = normal(32, 256)
     x[0, 0] = 30
+    x[1, 0] = -30
     return parse(text, w=normal(256, 256) / 16, u=normal(256, 256) / 16), {"x": x}
 
 
@@ -149,9 +152,10 @@ def test_programs_and_functions_take_the_options():
         "y = matmul(x, w)", {"x": x.shape}, {"w": w}, outputs="y", precision="int8"
     )
     function = jk.fuse(lambda x: x @ w, precision="int8")
-    wanted = jk.Linear(w.T, format="q8_0", compute="i8")(x)
+    name = re.search("packed as (Q8_0|Pairs8)", program.explain())[1]
+    wanted = jk.Linear(w.T, format=name, compute="i8")(x)
     np.testing.assert_array_equal(program(x), wanted)
     np.testing.assert_array_equal(function(x), wanted)
-    assert "Q8_0" not in jk.fuse(lambda x: x @ ragged, precision="int8").explain(x[:, :40])
+    assert "packed as f32" in jk.fuse(lambda x: x @ ragged, precision="int8").explain(x[:, :40])
     with pytest.raises(ValueError, match="padding must be exact or skip"):
         jk.fuse(lambda x: x, padding="yes")

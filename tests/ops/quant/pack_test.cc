@@ -122,6 +122,40 @@ TEST(QuantizedPack, RoundsToTheNearestStepOnAnyThreads) {
   }
 }
 
+// A row of ones has the largest codes, whose 16-bit sums would saturate first.
+TEST(QuantizedPack, Pairs8KeepsEveryPairOfProductsWithin16Bits) {
+  constexpr int64_t kRows = 9;
+  constexpr int64_t kColumns = 40;
+  constexpr int64_t kDepth = 64;
+  const Gemm gemm({.n = kColumns,
+                   .k = kDepth,
+                   .transpose_b = true,
+                   .format = WeightFormat::kPairs8,
+                   .compute = Compute::kI8});
+  std::mt19937 random(Seed());
+  for (const float size : {1.0F, 1e-5F}) {
+    std::vector<float> b(kColumns * kDepth);
+    for (int64_t i = 0; i < std::ssize(b); ++i) {
+      const auto mean = static_cast<float>(i / kDepth % 5 - 2) / 2;
+      b[i] =
+          size * (mean + std::uniform_real_distribution<float>(-1, 1)(random));
+    }
+    const PackedWeights packed = gemm.Pack(b.data());
+    const std::vector<float> rounded = Rows(packed);
+    const std::vector<float> a(kRows * kDepth, 1);
+    std::vector<float> c(kRows * kColumns);
+    gemm.Run({.m = kRows, .a = a.data(), .packed = &packed, .c = c.data()});
+    for (int64_t column = 0; column < kColumns; ++column) {
+      double sum = 0;
+      for (int64_t i = column * kDepth; i < (column + 1) * kDepth; ++i) {
+        ASSERT_NEAR(rounded[i], b[i], size * 0.013 + 0x1p-25);
+        sum += rounded[i];
+      }
+      ASSERT_NEAR(c[column], sum, size * 1e-4);
+    }
+  }
+}
+
 TEST(QuantizedPack, RoundsADoubleOnlyOnce) {
   const double b[] = {2049 + 1e-9, 2051 - 1e-9};
   EXPECT_THAT(Rows(Gemm({.n = 2, .k = 1, .weights = DType::kF16})
