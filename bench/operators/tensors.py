@@ -228,8 +228,8 @@ def norms() -> Iterator[Case]:
     yield one(MICROSOFT + "SkipSimplifiedLayerNormalization", x, skip, scale)
     for image in IMAGES, (8, 512, 7, 7), MEDIUM:
         yield one("BatchNormalization", noise(*image), *[Fixed(positive(image[1]))] * 4)
-    for image in IMAGES, (8, 512, 7, 7), (1, 128, 4000), (64, 64, 3):
-        operands = noise(*image), *[Fixed(noise(image[1]))] * 2
+    for sizes in IMAGES, (8, 512, 7, 7), (1, 128, 4000), (64, 64, 3):
+        operands = noise(*sizes), *[Fixed(noise(sizes[1]))] * 2
         yield one("InstanceNormalization", *operands)
         yield one("GroupNormalization<num_groups=8>", *operands)
 

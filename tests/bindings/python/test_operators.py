@@ -167,6 +167,16 @@ def test_indices():
         jk.emb_seq_pool(x, np.int64([[4]]))
 
 
+def test_images_and_lines():
+    x = normal(2, 4, 3, 5)
+    assert_close(jk.resize(x, scales=(2, 0.5), coordinates="asymmetric"), x.repeat(2, 2)[..., :4:2])
+    assert_close(jk.instance_norm(x), layer_norm(x.reshape(2, 4, -1), 1e-5).reshape(x.shape))
+    assert_close(jk.group_norm(x, groups=2), layer_norm(x.reshape(2, 2, -1), 1e-5).reshape(x.shape))
+    assert_close(jk.arg_min(x, axis=1), x.argmin(1), 0, np.int32)
+    assert_close(jk.cumsum(x, axis=2), x.cumsum(2))
+    assert_close(jk.elu(x), np.where(x < 0, np.expm1(x), x))
+
+
 def test_call_reaches_optional_outputs():
     x = normal(4, 20)
     y, variance = np.empty_like(x), normal(4)
