@@ -184,12 +184,18 @@ WindowDesc Windows(int64_t channels, Window window, ImageLayout layout) {
 
 TEST(OnThreads, EachConvolutionAlgorithm) {
   using enum ImageLayout;
+  const auto exact = [](ConvDesc desc) {
+    desc.exact = true;
+    return desc;
+  };
+  const ConvDesc with_epilogue = {
+      Windows(16, kThree, kNHWC), 32, 1, false, true, ConvActivation::kSilu};
   const std::tuple<const char*, ConvDesc, int64_t> cases[] = {
-      {"direct",
-       {Windows(16, kThree, kNHWC), 32, 1, false, true, ConvActivation::kSilu},
-       15},
+      {"Winograd", with_epilogue, 35},
+      {"Winograd, by sheets", {Windows(16, kThree, kNCHW), 192}, 13},
+      {"direct", exact(with_epilogue), 15},
       {"direct, by strips", {Windows(128, kThree, kNHWC), 136}, 3},
-      {"direct, into planes", {Windows(32, kThree, kNCHW), 32}, 9},
+      {"direct, into planes", exact({Windows(32, kThree, kNCHW), 32}), 9},
       {"depthwise", {Windows(32, kThree, kNHWC), 32, 32}, 25},
       {"transposed", {Windows(32, kStrided, kNHWC), 16, 1, true}, 9},
       {"planar", {Windows(3, kThree, kNCHW), 3}, 60},
