@@ -108,7 +108,7 @@ class SequenceSearch {
   int64_t* const live_;
 };
 
-// Whether a row that is left out is finite, and too small to overflow.
+// Whether a row is finite, and too small to overflow.
 bool IsModerate(const void* row, DType dtype, int64_t size) {
   constexpr float kLimit = 1 << 20;
   int32_t is_large = 0;
@@ -164,15 +164,17 @@ void MoveRowsStage::Run(const Frame& frame, const Executor& executor) const {
                                    ? frame.OffsetOf(from, 2, own)
                                    : own * size);
   };
+  // A row that is kept may still pass a NaN to one that is not.
+  const bool is_checked = from_set == kAllRows && frame.skipping->is_allowed;
   std::atomic<bool> may_matter = false;
   const auto move = [&](IndexRange rows, std::byte* /*scratch*/) {
     for (int64_t row = rows.start; row < End(rows); ++row) {
       const int64_t old_place = place(from_set, row);
       const int64_t new_place = place(to_set, row);
-      if (new_place == kNoPlace) {
-        if (from_set == kAllRows && !IsModerate(source(row), to.dtype, size))
-          may_matter = true;
-      } else if (old_place == kNoPlace) {
+      if (is_checked && !IsModerate(source(row), to.dtype, size))
+        may_matter = true;
+      if (new_place == kNoPlace) continue;
+      if (old_place == kNoPlace) {
         std::memset(frame.Address(to, new_place * size), 0, bytes);
       } else {
         std::memcpy(frame.Address(to, new_place * size), source(old_place),
