@@ -144,11 +144,7 @@ Values GatherBlockQuantized(Source& x, const char*) {
       is_bytes ? x.Weights({0, 2, 3}, Text({n, k, bits, block}), pack)
                : matrix.Repacked(x);
   // The host gives zeros for an index outside the table.
-  const Value ids = Op("clip", {x[1], -n, n - 1});
-  const Value is_inside = Cast(Op("equal", {ids, x[1]}), DType::kBool);
-  const Value rows =
-      Where(Along("unsqueeze", is_inside, {-1}), Op("gather", {table, ids}), 0);
-  return {Retyped(rows, *x.Info(2).dtype)};
+  return {Retyped(Op("gather or 0", {table, x[1]}), *x.Info(2).dtype)};
 }
 
 // A large matrix stays packed. The partition sees that only products read it.

@@ -88,6 +88,7 @@ std::unique_ptr<Stage> MakeGather(const Fusion& fusion, int node,
   stage->label = Label(fusion.nodes, table);
   if (packed != nullptr && own.op == Opcode::kGather && own.code == 0) {
     stage->packed = *packed;
+    stage->gives_zeros_outside = !own.list.empty();
     stage->table = {
         .location = {}, .shape = fusion.nodes[table].shape, .strides = {0, 0}};
   } else {

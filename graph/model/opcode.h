@@ -74,7 +74,8 @@ enum class OpClass : uint8_t {
   X(kRange, "range", kUnfused)                                          \
   /* of a view, into memory of its own */                               \
   X(kCopy, "copy", kUnfused)                                            \
-  /* (table, indices), along the axis `code` */                         \
+  /* (table, indices), along the axis `code`. With a `list`, a packed   \
+     table has zeros outside it */                                      \
   X(kGather, "gather", kUnfused)                                        \
   /* likewise, with an index for each element of the result */          \
   X(kGatherElements, "gather_elements", kUnfused)                       \

@@ -81,6 +81,21 @@ Results AddGather(const Arguments& a) {
                         axis + 1)};
 }
 
+Results AddGatherOrZeros(const Arguments& a) {
+  Model& model = a.model();
+  const int table = a.Tensor(0);
+  const int indices = Indices(a);
+  if (model[table].constant == nullptr || !model[table].constant->packed)
+    a.Refuse("the table must be packed");
+  return {AddGatherNode(
+      model,
+      {.op = Opcode::kGather,
+       .inputs = {table, indices},
+       .list = {0},
+       .shape = Spliced(model.ShapeOf(table), 0, model.ShapeOf(indices))},
+      1)};
+}
+
 Results AddGatherElements(const Arguments& a) {
   Model& model = a.model();
   Sizes& sizes = model.sizes();

@@ -7,6 +7,8 @@
 namespace jitkern::graph {
 
 Results AddGather(const Arguments& a);
+// Rows of a packed matrix, and zeros for an index outside it.
+Results AddGatherOrZeros(const Arguments& a);
 Results AddGatherElements(const Arguments& a);
 Results AddGatherND(const Arguments& a);
 Results AddTrilu(const Arguments& a);

@@ -196,6 +196,8 @@ constexpr OperatorRow kRows[] = {
 // These are for the parser and the bindings. They go by their symbols alone.
 constexpr OperatorRow kUnlisted[] = {
     {"a list", "items?...", "", "", AddList, kInput, "[]"},
+    {"gather", "table, indices", "", "", AddGatherOrZeros, kInput,
+     "gather or 0"},
     {"an assumption", "", "size, equal", "", AssumeEqual, kInput, "assume =="},
     {"an assumption", "x", "", "", AssumeNonEmpty, kInput, "assume > 0"},
 };

@@ -1,8 +1,10 @@
 #include "graph/run/gather.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 #include "graph/run/blocks.h"
 #include "graph/run/indices.h"
@@ -23,6 +25,10 @@ bool Normalize(int64_t& index, int64_t length) {
   return IsBelow(index, length);
 }
 
+// Where a task has written some rows of a packed table. Text repeats its
+// tokens, and a row is copied faster than it is unpacked.
+using RecentRows = std::array<std::pair<int64_t, const std::byte*>, 512>;
+
 // A stage with the sizes of one call. Strides are in bytes.
 class Picker {
  public:
@@ -40,8 +46,8 @@ class Picker {
 
   // False if it stopped at a bad index.
   template <class Index>
-  bool Run(const Blocks& block) const {
-    if (stage_.packed) return PickPacked<Index>(block);
+  bool Run(const Blocks& block, std::optional<RecentRows>& recent) const {
+    if (recent) return PickPacked<Index>(block, *recent);
     if (stage_.axes.size() > 1) return PickByTuples<Index>(block);
     switch (entry_bytes_) {
       case 1:
@@ -120,14 +126,27 @@ class Picker {
   }
 
   template <class Index>
-  bool PickPacked(const Blocks& block) const {
+  bool PickPacked(const Blocks& block, RecentRows& recent) const {
     return ForEachPoint<Index>(
-        block, [this](const Index* index, const std::byte*, std::byte* out) {
-          int64_t row = *index;
-          if (!Normalize(row, axes_[0].length)) return false;
-          stage_.packed->ReadRow(row, reinterpret_cast<float*>(out));
-          return true;
+        block, [&](const Index* index, const std::byte*, std::byte* out) {
+          return ReadRow(*index, recent, out);
         });
+  }
+
+  [[gnu::noinline]] bool ReadRow(int64_t row, RecentRows& recent,
+                                 std::byte* out) const {
+    if (!Normalize(row, axes_[0].length)) {
+      std::memset(out, 0, entry_bytes_);
+      return stage_.gives_zeros_outside;
+    }
+    auto& [held, floats] = recent[row % std::size(recent)];
+    if (floats != nullptr && held == row) {
+      std::memcpy(out, floats, entry_bytes_);
+      return true;
+    }
+    stage_.packed->ReadRow(held = row, reinterpret_cast<float*>(out));
+    floats = out;
+    return true;
   }
 
   const GatherStage& stage_;
@@ -149,10 +168,12 @@ void GatherStage::Run(const Frame& frame, const Executor& executor) const {
   const Picker picker(*this, frame);
 
   const auto task = [&](Blocks& blocks) {
+    std::optional<RecentRows> recent;
+    if (packed) recent.emplace();
     bool fine = true;
     while (fine && blocks.Next()) {
-      fine = indices.dtype == DType::kI64 ? picker.Run<int64_t>(blocks)
-                                          : picker.Run<int32_t>(blocks);
+      fine = indices.dtype == DType::kI64 ? picker.Run<int64_t>(blocks, recent)
+                                          : picker.Run<int32_t>(blocks, recent);
     }
     if (!fine) CheckIndices(frame);
   };
@@ -162,6 +183,7 @@ void GatherStage::Run(const Frame& frame, const Executor& executor) const {
 }
 
 void GatherStage::CheckIndices(const Frame& frame) const {
+  if (gives_zeros_outside) return;
   const int64_t count = frame.Sizes(indices.shape).elements();
   for (int64_t i = 0; i < count; ++i) {
     const int64_t index = IntegerAt(frame.Address(indices), indices.dtype, i);

@@ -28,7 +28,8 @@ struct GatherStage final : Stage {
   std::string label;       // of the table
   Placed table;            // without a location if it is packed
   std::optional<PackedWeights> packed;
-  Placed indices;  // dense i32 or i64, with their own shape
+  bool gives_zeros_outside = false;  // of a packed table, in place of an error
+  Placed indices;                    // dense i32 or i64, with their own shape
   Placed out;
 
  private:
