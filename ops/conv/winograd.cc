@@ -31,13 +31,14 @@ class Winograd final : public ConvAlgorithm {
 
   void Pack(const ConvUse& use, const Executor& executor,
             ConvPanels& packed) const override {
-    const int tile = BestTile(use);
+    int tile = BestTile(use);
     if (tile == kNoTile) return;
     const Panels& direct = packed.Of(0, 0);
-    if (std::optional<WinogradRange> range = RangeOf(direct)) {
-      packed.winograd = {tile, Tiles(tile).Transform(direct, executor),
-                         *std::move(range)};
-    }
+    std::optional<WinogradRange> range = RangeOf(direct);
+    if (!range) return;
+    if (range->has_selective_filter) tile = kSmallTile;
+    packed.winograd = {tile, Tiles(tile).Transform(direct, executor),
+                       *std::move(range)};
   }
 
   bool Suits(const ConvCall& call) const override {

@@ -53,13 +53,20 @@ std::optional<WinogradRange> RangeOf(const Panels& weights) {
         range.limit = std::min(range.limit, kMaxMagnitude / largest);
       largest = 1 / std::max(largest, FLT_MIN);
     }
+    std::array<int, kPanelWidth> ignored = {};
     for (int64_t channel = 0; channel < channels; ++channel) {
       const Lanes own = LargestOfRows(panel + channel * kPanelWidth, kTaps,
                                       channels * kPanelWidth);
       float most = range.importance[channel];
-      for (int i = 0; i < kPanelWidth; ++i)
+      for (int i = 0; i < kPanelWidth; ++i) {
         most = std::max(most, own[i] * scales[i]);
+        ignored[i] += own[i] == 0;
+      }
       range.importance[channel] = most;
+    }
+    for (const int count : ignored) {
+      if (count >= channels / 2 && count < channels)
+        range.has_selective_filter = true;
     }
   }
   return range;
@@ -84,7 +91,8 @@ void TestTiles(const WinogradRange& range, int tile, const float* magnitudes,
   for (int64_t row = 0; spreads && row < outputs.height; ++row) {
     const float* top = magnitudes + row * kMagnitudeStep;
     for (int64_t i = 0; i < width; ++i) {
-      const float sum = top[i] + top[kMagnitudeStep + i] + top[2 * kMagnitudeStep + i];
+      const float sum =
+          top[i] + top[kMagnitudeStep + i] + top[2 * kMagnitudeStep + i];
       least[i] = sum < least[i] ? sum : least[i];
     }
   }

@@ -22,13 +22,17 @@ struct WinogradRange {
   std::vector<float> importance;
   // Nothing overflows in a tile whose magnitudes sum to less.
   float limit;
+  // Whether a filter ignores many channels. Those could hide an outlier in its
+  // own from the test of a large tile.
+  bool has_selective_filter = false;
 };
 
 // From the direct method's weights. Nothing if one is huge or not finite.
 std::optional<WinogradRange> RangeOf(const Panels& weights);
 
 // Tells for each of some neighbouring tiles whether it is in range. They have
-// so many `outputs` in the image, and `magnitudes` are those of all their inputs.
+// so many `outputs` in the image, and `magnitudes` are those of all their
+// inputs.
 void TestTiles(const WinogradRange& range, int tile, const float* magnitudes,
                ImageSize outputs, bool* in_range);
 

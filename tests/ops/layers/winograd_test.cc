@@ -141,6 +141,20 @@ TEST_P(WinogradTile, SeesAnOutlierBehindAChannelOfAnotherScale) {
   EXPECT_LT(layer_.WorstError(), kErrorBesideOutliers);
 }
 
+TEST_P(WinogradTile, SeesAnOutlierBehindChannelsThatItsFilterIgnores) {
+  constexpr int64_t kOwn = 7;
+  for (int64_t i = 0; i < std::ssize(layer_.weights); ++i) {
+    const int64_t kernel = i / Layer::kTaps;
+    layer_.weights[i] = kernel / Layer::kChannels == kernel % Layer::kChannels;
+  }
+  for (size_t i = 0; i < layer_.x.size(); ++i) {
+    if (i % Layer::kChannels != kOwn) layer_.x[i] = 1e4F;
+  }
+  layer_.At(5, 5, kOwn) = 1e4F;
+  const int64_t beside = (5 * layer_.side + 7) * Layer::kChannels + kOwn;
+  EXPECT_NEAR(layer_.Run()[beside], 0.009, 1e-8);
+}
+
 TEST_P(WinogradTile, LeavesAWindowOfZerosZero) {
   std::ranges::fill(layer_.x, 0);
   layer_.At(5, 6, 7) = 1;
