@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -210,7 +211,9 @@ TEST(Padding, ChangesNoResultOfRandomEncoders) {
     ASSERT_FALSE(SkipsRows(whole));
     for (int call = 0; call < 4; ++call) {
       Buffer x = TokensOf(encoder);
-      if (call == 3) x.data<float>()[dice.Between(0, x.size() - 1)] = NAN;
+      // Whether `causal` keeps a NaN from earlier tokens depends on the tiles.
+      if (call == 3 && std::strchr(encoder.attention, '=') == nullptr)
+        x.data<float>()[dice.Between(0, x.size() - 1)] = NAN;
       const Buffer mask = DrawMask(dice, encoder);
       const Buffer at =
           PositionsOf(encoder, dice.Between(0, encoder.tokens - 1));
