@@ -1,7 +1,5 @@
 #include "graph/rewrite/tokens.h"
 
-#include <algorithm>
-
 namespace jitkern::graph {
 namespace {
 
@@ -19,9 +17,9 @@ std::vector<AxisRun> RunsOf(Sizes& sizes, const Strided& row) {
   for (int axis = row.shape.rank() - 1; axis >= 0; --axis) {
     const int64_t size = row.shape[axis];
     if (size == 1) continue;
-    const bool joins =
-        !runs.empty() && row.strides[axis] == sizes.Product(runs.back().stride,
-                                                            runs.back().size);
+    const bool joins = !runs.empty() &&
+                       row.strides[axis] ==
+                           sizes.Product(runs.back().stride, runs.back().size);
     if (!joins) runs.push_back({row.strides[axis], 1, elements});
     runs.back().size *= size;
     elements *= size;
@@ -63,17 +61,18 @@ std::vector<TokenAxes> Tokens::AxesFor(const Shape& shape) const {
   };
   // A row may get two axes in front of it.
   if (shape.rank() + 2 > Shape::kMaxRank) return found;
-  for (int token = 0; token < shape.rank(); ++token) {
-    if (shape[token] == count_) add({token, token, false});
-    if (batch_ == 1) continue;
-    if (shape[token] == count_) add({token, token, true});
-    for (int batch = 0; batch < shape.rank(); ++batch) {
-      if (batch != token && shape[batch] == batch_ && shape[token] == length_)
-        add({batch, token, token < batch});
+  // The sequences are most often outside the tokens, so that comes first.
+  for (const bool tokens_outside : {false, true}) {
+    if (tokens_outside && batch_ == 1) break;
+    for (int token = 0; token < shape.rank(); ++token) {
+      if (shape[token] == count_) add({token, token, tokens_outside});
+      if (batch_ == 1 || shape[token] != length_) continue;
+      const int end = tokens_outside ? shape.rank() : token;
+      for (int batch = tokens_outside ? token + 1 : 0; batch < end; ++batch) {
+        if (shape[batch] == batch_) add({batch, token, tokens_outside});
+      }
     }
   }
-  std::ranges::stable_partition(
-      found, [](TokenAxes axes) { return !axes.tokens_outside; });
   return found;
 }
 
