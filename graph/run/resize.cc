@@ -13,6 +13,7 @@ namespace jitkern::graph {
 namespace {
 
 constexpr int kMostTaps = 4;
+constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
 constexpr int64_t kBandFloats = 1024;
 
 struct Tap {
@@ -149,6 +150,8 @@ struct Blend {
         weights[i] = own[i].weight;
       }
       float* const out = to + pixel * to_step;
+      for (int64_t at = 0; ahead != 0 && at < channels; at += kLineFloats)
+        __builtin_prefetch(out + ahead + at, 1, 2);
       if (kTaps == 1) {
         std::memcpy(out, sources[0], channels * sizeof(float));
         continue;
@@ -205,6 +208,7 @@ struct Blend {
   int64_t from_step;
   float* to;
   int64_t to_step;
+  int64_t ahead = 0;  // to what the next run will write, which is prefetched
 };
 
 void DoubleRow(const float* __restrict from, int64_t width,
@@ -349,7 +353,8 @@ class Resizer {
             kept,
             channels_,
             out,
-            y_pixel}
+            y_pixel,
+            row + 1 < End(rows) ? y_row : 0}
           .Run(count);
     }
   }
