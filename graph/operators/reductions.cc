@@ -79,7 +79,17 @@ int PlacesOfExtremes(Model& model, Opcode op, int x, int axis) {
   constexpr int64_t kShortLine = 3;
   constexpr int64_t kFewLines = 7;
   const DType dtype = model[x].dtype;
+  const Shape shape = model.ShapeOf(x);
+  const Shape lines = LinesAlong(model.sizes(), shape, axis);
+  const auto along_lines = [&] {
+    return model.Add({.op = Opcode::kPlaceOfMax,
+                      .inputs = {Reshape(model, Dense(model, x), lines)},
+                      .code = op == Opcode::kRowMin ? kPlaceOfMin : 0,
+                      .dtype = DType::kI32,
+                      .shape = Spliced(shape, axis, {})});
+  };
   if (dtype == DType::kI64) {  // no float tells all of these apart
+    if (lines[2] == 1) return along_lines();
     const int extreme = Reduce(model, op, x, {&axis, 1});
     const int hits = AddFusable(model, Opcode::kEqual, {x, extreme});
     return PlacesOfExtremes(model, Opcode::kRowMax,
@@ -87,18 +97,11 @@ int PlacesOfExtremes(Model& model, Opcode op, int x, int axis) {
   }
   const bool needs_double = dtype == DType::kI32 || dtype == DType::kF64;
   if (!needs_double) x = Cast(model, x, DType::kF32);
-  const Shape shape = model.ShapeOf(x);
-  const Shape lines = LinesAlong(model.sizes(), shape, axis);
   const bool is_short = lines[2] == 1 && lines[1] > 0 && lines[1] <= kShortLine;
   const bool is_wide = IsSymbol(lines[2]) || lines[2] > kFewLines;
   if (!needs_double && (is_short || is_wide) &&
-      IsDense(model.sizes(), StridedOf(model, x))) {
-    return model.Add({.op = Opcode::kPlaceOfMax,
-                      .inputs = {Reshape(model, x, lines)},
-                      .code = op == Opcode::kRowMin ? kPlaceOfMin : 0,
-                      .dtype = DType::kI32,
-                      .shape = Spliced(shape, axis, {})});
-  }
+      IsDense(model.sizes(), StridedOf(model, x)))
+    return along_lines();
   // Added as they are, so that one kernel converts and transposes.
   int rows = Transpose(model, x, WithAxesLast(shape.rank(), {&axis, 1}));
   const auto then = [&](Opcode next) {

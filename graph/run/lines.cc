@@ -90,8 +90,29 @@ void FindMaxima(const LineStage& stage, const Frame& frame, Lines lines) {
   }
 }
 
+// Along rows alone. A new maximum is rare, so a branch costs little.
+void FindIntegerMaxima(const LineStage& stage, const Frame& frame,
+                       Lines lines) {
+  const int64_t flip = stage.code == kPlaceOfMin ? -1 : 0;
+  const int64_t length = lines.length;
+  const int64_t* x =
+      frame.Address<int64_t>(stage.x, lines.matrices.start * length);
+  int32_t* const places = frame.Address<int32_t>(stage.y, lines.matrices.start);
+  for (int64_t row = 0; row < lines.matrices.size; ++row, x += length) {
+    int64_t best = x[0] ^ flip;
+    places[row] = 0;
+#pragma GCC unroll 4
+    for (int64_t at = 1; at < length; ++at) {
+      if ((x[at] ^ flip) <= best) continue;
+      best = x[at] ^ flip;
+      places[row] = static_cast<int32_t>(at);
+    }
+  }
+}
+
 auto WalkOf(Opcode op, DType dtype) {
-  if (op == Opcode::kPlaceOfMax) return FindMaxima;
+  if (op == Opcode::kPlaceOfMax)
+    return dtype == DType::kF32 ? FindMaxima : FindIntegerMaxima;
   if (dtype == DType::kF32) return Accumulate<float>;
   if (dtype == DType::kF64) return Accumulate<double>;
   return dtype == DType::kI32 ? Accumulate<uint32_t> : Accumulate<uint64_t>;
