@@ -141,11 +141,14 @@ class Partitioner {
     return changed;
   }
 
-  // Quantized weights stay packed only as the b of products in their region.
+  // Quantized weights stay packed only as the b of products in their region. In
+  // float those would differ from the host's, and be slower for one row.
   bool LeaveUnpackedWeights() {
     constexpr char kReason[] = "in float its weights would be larger";
     bool changed = false;
     for (size_t i = 0; i < nodes_.size(); ++i) {
+      if (GivesWeights(i) && host_.options().precision == Arithmetic::kExact)
+        changed |= Leave(i, "the host multiplies such weights in 8 bits");
       if (GivesWeights(i) && !OutputsOf({i}).empty())
         changed |= Leave(i, kReason);
       for (const auto [source, edge] : sources_[i]) {

@@ -14,13 +14,13 @@ def parse(text, opset=21, **initializers):
     return model.SerializeToString()
 
 
-def session(model, whole=True, threads=2, log_level=4, options=None):
+def session(model, whole=True, threads=2, log_level=4, options=None, **keywords):
     """If `whole`, the creation fails unless the provider takes every node."""
     options = options or onnxruntime.SessionOptions()
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     options.log_severity_level, options.intra_op_num_threads = log_level, threads
     options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(whole)))
-    return plugin.InferenceSession(model, options, enable_fallback=0)
+    return plugin.InferenceSession(model, options, enable_fallback=0, **keywords)
 
 
 def regions(own):

@@ -31,7 +31,10 @@ def test_weights_are_multiplied_as_they_are_packed(dtype, has_zero_points):
         s=s,
         **{"z": z} if has_zero_points else {},
     )
-    own, x = session(model, whole=False), RNG.uniform(0, 1, (5, K)).astype(np.float32)
+    assert not regions(session(model, whole=False))
+    own = session(model, whole=False, precision="int8")
+    # Each group of these is exact in 8 bits.
+    x = RNG.integers(0, 2, (5, K)).astype(np.float32)
     assert [sorted(part) for part in regions(own)] == [["DequantizeLinear", "MatMul"]]
     zeros, scales = (np.repeat(each.astype(float), BLOCK, 0)[:K] for each in (z, s))
     wanted = 1.0507009873554805 * x @ ((q.astype(float) - zeros) * scales)
@@ -42,7 +45,7 @@ def test_weights_are_multiplied_as_they_are_packed(dtype, has_zero_points):
 def test_other_large_weights_stay_with_the_host(reader):
     arrays = {"q": codes("int4", K, N), "s": np.ones((BLOCKS, N), np.float32)}
     model = parse(f"(float[{K}, {N}] x) => (y) {{ {WEIGHTS}(q, s) y = {reader} }}", **arrays)
-    assert not is_whole(session(model, whole=False))
+    assert not is_whole(session(model, whole=False, precision="int8"))
 
 
 def test_a_table_may_also_be_the_weights_of_a_product():

@@ -150,7 +150,7 @@ def describe_difference(
         a, b = a.astype(float), b.astype(float)
         differs = (a != b) & ~(np.isnan(a) & np.isnan(b))
         if skips_padding:
-            zeroed, values = zeroed + np.count_nonzero(differs & (a == 0)), values + a.size
+            zeroed, values = zeroed + int(np.count_nonzero(differs & (a == 0))), values + a.size
             differs &= a != 0
         gap = np.nan_to_num(np.abs(a[differs] - b[differs]), nan=math.inf).max(initial=0)
         if gap > worst:
