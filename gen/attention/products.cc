@@ -181,7 +181,7 @@ class Products {
     spec.b_stride = spec.c_stride = n * kFloatBytes;
     Tile tile = {attention::kWideGroup, n};
     while (!Fits(tile.rows, tile.columns / a_.lanes())) tile.rows /= 2;
-    Xbyak::Label top;
+    Label top;
     Load(a_, outer_, m);
     a_.L(top);
     EmitMicroKernel(a_, spec, gemm_, tile);

@@ -12,8 +12,6 @@
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::Label;
-
 // A micro-kernel that has a strip to itself prefetches within it, so far ahead.
 constexpr int kLoneTileLeadBytes = 1024;
 

@@ -170,7 +170,7 @@ class MicroKernel final : TileRegisters {
   // B goes on from one tap to the next, and A starts again.
   void AccumulateTaps(const BlockSpec::Windows& windows) {
     const Xbyak::Reg64 tap = Frame::Scratch();
-    Xbyak::Label top;
+    Label top;
     Load(a_, tap, windows.taps);
     a_.L(top);
     a_.mov(windows.tap.address(), tap);
@@ -202,7 +202,7 @@ class MicroKernel final : TileRegisters {
     if (shape_.depth == 1) {
       return EmitKLoop(a_, registers_.depth, k, kUnroll, take);
     }
-    Xbyak::Label top;
+    Label top;
     Load(a_, registers_.depth, k);
     a_.L(top);
     take(unroll(), true);
@@ -249,7 +249,7 @@ class MicroKernel final : TileRegisters {
     }
     // Under four tiles to a strip, one line of each panel is not enough.
     const int most = unroll() * shape_.panel_bytes;
-    Xbyak::Label enough;
+    Label enough;
     PrefetchPanels(0, kCacheLineBytes);
     a_.cmp(rate.address(), kCacheLineBytes / unroll());
     a_.jle(enough);
@@ -392,7 +392,7 @@ class MicroKernel final : TileRegisters {
 
   void OncePer(int depth, int bytes,
                const std::function<void()>& body) override {
-    Xbyak::Label skip;
+    Label skip;
     a_.test(registers_.depth.cvt32(), depth - 1);
     a_.jnz(skip);
     body();

@@ -66,10 +66,10 @@ void EmitKLoop(Assembler& a, const Xbyak::Reg64& counter, Quantity depth,
     if (rest > 0) take(rest, false);
     return;
   }
-  Xbyak::Label many_top;
-  Xbyak::Label rest;
-  Xbyak::Label few_top;
-  Xbyak::Label done;
+  Label many_top;
+  Label rest;
+  Label few_top;
+  Label done;
   Load(a, counter, depth);
   a.sub(counter, stride);
   a.jl(rest);

@@ -16,7 +16,7 @@ Quantity Quantity::At(const Reg64& base, size_t offset) {
 }
 
 Xbyak::Address Quantity::address() const {
-  return Xbyak::util::qword[Reg64(base_) + value_];
+  return Assembler::qword[Reg64(base_) + value_];
 }
 
 void Load(Assembler& a, const Reg64& reg, Quantity quantity) {
@@ -119,7 +119,7 @@ void PartialVector::Piece(int words, const RegExp& start, Move move) const {
     if (words_ & words) move(a_.ptr[start + (words_ & larger) * 4]);
     return;
   }
-  Xbyak::Label skip;
+  Label skip;
   a_.test(count_.cvt8(), words);
   a_.jz(skip, Assembler::T_SHORT);
   a_.mov(Frame::Scratch(), count_);
@@ -131,8 +131,8 @@ void PartialVector::Piece(int words, const RegExp& start, Move move) const {
 template <class Whole, class Pieces>
 void PartialVector::WholeOrPieces(Whole move_whole, Pieces move_pieces) const {
   if (known()) return whole() ? move_whole() : move_pieces();
-  Xbyak::Label pieces;
-  Xbyak::Label done;
+  Label pieces;
+  Label done;
   a_.test(count_.cvt8(), 7);
   a_.jnz(pieces, Assembler::T_SHORT);
   move_whole();

@@ -44,7 +44,7 @@ void Repeat(Assembler& a, const Xbyak::Reg64& counter, int64_t count,
     if (count == 1) body();
     return;
   }
-  Xbyak::Label top;
+  Label top;
   a.mov(counter, count);
   a.L(top);
   body();
@@ -59,7 +59,7 @@ void IfNonzero(Assembler& a, Quantity quantity, Body body) {
     if (quantity.value() != 0) body();
     return;
   }
-  Xbyak::Label skip;
+  Label skip;
   a.cmp(quantity.address(), 0);
   a.je(skip);
   body();

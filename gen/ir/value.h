@@ -34,8 +34,11 @@ class Value {
   Value(Builder* builder, int node) : builder_(builder), node_(node) {}
 
   Builder* builder_ = nullptr;
-  int node_ = ir::kAbsent;
-  double literal_ = 0;
+  // In two words, a value is passed in registers.
+  union {
+    int node_;        // with a builder
+    double literal_;  // without
+  };
 };
 
 // Not inline: a formula would copy every operand of every operation, at 150

@@ -56,7 +56,7 @@ class MatMul {
   void Split(Range range, int64_t size, Body body) {
     if (size >= range.size) return body(range);
     const int64_t end = range.size / size * size;
-    Xbyak::Label top;
+    Label top;
     a_.mov(range.counter.address(), 0);
     a_.L(top);
     body({range.counter, size});

@@ -10,7 +10,6 @@
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::Label;
 using Xbyak::Reg64;
 using Xbyak::Ymm;
 

@@ -10,7 +10,6 @@
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::Label;
 using Xbyak::Reg64;
 
 void Emit(Emitter<kSoftmax> e, Array x, Array y, Int n, Int rows, Int remain) {

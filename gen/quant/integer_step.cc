@@ -136,7 +136,7 @@ class IntegerStep final : public QuantStep {
     }
     if (!HasIntegerZeroPoints(layout_)) return AddGroup(tile);
     SubtractZeroPoints(tile);
-    Xbyak::Label done;
+    Label done;
     IfNonzero(a_, integer_c_, [&] {
       tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
         a_.vpaddd(accumulator, accumulator, Sum(tile, row, vector));

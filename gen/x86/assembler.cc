@@ -10,6 +10,19 @@ constexpr int kFunctionAlignment = 32;
 
 }  // namespace
 
+Label::Label(const Label& other) = default;
+Label& Label::operator=(const Label& other) = default;
+[[gnu::noinline]] Label::~Label() = default;
+
+[[gnu::noinline]] Xbyak::Address AddressFrame::operator[](
+    const Xbyak::RegExp& place) const {
+  return Xbyak::AddressFrame(bits)[place];
+}
+
+Xbyak::Address AddressFrame::operator[](const Xbyak::RegRip& place) const {
+  return Xbyak::AddressFrame(bits)[place];
+}
+
 Assembler::Assembler(const Target& target, Precision precision)
     : CodeGenerator(kInitialCapacity, Xbyak::AutoGrow, this),
       target_(target),
@@ -21,7 +34,7 @@ Assembler::Assembler(const Target& target, Precision precision)
 
 void Assembler::AlignCode(int bytes) { nop(-getSize() % bytes); }
 
-void Assembler::StartFunction(Xbyak::Label& entry) {
+void Assembler::StartFunction(Label& entry) {
   AlignCode(kFunctionAlignment);
   L(entry);
 }

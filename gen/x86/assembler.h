@@ -20,11 +20,31 @@ struct HeapAllocator : Xbyak::Allocator {
   bool useProtect() const override { return false; }
 };
 
+// Xbyak's labels and addresses, with their bookkeeping and checks out of line.
+// Inline, each use would take hundreds of bytes.
+struct Label : Xbyak::Label {
+  Label() = default;
+  Label(const Label& other);
+  Label& operator=(const Label& other);
+  ~Label();
+};
+
+struct AddressFrame {
+  Xbyak::Address operator[](const Xbyak::RegExp& place) const;
+  Xbyak::Address operator[](const Xbyak::RegRip& place) const;
+
+  uint32_t bits;  // or 0, where the instruction tells
+};
+
 // Xbyak for one target and element type. The allocator is a base, not a member,
 // so that it outlives the generator.
 class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
  public:
   Assembler(const Target& target, Precision precision);
+
+  static constexpr AddressFrame ptr = {0};
+  static constexpr AddressFrame dword = {32};
+  static constexpr AddressFrame qword = {64};
 
   const Target& target() const { return target_; }
   Precision precision() const { return precision_; }
@@ -52,19 +72,19 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   void AlignCode(int bytes);
 
   // Puts `entry` at the next place where a function may well start.
-  void StartFunction(Xbyak::Label& entry);
+  void StartFunction(Label& entry);
 
   // Places `bytes` after the code, aligned like a vector, and returns their
   // offset from constants(). Equal constants share a place.
   int AddConstant(std::span<const uint8_t> bytes);
-  Xbyak::Label& constants() { return constants_label_; }
+  Label& constants() { return constants_label_; }
 
   MachineCode Finish();
 
  private:
   Target target_;
   Precision precision_;
-  Xbyak::Label constants_label_;
+  Label constants_label_;
   std::vector<uint8_t> constants_;
 };
 

@@ -6,7 +6,6 @@
 namespace jitkern::gen {
 namespace {
 
-using Xbyak::Label;
 using Xbyak::Reg64;
 
 constexpr int kIndexBytes = sizeof(int64_t);

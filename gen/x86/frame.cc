@@ -40,7 +40,7 @@ Xbyak::Reg64 Frame::Peek(Assembler& a, ir::Argument argument,
   return spare;
 }
 
-void Frame::CallWithOwn(Assembler& a, const Xbyak::Label& function,
+void Frame::CallWithOwn(Assembler& a, const Label& function,
                         std::initializer_list<ir::Argument> arguments) {
   for (const ir::Argument argument : arguments) a.push(Outgoing(argument));
   a.call(function);

@@ -30,7 +30,7 @@ class Frame {
                            const Xbyak::Reg64& spare);
   // Before Enter(): calls a function that takes the same `arguments` as this
   // one, and leaves them as they were.
-  static void CallWithOwn(Assembler& a, const Xbyak::Label& function,
+  static void CallWithOwn(Assembler& a, const Label& function,
                           std::initializer_list<ir::Argument> arguments);
   // The register to put `argument` in, for a call or a jump to its function.
   static Xbyak::Reg64 Outgoing(ir::Argument argument);

@@ -17,8 +17,8 @@ class Lowering {
  public:
   // Code that is seldom run, and so is written after the return.
   struct Detour {
-    Xbyak::Label entry;
-    Xbyak::Label back;
+    Label entry;
+    Label back;
     std::optional<int> word_mask;  // which the steps after it count on
   };
 
@@ -39,8 +39,8 @@ class Lowering {
  private:
   // Sets a register to NaN.
   struct ColdPath {
-    Xbyak::Label entry;
-    Xbyak::Label back;
+    Label entry;
+    Label back;
     int reg = 0;
   };
 

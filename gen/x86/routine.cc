@@ -172,8 +172,8 @@ void Routine::Region(Step::Kind kind, const Function& body) {
 }
 
 void Routine::Loop(const Range& range, const Body& body) {
-  Xbyak::Label* top = &labels_.emplace_back();
-  Xbyak::Label* done = &labels_.emplace_back();
+  Label* top = &labels_.emplace_back();
+  Label* done = &labels_.emplace_back();
   Region(Step::Kind::kBeginLoop, [&] {
     Scalar([=, this] {
       if (!range.runs_once) {
@@ -194,7 +194,7 @@ void Routine::Loop(const Range& range, const Body& body) {
 }
 
 void Routine::If(const Jump& skip, const Body& body) {
-  Xbyak::Label* done = &labels_.emplace_back();
+  Label* done = &labels_.emplace_back();
   Region(Step::Kind::kBeginIf, [&] {
     Scalar([skip, done] { skip(*done); });
     body();
@@ -203,7 +203,7 @@ void Routine::If(const Jump& skip, const Body& body) {
 }
 
 void Routine::IfLess(Cell counter, Cell end, const Body& body, int lead) {
-  const auto skip = [=, this](const Xbyak::Label& done) {
+  const auto skip = [=, this](const Label& done) {
     Compare(counter, lead, end);
     a_.jge(done);
   };
@@ -211,7 +211,7 @@ void Routine::IfLess(Cell counter, Cell end, const Body& body, int lead) {
 }
 
 void Routine::IfAnyBits(Cell cell, int bits, const Body& body) {
-  const auto skip = [=, this](const Xbyak::Label& done) {
+  const auto skip = [=, this](const Label& done) {
     WithOperand(cell, [&](const Operand& value) { a_.test(value, bits); });
     a_.jz(done);
   };
@@ -219,7 +219,7 @@ void Routine::IfAnyBits(Cell cell, int bits, const Body& body) {
 }
 
 void Routine::IfNoBits(Cell cell, int bits, const Body& body) {
-  const auto skip = [=, this](const Xbyak::Label& done) {
+  const auto skip = [=, this](const Label& done) {
     WithOperand(cell, [&](const Operand& value) { a_.test(value, bits); });
     a_.jnz(done);
   };

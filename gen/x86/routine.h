@@ -86,7 +86,7 @@ class Routine {
 
  private:
   struct RareRegion;
-  using Jump = std::function<void(const Xbyak::Label&)>;
+  using Jump = std::function<void(const Label&)>;
 
   // `body`, unless the code that `skip` writes jumps past it.
   void If(const Jump& skip, const Body& body);
@@ -106,8 +106,8 @@ class Routine {
   Frame frame_;
   Listing listing_;
   std::vector<Body> scalars_;
-  std::deque<Xbyak::Label> labels_;
-  Xbyak::Label exit_;
+  std::deque<Label> labels_;
+  Label exit_;
 };
 
 }  // namespace jitkern::gen
