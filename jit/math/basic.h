@@ -76,7 +76,7 @@ template <class V, size_t kTerms>
 JITKERN_INLINE V Polynomial(V x, const double (&coefficients)[kTerms],
                             double scale = 1) {
   V sum = scale * coefficients[kTerms - 1];
-#pragma GCC unroll 32
+  JITKERN_UNROLL
   for (size_t i = 2; i <= kTerms; ++i) {
     sum = Fma(sum, x, scale * coefficients[kTerms - i]);
   }

@@ -7,9 +7,10 @@
 
 namespace jitkern::math {
 
-// Activate(), without the cases that no cell may have.
+// Activate(), without the cases that no cell may have. All the gates of all
+// the cells share this code.
 template <class V>
-JITKERN_INLINE V ActivateInCell(KernelType type, V x) {
+[[gnu::noinline]] V ActivateInCell(KernelType type, V x) {
   if (type == kVSigmoid) return Sigmoid(x);
   if (type == kVTanh) return Tanh(x);
   return type == kVRelu ? Relu(x) : x;

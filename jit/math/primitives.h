@@ -23,8 +23,10 @@
 // For formulas: in more/, their vectors must stay in registers across calls.
 #if defined(__OPTIMIZE__) && defined(JITKERN_ISA)
 #define JITKERN_INLINE [[gnu::always_inline]] inline
+#define JITKERN_UNROLL _Pragma("GCC unroll 32")
 #else
 #define JITKERN_INLINE inline
+#define JITKERN_UNROLL
 #endif
 
 namespace jitkern::math {

@@ -36,17 +36,19 @@ struct FourRows {
     return {stride, needed};
   }
 
-  template <class Body>
+  template <Weight kWeight = kLight, class Body>
   JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
     using Span = ThinSpan<T, kRows>;
     const int rest = (end - start) & (kLanes<T> - 1);
     const bool back = !no_overlap && end - start > kLanes<T>;
-    for (; start < end - rest; start += kLanes<T>) {
-      body(Span{start, kLanes<T>, stride});
+    const Span last =
+        back ? Span{end - kLanes<T>, kLanes<T>, stride, kLanes<T> - rest}
+             : Span{end - rest, rest, stride};
+    for (; start < (kWeight == kLight ? end - rest : end); start += kLanes<T>) {
+      const bool is_whole = kWeight == kLight || start < end - rest;
+      body(is_whole ? Span{start, kLanes<T>, stride} : last);
     }
-    if (rest == 0) return;
-    body(back ? Span{end - kLanes<T>, kLanes<T>, stride, kLanes<T> - rest}
-              : Span{start, rest, stride});
+    if (kWeight == kLight && rest != 0) body(last);
   }
 
   int64_t stride;
@@ -78,8 +80,9 @@ JITKERN_INLINE Vec<T> Reduce(OneRow<T> /*band*/, int64_t columns, Term term) {
 template <class T, class Combine, Weight kWeight = kLight, class Term>
 JITKERN_INLINE auto Reduce(FourRows<T> band, int64_t columns, Term term) {
   Accumulator<T, Combine, band.kRows> totals;
-  band.ForEach(0, columns,
-               [&](auto span) JITKERN_BODY { totals.Add(span, term(span)); });
+  band.template ForEach<kWeight>(0, columns, [&](auto span) JITKERN_BODY {
+    totals.Add(span, term(span));
+  });
   return totals.Total();
 }
 

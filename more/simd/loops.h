@@ -33,7 +33,8 @@ struct FastMax {
 };
 
 // The last iteration of a light body is peeled, so that its loop need not test
-// for the end of the row. In a heavy body that test costs nothing.
+// for the end of the row. In a heavy body such tests cost nothing, and copies
+// cost much.
 enum Weight { kLight, kHeavy };
 
 // Calls `body` with the next kCount registers, and says whether more follow.
@@ -53,14 +54,20 @@ JITKERN_INLINE bool TakeSpan(int64_t& start, int64_t end, Body& body) {
 template <class T, int kCount = 4, Weight kWeight = kLight, class Body>
 JITKERN_INLINE void ForEachSpan(int64_t start, int64_t end, Body body) {
   static_assert(kCount == 2 || kCount == 4 || kCount == 8);
-  if (end - start < kLanes<T>) [[unlikely]] {
-    if (start < end) body(ThinSpan<T>{start, static_cast<int>(end - start)});
+  const int64_t count = end - start;
+  // The bits of this from kLanes up are those of the number of registers.
+  const int64_t padded = count + kLanes<T> - 1;
+  if constexpr (kWeight == kLight) {
+    if (count < kLanes<T>) [[unlikely]] {
+      if (count > 0) body(ThinSpan<T>{start, static_cast<int>(count)});
+      return;
+    }
+  } else if (count <= 0) {
     return;
   }
-  // The bits of this from kLanes up are those of the number of registers.
-  const int64_t padded = end - start + kLanes<T> - 1;
   if (padded & kLanes<T>) {
-    body(ThinSpan<T>{start});
+    const bool is_whole = kWeight == kLight || count >= kLanes<T>;
+    body(ThinSpan<T>{start, is_whole ? kLanes<T> : static_cast<int>(count)});
     start += kLanes<T>;
     if (start >= end) return;
   }
