@@ -92,6 +92,18 @@ target_link_options(jitkern PRIVATE
   # Each would link in start-up code that makes the host flush subnormals.
   "SHELL:-O2 -fno-fast-math -fno-unsafe-math-optimizations")
 
+# A relocation then takes about a bit in place of 24 bytes.
+include(CheckCXXSourceCompiles)
+include(CheckLinkerFlag)
+check_cxx_source_compiles("
+  #include <features.h>
+  static_assert(__GLIBC_PREREQ(2, 36), \"\");
+  int main() {}" JITKERN_LOADER_READS_RELR)
+check_linker_flag(CXX LINKER:--fatal-warnings,-z,pack-relative-relocs JITKERN_LINKER_WRITES_RELR)
+if(JITKERN_LOADER_READS_RELR AND JITKERN_LINKER_WRITES_RELR)
+  target_link_options(jitkern PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
+
 add_library(jitkern_internal STATIC EXCLUDE_FROM_ALL ${jitkern_objects})
 target_include_directories(jitkern_internal PUBLIC
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/jit/include)
