@@ -100,6 +100,13 @@ size_t Locate(const List& declared, Span<Attribute> given, size_t at) {
 
 }  // namespace
 
+// Inline, each of these would take hundreds of bytes wherever it is used.
+Attribute::Attribute(const Attribute& other) = default;
+Attribute::Attribute(Attribute&& other) noexcept = default;
+Attribute& Attribute::operator=(const Attribute& other) = default;
+Attribute& Attribute::operator=(Attribute&& other) noexcept = default;
+Attribute::~Attribute() = default;
+
 int64_t Attribute::integer() const {
   if (const auto* exact = std::get_if<int64_t>(&value)) return *exact;
   const auto* number = std::get_if<double>(&value);

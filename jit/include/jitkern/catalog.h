@@ -35,6 +35,11 @@ struct JITKERN_API Attribute {
             number)) {}
   Attribute(std::string_view name, std::string_view text)
       : name(name), value(std::string(text)) {}
+  Attribute(const Attribute& other);
+  Attribute(Attribute&& other) noexcept;
+  Attribute& operator=(const Attribute& other);
+  Attribute& operator=(Attribute&& other) noexcept;
+  ~Attribute();
 
   // Each throws Error for a value of another kind. 2.0 is an integer too.
   int64_t integer() const;
