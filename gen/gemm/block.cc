@@ -18,10 +18,10 @@ namespace {
 
 std::unique_ptr<QuantStep> MakeQuantStep(Assembler& a, const BlockKind& kind,
                                          int rows = 0, int stack = 0,
-                                         Quantity integer_c = 0) {
+                                         const IntegerFlags& flags = {}) {
   if (kind.weights == DType::kF32)
     return MakeWideningStep(a, *kind.quant, stack);
-  return MakeIntegerStep(a, *kind.quant, stack, rows > 0, integer_c);
+  return MakeIntegerStep(a, *kind.quant, stack, rows > 0, flags);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
     quant_step = MakeQuantStep(
         a, kind, rows,
         frame.ReserveStack(QuantStep::kStackBytes, a.vector_bytes()),
-        JITKERN_FIELD(integer_c));
+        {JITKERN_FIELD(integer_c), JITKERN_FIELD(resumes_integers)});
     spec.step = quant_step.get();
     spec.a.along = quant_step->row_bytes();
     if (rows == 0 && kind.weights == DType::kI8 &&

@@ -18,10 +18,10 @@ using Xbyak::Xmm;
 class IntegerStep final : public QuantStep {
  public:
   IntegerStep(Assembler& a, const QuantLayout& layout, int stack, bool few_rows,
-              Quantity integer_c)
+              const IntegerFlags& flags)
       : QuantStep(a, layout, stack, a.avx512() || few_rows),
         method_(BestDotMethod(a.target(), layout)),
-        integer_c_(integer_c) {}
+        flags_(flags) {}
 
   int64_t row_bytes() const override {
     return IsLong(layout_) ? ActivationCodeBytes(method_, StepDepth(layout_))
@@ -48,6 +48,15 @@ class IntegerStep final : public QuantStep {
       a_.vmovups(Sum(tile, row, vector), accumulator);
       if (IsLong(layout_)) a_.vxorps(accumulator, accumulator, accumulator);
     });
+    if (method_ == DotMethod::kSignedPairs) {
+      IfNonzero(a_, flags_.resumes_integers, [&] {
+        a_.vxorps(temporary(), temporary(), temporary());
+        tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
+          a_.vmovups(accumulator, Sum(tile, row, vector));
+          a_.vmovups(Sum(tile, row, vector), temporary());
+        });
+      });
+    }
     LoadConstants();
   }
 
@@ -69,7 +78,7 @@ class IntegerStep final : public QuantStep {
   // first code is 0, which is what the upper byte of each word looks up.
   void LoadB(const Xmm& to, const PanelColumns& from,
              int product) const override {
-    if (method_ == DotMethod::kWidenedPairs && layout_.has_reduced_range) {
+    if (method_ == DotMethod::kSignedPairs) {
       const auto centre = static_cast<uint8_t>(layout_.centre);
       Unpack(to, from, product);
       return a_.vpaddb(to, to, Constant(centre));
@@ -96,7 +105,11 @@ class IntegerStep final : public QuantStep {
     const auto multiply = [&](const Xmm& to, const Product& product) {
       if (method_ == DotMethod::kWords)
         return a_.vpmaddwd(to, product.of_b, product.of_a);
-      a_.vpmaddubsw(to, product.of_b, product.of_a);
+      if (method_ == DotMethod::kSignedPairs) {
+        a_.vpmaddubsw(to, product.of_a, product.of_b);
+      } else {
+        a_.vpmaddubsw(to, product.of_b, product.of_a);
+      }
       if (!pairs) a_.vpmaddwd(to, to, Constant(uint16_t{1}));
     };
     const auto add = [&](const Product& product, const Xmm& term) {
@@ -137,7 +150,7 @@ class IntegerStep final : public QuantStep {
     if (!HasIntegerZeroPoints(layout_)) return AddGroup(tile);
     SubtractZeroPoints(tile);
     Label done;
-    IfNonzero(a_, integer_c_, [&] {
+    IfNonzero(a_, flags_.integer_c, [&] {
       tile.ForEachPlace([&](const Xmm& accumulator, int row, int vector) {
         a_.vpaddd(accumulator, accumulator, Sum(tile, row, vector));
       });
@@ -271,15 +284,16 @@ class IntegerStep final : public QuantStep {
   }
 
   DotMethod method_;
-  Quantity integer_c_;
+  IntegerFlags flags_;
 };
 
 }  // namespace
 
 std::unique_ptr<QuantStep> MakeIntegerStep(Assembler& a,
                                            const QuantLayout& layout, int stack,
-                                           bool few_rows, Quantity integer_c) {
-  return std::make_unique<IntegerStep>(a, layout, stack, few_rows, integer_c);
+                                           bool few_rows,
+                                           const IntegerFlags& flags) {
+  return std::make_unique<IntegerStep>(a, layout, stack, few_rows, flags);
 }
 
 }  // namespace jitkern::gen

@@ -78,10 +78,17 @@ class QuantStep : public MicroStep {
   bool holds_constants_;
 };
 
-// A tile of few rows has registers to spare. `integer_c` is as Block's.
+// As in Block.
+struct IntegerFlags {
+  Quantity integer_c = 0;
+  Quantity resumes_integers = 0;
+};
+
+// A tile of few rows has registers to spare.
 std::unique_ptr<QuantStep> MakeIntegerStep(Assembler& a,
                                            const QuantLayout& layout, int stack,
-                                           bool few_rows, Quantity integer_c);
+                                           bool few_rows,
+                                           const IntegerFlags& flags);
 // For float rows, and any layout whose groups are not long.
 std::unique_ptr<QuantStep> MakeWideningStep(Assembler& a,
                                             const QuantLayout& layout,

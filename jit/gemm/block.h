@@ -9,6 +9,7 @@
 #include "jit/base/bounds.h"
 #include "jit/quant/activations.h"
 #include "jit/quant/layout.h"
+#include "jit/quant/saturation.h"
 #include "jitkern/tensor.h"
 
 namespace jitkern {
@@ -100,6 +101,8 @@ struct Block {
   const Bounds* bounds = nullptr;  // only with windows
   // With kZeroPointLayout: nonzero if C takes the integer sums as they are.
   int64_t integer_c = 0;
+  // With kSignedLayout: nonzero if the integer sums resume, not the floats.
+  int64_t resumes_integers = 0;
   bool reproducible = false;  // binds only the reference, which else sums wider
   // For windows of an image. K is a run of k for each tap, whose elements of A
   // are so many bytes from the start of their row. The rows come in segments,
@@ -127,6 +130,9 @@ struct QuantKernels {
   // start of a step.
   void (*widen)(const QuantProblem&, const char* panel, int64_t first,
                 int64_t depth, float* to);
+  // For kSignedPairs. Sets C to the integers that saturation takes from its
+  // sums, or returns false if it takes nothing. `large` starts at the block.
+  bool (*find_lost_sums)(const Block&, const LargePairs& large);
 };
 
 // The same for floats of one type.

@@ -81,6 +81,12 @@ class Driver {
       block.prefetch_advance =
           block.prefetch_rate * (in_order ? plan_.tile.nr / kPanelWidth : 1);
     }
+    if (b_->large.pairs != nullptr &&
+        run_.kernels.quant->find_lost_sums(
+            block, {b_->large.pairs,
+                    b_->large.starts + columns.start / kPanelWidth})) {
+      block.resume = block.resumes_integers = 1;
+    }
     if (p_.windows != nullptr) return MultiplyWindows(block, depth.start);
     if (!plan_.copy_a && plan_.copy_columns == 0) return Call(block);
     MultiplyCopies(block, depth.start, columns.start);

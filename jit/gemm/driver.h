@@ -11,14 +11,15 @@
 
 namespace jitkern {
 
-// B, and what goes with its columns. The last four are as in Block. They and
-// the epilogue are for floats.
+// B, and what goes with its columns. The pointers after `data` are as in
+// Block. They and the epilogue are for floats.
 struct GemmWeights {
   const void* data = nullptr;
   const float* scales = nullptr;
   const float* alpha = nullptr;
   const float* bias = nullptr;
   const Bounds* bounds = nullptr;
+  LargePairs large = {};  // if the product may saturate
 };
 
 // One product of a batch, and the code that computes it.

@@ -1,6 +1,6 @@
 // The quantized activations of an integer product. Each row of A has the groups
-// that the weights have: a group's signed 8-bit codes, and then its
-// ActivationFactors.
+// that the weights have: a group's 8-bit codes, which are signed unless the
+// layout is, and then its ActivationFactors.
 #ifndef JITKERN_JIT_QUANT_ACTIVATIONS_H_
 #define JITKERN_JIT_QUANT_ACTIVATIONS_H_
 
@@ -33,7 +33,8 @@ enum class DotMethod {
   // vpmaddubsw, with two 16-bit sums a column. Those may wrap on the way, but
   // their totals over a group fit.
   kPairs,
-  kWidenedPairs,  // vpmaddubsw and then vpmaddwd, for a reduced range
+  kWidenedPairs,  // vpmaddubsw and then vpmaddwd, for small pairs
+  kSignedPairs,   // the same for a signed layout; see saturation.h
   kWords,  // vpmaddwd. A's codes are 16 bits wide, in the order 0, 2, 1, 3
 };
 
@@ -55,8 +56,8 @@ static constexpr DotMethod BestDotMethod(const Target& target,
                ? DotMethod::kFloatQuads
                : DotMethod::kQuads;
   }
-  if (layout.has_reduced_range || layout.has_small_pairs)
-    return DotMethod::kWidenedPairs;
+  if (layout.is_signed) return DotMethod::kSignedPairs;
+  if (layout.has_small_pairs) return DotMethod::kWidenedPairs;
   const bool fits =
       !IsLong(layout) &&
       layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;
@@ -112,6 +113,13 @@ struct QuantProblem {
   DotMethod method = DotMethod::kWords;
   bool generated = false;  // only generated code widens in registers
 };
+
+// What integer codes of this type, and their zero point, lose to take the sign
+// that the method needs.
+static constexpr int CodeShift(DotMethod method, DType type) {
+  return (type == DType::kU8 ? 128 : 0) -
+         (method == DotMethod::kSignedPairs ? 128 : 0);
+}
 
 // One row of the caller's A.
 struct SourceRow {

@@ -207,9 +207,9 @@ constinit const QuantLayout kSymmetricLayout = {"i8",       8,       kLongGroup,
                                                 kLongGroup, kCentre, {kF32}};
 constinit const QuantLayout kZeroPointLayout = {
     "u8", 8, kLongGroup, kLongGroup, kZeroPoint, {kF32, kI32, kI32}, {}, 0};
-constinit const QuantLayout kReducedRangeLayout = {
-    "u7", 8,   kLongGroup, kLongGroup, kZeroPoint, {kF32, kI32, kI32},
-    {},   -64, nullptr,    true};
+constinit const QuantLayout kSignedLayout = {
+    "s8", 8,    kLongGroup, kLongGroup, kZeroPoint, {kF32, kI32, kI32},
+    {},   -128, nullptr,    true};
 
 std::span<const BlockFormat> BlockFormats() { return kBlockFormats; }
 

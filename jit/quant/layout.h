@@ -77,9 +77,8 @@ struct QuantLayout {
   // Integer sums take this from each code, which keeps them short.
   int centre = 1 << (bits - 1);
   const uint8_t* table = nullptr;  // if set, the code for each stored value
-  // Whether code + centre is from 0 to 128, so that a pair of its products with
-  // signed bytes fits in 16 bits.
-  bool has_reduced_range = false;
+  // Whether code + centre is multiplied as a signed byte, by unsigned codes.
+  bool is_signed = false;
   // Whether no pair of codes, from an even place, sums to over kLargestPair.
   bool has_small_pairs = false;
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "more/exports.h"
+#include "more/quant/lost_sums.h"
 #include "more/quant/panel_reader.h"
 #include "more/quant/quantize.h"
 
@@ -183,7 +184,7 @@ void Multiply(const QuantLayout& layout, const Block& block) {
 
 }  // namespace
 
-constinit const QuantKernels JITKERN_ISA::kQuantKernels = {Quantize, Multiply,
-                                                           WidenPanel};
+constinit const QuantKernels JITKERN_ISA::kQuantKernels = {
+    Quantize, Multiply, WidenPanel, FindLostSums};
 
 }  // namespace jitkern::more

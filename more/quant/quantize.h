@@ -87,7 +87,9 @@ JITKERN_INLINE char* WriteGroup(DotMethod method, int centre, int64_t group,
       _mm_setzero_si128();  // of pairs; of quads if the group is long
   for (int64_t i = 0; i < group; i += kRun) {
     const __m128i codes = codes_at(i);
-    const __m128i pairs = _mm_maddubs_epi16(_mm_set1_epi8(1), codes);
+    const __m128i pairs = kLong && method == DotMethod::kSignedPairs
+                              ? _mm_maddubs_epi16(codes, _mm_set1_epi8(1))
+                              : _mm_maddubs_epi16(_mm_set1_epi8(1), codes);
     sums = kLong ? _mm_add_epi32(sums, _mm_madd_epi16(pairs, ones))
                  : _mm_add_epi16(sums, pairs);
     if (method == DotMethod::kWords) {
@@ -143,12 +145,11 @@ void QuantizeFloats(const QuantProblem& problem, const SourceRow& row,
   }
 }
 
-// Unsigned codes become signed ones, 128 less, as does their zero point.
 inline void CopyCodes(const QuantProblem& problem, const SourceRow& row,
                       char* to) {
-  const uint8_t shift = row.type == DType::kU8 ? 128 : 0;
+  const int shift = CodeShift(problem.method, row.type);
   const int64_t group = problem.shape.group;
-  Runs<uint8_t> runs(row, shift);
+  Runs<uint8_t> runs(row, static_cast<uint8_t>(shift));
   for (int64_t first = 0; first < problem.shape.depth; first += group) {
     const auto codes_at = [&](int64_t i) JITKERN_BODY {
       return _mm_loadu_si128(

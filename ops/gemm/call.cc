@@ -43,7 +43,7 @@ GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args,
                    const Route* route)
     : engine_(&engine), args_(args), route_(route) {
   CheckAndComplete(engine.desc(), engine.layout(), args_);
-  kernels_ = &engine.KernelsFor(args_.packed);
+  kernels_ = &engine.KernelsFor(args_.packed, args_.m);
   quant_ = engine.QuantProblemOf(args_.k, *kernels_);
 }
 
@@ -145,6 +145,8 @@ void GemmCall::Multiply(const Box& box, const Expert& weights,
                  .generated = kernels_->Generated(plan.kind),
                  .epilogue = epilogue};
   run.epilogue.scratch = scratch;
+  if (quant_.method == DotMethod::kSignedPairs)
+    run.b.large = Panels::Of(*weights.packed)->large_pairs.view();
   if (desc.alpha != 1) run.b.alpha = &desc.alpha;
   for (run.batch = box.matrices.start; run.batch < End(box.matrices);
        ++run.batch) {

@@ -45,8 +45,9 @@ class GemmCall {
     return StagedBytes(quant_, args_, route_ != nullptr);
   }
   bool QuantizesLike(const GemmCall& other) const {
-    return engine_->QuantizesLike(args_.packed, *other.engine_,
-                                  other.args_.packed);
+    return engine_->desc().compute == other.engine_->desc().compute &&
+           engine_->layout() == other.engine_->layout() &&
+           quant_.method == other.quant_.method;
   }
   // Counted through the batch.
   int64_t rows_of_a() const { return args_.batch * args_.m / repeats(); }

@@ -23,19 +23,23 @@ GemmEngine::GemmEngine(const GemmDesc& desc, const Caches& caches)
                                                    : Residual::kNone,
                          .gated = desc.gated}) {
   target_.caches = caches;
-  if (layout_.is_for_integer_gemm() &&
+  if (layout_.is_for_integer_gemm() && !desc_.gated &&
       kernels_.dot_method() == DotMethod::kWords) {
-    reduced_range_kernels_.emplace(
-        PossibleKinds(kReducedRangeLayout, true, desc_.transpose_a));
-    if (!reduced_range_kernels_->generated()) reduced_range_kernels_.reset();
+    paired_kernels_.emplace(
+        PossibleKinds(kSignedLayout, true, desc_.transpose_a));
+    if (!paired_kernels_->generated()) paired_kernels_.reset();
   }
 }
 
-const BlockKernels& GemmEngine::KernelsFor(const PackedWeights* weights) const {
-  return reduced_range_kernels_ && !desc_.gated && weights != nullptr &&
-                 Panels::Of(*weights)->has_reduced_range
-             ? *reduced_range_kernels_
-             : kernels_;
+int64_t GemmEngine::LeastPairedRows(const PackedWeights* weights) const {
+  if (!paired_kernels_ || weights == nullptr) return INT64_MAX;
+  return Panels::Of(*weights)->large_pairs.least_rows;
+}
+
+const BlockKernels& GemmEngine::KernelsFor(const PackedWeights* weights,
+                                           int64_t rows) const {
+  return paired_kernels_ && rows >= LeastPairedRows(weights) ? *paired_kernels_
+                                                             : kernels_;
 }
 
 QuantProblem GemmEngine::QuantProblemOf(int64_t k,
@@ -50,8 +54,8 @@ bool GemmEngine::QuantizesLike(const PackedWeights* weights,
                                const GemmEngine& other,
                                const PackedWeights* other_weights) const {
   return desc_.compute == other.desc_.compute && layout_ == other.layout_ &&
-         KernelsFor(weights).dot_method() ==
-             other.KernelsFor(other_weights).dot_method();
+         kernels_.dot_method() == other.kernels_.dot_method() &&
+         LeastPairedRows(weights) == other.LeastPairedRows(other_weights);
 }
 
 WorkspaceNeeds GemmEngine::Needs(const GemmArgs& args, bool routed) const {

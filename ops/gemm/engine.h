@@ -27,13 +27,14 @@ class GemmEngine {
   const LayoutId& layout() const { return layout_; }
   const Target& target() const { return target_; }
 
-  // The kernels that multiply these weights, which may be null.
-  const BlockKernels& KernelsFor(const PackedWeights* weights) const;
+  // The kernels that multiply so many rows by these weights, which may be null.
+  const BlockKernels& KernelsFor(const PackedWeights* weights,
+                                 int64_t rows) const;
   // Has no layout unless the weights are quantized.
   QuantProblem QuantProblemOf(int64_t k, const BlockKernels& kernels) const;
 
   // Whether its product with `weights` quantizes A to the bytes that the
-  // other's does.
+  // other's does, however many rows it has.
   bool QuantizesLike(const PackedWeights* weights, const GemmEngine& other,
                      const PackedWeights* other_weights) const;
 
@@ -44,11 +45,13 @@ class GemmEngine {
            Span<Expert> experts = {}, const Route* route = nullptr) const;
 
  private:
+  int64_t LeastPairedRows(const PackedWeights* weights) const;
+
   GemmDesc desc_;
   LayoutId layout_;
   Target target_;
   BlockKernels kernels_;
-  std::optional<BlockKernels> reduced_range_kernels_;  // where those are faster
+  std::optional<BlockKernels> paired_kernels_;  // where those may be faster
   Epilogue epilogue_;
 };
 

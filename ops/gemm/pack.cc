@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
+#include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
@@ -302,9 +302,6 @@ class StripPacker {
             sum[i] += static_cast<int>(tile_.at[row][i]) + centre;
           }
         }
-        if (centre == 0 ||
-            Reaches(tile_.at, rows.size, 1 - kReducedRangeLayout.centre))
-          std::atomic_ref(panels_.has_reduced_range) = false;
       });
       for (int64_t column = columns_.start; column < End(columns_);
            column += kPanelWidth) {
@@ -382,12 +379,12 @@ Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
   const int64_t elements =
       lines * size == 0 ? 0 : (lines - 1) * source.ld + size;
   panels.Place(memory, {{source.data, elements * ElementBytes(source.type)}});
-  // Until a weight outside that range is found.
-  panels.has_reduced_range = layout.is_for_integer_gemm();
   const int64_t width = kPanelWidth * (source.transposed ? 1 : kMaxStripPanels);
   FillPanels(panels.n, panels.k, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();
   });
+  if (layout.is_for_integer_gemm())
+    panels.large_pairs = ListLargePairs(panels, GetRuntime().target);
   return panels;
 }
 

@@ -14,6 +14,7 @@
 #include "jit/quant/layout.h"
 #include "jitkern/executor.h"
 #include "jitkern/gemm.h"
+#include "ops/gemm/large_pairs.h"
 
 namespace jitkern::internal {
 
@@ -76,8 +77,7 @@ struct Panels {
   int64_t panel_bytes;
   char* data = nullptr;
   std::shared_ptr<void> owner;  // of the data, unless that is the caller
-  // Whether kReducedRangeLayout describes the data too.
-  bool has_reduced_range = false;
+  LargePairList large_pairs;    // for an IntegerGemm
 
  private:
   bool has_scales() const {

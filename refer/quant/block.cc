@@ -24,7 +24,7 @@ void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
     return static_cast<float>(
         ElementAt(row.data, row.type, (first + i) * row.stride));
   };
-  const int shift = row.type == DType::kU8 ? 128 : 0;
+  const int shift = CodeShift(problem.method, row.type);
   ActivationFactors factors = {.scale = row.scale,
                                .start = 0,
                                .sum = 0,
@@ -44,16 +44,19 @@ void QuantizeGroup(const QuantProblem& problem, const SourceRow& row,
   }
   int32_t sums[2] = {};  // of the first pair of each quad, and of the other
   for (int64_t i = 0; i < problem.shape.group; ++i) {
-    int8_t code = 0;
-    if (i < count) {
-      NarrowElement(element(i) * gain - static_cast<float>(shift), &code,
-                    DType::kI8, 0);
+    int code = 0;
+    if (i < count && row.type == DType::kF32) {
+      int8_t rounded = 0;
+      NarrowElement(element(i) * gain, &rounded, DType::kI8, 0);
+      code = int{rounded};
+    } else if (i < count) {
+      code = static_cast<int>(element(i)) - shift;
     }
     sums[i / 2 % 2] += code;
     if (problem.method == DotMethod::kWords) {
-      reinterpret_cast<int16_t*>(to)[WordIndex(i)] = int16_t{code};
+      reinterpret_cast<int16_t*>(to)[WordIndex(i)] = static_cast<int16_t>(code);
     } else {
-      to[i] = code;
+      to[i] = static_cast<char>(code);
     }
   }
   const int centre = problem.layout->centre;
@@ -215,8 +218,26 @@ void Multiply(const QuantLayout& layout, const Block& block) {
   }
 }
 
+bool FindLostSums(const Block& block, const LargePairs& large) {
+  for (int64_t row = 0; row < block.m; ++row) {
+    const auto* codes =
+        static_cast<const uint8_t*>(block.a) + row * block.a_stride;
+    auto* sums = reinterpret_cast<int32_t*>(static_cast<char*>(block.c) +
+                                            row * block.c_stride);
+    std::fill_n(sums, block.n, 0);
+    for (int64_t panel = 0; panel * kPanelWidth < block.n; ++panel) {
+      for (int64_t i = large.starts[panel]; i < large.starts[panel + 1]; ++i) {
+        const LargePair& pair = large.pairs[i];
+        sums[panel * kPanelWidth + pair.column] += LostSum(pair, codes);
+      }
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
-constinit const QuantKernels kQuantKernels = {Quantize, Multiply, WidenPanel};
+constinit const QuantKernels kQuantKernels = {Quantize, Multiply, WidenPanel,
+                                              FindLostSums};
 
 }  // namespace jitkern::refer

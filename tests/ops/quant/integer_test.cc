@@ -53,6 +53,28 @@ TEST(IntegerGemm, NeverSaturates) {
   }
 }
 
+TEST(IntegerGemm, AddsWhatRarePairsLose) {
+  constexpr int kM = 19, kN = 40;
+  // On each side of the longest K whose pairs are listed.
+  for (const int k : {64, 4096, 4098}) {
+    std::vector<int8_t> b(k * kN);
+    std::vector<int32_t> right(kN);
+    const auto set_pair = [&](int row, int column, int8_t x, int8_t y) {
+      b[row * kN + column] = x, b[(row + 1) * kN + column] = y;
+      right[column] += 255 * (x + y);
+    };
+    set_pair(0, 0, 127, 2);
+    set_pair(2, 1, 127, 1);
+    set_pair(2, 15, -128, -1);
+    set_pair(4, kN - 1, -128, -128);
+    set_pair(k - 2, kN - 1, 127, 127);
+    const std::vector<int32_t> sums =
+        Multiply(k, std::vector<uint8_t>(kM * k, 255), b);
+    for (int at = 0; at < kM * kN; ++at)
+      ASSERT_EQ(sums[at], right[at % kN]) << k << " at " << at;
+  }
+}
+
 TEST(IntegerGemm, TakesZeroPointsByRowAndByColumn) {
   EXPECT_THAT((Multiply<uint8_t, int8_t>(2, {200, 10, 5, 255},
                                          {-128, 3, 127, 4}, {128, 5}, {-1, 3})),
@@ -86,6 +108,12 @@ TEST(IntegerGemm, IsExactOnAnyShape) {
     std::vector<uint8_t> weights = bytes(n * k);
     if (one_in(2)) {  // ONNX's reduced range
       for (uint8_t& weight : weights) weight = weight % 129 - 64;
+      // And a few outliers, whose pairs may saturate.
+      for (int64_t left = random() % 3 * n * k / 64; left > 0; --left)
+        weights[random() % weights.size()] = random();
+      if (b_type == DType::kU8) {
+        for (uint8_t& weight : weights) weight += 128;
+      }
     }
     const Guarded<uint8_t> a(bytes(batch * m * k)), b(weights);
     const Guarded<uint8_t> a_zeros(bytes(by_row ? batch * m : 1)),
