@@ -1,6 +1,7 @@
 #include "jitkern/recurrent.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "helper/runtime/runtime.h"
@@ -14,6 +15,10 @@
 namespace jitkern {
 namespace internal {
 namespace {
+
+constexpr int64_t kLineFloats = kCacheLineBytes / kFloatBytes;
+// The passes over the chunks in one parallel region. Each takes some stack.
+constexpr int kPassesInRegion = 8;
 
 RecurrentDesc Checked(const RecurrentDesc& desc) {
   constexpr int64_t kMaxSize = 1 << 20;
@@ -102,6 +107,7 @@ class RecurrentEngine {
       : desc_(Checked(desc)),
         chunks_(CeilDiv(desc.hidden_size, kChunkUnits)),
         columns_(DirectionCount(desc) * GateCount(desc) * desc.hidden_size),
+        pitch_((CeilDiv(columns_, kLineFloats) | 1) * kLineFloats),
         gemm_({.n = kDynamic,
                .k = kDynamic,
                .transpose_b = true,
@@ -132,10 +138,10 @@ class RecurrentEngine {
     CheckSize("Recurrent", "batch", args.batch);
     CheckBytes("Recurrent", "steps x batch x gates",
                {std::max<int64_t>(args.steps, 1), args.batch,
-                columns_ + desc_.input_size},
+                pitch_ + desc_.input_size},
                32);
     const int64_t floats =
-        (args.steps + 1) * args.batch * columns_ +
+        (args.steps + 1) * args.batch * pitch_ +
         3 * DirectionCount(desc_) * args.batch * desc_.hidden_size;
     return {.shared_bytes = floats * sizeof(float)};
   }
@@ -160,24 +166,23 @@ class RecurrentEngine {
           hidden_(desc_.hidden_size),
           states_(DirectionCount(desc_) * args.batch * hidden_),
           inputs_(memory),
-          sums_(inputs_ + args.steps * args.batch * engine.columns_),
-          h_(sums_ + args.batch * engine.columns_),
-          next_h_(h_ + states_),
-          c_(next_h_ + states_),
+          sums_(inputs_ + args.steps * args.batch * engine.pitch_),
+          h_(sums_ + args.batch * engine.pitch_),
+          c_(h_ + 2 * states_),
           products_(Plan(0)),
           last_products_(Plan(engine.chunks_ - 1)) {}
 
-    void Run(const Executor& executor) {
+    void Run(const Executor& executor) const {
       CopyOrClear(args_.initial_h, states_, h_);
       CopyOrClear(args_.initial_c, states_, c_);
       Multiply(args_.steps * args_.batch, args_.x, packed_.input,
                packed_.input_bias.data(), inputs_, executor);
-      for (step_ = 0; step_ < args_.steps && args_.batch > 0; ++step_) {
-        RunStep(&Job::Advance, executor);
-        if (ResetsFirst(desc_)) RunStep(&Job::AdvanceAfterReset, executor);
-        std::swap(h_, next_h_);
-      }
-      if (args_.final_h != nullptr) std::copy_n(h_, states_, args_.final_h);
+      const int64_t passes =
+          args_.batch > 0 ? args_.steps * passes_in_step() : 0;
+      ForEachPart({0, passes}, kPassesInRegion,
+                  [&](IndexRange part) { RunPasses(part, executor); });
+      if (args_.final_h != nullptr)
+        std::copy_n(StateAfter(args_.steps), states_, args_.final_h);
       if (args_.final_c != nullptr) std::copy_n(c_, states_, args_.final_c);
     }
 
@@ -192,9 +197,12 @@ class RecurrentEngine {
       const Cell& cell;
       const Products& products;
       int64_t direction;
-      int64_t step;  // of the sequence
+      int64_t step;       // of the sequence
+      int64_t next_step;  // or the same, at its end
       IndexRange units;
       int64_t column;
+      float* h;
+      float* next_h;
     };
 
     Products Plan(int64_t chunk) const {
@@ -205,27 +213,37 @@ class RecurrentEngine {
               {engine_.kernels_, rows, units, hidden_}};
     }
 
-    using Work = void (Job::*)(const Chunk&) const;
-
+    // A step is one pass over the chunks, or two if it resets first.
+    int passes_in_step() const { return ResetsFirst(desc_) ? 2 : 1; }
     // Every other step goes backwards, and so starts with what is still in the
     // cache.
-    void RunStep(Work work, const Executor& executor) const {
+    bool GoesBackwards(int64_t pass) const {
+      return pass / passes_in_step() % 2 != 0;
+    }
+
+    // They share one call of the executor, since a call takes longer than
+    // waiting for the pass before.
+    void RunPasses(IndexRange passes, const Executor& executor) const {
       // Of loading a weight, which is in L2, in multiply-adds.
       constexpr int64_t kLoadCost = 3;
       const double cost = static_cast<double>(engine_.columns_ * hidden_) *
                           static_cast<double>(args_.batch + kLoadCost);
-      const bool backwards = step_ % 2 != 0;
-      const auto run = [&](IndexRange chunks, std::byte* /*scratch*/) {
-        ForChunks(chunks, backwards, work);
-      };
-      ParallelFor(executor,
-                  {.count = std::ssize(packed_.chunks),
-                   .cost = cost,
-                   .backwards = backwards},
-                  run);
+      Loop loops[kPassesInRegion];
+      for (int64_t pass = passes.start; pass < End(passes); ++pass) {
+        loops[pass - passes.start] = {
+            {.count = std::ssize(packed_.chunks),
+             .cost = cost,
+             .backwards = GoesBackwards(pass)},
+            [this, pass](IndexRange chunks, std::byte* /*scratch*/) {
+              RunChunks(pass, chunks);
+            }};
+      }
+      ParallelRegion::Run(executor, std::span(loops).first(passes.size), {});
     }
 
-    void ForChunks(IndexRange chunks, bool backwards, Work work) const {
+    void RunChunks(int64_t pass, IndexRange chunks) const {
+      const int64_t done = pass / passes_in_step();
+      const bool backwards = GoesBackwards(pass);
       for (int64_t i = 0; i < chunks.size; ++i) {
         const int64_t index =
             backwards ? End(chunks) - 1 - i : chunks.start + i;
@@ -234,20 +252,49 @@ class RecurrentEngine {
             UnitsOf(desc_, index - direction * engine_.chunks_);
         const bool reverses =
             direction == 1 || desc_.direction == Direction::kReverse;
+        const auto step_after = [&](int64_t steps) {
+          return reverses ? args_.steps - 1 - steps : steps;
+        };
         const bool is_last = End(units) == hidden_;
-        (this->*work)({packed_.chunks[index],
-                       is_last ? engine_.last_cell_ : engine_.cell_,
-                       is_last ? last_products_ : products_, direction,
-                       reverses ? args_.steps - 1 - step_ : step_, units,
-                       GateCount(desc_) * (direction * hidden_ + units.start)});
+        const Chunk chunk = {
+            .weights = packed_.chunks[index],
+            .cell = is_last ? engine_.last_cell_ : engine_.cell_,
+            .products = is_last ? last_products_ : products_,
+            .direction = direction,
+            .step = step_after(done),
+            .next_step = step_after(std::min(done + 1, args_.steps - 1)),
+            .units = units,
+            .column = GateCount(desc_) * (direction * hidden_ + units.start),
+            .h = StateAfter(done),
+            .next_h = StateAfter(done + 1)};
+        pass % passes_in_step() == 0 ? Advance(chunk)
+                                     : AdvanceAfterReset(chunk);
       }
+    }
+
+    // Two arrays hold h in turn.
+    float* StateAfter(int64_t steps) const { return h_ + steps % 2 * states_; }
+
+    const float* InputSums(const Chunk& chunk, int64_t step,
+                           int64_t row) const {
+      return inputs_ + (step * args_.batch + row) * engine_.pitch_ +
+             chunk.column;
+    }
+
+    // The sums of a long sequence have left L2, and the hardware does not
+    // follow such short pieces of them.
+    void PrefetchNextStep(const Chunk& chunk, int64_t row) const {
+      const float* sums = InputSums(chunk, chunk.next_step, row);
+      const int64_t count = GateCount(desc_) * chunk.units.size;
+      for (int64_t i = 0; i < count; i += kLineFloats)
+        __builtin_prefetch(sums + i, /*rw=*/0, /*locality=*/2);
     }
 
     void Multiply(int64_t rows, const float* a, const GateMatrix& b,
                   const float* bias, float* c,
                   const Executor& executor = Executor()) const {
       GemmArgs args = {
-          .m = rows, .k = b.k, .a = a, .c = c, .ldc = engine_.columns_};
+          .m = rows, .k = b.k, .a = a, .c = c, .ldc = engine_.pitch_};
       if (b.lent.empty()) {
         args.n = b.packed.n();
         args.packed = &b.packed;
@@ -273,7 +320,7 @@ class RecurrentEngine {
     void MultiplyStep(const StepProduct& product, const float* state,
                       const GateMatrix& b, const float* bias, float* c) const {
       if (!b.lent.empty()) return Multiply(args_.batch, state, b, bias, c);
-      product.Run(state, b.packed, bias, c, engine_.columns_);
+      product.Run(state, b.packed, bias, c, engine_.pitch_);
     }
 
     // Calls visit(input's sums, recurrent sums, place in the states) for each
@@ -286,14 +333,14 @@ class RecurrentEngine {
         const bool goes_on =
             args_.lengths == nullptr || chunk.step < args_.lengths[row];
         if (goes_on) {
-          visit(inputs_ + (chunk.step * args_.batch + row) * engine_.columns_ +
-                    chunk.column,
-                sums_ + row * engine_.columns_ + chunk.column, at);
+          visit(InputSums(chunk, chunk.step, row),
+                sums_ + row * engine_.pitch_ + chunk.column, at);
+          if (ends) PrefetchNextStep(chunk, row);
         } else {
-          std::copy_n(h_ + at, chunk.units.size, next_h_ + at);
+          std::copy_n(chunk.h + at, chunk.units.size, chunk.next_h + at);
         }
         if (!ends || args_.y == nullptr) continue;
-        CopyOrClear(goes_on ? next_h_ + at : nullptr, chunk.units.size,
+        CopyOrClear(goes_on ? chunk.next_h + at : nullptr, chunk.units.size,
                     args_.y + chunk.step * states_ + at);
       }
     }
@@ -301,24 +348,26 @@ class RecurrentEngine {
     void Advance(const Chunk& chunk) const {
       const Cell& cell = chunk.cell;
       const auto units = static_cast<int>(chunk.units.size);
-      MultiplyStep(
-          chunk.products.gates, h_ + chunk.direction * args_.batch * hidden_,
-          chunk.weights.gates, chunk.weights.bias.data(), sums_ + chunk.column);
+      MultiplyStep(chunk.products.gates,
+                   chunk.h + chunk.direction * args_.batch * hidden_,
+                   chunk.weights.gates, chunk.weights.bias.data(),
+                   sums_ + chunk.column);
       ForRows(chunk, !ResetsFirst(desc_),
               [&](const float* input, float* sums, int64_t at) {
                 cell.add_gates(input, sums, sums,
                                (cell.lstm != nullptr ? 4 : 2) * units);
                 if (cell.lstm != nullptr) {
-                  lstm_t step = {sums, c_ + at, c_ + at, next_h_ + at,
+                  lstm_t step = {sums, c_ + at, c_ + at, chunk.next_h + at,
                                  chunk.weights.peepholes.data()};
                   return cell.lstm(&step, &cell.lstm_attr);
                 }
                 // A GRU has no cell state, so its place holds the reset one.
                 float* state = sums + 2 * units;
-                gru_t step = ResetsFirst(desc_) ? gru_t{sums, h_ + at, c_ + at}
-                                                : gru_t{sums, state, state};
+                gru_t step = ResetsFirst(desc_)
+                                 ? gru_t{sums, chunk.h + at, c_ + at}
+                                 : gru_t{sums, state, state};
                 cell.reset(&step, &cell.gru_attr);
-                if (!ResetsFirst(desc_)) Update(cell, input, sums, at);
+                if (!ResetsFirst(desc_)) Update(chunk, input, sums, at);
               });
     }
 
@@ -329,16 +378,17 @@ class RecurrentEngine {
                    chunk.weights.state, chunk.weights.bias.data() + state,
                    sums_ + chunk.column + state);
       ForRows(chunk, true, [&](const float* input, float* sums, int64_t at) {
-        Update(chunk.cell, input, sums, at);
+        Update(chunk, input, sums, at);
       });
     }
 
-    void Update(const Cell& cell, const float* input, float* sums,
+    void Update(const Chunk& chunk, const float* input, float* sums,
                 int64_t at) const {
+      const Cell& cell = chunk.cell;
       const int units = cell.gru_attr.d;
       cell.add_state(input + 2 * units, sums + 2 * units, sums + 2 * units,
                      units);
-      gru_t step = {sums, h_ + at, next_h_ + at};
+      gru_t step = {sums, chunk.h + at, chunk.next_h + at};
       cell.update(&step, &cell.gru_attr);
     }
 
@@ -350,13 +400,10 @@ class RecurrentEngine {
     const int64_t states_;
     float* const inputs_;
     float* const sums_;
-    float* h_;
-    float* next_h_;
+    float* const h_;
     float* const c_;
     const Products products_;
     const Products last_products_;
-
-    int64_t step_ = 0;
   };
 
   void Check(const RecurrentArgs& args) const {
@@ -380,6 +427,9 @@ class RecurrentEngine {
   const RecurrentDesc desc_;
   const int64_t chunks_;   // of each direction
   const int64_t columns_;  // of all gates and directions
+  // Between rows of sums. An odd number of lines spreads them over the sets of
+  // the caches.
+  const int64_t pitch_;
   const Gemm gemm_;
   const BlockKernels kernels_;  // its own
   const Cell cell_;

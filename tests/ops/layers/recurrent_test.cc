@@ -72,7 +72,7 @@ void CheckLayer(Dice& dice) {
       is_lstm && dice.OneIn(2),
       !is_lstm && dice.OneIn(2)};
   const int64_t n = desc.hidden_size, gates = (is_lstm ? 4 : 3) * n,
-                steps = dice.Between(0, 6),
+                steps = dice.Between(0, dice.Pick({6, 6, 20})),
                 batch = dice.Between(1, dice.Pick({1, 3, 9}));
   const int64_t directions =
                     desc.direction == Direction::kBidirectional ? 2 : 1,
