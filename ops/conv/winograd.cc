@@ -8,6 +8,7 @@
 #include "ops/conv/algorithm.h"
 #include "ops/conv/checks.h"
 #include "ops/conv/winograd_range.h"
+#include "ops/conv/winograd_sample.h"
 #include "ops/conv/winograd_tiles.h"
 
 namespace jitkern::internal {
@@ -36,7 +37,7 @@ class Winograd final : public ConvAlgorithm {
     const Panels& direct = packed.Of(0, 0);
     std::optional<WinogradRange> range = RangeOf(direct);
     if (!range) return;
-    if (range->has_selective_filter) tile = kSmallTile;
+    if (range->needs_small_tile) tile = kSmallTile;
     packed.winograd = {tile, Tiles(tile).Transform(direct, executor),
                        *std::move(range)};
   }
@@ -44,8 +45,10 @@ class Winograd final : public ConvAlgorithm {
   bool Suits(const ConvCall& call) const override {
     const int64_t batch = call.args.batch;
     const ImageSize input = {call.args.height, call.args.width};
-    return call.packed.winograd && Cost(call.packed.winograd->tile, batch,
-                                        input) < Cost(kNoTile, batch, input);
+    return call.packed.winograd &&
+           Cost(call.packed.winograd->tile, batch, input) <
+               Cost(kNoTile, batch, input) &&
+           MostTilesAreInRange(call) && !HasFlatImage(call);
   }
   size_t TaskFloats() const override {
     return std::max(small_.TaskFloats(), large_.TaskFloats());

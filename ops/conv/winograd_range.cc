@@ -19,6 +19,10 @@ constexpr float kMaxSpread = 16;
 constexpr float kLeastImportance = 0x1p-40F;
 constexpr float kMaxMagnitude = 0x1p80F;
 
+// A filter ignores a channel whose importance for it is so much less than for
+// some other filter.
+constexpr float kIgnored = 0x1p-16F;
+
 using Lanes = std::array<float, kPanelWidth>;
 
 // The largest magnitude in each column of a panel, or NaN.
@@ -37,6 +41,12 @@ Lanes LargestOfRows(const float* first, int64_t rows, int64_t step) {
   return largest;
 }
 
+bool AreWhole(const Panels& weights) {
+  const auto* first = reinterpret_cast<const float*>(weights.data);
+  return std::all_of(first, first + weights.bytes() / sizeof(float),
+                     [](float weight) { return weight == std::trunc(weight); });
+}
+
 }  // namespace
 
 std::optional<WinogradRange> RangeOf(const Panels& weights) {
@@ -44,30 +54,36 @@ std::optional<WinogradRange> RangeOf(const Panels& weights) {
   const int64_t channels = weights.k / kTaps;
   WinogradRange range = {std::vector(channels, kLeastImportance),
                          kMaxMagnitude};
+  std::vector<float> least_importance(channels, 1);
   for (int64_t column = 0; column < weights.n; column += kPanelWidth) {
     const auto* panel = reinterpret_cast<const float*>(weights.PanelOf(column));
     Lanes scales = LargestOfRows(panel, weights.k, kPanelWidth);
+    Lanes absent = {};  // 1 for a filter of zeros, which ignores nothing
+    for (int i = 0; i < kPanelWidth; ++i) absent[i] = scales[i] < FLT_MIN;
     for (float& largest : scales) {
       if (!(largest < kMaxMagnitude)) return std::nullopt;
       if (largest > 1)
         range.limit = std::min(range.limit, kMaxMagnitude / largest);
       largest = 1 / std::max(largest, FLT_MIN);
     }
-    std::array<int, kPanelWidth> ignored = {};
     for (int64_t channel = 0; channel < channels; ++channel) {
       const Lanes own = LargestOfRows(panel + channel * kPanelWidth, kTaps,
                                       channels * kPanelWidth);
       float most = range.importance[channel];
+      float least = least_importance[channel];
       for (int i = 0; i < kPanelWidth; ++i) {
         most = std::max(most, own[i] * scales[i]);
-        ignored[i] += own[i] == 0;
+        least = std::min(least, own[i] * scales[i] + absent[i]);
       }
       range.importance[channel] = most;
+      least_importance[channel] = least;
     }
-    for (const int count : ignored) {
-      if (count >= channels / 2 && count < channels)
-        range.has_selective_filter = true;
-    }
+  }
+  range.needs_small_tile = AreWhole(weights);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float most = range.importance[channel];
+    range.needs_small_tile |=
+        most > kLeastImportance && least_importance[channel] < kIgnored * most;
   }
   return range;
 }

@@ -22,9 +22,10 @@ struct WinogradRange {
   std::vector<float> importance;
   // Nothing overflows in a tile whose magnitudes sum to less.
   float limit;
-  // Whether a filter ignores many channels. Those could hide an outlier in its
-  // own from the test of a large tile.
-  bool has_selective_filter = false;
+  // A loud channel that a filter ignores could hide an outlier in its own from
+  // the test of a large tile. And only the small tile counts exactly, where all
+  // the weights are whole numbers.
+  bool needs_small_tile = false;
 };
 
 // From the direct method's weights. Nothing if one is huge or not finite.

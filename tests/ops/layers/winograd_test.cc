@@ -155,6 +155,43 @@ TEST_P(WinogradTile, SeesAnOutlierBehindChannelsThatItsFilterIgnores) {
   EXPECT_NEAR(layer_.Run()[beside], 0.009, 1e-8);
 }
 
+TEST_P(WinogradTile, SeesAnOutlierBehindOneLoudChannelOfAnotherFilter) {
+  for (size_t i = 0; i < layer_.x.size(); i += Layer::kChannels)
+    layer_.x[i] = 3e4F;
+  for (int64_t i = Layer::kChannels * Layer::kTaps;
+       i < std::ssize(layer_.weights); ++i) {
+    if (i / Layer::kTaps % Layer::kChannels == 0) layer_.weights[i] = 0;
+  }
+  const int64_t beside = (5 * layer_.side + 7) * Layer::kChannels + 1;
+  const float wanted = layer_.Run(/*exact=*/true)[beside];
+  layer_.At(5, 5, 7) = 1e6F;
+  EXPECT_NEAR(layer_.Run()[beside], wanted, 1e-7);
+}
+
+TEST_P(WinogradTile, CountsExactlyWithWholeWeights) {
+  std::ranges::fill(layer_.weights, 1);
+  for (float& x : layer_.x) x = dice_.OneIn(2);
+  EXPECT_EQ(layer_.Run(), layer_.Run(/*exact=*/true));
+}
+
+TEST(Winograd, LeavesScatteredPointsToTheDirectMethod) {
+  Layer layer(kLargeTile);
+  Dice dice(1);
+  std::ranges::fill(layer.x, 0);
+  for (int64_t pixel = 0; pixel < layer.side * layer.side; pixel += 23)
+    std::ranges::copy(dice.Floats(Layer::kChannels), &layer.At(0, pixel, 0));
+  EXPECT_EQ(layer.Run(), layer.Run(/*exact=*/true));
+}
+
+TEST(Winograd, KeepsAnImageOfOneColourFlat) {
+  const Layer layer(kLargeTile);
+  const Conv conv({{Layer::kChannels, {3}, {3}}, Layer::kChannels});
+  const ConvWeights packed = conv.Pack(layer.weights.data());
+  std::vector<float> y((layer.side - 2) * (layer.side - 2) * Layer::kChannels);
+  conv.Run({{1, layer.side, layer.side, layer.x.data(), y.data()}, &packed});
+  EXPECT_TRUE(std::equal(y.begin() + Layer::kChannels, y.end(), y.begin()));
+}
+
 TEST_P(WinogradTile, LeavesAWindowOfZerosZero) {
   std::ranges::fill(layer_.x, 0);
   layer_.At(5, 6, 7) = 1;
