@@ -12,35 +12,55 @@ Value Part(Value x, int64_t axis, int64_t start, int64_t stop) {
   return Op("slice", {x}, {{"axis", axis}, {"start", start}, {"stop", stop}});
 }
 
+// The kernel shares angles among the heads of a token, which are neighbours.
+Value TurnByTokens(Value heads, Value cos, Value sin) {
+  const auto for_each_sequence = [&](Value angles) {
+    return Op("expand", {angles, Op("[]", {SizeOf(heads, 0), 1, 1})});
+  };
+  const Value turned =
+      Op("rope_interleaved", {Along("transpose", heads, {0, 2, 1, 3}),
+                              for_each_sequence(cos), for_each_sequence(sin)});
+  return Along("transpose", turned, {0, 2, 1, 3});
+}
+
+// Where they lie apart, each is a token of its own. The angles of a lone
+// sequence repeat by themselves.
+Value TurnByHeads(Value heads, Value cos, Value sin) {
+  const auto for_each_head = [&](Value angles) {
+    if (angles.shape()[0] == 1) return Along("squeeze", angles, {0});
+    return Op("expand", {Along("unsqueeze", angles, {1}),
+                         Op("[]", {SizeOf(heads, 0), SizeOf(heads, 1), 1, 1})});
+  };
+  const Value turned = Op(
+      "rope_interleaved",
+      {Along("unsqueeze", heads, {3}), for_each_head(cos), for_each_head(sin)});
+  return Along("squeeze", turned, {3});
+}
+
 struct Rotation {
   // Of [batch, heads, tokens, size].
   Value Apply(Value heads) const {
     Require(size > 0 && size % 2 == 0 && size <= heads.shape()[3],
             "its heads have no fixed, even size");
     Require(heads.dtype() != DType::kF64, "it is in double");
-    const auto for_all_heads = [this](Value angles) {
-      return Along("unsqueeze", Part(angles, -1, 0, size / 2), {1});
+    const auto angles = [this](Value all) {
+      return Cast(Part(all, -1, 0, size / 2), DType::kF32);
+    };
+    const auto elements = [&](int64_t start, int64_t stop) {
+      return Cast(Part(heads, -1, start, stop), DType::kF32);
     };
     Values parts;
     if (is_interleaved) {
-      // The kernel shares angles among neighbouring heads, and these lie apart.
-      const Value pairs = Along("unsqueeze", Part(heads, -1, 0, size), {3});
-      const auto for_each_head = [&](Value angles) {
-        return Op("expand",
-                  {for_all_heads(Cast(angles, DType::kF32)),
-                   Op("[]", {SizeOf(heads, 0), SizeOf(heads, 1), 1, 1})});
-      };
-      const Value turned = Op(
-          "rope_interleaved",
-          {Cast(pairs, DType::kF32), for_each_head(cos), for_each_head(sin)});
-      parts = {Retyped(Along("squeeze", turned, {3}), heads.dtype())};
+      const auto turn = has_tokens_outside ? TurnByTokens : TurnByHeads;
+      parts = {turn(elements(0, size), angles(cos), angles(sin))};
     } else {
-      const Value a = Part(heads, -1, 0, size / 2);
-      const Value b = Part(heads, -1, size / 2, size);
-      const Value c = for_all_heads(cos);
-      const Value s = for_all_heads(sin);
+      const Value a = elements(0, size / 2);
+      const Value b = elements(size / 2, size);
+      const Value c = Along("unsqueeze", angles(cos), {1});
+      const Value s = Along("unsqueeze", angles(sin), {1});
       parts = {a * c - b * s, b * c + a * s};
     }
+    for (Value& part : parts) part = Retyped(part, heads.dtype());
     if (size != heads.shape()[3])
       parts.push_back(Part(heads, -1, size, INT32_MAX));
     return Op("concat", parts);
@@ -50,6 +70,7 @@ struct Rotation {
   Value sin;
   int64_t size;  // the leading elements of a head that turn
   bool is_interleaved;
+  bool has_tokens_outside;  // of the heads, in memory
 };
 
 Values RotaryEmbedding(Source& x, const char*) {
@@ -60,7 +81,7 @@ Values RotaryEmbedding(Source& x, const char*) {
   };
   const Rotation rotation = {angles(1), angles(2),
                              given != 0 ? given : heads.shape()[3],
-                             x.Int("interleaved", 0) != 0};
+                             x.Int("interleaved", 0) != 0, x[0].rank() == 3};
   return {WithRankOf(x[0], rotation.Apply(heads))};
 }
 
@@ -101,7 +122,7 @@ Values MicrosoftRotaryEmbedding(Source& x, const char*) {
   }
   const Rotation rotation = {AtPositions(x[2], positions),
                              AtPositions(x[3], positions), size,
-                             x.Int("interleaved", 0) != 0};
+                             x.Int("interleaved", 0) != 0, x[0].rank() == 3};
   return {WithRankOf(x[0], rotation.Apply(heads))};
 }
 
@@ -153,7 +174,7 @@ Values GroupQueryAttention(Source& x, const char*) {
     const Value positions = Positions(starts, tokens);
     rotation = {AtPositions(x[kCos], positions),
                 AtPositions(x[kSin], positions), 2 * x[kCos].shape()[1],
-                is_interleaved};
+                is_interleaved, /*has_tokens_outside=*/true};
   }
   const auto rotated = [&](Value own) {
     return rotation ? rotation->Apply(own) : own;

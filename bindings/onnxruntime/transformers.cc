@@ -39,6 +39,9 @@ Value Visible(Value mask, const Operands& operands) {
   // Where each sequence ends, and then perhaps where each starts.
   const int64_t fixed = operands.q.shape()[0];
   const bool has_starts = fixed > 0 && mask.shape()[0] == 2 * fixed;
+  // A third form has offsets after the ends, which the host does not read.
+  if (fixed > 0 && mask.shape()[0] == 3 * fixed + 2)
+    mask = Some(mask, 0, 0, fixed);
   if (!has_starts) AssumeEqual(SizeOf(mask, 0), batch);
   const Value bounds = Along("unsqueeze", mask, {1, 2, 3});
   const Value places = Cast(Places(keys), mask.dtype());
