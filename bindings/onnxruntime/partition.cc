@@ -270,6 +270,16 @@ class Partitioner {
     return outputs;
   }
 
+  // Zeros for padding must reach no further node.
+  CompileOptions OptionsOf(const Members& region) const {
+    CompileOptions options = host_.options();
+    for (const std::shared_ptr<Edge>& output : OutputsOf(region)) {
+      if (is_body_ || exported_.contains(output.get()))
+        options.padding = Padding::kExact;
+    }
+    return options;
+  }
+
   // A region that fails is cut in two, until a single node is to blame.
   bool CompileAll() {
     compiled_.clear();
@@ -280,7 +290,8 @@ class Partitioner {
       try {
         compiled_.push_back({members, std::make_unique<Region>(
                                           std::move(nodes), OutputsOf(members),
-                                          AsDeclared(ranks_[index]), host_)});
+                                          AsDeclared(ranks_[index]),
+                                          OptionsOf(members), host_)});
       } catch (const std::exception& error) {
         if (members.size() == 1) {
           Leave(members[0], error.what());

@@ -48,10 +48,12 @@ ConstTensor AsSize(const ConstTensor& integer) {
 }  // namespace
 
 Region::Region(std::vector<Node> nodes, Edges outputs,
-               const Assumptions& assumptions, Host& host)
+               const Assumptions& assumptions, const CompileOptions& options,
+               Host& host)
     : OrtNodeComputeInfo{},
       nodes_(std::move(nodes)),
       outputs_(std::move(outputs)),
+      options_(options),
       inputs_(InputsOf(nodes_)),
       host_(host) {
   variants_.push_back(Compile(assumptions));
@@ -94,9 +96,8 @@ std::shared_ptr<const Region::Variant> Region::Compile(
     const size_t index = std::ranges::find(inputs_, edge) - inputs_.begin();
     inputs.push_back({index, is_size});
   }
-  return std::make_shared<Variant>(
-      Variant{translator.graph().CompileAndClear({}, host_.options()),
-              std::move(inputs)});
+  return std::make_shared<Variant>(Variant{
+      translator.graph().CompileAndClear({}, options_), std::move(inputs)});
 }
 
 Region::Fit Region::Try(std::shared_ptr<const Variant> variant,

@@ -19,7 +19,7 @@ class Region : public OrtNodeComputeInfo {
  public:
   // Compiles the nodes, or throws.
   Region(std::vector<Node> nodes, Edges outputs, const Assumptions& assumptions,
-         Host& host);
+         const CompileOptions& options, Host& host);
 
   // Whether `fused` is the node that stands for this region in the model. If
   // so, calls will come with its inputs and outputs.
@@ -54,6 +54,7 @@ class Region : public OrtNodeComputeInfo {
 
   const std::vector<Node> nodes_;
   const Edges outputs_;
+  const CompileOptions options_;
   std::vector<const Edge*> inputs_;
   // Of those, among the fused node's.
   std::vector<size_t> input_places_;

@@ -25,6 +25,10 @@ class SharedElements {
   const void* data() const { return lent_ != nullptr ? lent_ : kept_.get(); }
   // The elements, in memory that outlasts the loan.
   std::shared_ptr<const void> Keep();
+  // That they are too small to be rounded to 8 bits.
+  void NoteTiny() { is_tiny_ = true; }
+  bool is_tiny() const { return is_tiny_; }
+
   void NotePacked() { is_packed_ = true; }
   // Those whose first source this is.
   Packings& packings() { return packings_; }
@@ -38,6 +42,7 @@ class SharedElements {
   const void* lent_;
   std::shared_ptr<const void> kept_;
   bool is_packed_ = false;
+  bool is_tiny_ = false;
   Packings packings_;
 };
 

@@ -32,6 +32,45 @@ bool IsNorm(const Node& node) {
          (node.code == kLayerNorm || node.code == kRMSNorm);
 }
 
+enum class Sign { kAny, kNotNegative, kPositive };
+
+// As far as its last few operations show.
+Sign SignOf(const Model& model, int id, int depth = 8) {
+  if (const std::optional<double> number = model.ScalarOf(id)) {
+    if (*number >= std::numeric_limits<float>::min()) return Sign::kPositive;
+    return *number >= 0 ? Sign::kNotNegative : Sign::kAny;
+  }
+  if (depth == 0) return Sign::kAny;
+  const Node& node = model[id];
+  const auto operand = [&](size_t index) {
+    return SignOf(model, node.inputs[index], depth - 1);
+  };
+  switch (node.op) {
+    case Opcode::kAbs:
+      return Sign::kNotNegative;
+    case Opcode::kActivate:
+      return node.code == kVRelu ? Sign::kNotNegative : Sign::kAny;
+    case Opcode::kMul:
+      return node.inputs[0] == node.inputs[1] ? Sign::kNotNegative : Sign::kAny;
+    case Opcode::kView:
+    case Opcode::kSqrt:
+      return operand(0);
+    case Opcode::kRowSum:
+    case Opcode::kRowMean:
+      return std::min(operand(0), Sign::kNotNegative);
+    case Opcode::kMax:
+      return std::max(operand(0), operand(1));
+    case Opcode::kMin:
+      return std::min(operand(0), operand(1));
+    case Opcode::kAdd: {
+      const auto [lower, higher] = std::minmax({operand(0), operand(1)});
+      return lower == Sign::kAny ? lower : higher;
+    }
+    default:
+      return Sign::kAny;
+  }
+}
+
 }  // namespace
 
 Magnitudes::Bound Magnitudes::Of(int node, int depth) {
@@ -133,19 +172,20 @@ double Magnitudes::LongestColumn(int matrix) {
 }
 
 bool KeepsFinite(const Model& model, const Node& node) {
-  const auto last_number = [&] {
-    return model.ScalarOf(node.inputs.back()).value_or(0);
-  };
-  if (IsNorm(node)) return last_number() > 0;
+  const auto sign_of_last = [&] { return SignOf(model, node.inputs.back()); };
+  if (IsNorm(node)) return sign_of_last() == Sign::kPositive;
   switch (node.op) {
     case Opcode::kDiv:
-      return std::isnormal(last_number());
+      return sign_of_last() == Sign::kPositive ||
+             std::isnormal(model.ScalarOf(node.inputs[1]).value_or(0));
+    case Opcode::kRsqrt:
+    case Opcode::kLog:
+      return sign_of_last() == Sign::kPositive;
+    case Opcode::kSqrt:
+      return sign_of_last() != Sign::kAny;
     case Opcode::kActivate:
       return node.code != kVExp;
     case Opcode::kPow:
-    case Opcode::kSqrt:
-    case Opcode::kRsqrt:
-    case Opcode::kLog:
       return false;
     default:
       return true;

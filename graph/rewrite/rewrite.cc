@@ -1,6 +1,7 @@
 #include "graph/rewrite/rewrite.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "graph/model/views.h"
 #include "graph/rewrite/packing.h"
 #include "helper/runtime/runtime.h"
+#include "jit/base/narrow_float.h"
 #include "jit/quant/activations.h"
 #include "jit/quant/formats.h"
 
@@ -22,6 +24,22 @@ WeightFormat EightBitFormat() {
              : WeightFormat::kQ8_0;
 }
 
+// Whether the f16 scales of its blocks would underflow.
+bool HasTinyWeights(const Node& matrix) {
+  constexpr double kLeast = 0x1p-10;
+  if (matrix.op != Opcode::kConstant) return false;
+  const Constant& constant = *matrix.constant;
+  // Once only packed weights are left, the answer must stay what it was.
+  if (constant.data == nullptr)
+    return constant.shared != nullptr && constant.shared->is_tiny();
+  for (int64_t i = 0; i < matrix.shape.elements(); ++i) {
+    if (std::abs(ElementAt(constant.data, matrix.dtype, i)) >= kLeast)
+      return false;
+  }
+  if (constant.shared != nullptr) constant.shared->NoteTiny();
+  return true;
+}
+
 // Products by weights take 8-bit activations. Float weights are rounded, if
 // their sums are whole blocks.
 void UseIntegerProducts(Model& model) {
@@ -33,10 +51,10 @@ void UseIntegerProducts(Model& model) {
     if (!IsWeights(b)) continue;
     ProductOptions options = node.Get<ProductOptions>();
     if (options.format == WeightFormat::kPlain) {
-      const Constant* constant =
-          model[model.BaseOf(node.inputs[1])].constant.get();
-      if ((constant != nullptr && constant->packed) || b.shape[0] == 0 ||
-          b.shape[0] % block != 0 || options.compute == Compute::kI8)
+      const Node& base = model[model.BaseOf(node.inputs[1])];
+      if ((base.constant != nullptr && base.constant->packed) ||
+          b.shape[0] == 0 || b.shape[0] % block != 0 ||
+          options.compute == Compute::kI8 || HasTinyWeights(base))
         continue;
       options.format = EightBitFormat();
     }
@@ -64,15 +82,25 @@ std::vector<Shape> GridsOf(const Model& model) {
   return grids;
 }
 
-// As [batch, length]: whether any mask shows a token to any query.
-std::optional<int> ShownTokens(const Tokens& tokens, const RowFlow& flow) {
-  Model& model = tokens.model();
+// Those of all attention among the tokens of `origin`. Nothing if any shows
+// them all.
+std::vector<int> MasksOf(const Model& model, const RowFlow& flow, int origin) {
   std::vector<int> masks;
   for (int id = 0; id < std::ssize(model.nodes()); ++id) {
     const std::vector<int>& inputs = model[id].inputs;
-    if (flow.IsSelfAttention(id) && inputs.size() > kAttentionMask)
-      masks.push_back(inputs[kAttentionMask]);
+    if (model[id].op != Opcode::kAttention ||
+        flow.OriginOf(inputs[0]) != origin ||
+        flow.OriginOf(inputs[1]) != origin)
+      continue;
+    if (!flow.IsSelfAttention(id) || inputs.size() == kAttentionMask) return {};
+    masks.push_back(inputs[kAttentionMask]);
   }
+  return masks;
+}
+
+// As [batch, length]: whether any mask shows a token to any query.
+int ShownTokens(const Tokens& tokens, const std::vector<int>& masks) {
+  Model& model = tokens.model();
   std::vector<int> distinct;
   std::optional<int> peaks;
   for (const int given : masks) {
@@ -86,7 +114,6 @@ std::optional<int> ShownTokens(const Tokens& tokens, const RowFlow& flow) {
     const int own = AddFusable(model, Opcode::kRowMax, {Flipped(model, rows)});
     peaks = peaks ? AddFusable(model, Opcode::kMax, {*peaks, own}) : own;
   }
-  if (!peaks) return std::nullopt;
   const int is_hidden = AddFusable(model, Opcode::kLessEqual,
                                    {*peaks, model.Number(-kLeastHidingGap)});
   const int is_shown =
@@ -100,19 +127,20 @@ std::optional<int> ShownTokens(const Tokens& tokens, const RowFlow& flow) {
 void ZeroHiddenTokens(const Tokens& tokens, std::vector<int>& outputs) {
   Model& model = tokens.model();
   const RowFlow flow(tokens);
-  std::vector<std::optional<TokenAxes>> axes;
-  for (const int output : outputs) {
-    axes.push_back(flow.FollowsAttention(model.BaseOf(output))
-                       ? flow.AxesOfView(output)
-                       : std::nullopt);
+  // The flow knows only the nodes that there are now.
+  std::vector<std::vector<int>> masks(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const int origin = flow.OriginOf(outputs[i]);
+    if (origin != kNowhere && flow.FollowsAttention(model.BaseOf(outputs[i])))
+      masks[i] = MasksOf(model, flow, origin);
   }
-  const std::optional<int> shown = ShownTokens(tokens, flow);
-  for (size_t i = 0; shown && i < outputs.size(); ++i) {
-    if (!axes[i]) continue;
-    const int rank = model[outputs[i]].shape.rank();
-    outputs[i] = AddFusable(
-        model, Opcode::kSelect,
-        {tokens.Arranged(*shown, *axes[i], rank), outputs[i], model.Number(0)});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::optional<TokenAxes> axes = flow.AxesOfView(outputs[i]);
+    if (masks[i].empty() || !axes) continue;
+    const int shown = tokens.Arranged(ShownTokens(tokens, masks[i]), *axes,
+                                      model[outputs[i]].shape.rank());
+    outputs[i] = AddFusable(model, Opcode::kSelect,
+                            {shown, outputs[i], model.Number(0)});
   }
 }
 

@@ -14,7 +14,10 @@ bool IsProductByWeights(const Model& model, const Node& node) {
 
 RowFlow::RowFlow(const Tokens& tokens)
     : tokens_(tokens), model_(tokens.model()), facts_(model_.nodes().size()) {
-  for (int node = 0; node < std::ssize(facts_); ++node) Follow(node);
+  for (int node = 0; node < std::ssize(facts_); ++node) {
+    Follow(node);
+    facts_[node].origin = FindOrigin(node);
+  }
 }
 
 void RowFlow::Follow(int id) {
@@ -38,6 +41,30 @@ void RowFlow::Follow(int id) {
     if (continues || !facts.axes) facts.axes = axes;
     if (continues) return;
   }
+}
+
+int RowFlow::FindOrigin(int id) const {
+  const Node& node = model_[id];
+  if (IsEarly(id)) {
+    // Embeddings are summed and normalised on their way in.
+    const auto is_whole = [&](int input) {
+      return model_.ShapeOf(input) == model_.ShapeOf(id);
+    };
+    const auto first = std::ranges::find_if(node.inputs, is_whole);
+    const bool continues = IsFusable(node.op) && first != node.inputs.end();
+    return continues ? OriginOf(*first) : id;
+  }
+  if (!AxesOf(id)) return id;
+  if (node.op == Opcode::kAttention || IsProductByWeights(model_, node))
+    return OriginOf(node.inputs[0]);
+  std::optional<int> origin;
+  for (const int input : node.inputs) {
+    if (!AxesOf(model_.BaseOf(input))) continue;
+    const int own = OriginOf(input);
+    if (origin.value_or(own) != own) return kNowhere;
+    origin = own;
+  }
+  return origin.value_or(id);
 }
 
 bool RowFlow::WorksByRows(int id, TokenAxes axes) const {

@@ -17,13 +17,18 @@ class RowFlow {
   // or of attention.
   std::optional<TokenAxes> AxesOf(int node) const { return facts_[node].axes; }
 
+  // The node whose tokens its rows stand for, or kNowhere if that is not one.
+  // Sequences of equal sizes, such as a source and a target, differ in this.
+  int OriginOf(int node) const { return facts_[model_.BaseOf(node)].origin; }
+
   // Whether attention gave its rows.
   bool FollowsAttention(int node) const { return facts_[node].is_attended; }
 
   // Whether it is known before any product is.
   bool IsEarly(int node) const { return !facts_[node].is_late; }
 
-  // Whether it is attention among the tokens, with an early mask or none.
+  // Whether it is attention with as many keys as queries, and with an early
+  // mask or none.
   bool IsSelfAttention(int node) const;
 
   // Whether any choice of its rows can be computed without the others.
@@ -45,12 +50,14 @@ class RowFlow {
   struct Facts {
     bool is_late = false;
     bool is_attended = false;
+    int origin = kNowhere;
     std::optional<TokenAxes> axes = std::nullopt;
   };
 
   bool WorksByRows(int node, TokenAxes axes) const;
   std::optional<Rows> OperandOf(int node, size_t index, TokenAxes axes) const;
   void Follow(int node);
+  int FindOrigin(int node) const;
 
   const Tokens& tokens_;
   Model& model_;

@@ -88,6 +88,31 @@ class NeedFinder {
     return ReadOf(rows ? rows : RowsIn(input), need);
   }
 
+  // As [batch, length], if it has one value for each token of `domain`. A mask
+  // is often expanded before it is converted or compared.
+  std::optional<int> GridOf(int flags, const Shape& domain, TokenAxes axes,
+                            int depth = 4) {
+    const auto [batch_stride, token_stride, row] = tokens_.RowsOf(
+        Broadcast(sizes_, StridedOf(model_, flags), domain), axes);
+    if (token_stride == 0) return std::nullopt;
+    if (std::ranges::count(row.strides, 0) == row.strides.rank()) {
+      return AddView(
+          model_,
+          {row.base, tokens_.grid(), {batch_stride, token_stride}, row.offset});
+    }
+    Node node = model_[flags];
+    if (depth == 0 || !IsElementwise(node.op)) return std::nullopt;
+    for (int& input : node.inputs) {
+      if (model_[input].shape.rank() == 0) continue;
+      const std::optional<int> grid = GridOf(input, domain, axes, depth - 1);
+      if (!grid) return std::nullopt;
+      input = *grid;
+    }
+    node.shape = tokens_.grid();
+    node.name.clear();
+    return model_.Add(std::move(node));
+  }
+
   // Where `flags`, with one value for each row, compare so with 0.
   std::optional<int> RowsWhere(int id, size_t index, int flags, Opcode test) {
     const std::optional<TokenAxes> axes = flow_.AxesOf(id);
@@ -95,18 +120,9 @@ class NeedFinder {
         !flow_.WithinRow(*flow_.OperandOf(id, index))) {
       return std::nullopt;
     }
-    // A mask is often expanded before it is converted, which keeps its zeros.
-    while (test == Opcode::kNotEqual && model_[flags].op == Opcode::kCast)
-      flags = model_[flags].inputs[0];
-    const auto [batch_stride, token_stride, row] = tokens_.RowsOf(
-        Broadcast(sizes_, StridedOf(model_, flags), model_.ShapeOf(id)), *axes);
-    if (token_stride == 0 ||
-        std::ranges::count(row.strides, 0) != row.strides.rank())
-      return std::nullopt;
-    const int grid = AddView(
-        model_,
-        {row.base, tokens_.grid(), {batch_stride, token_stride}, row.offset});
-    const int is_read = AddFusable(model_, test, {grid, model_.Number(0)});
+    const std::optional<int> grid = GridOf(flags, model_.ShapeOf(id), *axes);
+    if (!grid) return std::nullopt;
+    const int is_read = AddFusable(model_, test, {*grid, model_.Number(0)});
     return AddFusable(model_, Opcode::kSelect,
                       {Cast(model_, is_read, DType::kBool),
                        tokens_.RowNumbers(), model_.Number(-1)});

@@ -1,8 +1,11 @@
 #include "graph/run/packed_attention.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
+
+#include "ops/parallel.h"
 
 namespace jitkern::graph {
 namespace {
@@ -36,10 +39,9 @@ HeadStrides StridesOfMask(const Frame& frame, const Placed& mask) {
 size_t BytesOfMask(const Frame& frame, const Placed& mask) {
   const Shape shape = frame.Sizes(mask.shape);
   const HeadStrides strides = StridesOfMask(frame, mask);
-  return internal::WholeLines(
-      (strides.head != 0 ? FromEnd(shape, 2) : 1) *
-      (strides.token != 0 ? FromEnd(shape, 1) : 1) * RowLength(shape) *
-      sizeof(float));
+  return internal::WholeLines((strides.head != 0 ? FromEnd(shape, 2) : 1) *
+                              (strides.token != 0 ? FromEnd(shape, 1) : 1) *
+                              RowLength(shape) * sizeof(float));
 }
 
 // The part of a mask between these tokens, with its strides. That is a copy in
@@ -49,8 +51,8 @@ const float* PartOfMask(const Frame& frame, const Placed& mask, int64_t batch,
                         float* room, HeadStrides& strides) {
   const HeadStrides given = strides = StridesOfMask(frame, mask);
   const float* first =
-      frame.Address<float>(mask, batch * given.batch +
-                                     queries.span.start * given.token) +
+      frame.Address<float>(
+          mask, batch * given.batch + queries.span.start * given.token) +
       keys.span.start;
   if (!keys.has_holes() && (!queries.has_holes() || given.token == 0))
     return first;
@@ -104,53 +106,90 @@ bool GapSuffices(const PackedAttentionStage& stage, const AttentionArgs& args,
   return true;
 }
 
+// False if the keys that were left out may matter.
+bool AttendInSequence(const PackedAttentionStage& stage, const Frame& frame,
+                      int64_t batch, std::span<std::byte> scratch,
+                      const Executor& executor) {
+  const Members queries(frame, stage.places, stage.queries, batch);
+  const Members keys(frame, stage.places, kLiveRows, batch);
+  if (queries.count == 0) return true;
+  AttentionArgs args = {.queries = queries.count, .keys = keys.count};
+  const auto heads = [&](const Placed& value, const Members& members,
+                         HeadStrides& strides) {
+    strides = {frame.Size(value.strides[0]), frame.Size(value.strides[1]), 0};
+    return frame.Address<float>(value, members.first_row() * strides.token);
+  };
+  args.q = heads(stage.q, queries, args.q_strides);
+  args.k = heads(stage.k, keys, args.k_strides);
+  args.v = heads(stage.v, keys, args.v_strides);
+  args.out = frame.Address<float>(
+      stage.out, queries.first_row() * frame.Size(stage.out.strides[0]));
+  const bool left_keys_out = keys.count < frame.Size(stage.places.shape[2]);
+  if (left_keys_out && !GapSuffices(stage, args, frame.skipping->least_gap))
+    return false;
+
+  const auto part = [&](const Placed& mask, HeadStrides& strides) {
+    auto* room = reinterpret_cast<float*>(scratch.data());
+    scratch = scratch.subspan(BytesOfMask(frame, mask));
+    return PartOfMask(frame, mask, batch, queries, keys, room, strides);
+  };
+  attention::Formula formula = {stage.softmax};
+  if (!stage.masks.empty()) args.mask = part(stage.masks[0], args.mask_strides);
+  if (stage.masks.size() > 1)
+    formula.keep = part(stage.masks[1], formula.keep_strides);
+  args.workspace = scratch.data();
+  args.workspace_bytes = scratch.size();
+  stage.engine.Run(args, executor, formula);
+  return true;
+}
+
+// Short sequences are too little work to share, so each thread takes some.
+bool SharesSequences(const Shape& places) {
+  constexpr int64_t kEnoughSequences = 8;
+  constexpr int64_t kLongestShort = 128;
+  return places[1] >= kEnoughSequences && places[2] <= kLongestShort;
+}
+
 }  // namespace
 
 void PackedAttentionStage::Run(const Frame& frame,
                                const Executor& executor) const {
-  for (int64_t batch = 0; batch < frame.Size(places.shape[1]); ++batch) {
-    const Members asking(frame, places, queries, batch);
-    const Members keys(frame, places, kLiveRows, batch);
-    if (asking.count == 0) continue;
-    AttentionArgs args = {.queries = asking.count, .keys = keys.count};
-    const auto heads = [&](const Placed& value, const Members& members,
-                           HeadStrides& strides) {
-      strides = {frame.Size(value.strides[0]), frame.Size(value.strides[1]), 0};
-      return frame.Address<float>(value, members.first_row() * strides.token);
-    };
-    args.q = heads(q, asking, args.q_strides);
-    args.k = heads(k, keys, args.k_strides);
-    args.v = heads(v, keys, args.v_strides);
-    args.out = frame.Address<float>(
-        out, asking.first_row() * frame.Size(out.strides[0]));
-    const bool left_keys_out = keys.count < frame.Size(places.shape[2]);
-    if (left_keys_out && !GapSuffices(*this, args, frame.skipping->least_gap)) {
-      frame.skipping->has_failed = true;
-      return;
+  const Shape grid = frame.Sizes(places.shape);
+  if (grid.elements() == 0) return;
+  std::atomic<bool> may_matter = false;
+  const auto attend = [&](IndexRange sequences, std::span<std::byte> scratch,
+                          const Executor& own) {
+    for (int64_t i = sequences.start; i < End(sequences) && !may_matter; ++i) {
+      if (!AttendInSequence(*this, frame, i, scratch, own)) may_matter = true;
     }
-
-    std::span<std::byte> scratch = frame.scratch;
-    const auto part = [&](const Placed& mask, HeadStrides& strides) {
-      auto* room = reinterpret_cast<float*>(scratch.data());
-      scratch = scratch.subspan(BytesOfMask(frame, mask));
-      return PartOfMask(frame, mask, batch, asking, keys, room, strides);
+  };
+  if (SharesSequences(grid)) {
+    const internal::WorkspaceNeeds needs = Needs(frame);
+    const internal::Workspace workspace("Program", frame.scratch.data(),
+                                        frame.scratch.size(), needs,
+                                        executor.threads());
+    const auto run = [&](IndexRange sequences, std::byte* scratch) {
+      attend(sequences, {scratch, needs.task_bytes}, Executor());
     };
-    attention::Formula formula = {softmax};
-    if (!masks.empty()) args.mask = part(masks[0], args.mask_strides);
-    if (masks.size() > 1) formula.keep = part(masks[1], formula.keep_strides);
-    args.workspace = scratch.data();
-    args.workspace_bytes = scratch.size();
-    engine.Run(args, executor, formula);
+    internal::ParallelFor(executor, {grid[1], needs.cost}, run, workspace);
+  } else {
+    attend({0, grid[1]}, frame.scratch, executor);
   }
+  if (may_matter) frame.skipping->has_failed = true;
 }
 
 internal::WorkspaceNeeds PackedAttentionStage::Needs(const Frame& frame) const {
-  if (frame.Sizes(places.shape).elements() == 0) return {};
-  const int64_t length = frame.Size(places.shape[2]);
+  const Shape grid = frame.Sizes(places.shape);
+  if (grid.elements() == 0) return {};
   internal::WorkspaceNeeds needs =
-      engine.Needs({.queries = length, .keys = length});
-  for (const Placed& mask : masks) needs.shared_bytes += BytesOfMask(frame, mask);
-  return needs;
+      engine.Needs({.queries = grid[2], .keys = grid[2]});
+  for (const Placed& mask : masks)
+    needs.shared_bytes += BytesOfMask(frame, mask);
+  if (!SharesSequences(grid)) return needs;
+  const double sequences = static_cast<double>(frame.Size(q.shape[0])) /
+                           static_cast<double>(grid[2]);
+  return {.task_bytes = internal::WholeLines(needs.Bytes(1)),
+          .cost = needs.cost * sequences};
 }
 
 }  // namespace jitkern::graph

@@ -96,37 +96,41 @@ struct Encoder {
 };
 
 Encoder DrawEncoder(Dice& dice) {
-  return {.batch = dice.Pick({1, 2, 3}),
-          .tokens = dice.Pick({2, 3, 8, 13}),
-          .width = 8,
-          .is_dynamic = dice.OneIn(2),
-          .tokens_first = dice.OneIn(3),
-          .is_flat = dice.OneIn(3),
-          .rotates = dice.OneIn(3),
-          .norm = dice.Pick({"layer_norm", "rms_norm", "tanh"}),
-          .fill = dice.Pick({"-inf", "-3.4028234e38", "-1e9", "-1e4", "-3"}),
-          .attention = dice.Pick(
-              {"matmul(softmax(s# * 0.5 + added), z#)",
-               "matmul(softmax(shown ? s# : fill), z#)",
-               "matmul(masked_softmax(s#, added + slopes * abs(c - "
-               "transpose(c))), z#)",
-               "matmul(softmax(s# + (c < transpose(c) ? fill : added)), z#)",
-               "matmul(softmax(s# + (shown * transpose(shown, [0, 1, 3, 2]) ? "
-               "0 : fill)), z#)",
-               "attention(q#, k#, z#, added)",
-               "attention(q#, k#, z#, added, causal = true)",
-               "attention(q#, k#, z#, added, window = 3)",
-               "attention(q#, k#, z#)"}),
-          .head = dice.Pick(
-              {"gather(h, 0, axis = 1)", "slice(h, 1, -1)", "slice(h, 1, 0, 2)",
-               "gather(reshape(h, [b * t, -1]), range(0, b) * t + at)",
-               "gather_nd(h, concat(unsqueeze(range(0, b), [1]), unsqueeze(at, "
-               "[1])))",
-               "gather_elements(h, expand(unsqueeze(at, [1, 2]), [b, 1, 8]), "
-               "axis = 1)",
-               "reduce_sum(h * unsqueeze(m, [2]), [1])",
-               "reduce_max(unsqueeze(m, [2]) ? log(abs(h) + 1) : -9, [1])",
-               "reduce_sum(unsqueeze(m, [2]) ? 0 : h, [1])"})};
+  return {
+      .batch = dice.Pick({1, 2, 3, 9}),
+      .tokens = dice.Pick({2, 3, 8, 13}),
+      .width = 8,
+      .is_dynamic = dice.OneIn(2),
+      .tokens_first = dice.OneIn(3),
+      .is_flat = dice.OneIn(3),
+      .rotates = dice.OneIn(3),
+      .norm = dice.Pick({"layer_norm", "rms_norm", "tanh"}),
+      .fill = dice.Pick({"-inf", "-3.4028234e38", "-1e9", "-1e4", "-3"}),
+      .attention = dice.Pick(
+          {"matmul(softmax(s# * 0.5 + added), z#)",
+           "matmul(softmax(shown ? s# : fill), z#)",
+           "matmul(masked_softmax(s#, added + slopes * abs(c - "
+           "transpose(c))), z#)",
+           "matmul(softmax(s# + (c < transpose(c) ? fill : added)), z#)",
+           "matmul(softmax(s# + (shown * transpose(shown, [0, 1, 3, 2]) ? "
+           "0 : fill)), z#)",
+           "attention(q#, k#, z#, added)",
+           "attention(q#, k#, z#, added, causal = true)",
+           "attention(q#, k#, z#, added, window = 3)",
+           "attention(q#, k#, z#)"}),
+      .head = dice.Pick(
+          {"gather(h, 0, axis = 1)", "slice(h, 1, -1)", "slice(h, 1, 0, 2)",
+           "gather(reshape(h, [b * t, -1]), range(0, b) * t + at)",
+           "gather_nd(h, concat(unsqueeze(range(0, b), [1]), unsqueeze(at, "
+           "[1])))",
+           "gather_elements(h, expand(unsqueeze(at, [1, 2]), [b, 1, 8]), "
+           "axis = 1)",
+           "reduce_sum(h * unsqueeze(m, [2]), [1])",
+           "reduce_max(unsqueeze(m, [2]) ? log(abs(h) + 1) : -9, [1])",
+           "reduce_max(expand(unsqueeze(m, [2]), shape(h)) == 0 ? -9 : h, [1])",
+           "reduce_sum(h / max(sqrt(row_sum(h * h)), 1e-9) * unsqueeze(m, "
+           "[2]), [1])",
+           "reduce_sum(unsqueeze(m, [2]) ? 0 : h, [1])"})};
 }
 
 // Padded on the right, on the left or anywhere; or wholly, or not at all.
@@ -293,8 +297,26 @@ TEST(Padding, SkipGivesZerosForHiddenTokensAndLeavesTheRest) {
   }
 }
 
+TEST(Padding, SkipLeavesAnotherSequenceOfTheSameSizes) {
+  const Shape shape = {1, 4, 8};
+  Graph graph = GraphOf({{"source", DType::kF32, shape},
+                         {"target", DType::kF32, shape},
+                         {"m", DType::kF32, {4}}},
+                        "added = m ? 0 : -inf", "");
+  graph.Constant("w", RandomFloats({8, 8}));
+  graph.Define(
+      "s = matmul(source, w); e = attention(s, s, s, added);"
+      "t = matmul(target, w); y = attention(t, e, e, added)");
+  graph.Output("y");
+  const Buffer x = RandomFloats(shape);
+  const Buffer mask = Floats({4}, {1, 1, 0, 0});
+  ExpectNear(
+      Evaluate(graph.Compile({}, {.padding = Padding::kSkip}), {x, x, mask})[0],
+      Evaluate(graph.Compile(), {x, x, mask})[0]);
+}
+
 TEST(Padding, TheThreadsChangeNoBit) {
-  const Encoder encoder;
+  const Encoder encoder = {.batch = 9};
   const Program program = encoder.Build("y").Compile();
   Dice dice(3);
   const Buffer x = TokensOf(encoder);
