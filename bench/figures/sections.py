@@ -229,8 +229,7 @@ def headlines() -> str:
     )
     mean = statistics.geometric_mean(row["ratio"] for row in rows)
     return paragraphs(
-        "![The speed of whole models, over that of the fastest other engine]"
-        "(docs/models.svg)",
+        "![The speed of whole models, over that of the fastest other engine](docs/models.svg)",
         f"- [llama.cpp](docs/llama-cpp.md#speed-and-quality), over three models and six mixes of"
         f" formats, reads a prompt {span(ratios['prompt'])} times as fast with the plugin, and"
         f" decodes {span(ratios['decoding'])} times as fast, on {newest('llm')['cpu']}.\n"

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import types
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from jitkern._apply import Array, refuse_out
 from jitkern._core import Dispatcher, Program
@@ -90,9 +90,17 @@ class Function(Dispatcher):
         return program
 
 
+@overload
+def fuse(function: Callable[..., Any], *, precision: str = ..., padding: str = ...) -> Function: ...
+
+
+@overload
 def fuse(
-    function: Callable[..., Any], *, precision: str = "exact", padding: str = "exact"
-) -> Function:
+    *, precision: str = ..., padding: str = ...
+) -> Callable[[Callable[..., Any]], Function]: ...
+
+
+def fuse(function: Any = ..., *, precision: str = "exact", padding: str = "exact") -> Any:
     """Compiles a function of arrays into as few passes over memory as it allows.
 
         @jitkern.fuse
@@ -108,4 +116,5 @@ def fuse(
 
     `precision` and `padding` are those of `compile`.
     """
-    return Function(function, precision=precision, padding=padding)
+    make = functools.partial(Function, precision=precision, padding=padding)
+    return make if function is ... else make(function)

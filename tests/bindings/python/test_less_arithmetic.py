@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from jitkern.onnxruntime.__main__ import main
-from onnx_support import assert_agrees, parse, plain
+from onnx_support import assert_agrees, parse, plain, regions
 from onnxruntime.quantization import quantize_dynamic
 from support import normal
 
@@ -74,6 +74,22 @@ def test_skipped_padding_is_zero(feed):
     assert not ours[feed["mask"] == 0].any()
 
 
+def test_a_node_of_the_host_gets_no_zeros(feed):
+    model = onnx.load_from_string(encoder("h2"))
+    model.graph.node.append(onnx.helper.make_node("Einsum", ["h2"], ["sum"], equation="btc->bc"))
+    model.graph.output[0].name = "sum"
+    model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(normal(64, 1024) / 64, "wq"))
+    model.graph.initializer[1].CopyFrom(onnx.numpy_helper.from_array(normal(64, 1024) / 64, "wk"))
+    own = assert_agrees(model.SerializeToString(), feed, 1e-2, whole=False, padding="skip")
+    assert regions(own)
+
+
+def test_int8_leaves_tiny_weights_in_float():
+    model = parse("(float[N, 64] x) => (y) { y = MatMul(x, w) }", w=normal(64, 64) * 1e-6)
+    own = plugin.InferenceSession(model, precision="int8")
+    assert error_of(own, model, {"x": normal(3, 64)}) < 1e-6
+
+
 def test_int8_has_a_third_of_the_error_of_dynamic_quantization(dense, tmp_path):
     model, feed = dense
     quantize_dynamic(onnx.load_from_string(model), tmp_path / "int8.onnx")
@@ -115,6 +131,7 @@ def test_an_option_serves_one_session(dense):
     for keywords in {}, {"precision": "int8"}, {}, {"precision": "int8"}:
         error = error_of(plugin.InferenceSession(dense[0], options, **keywords), *dense)
         assert (error > 1e-4) == bool(keywords)
+        assert error_of(onnxruntime.InferenceSession(dense[0], options), *dense) < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -151,7 +168,7 @@ def test_programs_and_functions_take_the_options():
     program = jk.compile(
         "y = matmul(x, w)", {"x": x.shape}, {"w": w}, outputs="y", precision="int8"
     )
-    function = jk.fuse(lambda x: x @ w, precision="int8")
+    function = jk.fuse(precision="int8")(lambda x: x @ w)
     name = re.search("packed as (Q8_0|Pairs8)", program.explain())[1]
     wanted = jk.Linear(w.T, format=name, compute="i8")(x)
     np.testing.assert_array_equal(program(x), wanted)

@@ -6,7 +6,6 @@ session = jitkern.onnxruntime.InferenceSession("model.onnx")
 import os
 import threading
 import warnings
-import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,6 @@ _CPU = "CPUExecutionProvider"
 _LIBRARY = Path(__file__).with_name("libjitkern_onnxruntime.so")
 _HOST_KEYWORDS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 _registration = threading.Lock()
-# What session options held before a session of ours was given other values.
-_replaced: weakref.WeakKeyDictionary[Any, dict[str, str]] = weakref.WeakKeyDictionary()
 
 if not _LIBRARY.exists():
     raise ImportError(
@@ -81,20 +78,6 @@ def _providers_of(session: Any) -> dict[str, Any]:
     return {name: session.get_provider_options().get(name, {}) for name in session.get_providers()}
 
 
-def _configure(options: Any, wanted: Mapping[str, str]) -> None:
-    """Gives the provider these options, and takes back those of an earlier session."""
-    replaced = _replaced.setdefault(options, {})
-    for name, value in {**replaced, **wanted}.items():
-        key = f"ep.{_NAME.lower()}.{name}"
-        try:
-            present = options.get_session_config_entry(key)
-        except RuntimeError:
-            present = "exact"
-        if value != present:
-            replaced.setdefault(name, present)
-            options.add_session_config_entry(key, value)
-
-
 def _by_names(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
     """These replace any providers that the options hold."""
     import onnxruntime
@@ -104,20 +87,25 @@ def _by_names(model: Any, options: Any, providers: Mapping[str, Any], **keywords
         return onnxruntime.InferenceSession(model, options, list(providers.items()), **keywords)
 
 
-def _create(model: Any, options: Any, providers: Mapping[str, Any], **keywords: Any) -> Any:
+def _create(
+    model: Any, options: Any, providers: Mapping[str, Any], own: dict[str, str], **keywords: Any
+) -> Any:
     import onnxruntime
 
     knows_name = _NAME in onnxruntime.get_available_providers()
+    if own and options.has_providers() and not knows_name:
+        raise ValueError(f"before ONNX Runtime 1.25, {', '.join(own)} needs new session options")
     if options.has_providers() and not (providers and knows_name):
         # Only a session tells which providers the options hold.
         session = onnxruntime.InferenceSession(model, options, **keywords)
         providers = _providers_of(session)
-        if list(_ahead_of_cpu(providers)) == list(providers):
+        if list(_ahead_of_cpu(providers)) == list(providers) and not own:
             return session
         del session
-    providers = _ahead_of_cpu(providers)
-    # As a device it logs at the session's level, and ONNX Runtime 1.24 knows no other way.
-    devices_suffice = not options.has_providers() and set(providers) <= {_NAME, _CPU}
+    providers = _ahead_of_cpu(providers) | {_NAME: own}
+    # As a device it logs at the session's level, and ONNX Runtime 1.24 knows no other way. But its
+    # own options would then stay in the session's, for later sessions.
+    devices_suffice = not (own or options.has_providers()) and set(providers) <= {_NAME, _CPU}
     if knows_name and not devices_suffice:
         return _by_names(model, options, providers, **keywords)
     devices = {device.ep_name: device for device in onnxruntime.get_ep_devices()}
@@ -153,13 +141,10 @@ def InferenceSession(
     own = {name: keywords.pop(name) for name in keywords.keys() - _HOST_KEYWORDS}
     own = {str(name).strip().lower(): str(v) for name, v in (given.get(_NAME, {}) | own).items()}
     compile_options(**own)  # ONNX Runtime would meet an error by falling back to its own kernels
-    _configure(options, own)
-    if _NAME in given:
-        given[_NAME] = {}
     # Generated code cannot be saved, so a session without it writes that file.
     path, options.optimized_model_filepath = options.optimized_model_filepath, ""
     try:
-        session = _create(path_or_bytes, options, given, **keywords)
+        session = _create(path_or_bytes, options, given, own, **keywords)
     finally:
         options.optimized_model_filepath = path
     if path:
