@@ -88,8 +88,9 @@ int PlacesOfExtremes(Model& model, Opcode op, int x, int axis) {
                       .dtype = DType::kI32,
                       .shape = Spliced(shape, axis, {})});
   };
+  const bool is_wide = IsSymbol(lines[2]) || lines[2] > kFewLines;
   if (dtype == DType::kI64) {  // no float tells all of these apart
-    if (lines[2] == 1) return along_lines();
+    if (!is_wide) return along_lines();
     const int extreme = Reduce(model, op, x, {&axis, 1});
     const int hits = AddFusable(model, Opcode::kEqual, {x, extreme});
     return PlacesOfExtremes(model, Opcode::kRowMax,
@@ -98,7 +99,6 @@ int PlacesOfExtremes(Model& model, Opcode op, int x, int axis) {
   const bool needs_double = dtype == DType::kI32 || dtype == DType::kF64;
   if (!needs_double) x = Cast(model, x, DType::kF32);
   const bool is_short = lines[2] == 1 && lines[1] > 0 && lines[1] <= kShortLine;
-  const bool is_wide = IsSymbol(lines[2]) || lines[2] > kFewLines;
   if (!needs_double && (is_short || is_wide) &&
       IsDense(model.sizes(), StridedOf(model, x)))
     return along_lines();

@@ -90,22 +90,24 @@ void FindMaxima(const LineStage& stage, const Frame& frame, Lines lines) {
   }
 }
 
-// Along rows alone. A new maximum is rare, so a branch costs little.
+// One line at a time. A new maximum is rare, so a branch costs little.
 void FindIntegerMaxima(const LineStage& stage, const Frame& frame,
                        Lines lines) {
+  const auto [matrices, columns, length, inner] = lines;
   const int64_t flip = stage.code == kPlaceOfMin ? -1 : 0;
-  const int64_t length = lines.length;
-  const int64_t* x =
-      frame.Address<int64_t>(stage.x, lines.matrices.start * length);
-  int32_t* const places = frame.Address<int32_t>(stage.y, lines.matrices.start);
-  for (int64_t row = 0; row < lines.matrices.size; ++row, x += length) {
-    int64_t best = x[0] ^ flip;
-    places[row] = 0;
+  const int64_t* const all = frame.Address<int64_t>(stage.x);
+  int32_t* const places = frame.Address<int32_t>(stage.y);
+  for (int64_t matrix = matrices.start; matrix < End(matrices); ++matrix) {
+    for (int64_t i = columns.start; i < End(columns); ++i) {
+      const int64_t* const x = all + matrix * length * inner + i;
+      int32_t& place = places[matrix * inner + i] = 0;
+      int64_t best = x[0] ^ flip;
 #pragma GCC unroll 4
-    for (int64_t at = 1; at < length; ++at) {
-      if ((x[at] ^ flip) <= best) continue;
-      best = x[at] ^ flip;
-      places[row] = static_cast<int32_t>(at);
+      for (int64_t at = 1; at < length; ++at) {
+        if ((x[at * inner] ^ flip) <= best) continue;
+        best = x[at * inner] ^ flip;
+        place = static_cast<int32_t>(at);
+      }
     }
   }
 }
