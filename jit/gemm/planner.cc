@@ -152,18 +152,28 @@ class Planner {
     return true;
   }
 
+  // The largest packed B that is not prefetched. A low micro-kernel has no
+  // loads to spare, so it prefetches only what is well past L2. With AVX2's
+  // narrow strips it costs next to nothing, and a layer of a model is seldom in
+  // L2 just because it would fit there.
+  int64_t UnprefetchedBytes() const {
+    constexpr int64_t kSmallBytes = 256 << 10;
+    if (mr() <= kFewRows) return 2 * caches_.l2;
+    const int64_t fitting = caches_.l2 / 2;
+    return target_.isa == Isa::kAvx512 ? fitting
+                                       : std::min(fitting, kSmallBytes);
+  }
+
   // Few rows read several panels at once, which the hardware follows as fast as
-  // memory goes. A micro-kernel that low has no loads to spare either, so it
-  // prefetches only what is well past L2.
+  // memory goes.
   void PlanPackedB() {
     plan_.kind.weights = p_.weights;
-    const int64_t cached = mr() > kFewRows ? caches_.l2 / 2 : 2 * caches_.l2;
     const int64_t column_bytes = p_.k * WeightBytes(p_.weights);
     const bool needs_taller_tile = geometry_.streaming.mr > mr() &&
                                    p_.m > mr() && p_.n > nr() &&
                                    nr() * column_bytes > caches_.l1;
     if (p_.m > kFewRows &&
-        (p_.n * column_bytes > cached || needs_taller_tile)) {
+        (p_.n * column_bytes > UnprefetchedBytes() || needs_taller_tile)) {
       plan_.kind.prefetch = Prefetch::kNextStripOfB;
       plan_.tile = geometry_.streaming;
     }
