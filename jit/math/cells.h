@@ -7,21 +7,37 @@
 
 namespace jitkern::math {
 
-// Activate(), without the cases that no cell may have. All the gates of all
-// the cells share this code.
+// Tanh for a gate, or the sigmoid for a value. Few cells have these, so all
+// share this code.
 template <class V>
-[[gnu::noinline]] V ActivateInCell(KernelType type, V x) {
-  if (type == kVSigmoid) return Sigmoid(x);
-  if (type == kVTanh) return Tanh(x);
-  return type == kVRelu ? Relu(x) : x;
+[[gnu::noinline]] V ActivateUnusually(KernelType type, V x) {
+  return type == kVSigmoid ? Sigmoid(x) : Tanh(x);
+}
+
+// Activate(), without the cases that no cell may have.
+template <KernelType kUsual, class V>
+JITKERN_INLINE V ActivateInCell(KernelType type, V x) {
+  if (type == kUsual) [[likely]] {
+    return Activate(kUsual, x);
+  }
+  if (type == kVRelu) return Relu(x);
+  if (type != kVSigmoid && type != kVTanh) return x;
+  if constexpr (requires { V::kParts; }) {
+    // Only a single register is passed without going through memory.
+    return V::Gather([&](int i) __attribute__((always_inline)) {
+      return ActivateUnusually(type, x.Part(i));
+    });
+  } else {
+    return ActivateUnusually(type, x);
+  }
 }
 
 // act(x) * gate(g). They could share one division, but the products of their
 // numerators and denominators would lose results below about 1e-29.
 template <class V>
 JITKERN_INLINE V Gated(KernelType act, V x, KernelType gate, V g) {
-  const V opening = ActivateInCell(gate, g);
-  return ActivateInCell(act, x) * opening;
+  const V opening = ActivateInCell<kVSigmoid>(gate, g);
+  return ActivateInCell<kVTanh>(act, x) * opening;
 }
 
 // The places of the gates in lstm_t::gates; in wp each is one lower.
@@ -46,7 +62,7 @@ JITKERN_INLINE LstmState<V> LstmStep(const CellKey& key, LoadGate gate,
     V forget = gate(kForgetGate);
     if (key.peephole)
       forget = Fma(peephole(kForgetGate - 1), *previous, forget);
-    cell = Fma(ActivateInCell(key.gate, forget), *previous, cell);
+    cell = Fma(ActivateInCell<kVSigmoid>(key.gate, forget), *previous, cell);
   }
   V output = gate(kOutputGate);
   if (key.peephole) output = Fma(peephole(kOutputGate - 1), cell, output);
@@ -62,15 +78,16 @@ JITKERN_INLINE auto GruStep(const CellKey& key, LoadGate gate,
                             LoadPrevious load_previous) {
   if constexpr (kType == kGRUHtPart1) {
     const auto previous = load_previous();
-    return ActivateInCell(key.gate, gate(kResetGate)) * previous;
+    return ActivateInCell<kVSigmoid>(key.gate, gate(kResetGate)) * previous;
   } else if constexpr (kType == kGRUH1) {
     const auto state = gate(kStateGate);
     return Gated(key.cand, state, key.gate, gate(kUpdateGate));
   } else {
     const auto previous = load_previous();
     const auto state = gate(kStateGate);
-    const auto u = ActivateInCell(key.gate, gate(kUpdateGate));
-    return Fma(u, ActivateInCell(key.cand, state), (1.0 - u) * previous);
+    const auto u = ActivateInCell<kVSigmoid>(key.gate, gate(kUpdateGate));
+    return Fma(u, ActivateInCell<kVTanh>(key.cand, state),
+               (1.0 - u) * previous);
   }
 }
 

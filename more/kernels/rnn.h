@@ -33,26 +33,32 @@ JITKERN_INLINE void ForEachSpanOfCell(int64_t d, Body body) {
   });
 }
 
-template <bool kHasPrevious, class T>
-void Lstm(lstm_t* step, const lstm_attr_t* attr) {
+template <class T>
+[[gnu::noinline]] void Lstm(lstm_t* step, const lstm_attr_t* attr,
+                            bool has_previous) {
   const CellKey key = {attr->act_gate, attr->act_cand, attr->act_cell,
                        attr->use_peephole};
   const lstm_t at = *step;
   ForEachSpanOfCell<T>(attr->d, [&](auto arrays) JITKERN_BODY {
-    const auto previous = kHasPrevious ? arrays.Load(at.ct_1) : 0.0;
+    const auto previous = has_previous ? arrays.Load(at.ct_1) : 0.0;
     const auto next = math::LstmStep(
         key, [&](int i) JITKERN_BODY { return arrays.Load(at.gates, i); },
         [&](int i) JITKERN_BODY { return arrays.Load(at.wp, i); },
-        kHasPrevious ? &previous : nullptr);
+        has_previous ? &previous : nullptr);
     arrays.Store(at.ct, next.cell);
     arrays.Store(at.ht, next.hidden);
   });
 }
 
 template <class T>
-constexpr auto LSTMCtHt = Lstm<true, T>;
+void LSTMCtHt(lstm_t* step, const lstm_attr_t* attr) {
+  Lstm<T>(step, attr, true);
+}
+
 template <class T>
-constexpr auto LSTMC1H1 = Lstm<false, T>;
+void LSTMC1H1(lstm_t* step, const lstm_attr_t* attr) {
+  Lstm<T>(step, attr, false);
+}
 
 template <KernelType kType, class T>
 void Gru(gru_t* step, const gru_attr_t* attr) {

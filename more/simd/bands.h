@@ -36,19 +36,17 @@ struct FourRows {
     return {stride, needed};
   }
 
-  template <Weight kWeight = kLight, class Body>
+  template <class Body>
   JITKERN_INLINE void ForEach(int64_t start, int64_t end, Body body) const {
     using Span = ThinSpan<T, kRows>;
     const int rest = (end - start) & (kLanes<T> - 1);
     const bool back = !no_overlap && end - start > kLanes<T>;
-    const Span last =
-        back ? Span{end - kLanes<T>, kLanes<T>, stride, kLanes<T> - rest}
-             : Span{end - rest, rest, stride};
-    for (; start < (kWeight == kLight ? end - rest : end); start += kLanes<T>) {
-      const bool is_whole = kWeight == kLight || start < end - rest;
-      body(is_whole ? Span{start, kLanes<T>, stride} : last);
+    for (; start < end - rest; start += kLanes<T>) {
+      body(Span{start, kLanes<T>, stride});
     }
-    if (kWeight == kLight && rest != 0) body(last);
+    if (rest == 0) return;
+    body(back ? Span{end - kLanes<T>, kLanes<T>, stride, kLanes<T> - rest}
+              : Span{start, rest, stride});
   }
 
   int64_t stride;
@@ -80,9 +78,8 @@ JITKERN_INLINE Vec<T> Reduce(OneRow<T> /*band*/, int64_t columns, Term term) {
 template <class T, class Combine, Weight kWeight = kLight, class Term>
 JITKERN_INLINE auto Reduce(FourRows<T> band, int64_t columns, Term term) {
   Accumulator<T, Combine, band.kRows> totals;
-  band.template ForEach<kWeight>(0, columns, [&](auto span) JITKERN_BODY {
-    totals.Add(span, term(span));
-  });
+  band.ForEach(0, columns,
+               [&](auto span) JITKERN_BODY { totals.Add(span, term(span)); });
   return totals.Total();
 }
 
