@@ -8,21 +8,26 @@
 namespace jitkern::gen {
 namespace {
 
-template <KernelType kType>
-requires(kType == kAdam || kType == kAdamW) void Emit(
-    Emitter<kType> e, Struct<adam_t<float>> step, Array param, Array grad,
-    Array m, Array v, Array param_out, Array m_out, Array v_out, Int n) {
+void EmitAdam(AnyEmitter e, Struct<adam_t<float>> step, Array param, Array grad,
+              Array m, Array v, Array param_out, Array m_out, Array v_out,
+              Int n) {
   e.Define([&](Builder& b) {
     e.SetLength(b, n);
     const auto load = [&b](Array array) { return b.Load(b.Row(array)); };
     const auto fields = math::AdamFields<Value>(
         [&](int i) { return b.Load({.base = b.Read(step)}, i); });
     const auto next = math::AdamUpdate<Value>(
-        kType, fields, {load(param), load(m), load(v)}, load(grad));
+        e.key.type, fields, {load(param), load(m), load(v)}, load(grad));
     b.Store(b.Row(param_out), next.param);
     b.Store(b.Row(m_out), next.m);
     b.Store(b.Row(v_out), next.v);
   });
+}
+
+template <KernelType kType>
+requires(kType == kAdam || kType == kAdamW) void Emit(Emitter<kType> e,
+                                                      auto... arguments) {
+  EmitAdam(e, arguments...);
 }
 
 }  // namespace

@@ -31,21 +31,25 @@ class StepArrays {
   int64_t d_;
 };
 
+void EmitLstm(AnyEmitter e, Struct<lstm_t> step) {
+  const bool has_previous = e.key.type == kLSTMCtHt;
+  e.Define([&](Builder& b) {
+    const StepArrays arrays(b, step, e.key.width);
+    const Value previous = has_previous ? arrays.Load(&lstm_t::ct_1) : 0;
+    const math::LstmState<Value> next = math::LstmStep(
+        e.key.cell, [&](int i) { return arrays.Load(&lstm_t::gates, i); },
+        [&](int i) { return arrays.Load(&lstm_t::wp, i); },
+        has_previous ? &previous : nullptr);
+    arrays.Store(&lstm_t::ct, next.cell);
+    arrays.Store(&lstm_t::ht, next.hidden);
+  });
+}
+
 template <KernelType kType>
 requires(kType == kLSTMCtHt ||
          kType == kLSTMC1H1) void Emit(Emitter<kType> e, Struct<lstm_t> step,
                                        Struct<lstm_attr_t> /*attr*/) {
-  constexpr bool kHasPrevious = kType == kLSTMCtHt;
-  e.Define([&](Builder& b) {
-    const StepArrays arrays(b, step, e.key.width);
-    const Value previous = kHasPrevious ? arrays.Load(&lstm_t::ct_1) : 0;
-    const math::LstmState<Value> next = math::LstmStep(
-        e.key.cell, [&](int i) { return arrays.Load(&lstm_t::gates, i); },
-        [&](int i) { return arrays.Load(&lstm_t::wp, i); },
-        kHasPrevious ? &previous : nullptr);
-    arrays.Store(&lstm_t::ct, next.cell);
-    arrays.Store(&lstm_t::ht, next.hidden);
-  });
+  EmitLstm(e, step);
 }
 
 template <KernelType kType>

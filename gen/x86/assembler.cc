@@ -32,6 +32,25 @@ Assembler::Assembler(const Target& target, Precision precision)
   endbr64();
 }
 
+Xbyak::Xmm Assembler::Vector(int index) const {
+  return Vector(index, vector_bytes());
+}
+
+[[gnu::noinline]] void Assembler::L(Label& label) { CodeGenerator::L(label); }
+
+[[gnu::noinline]] void Assembler::dec(const Xbyak::Operand& operand) {
+  CodeGenerator::dec(operand);
+}
+
+[[gnu::noinline]] void Assembler::lea(const Xbyak::Reg& to,
+                                      const Xbyak::Address& address) {
+  CodeGenerator::lea(to, address);
+}
+
+void Assembler::prefetcht0(const Xbyak::Address& address) {
+  CodeGenerator::prefetcht0(address);
+}
+
 void Assembler::AlignCode(int bytes) { nop(-getSize() % bytes); }
 
 void Assembler::StartFunction(Label& entry) {

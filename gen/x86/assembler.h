@@ -58,15 +58,19 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   }
 
   // Vector register `index`, at full width or as its low 16, 32 or 64 bytes.
-  [[gnu::always_inline]] Xbyak::Xmm Vector(int index) const {
-    return Vector(index, vector_bytes());
-  }
+  Xbyak::Xmm Vector(int index) const;
   [[gnu::always_inline]] static Xbyak::Xmm Vector(int index, int bytes) {
     if (bytes <= 16) return Xbyak::Xmm(index);
     return Xbyak::Xmm(index,
                       bytes == 64 ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM,
                       bytes * 8);
   }
+
+  // Xbyak's own, whose encoders would else be copied into each use.
+  void L(Label& label);
+  void dec(const Xbyak::Operand& operand);
+  void lea(const Xbyak::Reg& to, const Xbyak::Address& address);
+  void prefetcht0(const Xbyak::Address& address);
 
   // Pads with no-ops up to a multiple of `bytes`.
   void AlignCode(int bytes);

@@ -9,9 +9,8 @@ namespace {
 
 Matcher MatchTypes(const Kernel& kernel, Span<ConstTensor> inputs,
                    Span<Attribute> attributes, Arguments& arguments) {
-  const Signature& signature = kernel.built_in->signature;
   Matcher matcher(kernel, inputs, arguments);
-  matcher.MatchList(signature, 0, signature.inputs, inputs);
+  matcher.MatchInputs(inputs);
   matcher.MatchAttributes(attributes);
   return matcher;
 }

@@ -35,20 +35,17 @@ class Matcher {
   [[gnu::always_inline]] void MatchList(const Signature& signature,
                                         size_t first, size_t last,
                                         Span<View> tensors) {
-    if (tensors.size() > last - first) {
-      FailCount(kernel_, first == 0, tensors.size());
-    }
+    CheckCount(first, last, tensors.size());
 #pragma GCC unroll 8
-    for (size_t i = first; i < last; ++i) {
-      const Operand& operand = signature.operands[i];
-      const bool given = i - first < tensors.size();
-      if (operand.optional && (!given || IsLeftOut(tensors[i - first]))) {
-        Set(i, nullptr, 0, 0);
-        continue;
-      }
-      if (!given) FailCount(kernel_, first == 0, tensors.size());
-      Match(i, operand, tensors[i - first]);
-    }
+    for (size_t i = first; i < last; ++i)
+      MatchInList(signature, first, i, tensors);
+  }
+
+  // The same for the inputs of any signature, which unrolling would not help.
+  void MatchInputs(Span<ConstTensor> inputs) {
+    CheckCount(0, signature().inputs, inputs.size());
+    for (size_t i = 0; i < signature().inputs; ++i)
+      MatchInList(signature(), 0, i, inputs);
   }
 
   [[gnu::always_inline]] void CheckMemory(const Signature& signature) const {
@@ -93,6 +90,24 @@ class Matcher {
     arguments_.data[index] = const_cast<void*>(data);
     arguments_.row_bytes[index] = row_bytes;
     extents_[index] = {data, bytes};
+  }
+
+  [[gnu::always_inline]] void CheckCount(size_t first, size_t last,
+                                         size_t given) const {
+    if (given > last - first) FailCount(kernel_, first == 0, given);
+  }
+
+  // Operand `index`, in a list that starts with operand `first`.
+  template <class View>
+  [[gnu::always_inline]] void MatchInList(const Signature& signature,
+                                          size_t first, size_t index,
+                                          Span<View> tensors) {
+    const Operand& operand = signature.operands[index];
+    const bool given = index - first < tensors.size();
+    if (operand.optional && (!given || IsLeftOut(tensors[index - first])))
+      return Set(index, nullptr, 0, 0);
+    if (!given) FailCount(kernel_, first == 0, tensors.size());
+    Match(index, operand, tensors[index - first]);
   }
 
   // One pass over the shape compares it with the pattern and finds its size.
