@@ -78,12 +78,8 @@ class IntegerStep final : public QuantStep {
   // first code is 0, which is what the upper byte of each word looks up.
   void LoadB(const Xmm& to, const PanelColumns& from,
              int product) const override {
-    if (method_ == DotMethod::kSignedPairs) {
-      const auto centre = static_cast<uint8_t>(layout_.centre);
-      Unpack(to, from, product);
-      return a_.vpaddb(to, to, Constant(centre));
-    }
     if (method_ != DotMethod::kWords) return Unpack(to, from, product);
+    if (layout_.is_signed) return LoadSignedWords(to, from, product);
     const auto [line, shift, mask] = PiecesOf(layout_, product / 2).at[0];
     LoadBits(to, from, line, shift + product % 2 * 8, mask);
     LookUp(to);
@@ -110,7 +106,9 @@ class IntegerStep final : public QuantStep {
       } else {
         a_.vpmaddubsw(to, product.of_b, product.of_a);
       }
-      if (!pairs) a_.vpmaddwd(to, to, Constant(uint16_t{1}));
+      if (pairs) return;
+      holds_ones() ? a_.vpmaddwd(to, to, Reserved(1))
+                   : a_.vpmaddwd(to, to, Constant(uint16_t{1}));
     };
     const auto add = [&](const Product& product, const Xmm& term) {
       const Xmm& sum = product.accumulator;
@@ -172,8 +170,23 @@ class IntegerStep final : public QuantStep {
   }
 
   uint16_t HeldMask() const override {
+    if (layout_.is_signed) return 1;
     const uint16_t both = QuantStep::HeldMask();
     return method_ == DotMethod::kWords ? both & UINT8_MAX : both;
+  }
+
+  // Signed codes need no mask, which leaves its register to words of 1.
+  bool holds_ones() const {
+    return layout_.is_signed && unpacking_registers() > 1;
+  }
+
+  // A multiplication extends the sign of the lower byte in one instruction.
+  void LoadSignedWords(const Xmm& to, const PanelColumns& from,
+                       int product) const {
+    Unpack(to, from, product / 2);
+    if (product % 2 == 1) return a_.vpsraw(to, to, 8);
+    if (!holds_ones()) a_.vmovups(temporary(), Constant(uint16_t{1}));
+    a_.vpmaddubsw(to, holds_ones() ? Reserved(1) : temporary(), to);
   }
 
   Address Sum(const TileRegisters& tile, int row, int vector) const {

@@ -99,9 +99,9 @@ struct Block {
   const float* alpha = nullptr;
   const float* bias = nullptr;     // one a column
   const Bounds* bounds = nullptr;  // only with windows
-  // With kZeroPointLayout: nonzero if C takes the integer sums as they are.
+  // With integer zero points: nonzero if C takes the integer sums as they are.
   int64_t integer_c = 0;
-  // With kSignedLayout: nonzero if the integer sums resume, not the floats.
+  // With kSignedPairs: nonzero if the integer sums resume, not the floats.
   int64_t resumes_integers = 0;
   bool reproducible = false;  // binds only the reference, which else sums wider
   // For windows of an image. K is a run of k for each tap, whose elements of A

@@ -1,6 +1,6 @@
 // The quantized activations of an integer product. Each row of A has the groups
-// that the weights have: a group's 8-bit codes, which are signed unless the
-// layout is, and then its ActivationFactors.
+// that the weights have: a group's 8-bit codes, which are signed except for
+// kSignedPairs, and then its ActivationFactors.
 #ifndef JITKERN_JIT_QUANT_ACTIVATIONS_H_
 #define JITKERN_JIT_QUANT_ACTIVATIONS_H_
 
@@ -56,8 +56,9 @@ static constexpr DotMethod BestDotMethod(const Target& target,
                ? DotMethod::kFloatQuads
                : DotMethod::kQuads;
   }
-  if (layout.is_signed) return DotMethod::kSignedPairs;
-  if (layout.has_small_pairs) return DotMethod::kWidenedPairs;
+  if (layout.has_small_pairs)
+    return layout.is_signed ? DotMethod::kSignedPairs
+                            : DotMethod::kWidenedPairs;
   const bool fits =
       !IsLong(layout) &&
       layout.centre * kLargestCode * layout.group / 2 <= INT16_MAX;

@@ -189,6 +189,17 @@ constexpr auto kGroupedLayouts = [] {
   return layouts;
 }();
 
+constexpr QuantLayout IntegerLayout(const char* name, bool is_signed,
+                                    bool has_small_pairs) {
+  return {.name = name,
+          .group = kLongGroup,
+          .offset = kZeroPoint,
+          .of_group = {kF32, kI32, kI32},
+          .centre = is_signed ? -128 : 0,
+          .is_signed = is_signed,
+          .has_small_pairs = has_small_pairs};
+}
+
 std::string Canonical(const std::string& name) {
   std::string letters = Lowercase(Trim(name));
   std::erase(letters, '_');
@@ -205,11 +216,11 @@ constinit const QuantLayout kPairs8Layout = {.name = "Pairs8",
                                              .has_small_pairs = true};
 constinit const QuantLayout kSymmetricLayout = {"i8",       8,       kLongGroup,
                                                 kLongGroup, kCentre, {kF32}};
-constinit const QuantLayout kZeroPointLayout = {
-    "u8", 8, kLongGroup, kLongGroup, kZeroPoint, {kF32, kI32, kI32}, {}, 0};
-constinit const QuantLayout kSignedLayout = {
-    "s8", 8,    kLongGroup, kLongGroup, kZeroPoint, {kF32, kI32, kI32},
-    {},   -128, nullptr,    true};
+constinit const QuantLayout kZeroPointLayout =
+    IntegerLayout("u8", false, false);
+constinit const QuantLayout kSignedLayout = IntegerLayout("s8", true, false);
+constinit const QuantLayout kSignedPairsLayout =
+    IntegerLayout("s8_pairs", true, true);
 
 std::span<const BlockFormat> BlockFormats() { return kBlockFormats; }
 

@@ -47,9 +47,10 @@ extern const QuantLayout kPairs8Layout;
 // Plain int8 weights, for Compute::kI8; and those of an IntegerGemm.
 extern const QuantLayout kSymmetricLayout;
 extern const QuantLayout kZeroPointLayout;
-// The same bytes, to be multiplied in pairs without VNNI. Only generated code
-// reads them so.
+// The latter without VNNI, as vpmaddubsw takes them.
 extern const QuantLayout kSignedLayout;
+// The same bytes, to be multiplied in pairs. Only generated code reads them so.
+extern const QuantLayout kSignedPairsLayout;
 
 // Unpacks `count` codes of 4 bits, low nibble first, or of 8.
 void UnpackGroupedCodes(const uint8_t* from, int bits, int count, int column,

@@ -1,5 +1,5 @@
 // How quantized weights lie in memory once they are packed. Every file format
-// repacks into this one scheme, which is the same on every CPU.
+// repacks into this one scheme.
 //
 // A panel holds 16 columns of B, as a run of blocks along K. A block is its
 // factors and then its groups, and a group is its codes and then its factors:
@@ -77,9 +77,10 @@ struct QuantLayout {
   // Integer sums take this from each code, which keeps them short.
   int centre = 1 << (bits - 1);
   const uint8_t* table = nullptr;  // if set, the code for each stored value
-  // Whether code + centre is multiplied as a signed byte, by unsigned codes.
+  // Whether what is stored is code + centre, as a signed byte.
   bool is_signed = false;
-  // Whether no pair of codes, from an even place, sums to over kLargestPair.
+  // Whether no pair of codes, from an even place, sums to over kLargestPair. If
+  // they are signed: whether the large pairs are listed, as saturation.h says.
   bool has_small_pairs = false;
 };
 
@@ -94,6 +95,11 @@ static constexpr bool HasIntegerZeroPoints(const QuantLayout& layout) {
 
 static constexpr bool HasFloatOffset(const QuantLayout& layout) {
   return layout.offset != OffsetKind::kCentre && !HasIntegerZeroPoints(layout);
+}
+
+// The bits in which a quad of codes differs from what is stored for it.
+static constexpr uint32_t FlippedBits(const QuantLayout& layout) {
+  return layout.is_signed ? 0x80 * kEachByte : 0;
 }
 
 // The weights that a micro-kernel takes in one step.
@@ -238,7 +244,7 @@ static constexpr LinePlace PlaceInLine(const QuantLayout& layout, int line,
   return {line * kLineBytes + column % width * kQuad, column < width ? 0 : 4};
 }
 
-// One column's stored codes, a byte each.
+// One column's codes, a byte each, before any table.
 static inline uint32_t ReadQuad(const QuantLayout& layout, const char* codes,
                                 const CodePieces& pieces, int column) {
   uint32_t quad = 0;
@@ -249,7 +255,7 @@ static inline uint32_t ReadQuad(const QuantLayout& layout, const char* codes,
     __builtin_memcpy(&word, codes + place.offset, sizeof(word));
     quad |= word >> (shift + place.shift) & mask * kEachByte;
   }
-  return quad;
+  return quad ^ FlippedBits(layout);
 }
 
 }  // namespace jitkern

@@ -144,11 +144,13 @@ class IntegerTile {
     for (int row = 0; row < rows_; ++row) {
       const auto& of_a = *reinterpret_cast<const ActivationFactors*>(
           a_ + row * block_.a_stride);
-      Words sum = integers_[row] + static_cast<uint32_t>(of_a.start);
+      Words sum = integers_[row];
       if (exact) {
         sum -= reader.Integers(1) *
                    static_cast<uint32_t>(static_cast<int32_t>(of_a.sum)) +
                reader.Integers(2) * static_cast<uint32_t>(of_a.zero_point);
+      } else {
+        sum += static_cast<uint32_t>(of_a.start);
       }
       if (block_.integer_c != 0) {
         sums_[row].part[0] =

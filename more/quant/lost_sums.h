@@ -10,11 +10,15 @@
 namespace jitkern::more {
 namespace {
 
+// Of the copy of A. With a block's sums, it must fit in a Gemm's 64 KiB of
+// stack.
+constexpr int kCopiedDepth = 2048;
+
 // Gives each pair of codes a register, with a 16-bit lane for each row.
 inline void TransposePairs(const uint8_t* const (&rows)[kTestedRows],
-                           int64_t depth, __m256i* to) {
+                           int64_t first, int64_t end, __m256i* to) {
   constexpr int kSide = kTestedRows / 2;
-  for (int64_t first = 0; first < depth; first += 2 * kSide, to += kSide) {
+  for (; first < end; first += 2 * kSide, to += kSide) {
     __m256i lines[kSide];
     JITKERN_FOR(i, kSide) {
       lines[i] = _mm256_loadu2_m128i(
@@ -58,7 +62,7 @@ inline bool FindLostSums(const Block& block, const LargePairs& large) {
     found = true;
     sums_of(row)[column] += lost;
   };
-  __m256i codes[kMaxTestedDepth / 2];
+  __m256i codes[kCopiedDepth / 2];
   for (int64_t first = 0; first < block.m; first += kTestedRows) {
     const int64_t count =
         block.m - first < kTestedRows ? block.m - first : kTestedRows;
@@ -68,15 +72,25 @@ inline bool FindLostSums(const Block& block, const LargePairs& large) {
       rows[i] = static_cast<const uint8_t*>(block.a) +
                 (i < count ? first + i : first) * block.a_stride;
     }
-    TransposePairs(rows, block.k, codes);
-    for (int64_t panel = 0; panel < panels; ++panel) {
-      const LargePair* const end = large.pairs + large.starts[panel + 1];
-      for (auto* pair = large.pairs + large.starts[panel]; pair < end; ++pair) {
-        uint32_t hits = RowsAtLimit(*pair, codes[pair->index]) & real_rows;
-        for (; __builtin_expect(hits != 0, 0); hits &= hits - 1) {
-          const int i = __builtin_ctz(hits) / 2;
-          add(first + i, panel * kPanelWidth + pair->column,
-              LostSum(*pair, rows[i]));
+    for (int64_t k = 0; k < block.k; k += kCopiedDepth) {
+      const int64_t end =
+          block.k - k < kCopiedDepth ? block.k : k + kCopiedDepth;
+      TransposePairs(rows, k, end, codes);
+      for (int64_t panel = 0; panel < panels; ++panel) {
+        const LargePair* pair = large.pairs + large.starts[panel];
+        const LargePair* last = large.pairs + large.starts[panel + 1];
+        // A panel's pairs are in the order of their quads.
+        while (pair < last && 2 * pair->index < k) ++pair;
+        while (pair < last && 2 * last[-1].index >= end) --last;
+        for (; pair < last; ++pair) {
+          uint32_t hits =
+              RowsAtLimit(*pair, codes[pair->index % (kCopiedDepth / 2)]) &
+              real_rows;
+          for (; __builtin_expect(hits != 0, 0); hits &= hits - 1) {
+            const int i = __builtin_ctz(hits) / 2;
+            add(first + i, panel * kPanelWidth + pair->column,
+                LostSum(*pair, rows[i]));
+          }
         }
       }
     }

@@ -53,6 +53,10 @@ class PanelReader {
       : bits == 6 ? UnpackAs<6, 16>(quads)
                   : UnpackAs<8, 16>(quads);
     }
+    if (layout_.is_signed) {
+      for (int quad = 0; quad < StepDepth(layout_) / kQuad; ++quad)
+        quads[quad] ^= FlippedBits(layout_);
+    }
     if (layout_.table == nullptr) return;
     Raw table;
     JITKERN_FOR(i, kVectorBytes / 16) {

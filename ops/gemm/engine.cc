@@ -23,10 +23,9 @@ GemmEngine::GemmEngine(const GemmDesc& desc, const Caches& caches)
                                                    : Residual::kNone,
                          .gated = desc.gated}) {
   target_.caches = caches;
-  if (layout_.is_for_integer_gemm() && !desc_.gated &&
-      kernels_.dot_method() == DotMethod::kWords) {
+  if (layout_.is_signed && !desc_.gated) {
     paired_kernels_.emplace(
-        PossibleKinds(kSignedLayout, true, desc_.transpose_a));
+        PossibleKinds(kSignedPairsLayout, true, desc_.transpose_a));
     if (!paired_kernels_->generated()) paired_kernels_.reset();
   }
 }

@@ -13,16 +13,11 @@ namespace {
 constexpr int64_t kLargePairCost = 16;
 constexpr int64_t kTransposedCodeCost = 4;
 
-int8_t SignedWeight(char code) {
-  return static_cast<int8_t>(code + kSignedLayout.centre);
+bool IsLarge(const int8_t* weights) {
+  return std::abs(weights[0] + weights[1]) > kLargestSafePair;
 }
 
-bool IsLarge(const char* codes) {
-  return std::abs(SignedWeight(codes[0]) + SignedWeight(codes[1])) >
-         kLargestSafePair;
-}
-
-bool HasLargePair(const char* line) {
+bool HasLargePair(const int8_t* line) {
   int16_t count = 0;
   for (int i = 0; i < kLineBytes; i += 2) count += IsLarge(line + i) ? 1 : 0;
   return count != 0;
@@ -33,7 +28,8 @@ void AddLargePairs(const Panels& panels, int64_t first_column,
                    std::vector<LargePair>& pairs) {
   const QuantShape shape = ShapeOf(kSignedLayout, panels.k);
   const int64_t width = std::min<int64_t>(kPanelWidth, panels.n - first_column);
-  const char* line = panels.PanelOf(first_column);
+  const auto* line =
+      reinterpret_cast<const int8_t*>(panels.PanelOf(first_column));
   for (int64_t first = 0, group_end = shape.group; first < panels.k;
        first += kQuad, line += kLineBytes) {
     if (first == group_end) {
@@ -46,7 +42,7 @@ void AddLargePairs(const Panels& panels, int64_t first_column,
       if (place + 1 >= panels.k || !IsLarge(line + at)) continue;
       pairs.push_back({static_cast<uint16_t>(place / 2),
                        static_cast<uint16_t>(at / kQuad),
-                       {SignedWeight(line[at]), SignedWeight(line[at + 1])}});
+                       {line[at], line[at + 1]}});
     }
   }
 }
@@ -54,7 +50,6 @@ void AddLargePairs(const Panels& panels, int64_t first_column,
 }  // namespace
 
 LargePairList ListLargePairs(const Panels& panels, const Target& target) {
-  if (BestDotMethod(target, kZeroPointLayout) != DotMethod::kWords) return {};
   // Pairs save each row an instruction for each vector of weights.
   const int64_t gain =
       panels.n * panels.k / (target.isa == Isa::kAvx512 ? 64 : 32);

@@ -22,7 +22,7 @@ struct LargePairList {
   std::vector<int64_t> starts;  // empty if the pairs are
 };
 
-// Of an IntegerGemm's weights.
+// Of weights in kSignedLayout.
 LargePairList ListLargePairs(const Panels& panels, const Target& target);
 
 }  // namespace jitkern::internal

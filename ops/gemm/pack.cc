@@ -127,14 +127,14 @@ void Round(Line* lines, int64_t depth, PerColumn<float> scales, float low,
 
 // Truncates the lines, and interleaves each four as codes.
 void StoreQuads(const Line* __restrict lines, int64_t depth, int centre,
-                uint32_t (*__restrict quads)[kPanelWidth]) {
+                uint32_t flipped, uint32_t (*__restrict quads)[kPanelWidth]) {
   for (int64_t quad = 0; quad < depth / kQuad; ++quad, lines += kQuad) {
     for (int i = 0; i < kPanelWidth; ++i) {
       const auto code = [&](int j) {
         return static_cast<uint32_t>(static_cast<int>(lines[j][i]) + centre)
                << 8 * j;
       };
-      quads[quad][i] = code(0) | code(1) | code(2) | code(3);
+      quads[quad][i] = (code(0) | code(1) | code(2) | code(3)) ^ flipped;
     }
   }
 }
@@ -292,7 +292,7 @@ class StripPacker {
         ReadIntegers(rows, column);
         char* to =
             panels_.PanelOf(column) + PlaceOf(layout, shape, rows.start).codes;
-        StoreQuads(tile_.at, rows.size, centre,
+        StoreQuads(tile_.at, rows.size, centre, FlippedBits(layout),
                    reinterpret_cast<uint32_t(*)[kPanelWidth]>(to));
         if (!HasIntegerZeroPoints(layout)) return;
         PerColumn<int32_t>& sum = sums[PanelIndex(column)];
@@ -354,7 +354,8 @@ class StripPacker {
           scales[i] = Widen(scale, DType::kF16);
         }
         Round(lines, layout.block, scales, low, high);
-        StoreQuads(lines, layout.block, layout.centre, block.quads);
+        StoreQuads(lines, layout.block, layout.centre, FlippedBits(layout),
+                   block.quads);
         to = writer.Store(block, to);
       }
     });
@@ -383,7 +384,7 @@ Panels PackMatrix(const WeightSource& source, const LayoutId& layout,
   FillPanels(panels.n, panels.k, width, executor, [&](IndexRange columns) {
     StripPacker(source, panels, columns).Pack();
   });
-  if (layout.is_for_integer_gemm())
+  if (layout.is_signed)
     panels.large_pairs = ListLargePairs(panels, GetRuntime().target);
   return panels;
 }

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "helper/runtime/runtime.h"
 #include "helper/runtime/tier.h"
 #include "jit/base/error.h"
 #include "jit/base/narrow_float.h"
@@ -81,8 +82,12 @@ void ReadGroupedColumn(const QuantLayout& layout, const char* panel, int column,
 
 LayoutId LayoutOf(const GemmDesc& desc) {
   if (desc.format == WeightFormat::kPlain) {
-    return {.type = desc.weights,
-            .has_long_groups = desc.compute == Compute::kI8};
+    LayoutId layout = {.type = desc.weights,
+                       .has_long_groups = desc.compute == Compute::kI8};
+    layout.is_signed = layout.is_for_integer_gemm() &&
+                       BestDotMethod(GetRuntime().target, kZeroPointLayout) ==
+                           DotMethod::kWords;
+    return layout;
   }
   return {.type = DType::kU8,
           .format = desc.format,
@@ -92,6 +97,7 @@ LayoutId LayoutOf(const GemmDesc& desc) {
 
 const QuantLayout* QuantLayoutOf(const LayoutId& layout) {
   if (!layout.is_quantized()) return nullptr;
+  if (layout.is_signed) return &kSignedLayout;
   if (layout.has_long_groups)
     return layout.is_for_integer_gemm() ? &kZeroPointLayout : &kSymmetricLayout;
   if (IsGrouped(layout.format))

@@ -33,6 +33,7 @@ struct LayoutId {
   DType type = DType::kF32;
   WeightFormat format = WeightFormat::kPlain;
   bool has_long_groups = false;  // of plain bytes, for Compute::kI8
+  bool is_signed = false;        // for an IntegerGemm without VNNI
   // As in GemmDesc.
   bool zero_points = false;
   int64_t group_size = 0;

@@ -67,6 +67,8 @@ TEST(IntegerGemm, AddsWhatRarePairsLose) {
     set_pair(2, 1, 127, 1);
     set_pair(2, 15, -128, -1);
     set_pair(4, kN - 1, -128, -128);
+    set_pair(k / 4 * 2 - 2, 17, 127, 126);
+    set_pair(k / 4 * 2, 17, -127, -120);
     set_pair(k - 2, kN - 1, 127, 127);
     const std::vector<int32_t> sums =
         Multiply(k, std::vector<uint8_t>(kM * k, 255), b);
@@ -140,6 +142,16 @@ TEST(IntegerGemm, IsExactOnAnyShape) {
     gemm.Run(args, Backwards(3));
     args.sums = nullptr, args.c = c.data();
     gemm.Run(args);
+    if (n == 0) continue;
+    std::vector<float> last(k);
+    packed.ReadRow(n - 1, last.data());
+    for (int64_t l = 0; l < k; ++l) {
+      const double code = ElementAt(
+          b.data(), b_type, desc.transpose_b ? (n - 1) * k + l : l * n + n - 1);
+      const double zero =
+          ElementAt(b_zeros.data(), b_type, (n - 1) * by_column);
+      ASSERT_EQ(last[l], static_cast<float>(code - zero) * b_scales.back());
+    }
     for (int64_t at = 0; at < batch * m * n; ++at) {
       const int64_t row = at / n, column = at % n;
       const double a_zero = ElementAt(a_zeros.data(), a_type, row * by_row);
