@@ -13,8 +13,9 @@ namespace jitkern {
 
 // No codes saturate two weights whose sum has at most this magnitude.
 constexpr int kLargestSafePair = INT16_MAX / UINT8_MAX;
-// So many rows of A are tested at once, in a copy on the stack. That bounds K.
+// So many rows of A are tested at once, in a copy on the stack.
 constexpr int kTestedRows = 16;
+// Of weights that have a list.
 constexpr int kMaxTestedDepth = 4096;
 
 struct LargePair {

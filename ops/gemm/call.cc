@@ -21,6 +21,23 @@ int64_t StagedStride(const QuantProblem& problem, int64_t k) {
                          : SpreadStride(k * kFloatBytes);
 }
 
+// Judges by a sample, which decides only the speed.
+template <class RowAt>
+bool HasManyHighCodes(int64_t rows, RowAt row_at) {
+  constexpr int kSamples = 64;
+  constexpr int kHighCode = 200;
+  constexpr int kColumnStep = 37;  // shares no factor with the samples
+  int high = 0;
+  for (int i = 0; i < kSamples; ++i) {
+    const SourceRow row = row_at(i * rows / kSamples);
+    const int64_t column = i * kColumnStep % kSamples * row.size / kSamples;
+    const double code = ElementAt(row.data, row.type, column * row.stride) -
+                        CodeShift(DotMethod::kSignedPairs, row.type);
+    if (code >= kHighCode) ++high;
+  }
+  return high > kSamples / 8;
+}
+
 }  // namespace
 
 int64_t QuantizedStride(const QuantProblem& problem) {
@@ -44,6 +61,14 @@ GemmCall::GemmCall(const GemmEngine& engine, const IntegerGemmArgs& args,
     : engine_(&engine), args_(args), route_(route) {
   CheckAndComplete(engine.desc(), engine.layout(), args_);
   kernels_ = &engine.KernelsFor(args_.packed, args_.m);
+  // High codes saturate most large pairs, and each loss is added on its own.
+  // Only a list so short that it repays a single row is then worth it.
+  const BlockKernels* for_one_row = &engine.KernelsFor(args_.packed, 1);
+  if (for_one_row != kernels_ && !empty() && args_.k > 0 &&
+      HasManyHighCodes(rows_of_a(),
+                       [this](int64_t row) { return RowOfA(row); })) {
+    kernels_ = for_one_row;
+  }
   quant_ = engine.QuantProblemOf(args_.k, *kernels_);
 }
 

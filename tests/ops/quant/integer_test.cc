@@ -56,11 +56,13 @@ TEST(IntegerGemm, NeverSaturates) {
 TEST(IntegerGemm, AddsWhatRarePairsLose) {
   constexpr int kM = 19, kN = 40;
   // On each side of the longest K whose pairs are listed.
-  for (const int k : {64, 4096, 4098}) {
+  for (const int k : {256, 4096, 4098}) {
+    std::vector<uint8_t> a(kM * k);  // high only where it meets a pair
     std::vector<int8_t> b(k * kN);
     std::vector<int32_t> right(kN);
     const auto set_pair = [&](int row, int column, int8_t x, int8_t y) {
       b[row * kN + column] = x, b[(row + 1) * kN + column] = y;
+      for (int i = 0; i < kM; ++i) a[i * k + row] = a[i * k + row + 1] = 255;
       right[column] += 255 * (x + y);
     };
     set_pair(0, 0, 127, 2);
@@ -70,8 +72,7 @@ TEST(IntegerGemm, AddsWhatRarePairsLose) {
     set_pair(k / 4 * 2 - 2, 17, 127, 126);
     set_pair(k / 4 * 2, 17, -127, -120);
     set_pair(k - 2, kN - 1, 127, 127);
-    const std::vector<int32_t> sums =
-        Multiply(k, std::vector<uint8_t>(kM * k, 255), b);
+    const std::vector<int32_t> sums = Multiply(k, a, b);
     for (int at = 0; at < kM * kN; ++at)
       ASSERT_EQ(sums[at], right[at % kN]) << k << " at " << at;
   }
@@ -117,7 +118,13 @@ TEST(IntegerGemm, IsExactOnAnyShape) {
         for (uint8_t& weight : weights) weight += 128;
       }
     }
-    const Guarded<uint8_t> a(bytes(batch * m * k)), b(weights);
+    std::vector<uint8_t> codes = bytes(batch * m * k);
+    if (one_in(2)) {  // few are high, so that longer lists are used
+      for (uint8_t& code : codes) {
+        if (!one_in(4)) code = code / 2 + (a_type == DType::kI8 ? 128 : 0);
+      }
+    }
+    const Guarded<uint8_t> a(codes), b(weights);
     const Guarded<uint8_t> a_zeros(bytes(by_row ? batch * m : 1)),
         b_zeros(bytes(by_column ? n : 1));
     std::vector<float> a_scales(batch * m), b_scales(n);
