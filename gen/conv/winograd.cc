@@ -6,7 +6,7 @@
 
 #include "gen/generate.h"
 #include "gen/ir/builder.h"
-#include "jit/gemm/packed_layout.h"
+#include "jit/gemm/planner.h"
 #include "jit/math/basic.h"
 
 namespace jitkern::gen {
@@ -73,7 +73,9 @@ class WinogradRecorder {
 
   void RecordWeights() {
     const int64_t panel = shape_.channels * kPanelWidth;
-    const int64_t point_step = PackedSize(shape_.sheet, shape_.channels);
+    const int64_t point_step = CeilDiv(shape_.sheet, kPanelWidth) *
+                               PlainPanelBytes(DType::kF32, shape_.channels) /
+                               kFloatBytes;
     b_.Columns(panel);
     const Stream taps = Row(0, 0);
     TransformSquare(

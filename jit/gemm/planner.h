@@ -64,10 +64,22 @@ struct GemmProblem {
   const Windows* windows = nullptr;  // needs packed floats
 };
 
+// From one packed panel to the next. Few rows read many panels side by side,
+// which an unused line after each keeps from crowding into one set of L1.
+inline int64_t PlainPanelBytes(DType type, int64_t k) {
+  const int64_t bytes = k * kPanelWidth * WeightBytes(type);
+  const bool crowds = bytes > kCacheWayBytes && bytes % kCacheWayBytes == 0;
+  return crowds ? bytes + kCacheLineBytes : bytes;
+}
+
 // Of a dense A and panels of floats, with each sum in the order of k.
 inline GemmProblem PackedProblem(int64_t m, int64_t n, int64_t k) {
-  const int64_t row = k * kFloatBytes;
-  GemmProblem problem = {m, n, k, row, row * kPanelWidth, BLayout::kPanels};
+  GemmProblem problem = {m,
+                         n,
+                         k,
+                         k * kFloatBytes,
+                         PlainPanelBytes(DType::kF32, k),
+                         BLayout::kPanels};
   problem.reproducible = true;
   return problem;
 }

@@ -175,26 +175,28 @@ class Packer {
     for (int64_t channel = 0; channel < desc_.channels; ++channel) {
       for (size_t phase = 0; phase < packed_.phases.size(); ++phase) {
         const Panels& panels = packed_.Of(channel / inputs_, phase);
-        const auto* from = reinterpret_cast<const float*>(panels.data);
         for (int64_t column = 0; column < panels.n; ++column) {
           for (int64_t row = channel % inputs_; row < panels.k; row += inputs_)
-            packed_.projection.push_back(
-                from[PackedIndex(row, column, panels.k)]);
+            packed_.projection.push_back(*PlaceIn(panels, row, column));
         }
       }
     }
   }
 
+  static float* PlaceIn(const Panels& panels, int64_t row, int64_t column) {
+    return reinterpret_cast<float*>(panels.PanelOf(column)) +
+           row * kPanelWidth + column % kPanelWidth;
+  }
+
   static void Store(const Panels& panels, int64_t row, IndexRange columns,
                     const float* from) {
-    float* to = reinterpret_cast<float*>(panels.data);
     if (columns.size == kPanelWidth && columns.start % kPanelWidth == 0) {
-      std::memcpy(to + PackedIndex(row, columns.start, panels.k), from,
+      std::memcpy(PlaceIn(panels, row, columns.start), from,
                   kPanelWidth * sizeof(float));
       return;
     }
     for (int64_t i = 0; i < columns.size; ++i)
-      to[PackedIndex(row, columns.start + i, panels.k)] = from[i];
+      *PlaceIn(panels, row, columns.start + i) = from[i];
   }
 
   const ConvDesc& desc_;
@@ -225,9 +227,9 @@ int64_t ProjectedPlanes(const ConvDesc& desc) {
   const bool are_few = planes <= 16 && 4 * planes <= inputs;
   // Each load of the windows of so few outputs feeds too few products, if it
   // straddles two lines of the cache.
-  const bool saves_loads = GetRuntime().target.isa == Isa::kAvx512 &&
-                           outputs <= 3 && inputs >= 32 &&
-                           planes <= std::min(kMaxProjectedPlanes, inputs * 3 / 2);
+  const bool saves_loads =
+      GetRuntime().target.isa == Isa::kAvx512 && outputs <= 3 && inputs >= 32 &&
+      planes <= std::min(kMaxProjectedPlanes, inputs * 3 / 2);
   return desc.transposed && (are_few || saves_loads) ? planes : 0;
 }
 

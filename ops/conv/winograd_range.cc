@@ -42,9 +42,13 @@ Lanes LargestOfRows(const float* first, int64_t rows, int64_t step) {
 }
 
 bool AreWhole(const Panels& weights) {
-  const auto* first = reinterpret_cast<const float*>(weights.data);
-  return std::all_of(first, first + weights.bytes() / sizeof(float),
-                     [](float weight) { return weight == std::trunc(weight); });
+  const auto is_whole = [](float x) { return x == std::trunc(x); };
+  for (int64_t column = 0; column < weights.n; column += kPanelWidth) {
+    const auto* panel = reinterpret_cast<const float*>(weights.PanelOf(column));
+    if (!std::all_of(panel, panel + weights.k * kPanelWidth, is_whole))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace

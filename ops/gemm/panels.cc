@@ -124,7 +124,7 @@ Panels::Panels(const LayoutId& layout, int64_t n, int64_t k)
   panel_bytes = n == 0 ? 0
                 : layout.is_quantized()
                     ? ShapeOf(*QuantLayoutOf(layout), k).panel_bytes
-                    : k * kPanelWidth * WeightBytes(layout.type);
+                    : PlainPanelBytes(layout.type, k);
   CheckBytes("Gemm::Pack", "k x n", {CeilDiv(n, kPanelWidth), panel_bytes}, 1);
 }
 
