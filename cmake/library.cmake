@@ -59,6 +59,8 @@ list(FILTER preparing_sources EXCLUDE REGEX ${running_folders})
 jitkern_add_part(jitkern_running ${running_sources})
 target_compile_options(jitkern_running PRIVATE -ftree-vectorize)
 jitkern_add_part(jitkern_preparing ${preparing_sources})
+# Nor does the rest repay the padding that would align it.
+target_compile_options(jitkern_preparing PRIVATE -falign-functions=1 -falign-loops=1)
 foreach(source IN LISTS baseline_sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} unit)
