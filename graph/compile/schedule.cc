@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <utility>
 
 #include "graph/model/views.h"
@@ -30,10 +29,10 @@ class Scheduler {
   Schedule Finish() && {
     for (Node& node : nodes_) node.shape = sizes_.Resolve(node.shape);
     const size_t given = nodes_.size();
-    CountUses();
+    uses_ = CountUses(nodes_, outputs_);
     for (int& output : outputs_) output = InOutputOrder(output);
     PlaceOutputs();
-    CountUses();
+    uses_ = CountUses(nodes_, outputs_);
     PlaceParts();
     Order(given);
     FindUsers();
@@ -47,32 +46,18 @@ class Scheduler {
     return static_cast<int>(nodes_.size()) - 1;
   }
 
-  // Whether `view` is its base, with the axis `from` moved forward to `to`.
-  bool MovesAxis(const Strided& view, int from, int to) {
-    Strided moved = StridedOf(nodes_, sizes_, view.base);
-    for (int axis = from; axis > to; --axis)
-      moved = WithAxesSwapped(moved, axis - 1, axis);
-    return view == moved;
-  }
-
-  // Attention that only an output reads is written in that output's order. So
-  // is a convolution, which transposes each tile while it is in the cache.
+  // Attention that only an output reads is written in that output's order.
   int InOutputOrder(int output) {
     const Strided view = StridedOf(nodes_, sizes_, output);
-    if (uses_[view.base] != 1 || uses_[output] != 1) return output;
     Node& base = nodes_[view.base];
-    const int last = base.shape.rank() - 1;
-    if (base.op == Opcode::kAttention && MovesAxis(view, last - 1, last - 2)) {
-      base.code = kHeadsFirst;
-    } else if (base.op == Opcode::kConv && MovesAxis(view, last, 1)) {
-      ConvDesc desc = base.Get<ConvDesc>();
-      if (desc.output_layout != ImageLayout::kNHWC || desc.transposed)
-        return output;
-      desc.output_layout = ImageLayout::kNCHW;
-      base.options = std::make_shared<Options>(desc);
-    } else {
+    if (uses_[view.base] != 1 || uses_[output] != 1 ||
+        base.op != Opcode::kAttention)
       return output;
-    }
+    const int tokens = base.shape.rank() - 3;
+    if (view != WithAxesSwapped(StridedOf(nodes_, sizes_, view.base), tokens,
+                                tokens + 1))
+      return output;
+    base.code = kHeadsFirst;
     base.shape = view.shape;
     return view.base;
   }
@@ -90,15 +75,6 @@ class Scheduler {
       } else {
         output = AddCopy(output);
       }
-    }
-  }
-
-  void CountUses() {
-    uses_.assign(nodes_.size(), 0);
-    for (const int output : outputs_) ++uses_[output];
-    for (size_t id = nodes_.size(); id-- > 0;) {
-      if (uses_[id] == 0) continue;
-      for (const int input : nodes_[id].inputs) ++uses_[input];
     }
   }
 

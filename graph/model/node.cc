@@ -72,4 +72,15 @@ DType ComputeTypeOf(const Node& node, std::span<const Node> nodes) {
   return exact ? DType::kI64 : doubles ? DType::kF64 : DType::kF32;
 }
 
+std::vector<int> CountUses(std::span<const Node> nodes,
+                           std::span<const int> outputs) {
+  std::vector<int> uses(nodes.size());
+  for (const int output : outputs) ++uses[output];
+  for (size_t id = nodes.size(); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    for (const int input : nodes[id].inputs) ++uses[input];
+  }
+  return uses;
+}
+
 }  // namespace jitkern::graph

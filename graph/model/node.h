@@ -73,8 +73,9 @@ struct RowSearch {
   bool blind_rows_spread = false;   // a query that sees no key gives NaN
 };
 
-using Options = std::variant<Callee, ProductOptions, AttentionOptions, ConvDesc,
-                             PoolingDesc, RecurrentDesc, ResizeOptions, RowSearch>;
+using Options =
+    std::variant<Callee, ProductOptions, AttentionOptions, ConvDesc,
+                 PoolingDesc, RecurrentDesc, ResizeOptions, RowSearch>;
 
 // A value is dense and row-major, unless it is a view.
 struct Node {
@@ -125,6 +126,10 @@ DType ComputeTypeOf(const Node& node, std::span<const Node> nodes);
 inline Node CastNode(int x, DType dtype, const Shape& shape = {}) {
   return {.op = Opcode::kCast, .inputs = {x}, .dtype = dtype, .shape = shape};
 }
+
+// How many times each node is an output, or an input of a node that is used.
+std::vector<int> CountUses(std::span<const Node> nodes,
+                           std::span<const int> outputs);
 
 // As the text spells it: "row_sum", "gelu".
 std::string OperatorName(const Node& node);

@@ -104,6 +104,13 @@ Shape Inverse(const Shape& order) {
   return inverse;
 }
 
+Shape ChannelsLastOrder(int rank) {
+  std::vector<int64_t> order(rank);
+  std::iota(order.begin() + 1, order.end(), 2);
+  order.back() = 1;
+  return order;
+}
+
 std::optional<Shape> DenseOrder(Model& model, int node) {
   if (model[node].op != Opcode::kView) return std::nullopt;
   Sizes& sizes = model.sizes();

@@ -45,6 +45,8 @@ int SwapAxes(Model& model, int node, int a, int b);
 int Flipped(Model& model, int matrices);
 Shape Permuted(const Shape& shape, const Shape& order);
 Shape Inverse(const Shape& order);
+// Moves axis 1 to the end.
+Shape ChannelsLastOrder(int rank);
 // For a view that holds each element of its base once: the order that makes it
 // dense.
 std::optional<Shape> DenseOrder(Model& model, int node);

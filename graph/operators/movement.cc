@@ -190,13 +190,6 @@ bool HasChannelsLast(Model& model, int x) {
   return strides.rank() > 2 && strides[1] == 1 && RowLength(strides) != 1;
 }
 
-Shape ChannelsLastOrder(int rank) {
-  std::vector<int64_t> order(rank);
-  std::iota(order.begin() + 1, order.end(), 2);
-  order.back() = 1;
-  return order;
-}
-
 std::optional<int> BeforeReshaping(Model& model, int x) {
   Sizes& sizes = model.sizes();
   const Strided view = StridedOf(model, x);

@@ -29,8 +29,6 @@ Results AssumeNonEmpty(const Arguments& a);
 
 // Whether x is [batch, channels, pixels...], with neighbouring channels.
 bool HasChannelsLast(Model& model, int x);
-// Moves axis 1 to the end.
-Shape ChannelsLastOrder(int rank);
 
 // If x is a view that was copied in order to be reshaped: that view.
 std::optional<int> BeforeReshaping(Model& model, int x);

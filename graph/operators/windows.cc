@@ -38,10 +38,6 @@ struct Symbolic {
   int64_t size;
 };
 
-Shape ChannelsLast(int rank) {
-  return rank == 3 ? Shape{0, 2, 1} : Shape{0, 2, 3, 1};
-}
-
 int FloatTensor(const Arguments& a, size_t index) {
   const int node = a.Tensor(index);
   if (!IsF32OrNarrow(a.model()[node].dtype))
@@ -58,8 +54,17 @@ int Weights(const Arguments& a, size_t index) {
                model[node].is_constant ? node : Cast(model, node, DType::kF32));
 }
 
-bool KeepsPlanes(const ConvDesc& desc) { return internal::KeepsPlanes(desc); }
-bool KeepsPlanes(const PoolingDesc& desc) { return !desc.global; }
+// An image whose channels fill vectors is better off with them last, since the
+// layers that follow then convert nothing.
+bool KeepsPlanes(const ConvDesc& desc, ImageSize image) {
+  const bool fills_vectors = desc.out_channels >= kPlaneLanes &&
+                             (desc.groups == 1 || internal::IsDepthwise(desc));
+  return internal::KeepsPlanes(desc) &&
+         (image.height == 1 || desc.transposed || !fills_vectors);
+}
+bool KeepsPlanes(const PoolingDesc& desc, ImageSize /*image*/) {
+  return !desc.global;
+}
 
 // The number of axes with pixels.
 int ImageAxes(const Arguments& a) {
@@ -168,7 +173,7 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
   Model& model = a.model();
   int x = Cast(model, FloatTensor(a, 0), DType::kF32);
   Shape shape = model.ShapeOf(x);
-  const Shape order = ChannelsLast(shape.rank());
+  const Shape order = ChannelsLastOrder(shape.rank());
   if (IsSymbol(shape[1])) a.Refuse("the number of channels must be fixed");
   const int last = Transpose(model, x, order);
   if (IsDense(model.sizes(), StridedOf(model, last)) ||
@@ -188,7 +193,8 @@ int AddWindows(const Arguments& a, Node node, Desc desc, int64_t out_channels,
     std::swap(desc.height, desc.width);
   }
   const bool keeps_planes =
-      internal::IsPlanar(desc.input_layout, desc.channels) && KeepsPlanes(desc);
+      internal::IsPlanar(desc.input_layout, desc.channels) &&
+      KeepsPlanes(desc, image);
   if (keeps_planes) desc.output_layout = ImageLayout::kNCHW;
   Shape pixels;
   for (int axis = 2; axis < shape.rank(); ++axis) {

@@ -7,6 +7,7 @@
 
 #include "graph/model/fusable.h"
 #include "graph/model/views.h"
+#include "graph/rewrite/output_planes.h"
 #include "graph/rewrite/packing.h"
 #include "helper/runtime/runtime.h"
 #include "jit/base/narrow_float.h"
@@ -167,6 +168,7 @@ void Rewrite(Model& model, const CompileOptions& options) {
     // Each node may get a packed one, and views.
     if (model.nodes().size() < kMaxNodes / 4) SkipRows(tokens, outputs);
   }
+  WriteOutputsAsPlanes(model, outputs);
   model.SetOutputNodes(outputs);
 }
 

@@ -18,6 +18,8 @@ namespace {
 using enum DType;
 using testing::ElementsAre;
 using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Not;
 using testing::Pointwise;
 using Values = std::vector<float>;
 
@@ -95,8 +97,8 @@ TEST(Resize, RefusesToMakePixelsOfNone) {
 TEST(Images, KeepTheirChannelsLast) {
   const auto program_of = [](const std::string& formula) {
     return GraphOf({{"p", kF32, {kDynamic, kDynamic, kDynamic, 64}}},
-                   "x = transpose(p + 1, [0, 3, 1, 2]); y = transpose(" + formula +
-                       ", [0, 2, 3, 1])")
+                   "x = transpose(p + 1, [0, 3, 1, 2]); y = transpose(" +
+                       formula + ", [0, 2, 3, 1])")
         .Compile();
   };
   for (const char* formula :
@@ -146,6 +148,33 @@ TEST(GroupNorm, IsALayerNormOfEachGroup) {
   EXPECT_THAT(FromChannelsLast(norm, x), Pointwise(FloatNear(1e-5F), wanted));
   EXPECT_THAT(FromChannelsLast(norm, RandomFloats({2, 12, 0, 7})),
               ElementsAre());
+}
+
+// Of x [2, 32, 3, 48], through weights w [32, 32, 1, 1] and d [32, 1, 3, 3].
+Graph BlockOf(const std::string& text) {
+  Graph graph = GraphOf({{"x", kF32, {2, 32, 3, 48}}}, "", "");
+  graph.Constant("w", RandomFloats({32, 32, 1, 1}));
+  graph.Constant("d", RandomFloats({32, 1, 3, 3}));
+  graph.Constant("gain", RandomFloats({32, 1, 1}));
+  graph.Define("h = conv(relu(conv(x, w)), d, group = 32, pads = 1); " + text);
+  graph.Output("y");
+  return graph;
+}
+
+TEST(Images, ALastConvolutionWritesPlanesThroughElementwiseNodes) {
+  const Buffer x = RandomFloats({2, 32, 3, 48});
+  for (const char* formula : {"h", "relu(h)", "h * sigmoid(h) * gain + x"}) {
+    Graph graph = BlockOf(Concat("y = ", formula));
+    const Program alone = graph.Compile();
+    EXPECT_THAT(alone.Explain(), Not(HasSubstr("copy")));
+    // With a second reader, h keeps its channels last.
+    graph.Define("z = global_average_pool(h)");
+    graph.Output("z");
+    EXPECT_THAT(graph.Compile().Explain(), HasSubstr("copy"));
+    EXPECT_THAT(ValuesOf(Evaluate(alone, {x})[0]),
+                Pointwise(FloatNear(1e-4F),
+                          ValuesOf(Evaluate(graph.Compile(), {x})[0])));
+  }
 }
 
 TEST(Images, RefuseWhatHasNoMeaning) {
