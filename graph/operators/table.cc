@@ -66,9 +66,14 @@ Results Sign(const Arguments& a) {
     return {apply(kMax, capped, model.Number(-1))};
   }
   const int zero = model.Number(0);
-  const int sign = apply(kSub, apply(kLess, zero, x), apply(kLess, x, zero));
-  if (dtype == DType::kI32) return {Cast(model, sign, dtype)};
-  return {AddFusable(model, kSelect, {apply(kEqual, x, x), sign, x})};
+  const int is_above = apply(kLess, zero, x);
+  const int is_below = apply(kLess, x, zero);
+  if (dtype == DType::kI32)
+    return {Cast(model, apply(kSub, is_above, is_below), dtype)};
+  const int zero_or_nan = AddFusable(model, kAbs, {x});
+  const int otherwise =
+      AddFusable(model, kSelect, {is_below, model.Number(-1), zero_or_nan});
+  return {AddFusable(model, kSelect, {is_above, model.Number(1), otherwise})};
 }
 
 // With t = tanh(x / 2), exp(x) - 1 is 2 t / (1 - t), which does not cancel.
