@@ -45,15 +45,7 @@ void RowFlow::Follow(int id) {
 
 int RowFlow::FindOrigin(int id) const {
   const Node& node = model_[id];
-  if (IsEarly(id)) {
-    // Embeddings are summed and normalised on their way in.
-    const auto is_whole = [&](int input) {
-      return model_.ShapeOf(input) == model_.ShapeOf(id);
-    };
-    const auto first = std::ranges::find_if(node.inputs, is_whole);
-    const bool continues = IsFusable(node.op) && first != node.inputs.end();
-    return continues ? OriginOf(*first) : id;
-  }
+  if (IsEarly(id)) return FindEarlyOrigin(id);
   if (!AxesOf(id)) return id;
   if (node.op == Opcode::kAttention || IsProductByWeights(model_, node))
     return OriginOf(node.inputs[0]);
@@ -62,6 +54,22 @@ int RowFlow::FindOrigin(int id) const {
     if (!AxesOf(model_.BaseOf(input))) continue;
     const int own = OriginOf(input);
     if (origin.value_or(own) != own) return kNowhere;
+    origin = own;
+  }
+  return origin.value_or(id);
+}
+
+// A function of one value and of constants, such as a norm, has that value's
+// tokens. Any other starts a sequence, since two may share their positions.
+int RowFlow::FindEarlyOrigin(int id) const {
+  if (!IsFusable(model_[id].op)) return id;
+  std::optional<int> origin;
+  for (const int input : model_[id].inputs) {
+    if (model_[input].is_constant || model_[input].shape.rank() == 0) continue;
+    const int own = OriginOf(input);
+    if (origin.value_or(own) != own ||
+        model_.ShapeOf(input) != model_.ShapeOf(id))
+      return id;
     origin = own;
   }
   return origin.value_or(id);

@@ -58,6 +58,7 @@ class RowFlow {
   std::optional<Rows> OperandOf(int node, size_t index, TokenAxes axes) const;
   void Follow(int node);
   int FindOrigin(int node) const;
+  int FindEarlyOrigin(int node) const;
 
   const Tokens& tokens_;
   Model& model_;

@@ -301,18 +301,19 @@ TEST(Padding, SkipLeavesAnotherSequenceOfTheSameSizes) {
   const Shape shape = {1, 4, 8};
   Graph graph = GraphOf({{"source", DType::kF32, shape},
                          {"target", DType::kF32, shape},
+                         {"positions", DType::kF32, shape},
                          {"m", DType::kF32, {4}}},
                         "added = m ? 0 : -inf", "");
   graph.Constant("w", RandomFloats({8, 8}));
   graph.Define(
-      "s = matmul(source, w); e = attention(s, s, s, added);"
-      "t = matmul(target, w); y = attention(t, e, e, added)");
+      "s = matmul(positions + source, w); e = attention(s, s, s, added);"
+      "t = matmul(positions + target, w); y = attention(t, e, e, added)");
   graph.Output("y");
   const Buffer x = RandomFloats(shape);
   const Buffer mask = Floats({4}, {1, 1, 0, 0});
-  ExpectNear(
-      Evaluate(graph.Compile({}, {.padding = Padding::kSkip}), {x, x, mask})[0],
-      Evaluate(graph.Compile(), {x, x, mask})[0]);
+  ExpectNear(Evaluate(graph.Compile({}, {.padding = Padding::kSkip}),
+                      {x, x, x, mask})[0],
+             Evaluate(graph.Compile(), {x, x, x, mask})[0]);
 }
 
 TEST(Padding, TheThreadsChangeNoBit) {
