@@ -85,7 +85,7 @@ enum class OpClass : uint8_t {
   X(kTrilu, "trilu", kUnfused)                                          \
   /* along the second of three axes; `code` has bits for its kind */    \
   X(kCumSum, "cumsum", kUnfused)                                        \
-  /* likewise, of f32 or i64; `code` may be kPlaceOfMin */   \
+  /* likewise, of f32 or i64; `code` may be kPlaceOfMin */              \
   X(kPlaceOfMax, "arg_max", kUnfused)                                   \
   /* (a, b), as ProductOptions say */                                   \
   X(kMatMul, "matmul", kUnfused)                                        \

@@ -308,8 +308,9 @@ std::optional<int> Attend(Model& model, std::vector<int> operands,
   for (size_t i = 0; i < operands.size(); ++i) {
     int& operand = operands[i];
     operand = WithRows(model, operand, /*apart=*/false);
-    operand = i < kAttentionMask ? WithLeading(model, operand, *leading, own)
-                             : Expand(model, operand, Joined(*leading, scores));
+    operand = i < kAttentionMask
+                  ? WithLeading(model, operand, *leading, own)
+                  : Expand(model, operand, Joined(*leading, scores));
     const Shape shape = model.ShapeOf(operand);
     operand = Reshape(model, operand,
                       Joined(*leading, {own == 3 ? FromEnd(shape, 2) : 1,
@@ -366,7 +367,8 @@ int AttendAsGiven(const Arguments& a, std::span<const int> in, int mask,
   using attention::Softmax;
   const std::optional<int> out = Attend(
       model, std::move(operands),
-      {desc, a.Flag("hides", true) ? Softmax::kHiding : Softmax::kMasked}, lengths);
+      {desc, a.Flag("hides", true) ? Softmax::kHiding : Softmax::kMasked},
+      lengths);
   if (!out) {
     a.Refuse(
         "q and k need one fixed size, and v a fixed one and as many tokens as "
@@ -434,9 +436,11 @@ Results AddCachedAttention(const Arguments& a) {
                                   Leading(model.ShapeOf(heads[2]), 1)) ||
       IsSymbol(model.ShapeOf(heads[1])[1]) ||
       (mask != kNowhere &&
-       !model.sizes().Stretch(Leading(model.ShapeOf(mask), 2), Leading(q, 2))) ||
+       !model.sizes().Stretch(Leading(model.ShapeOf(mask), 2),
+                              Leading(q, 2))) ||
       (mask != kNowhere && model[mask].shape.rank() > 4)) {
-    a.Refuse("the caches need the same fixed heads, and the mask must broadcast");
+    a.Refuse(
+        "the caches need the same fixed heads, and the mask must broadcast");
   }
   const int tokens = AddSizeValues(model, {q[2]}, {DType::kI64, {}});
   const int lengths =

@@ -17,7 +17,8 @@ namespace {
 bool ShouldWritePlanes(const Node& node) {
   if (node.op != Opcode::kConv) return false;
   const ConvDesc& desc = node.Get<ConvDesc>();
-  // Its y is the smaller image, and with channels last it may end a chain.
+  // Planes would keep it out of a chain, which saves more than the copy of so
+  // few channels costs.
   const bool projects = desc.input_layout == ImageLayout::kNHWC &&
                         desc.height.size * desc.width.size == 1 &&
                         desc.channels > desc.out_channels &&

@@ -1,5 +1,5 @@
-// Where a value has its tokens. A value's row is all that it holds for one token
-// of one sequence.
+// Where a value has its tokens. A value's row is all that it holds for one
+// token of one sequence.
 #ifndef JITKERN_GRAPH_REWRITE_TOKENS_H_
 #define JITKERN_GRAPH_REWRITE_TOKENS_H_
 

@@ -19,8 +19,10 @@ size_t WorkspaceSize(const Plan& plan, Span<ConstTensor> inputs, int threads) {
   // With rows of usual lengths, this serves an executor that comes later.
   constexpr size_t kExtraScratch = 256 << 10;
   std::vector<int64_t> expressions(plan.expressions.size());
-  const Frame frame = {
-      .inputs = inputs, .formulas = plan.expressions, .expressions = expressions.data(), .in_place = true};
+  const Frame frame = {.inputs = inputs,
+                       .formulas = plan.expressions,
+                       .expressions = expressions.data(),
+                       .in_place = true};
   CheckInputs(plan, frame);
   return WorkspaceBytes(plan, frame, threads, kExtraScratch);
 }

@@ -13,7 +13,6 @@ namespace jitkern::graph {
 namespace {
 
 constexpr int kMostTaps = 4;
-constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
 constexpr int64_t kBandFloats = 1024;
 
 struct Tap {

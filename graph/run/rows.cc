@@ -160,9 +160,8 @@ void MoveRowsStage::Run(const Frame& frame, const Executor& executor) const {
     return set == kAllRows ? row : PlacesIn(frame, places, set)[row];
   };
   const auto source = [&](int64_t own) {
-    return frame.Address(from, from_set == kAllRows
-                                   ? frame.OffsetOf(from, 2, own)
-                                   : own * size);
+    return frame.Address(
+        from, from_set == kAllRows ? frame.OffsetOf(from, 2, own) : own * size);
   };
   // A row that is kept may still pass a NaN to one that is not.
   const bool is_checked = from_set == kAllRows && frame.skipping->is_allowed;
@@ -182,8 +181,8 @@ void MoveRowsStage::Run(const Frame& frame, const Executor& executor) const {
       }
     }
   };
-  internal::ParallelFor(
-      executor, {count, 2 * static_cast<double>(count * bytes)}, move);
+  internal::ParallelFor(executor,
+                        {count, 2 * static_cast<double>(count * bytes)}, move);
   if (may_matter) frame.skipping->has_failed = true;
 }
 

@@ -1,5 +1,7 @@
 // Packed weights are panels of 16 columns, each [k][16] with the last one
 // padded by zeros, so that a tile reads its columns from consecutive memory.
+// The functions here are for dense panels, as MatMul and copies have them. A
+// Gemm's are PlainPanelBytes apart.
 #ifndef JITKERN_JIT_GEMM_PACKED_LAYOUT_H_
 #define JITKERN_JIT_GEMM_PACKED_LAYOUT_H_
 

@@ -10,6 +10,7 @@
 namespace jitkern {
 
 constexpr int kCacheLineBytes = 64;
+constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
 constexpr int kPageBytes = 4096;
 
 // An odd number of cache lines, so that rows spread over all sets of L1.

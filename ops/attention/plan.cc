@@ -8,7 +8,6 @@
 namespace jitkern::attention {
 namespace {
 
-constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
 // Keys are split until there are so many tiles in all, but a split must be long
 // enough to pay for starting and merging it.
 constexpr int64_t kEnoughTiles = 64;

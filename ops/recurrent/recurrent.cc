@@ -16,7 +16,6 @@ namespace jitkern {
 namespace internal {
 namespace {
 
-constexpr int64_t kLineFloats = kCacheLineBytes / kFloatBytes;
 // The passes over the chunks in one parallel region. Each takes some stack.
 constexpr int kPassesInRegion = 8;
 

@@ -204,11 +204,11 @@ class JITKERN_API Graph {
 
   // The executor packs the weights.
   Program Compile(const Executor& executor = {},
- const CompileOptions& options = {}) const;
+                  const CompileOptions& options = {}) const;
   // Leaves the graph empty, also if it throws, and frees each matrix as soon as
   // it is packed. So the weights are never in memory twice.
   Program CompileAndClear(const Executor& executor = {},
- const CompileOptions& options = {});
+                          const CompileOptions& options = {});
 
  private:
   friend struct graph::Access;
