@@ -79,12 +79,12 @@ struct BlockMatrix {
 
   PackedWeights Pack(const ConstTensor& codes, const ConstTensor& factors,
                      const ConstTensor& zero_points) const {
-    return Gemm({.n = n,
-                 .k = k,
-                 .format = bits == 4 ? WeightFormat::kGroups4
-                                     : WeightFormat::kGroups8,
-                 .group_size = block,
-                 .zero_points = zero_points.data() != nullptr})
+    return jitkern::Gemm({.n = n,
+                          .k = k,
+                          .format = bits == 4 ? WeightFormat::kGroups4
+                                              : WeightFormat::kGroups8,
+                          .group_size = block,
+                          .zero_points = zero_points.data() != nullptr})
         .PackGroups(codes, factors, zero_points);
   }
 
