@@ -102,6 +102,12 @@ MachineCode GenerateBlock(const Target& target, const BlockKind& kind,
         kind.weights == DType::kF32 ? 4 : target.tuning.memory_streams;
     strip_columns = std::min(strip_columns, panels * kPanelWidth);
     spec.prefetch_lead = kLeadBytes / CeilDiv(strip_columns, kPanelWidth);
+  } else if (rows == 1 && kind.layout == BLayout::kPanels &&
+             spec.prefetch_rate.is_zero()) {
+    // A sum waits for its last FMA. So many of them take one in each cycle.
+    const int sums = target.tuning.fmas_in_flight / 2;
+    spec.least_columns =
+        std::min<int>(RoundUp(sums * a.lanes(), kPanelWidth), strip_columns);
   }
   const BlockRegisters registers = TakeBlockRegisters(
       frame, spec, frame.TakeRegister(), frame.TakeRegister(),

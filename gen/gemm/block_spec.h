@@ -42,6 +42,9 @@ struct BlockSpec {
   // In place of a prefetch rate: how many bytes ahead a tile prefetches its own
   // panels.
   int prefetch_lead = 0;
+  // If n is read at the call: the last whole strip shrinks to so many columns,
+  // where it would leave fewer.
+  int least_columns = 0;
   // Whether a sum must be one chain in the order of k.
   bool ordered = false;
   // Where on the stack the first tile of a strip leaves a dense copy of it for

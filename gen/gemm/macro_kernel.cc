@@ -36,7 +36,7 @@ class MacroKernel {
     const int64_t n = spec_.n.value();
     Repeat(a_, registers_.columns, n / width_, [&] {
       Strip({.columns = width_});
-      if (n > width_) NextStrip();
+      if (n > width_) NextStrip(width_);
     });
     if (n % width_ > 0) Strip({.columns = static_cast<int>(n % width_)});
   }
@@ -51,9 +51,8 @@ class MacroKernel {
     a_.L(top);
     a_.cmp(registers_.columns, width_);
     a_.jl(rest);
-    Strip({.columns = width_});
-    NextStrip();
-    a_.sub(registers_.columns, width_);
+    if (spec_.least_columns > 0) AvoidThinRest(rest);
+    TakeStrip(width_);
     a_.jnz(top);
     a_.jmp(done);
     a_.L(rest);
@@ -68,18 +67,37 @@ class MacroKernel {
     a_.L(done);
   }
 
-  void AdvanceByStrip(const Xbyak::Reg64& b) {
+  // Where a whole strip would leave too few columns, takes a thinner one.
+  void AvoidThinRest(const Label& rest) {
+    Label whole;
+    a_.cmp(registers_.columns, width_);
+    a_.je(whole);
+    a_.cmp(registers_.columns, width_ + spec_.least_columns);
+    a_.jge(whole);
+    TakeStrip(spec_.least_columns);
+    a_.jmp(rest);
+    a_.L(whole);
+  }
+
+  // Sets the zero flag if no column is left.
+  void TakeStrip(int width) {
+    Strip({.columns = width});
+    NextStrip(width);
+    a_.sub(registers_.columns, width);
+  }
+
+  void AdvanceByStrip(const Xbyak::Reg64& b, int width) {
     if (spec_.layout == BLayout::kRows) {
-      Advance(a_, b, WeightBytes(spec_.weights), width_);
+      Advance(a_, b, WeightBytes(spec_.weights), width);
     } else {
       const bool panels = spec_.layout == BLayout::kPanels;
-      Advance(a_, b, spec_.b_stride, panels ? width_ / kPanelWidth : width_);
+      Advance(a_, b, spec_.b_stride, panels ? width / kPanelWidth : width);
     }
   }
 
-  void NextStrip() {
-    AdvanceByStrip(registers_.b);
-    Advance(a_, registers_.c, a_.element_bytes(), width_);
+  void NextStrip(int width) {
+    AdvanceByStrip(registers_.b, width);
+    Advance(a_, registers_.c, a_.element_bytes(), width);
     if (!moved_down_) return;
     // Back to the top: p - x is ~(~p + x).
     const auto rewind = [&](const Xbyak::Reg64& pointer, Quantity stride) {
@@ -99,7 +117,7 @@ class MacroKernel {
     const Xbyak::Reg64& next = registers_.prefetch;
     const Xbyak::Reg64 scratch = Frame::Scratch();
     a_.mov(next, registers_.b);
-    AdvanceByStrip(next);
+    AdvanceByStrip(next, width_);
     a_.cmp(next, spec_.prefetch_end.address());
     a_.cmovae(next, spec_.prefetch_after.address());
     if (spec_.lone_rows == 0 ||

@@ -87,6 +87,19 @@ TEST(Gemm, IsAccurateWhereATransposedAIsCopied) {
   }
 }
 
+// Its last two strips share the columns that are left.
+TEST(Gemm, OneRowIsAccurateAtEveryWidth) {
+  for (int64_t n = 1; n <= 260; ++n) {
+    GemmTrial trial({.desc = {.n = n, .k = 9, .bias = true},
+                     .m = 1,
+                     .n = n,
+                     .k = 9,
+                     .packed = true});
+    trial.Run();
+    ASSERT_TRUE(trial.IsAccurate());
+  }
+}
+
 TEST(Gemm, SplitsOneRowOverRealThreads) {
   int tasks = 0;
   const Executor threads(4, [&](int count, const Executor::Task& task) {
