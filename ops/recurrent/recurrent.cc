@@ -76,10 +76,21 @@ class StepProduct {
       : kernels_(kernels.precompiled()),
         problem_(PackedProblem(m, n, k)),
         plan_(PlanGemm(GetRuntime().target, kernels_.geometry, problem_, m, n)),
-        generated_(kernels.Generated(plan_.kind)) {}
+        generated_(kernels.Generated(plan_.kind)),
+        few_rows_(generated_ != nullptr && m <= kFewRows ? (*generated_)[m]
+                                                         : nullptr) {}
 
   void Run(const float* a, const PackedWeights& b, const float* bias, float* c,
            int64_t ldc) const {
+    if (few_rows_ != nullptr) {
+      Block block = block_;
+      block.a = a;
+      block.b = Panels::Of(b)->data;
+      block.c = c;
+      block.c_stride = ldc * kFloatBytes;
+      block.bias = bias;
+      return few_rows_(&block);
+    }
     RunGemm({.problem = problem_,
              .plan = plan_,
              .kernels = kernels_,
@@ -96,6 +107,13 @@ class StepProduct {
   const GemmProblem problem_;
   const GemmPlan plan_;
   const GeneratedBlocks* const generated_;
+  // Few rows make one block, and are done so soon that the block loop shows.
+  const BlockKernel few_rows_;
+  const Block block_ = {.m = problem_.m,
+                        .n = problem_.n,
+                        .k = problem_.k,
+                        .a_stride = problem_.a_stride,
+                        .b_stride = problem_.b_stride};
 };
 
 }  // namespace
