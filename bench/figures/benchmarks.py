@@ -43,7 +43,7 @@ LLM_KERNELS = (
 BENCHMARKS = {
     "compare": Benchmark(COMPARE),
     "compare-avx2": Benchmark(f"JITKERN_MAX_ISA=avx2 {COMPARE}"),
-    "models": Benchmark("./dev models --seconds 1.5"),
+    "models": Benchmark("./dev models --seconds 6"),
     "operators": Benchmark("./dev operators"),
     "llm": Benchmark("./dev llm --compare --rounds 3"),
     "llm-kernels": Benchmark(LLM_KERNELS),
