@@ -1,10 +1,12 @@
 """Draws ratios of speed as an SVG chart."""
 
 import math
+import textwrap
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 WIDTH, LEFT, RIGHT, TOP, PITCH = 760, 250, 70, 82, 26
+NOTE_LETTERS = 120  # in a line
 STYLE = """<style>
 text { font: 13px sans-serif; fill: #24292f } .note { font-size: 11px; fill: #57606a }
 .bar { fill: #54aeff } .loss { fill: #ff8182 } circle { fill: #0a3069; opacity: .55 }
@@ -35,9 +37,9 @@ def chart(title: str, note: str, bars: dict[str, Bar]) -> str:
         STYLE,
         '<rect width="100%" height="100%" rx="6" fill="white"/>',
         text(16, 26, title, 'font-weight="bold"'),
-        text(16, 45, note, 'class="note"'),
-        text(16, 60, legend, 'class="note"'),
     ]
+    for index, line in enumerate(textwrap.wrap(f"{note} {legend}", NOTE_LETTERS)):
+        parts.append(text(16, 45 + 15 * index, line, 'class="note"'))
     for tick in (2.0**power for power in range(-8, 9) if low < 2.0**power < high):
         at, kind = x(tick), "even" if tick == 1 else "grid"
         parts += [
