@@ -125,7 +125,7 @@ jitkern_add_bochs_test(kernels 70 --cases=2500
                        --gtest_filter=Cases.Drawn:KnownValues*)
 jitkern_add_bochs_test(gemm 50 --gtest_filter=-Pack.RoundsToNearest*)
 jitkern_add_bochs_test(ir 20 --cases=50 --gtest_filter=-*.RoundsToEvenAndSaturates/0)
-jitkern_add_bochs_test(graph 50 --cases=10
+jitkern_add_bochs_test(graph 130 --cases=10
                        --gtest_filter=-Limits.*:Stack.*:*UsesAllThreads*)
 jitkern_add_bochs_test(calls 15)
 jitkern_add_bochs_test(quant 70)

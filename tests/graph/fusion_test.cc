@@ -9,6 +9,7 @@
 #include "graph/model/limits.h"
 #include "jit/base/text.h"
 #include "tests/graph/support.h"
+#include "tests/support/flags.h"
 
 namespace jitkern::test {
 namespace {
@@ -114,7 +115,7 @@ TEST(TransposedOperands, AreReadInBlocks) {
                                         {3, 200},
                                         {3001, 3},
                                         {67, 131},
-                                        {900, 200}}) {
+                                        {Quick() ? 300 : 900, 200}}) {
       ExpectTransposedSum(text, rows, columns, columns);
       ExpectTransposedSum(text, rows, columns, kDynamic);
     }
@@ -158,10 +159,11 @@ std::vector<double> LogSoftmaxOfMiddleAxis(const Buffer& x) {
 }
 
 TEST(Reductions, TakeAnyAxisAndLengthOnAnyThreads) {
+  const int64_t side = Quick() ? 300 : 700;
   int tasks = 0;
   for (const Shape& shape :
        {Shape{9001, 2, 1}, Shape{9001, 4, 1}, Shape{2, 3, 9001},
-        Shape{70, 5, 9}, Shape{1, 1, 5}, Shape{1, 700, 700}}) {
+        Shape{70, 5, 9}, Shape{1, 1, 5}, Shape{1, side, side}}) {
     const Buffer x = RandomFloats(shape);
     const std::vector<double> expected = LogSoftmaxOfMiddleAxis(x);
     for (const int64_t length : {shape[1], kDynamic}) {

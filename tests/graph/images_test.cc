@@ -11,6 +11,7 @@
 #include "jit/base/text.h"
 #include "tests/graph/support.h"
 #include "tests/support/errors.h"
+#include "tests/support/flags.h"
 
 namespace jitkern::test {
 namespace {
@@ -118,19 +119,20 @@ TEST(Images, KeepTheirChannelsLast) {
 }
 
 TEST(InstanceNorm, IsAccurateFarFromZero) {
-  constexpr int64_t kPixels = 1 << 20;
+  const int64_t side = Quick() ? 128 : 1024;
+  const int64_t pixels = side * side;
   for (const auto& [centre, step] : {std::pair(1000.F, 1.F), {0.F, 1e20F}}) {
-    Values values(2 * kPixels);
-    for (int64_t i = 0; i < 2 * kPixels; ++i)
+    Values values(2 * pixels);
+    for (int64_t i = 0; i < 2 * pixels; ++i)
       values[i] = i % 2 == 0 ? centre - step : centre + step;
-    const Buffer x = Floats({1, 2, 1024, 1024}, values);
+    const Buffer x = Floats({1, 2, side, side}, values);
     const double wanted = 1 / std::sqrt(1 + 1e-5 / step / step);
     for (const Values& y : {FromPlanes("instance_norm(x)", x),
                             FromChannelsLast("instance_norm(x)", x)}) {
       const auto [low, high] = std::ranges::minmax(y);
       EXPECT_NEAR(low, -wanted, 3e-7);
       EXPECT_NEAR(high, wanted, 3e-7);
-      EXPECT_EQ(y[kPixels], low);
+      EXPECT_EQ(y[pixels], low);
     }
   }
 }

@@ -11,6 +11,7 @@
 #include "graph/run/indices.h"
 #include "jit/base/text.h"
 #include "tests/graph/support.h"
+#include "tests/support/flags.h"
 
 namespace jitkern::test {
 namespace {
@@ -91,7 +92,7 @@ TEST(Integers, ElementwiseOperatorsAreExactInEveryLayout) {
   constexpr int64_t kRows = 131;
   std::mt19937_64 random(1);
   for (const DType dtype : kTypes) {
-    for (const int64_t columns : {3, 301}) {
+    for (const int64_t columns : {3, Quick() ? 69 : 301}) {
       const struct {
         const char* text;
         int64_t row_stride;

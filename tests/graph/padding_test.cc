@@ -11,6 +11,7 @@
 #include "jit/base/text.h"
 #include "tests/graph/support.h"
 #include "tests/support/dice.h"
+#include "tests/support/flags.h"
 
 namespace jitkern::test {
 namespace {
@@ -203,9 +204,9 @@ int TasksOf(const Program& program, Span<ConstTensor> inputs) {
 }
 
 TEST(Padding, ChangesNoResultOfRandomEncoders) {
-  constexpr int kEncoders = 40;
+  const int encoders = Quick() ? 12 : 40;
   int skipping = 0;
-  for (int seed = 0; seed < kEncoders; ++seed) {
+  for (int seed = 0; seed < encoders; ++seed) {
     Dice dice(seed);
     const Encoder encoder = DrawEncoder(dice);
     SCOPED_TRACE(Concat("seed ", seed, ": ", encoder.Text()));
@@ -225,7 +226,7 @@ TEST(Padding, ChangesNoResultOfRandomEncoders) {
                  Evaluate(whole, {x, mask, at})[0]);
     }
   }
-  EXPECT_GT(skipping, kEncoders * 9 / 10);
+  EXPECT_GT(skipping, encoders * 9 / 10);
 }
 
 TEST(Padding, HalvesTheArithmeticOfAHalfPaddedBatch) {
