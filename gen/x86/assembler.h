@@ -51,7 +51,7 @@ class Assembler : private HeapAllocator, public Xbyak::CodeGenerator {
   bool avx512() const { return target_.isa == Isa::kAvx512; }
   bool is_double() const { return precision_ == Precision::kDouble; }
   int element_bytes() const { return ElementBytes(precision_); }
-  int vector_bytes() const { return avx512() ? 64 : 32; }
+  int vector_bytes() const { return VectorBytes(target_.isa); }
   int lanes() const { return vector_bytes() / element_bytes(); }
   int vector_registers() const {
     return std::min(avx512() ? 32 : 16, target_.max_vector_registers);

@@ -37,7 +37,7 @@ class Planner {
         geometry_(geometry),
         p_(problem),
         bytes_(WeightBytes(problem.type)),
-        lanes_((target.isa == Isa::kAvx512 ? 64 : 32) / bytes_) {
+        lanes_(VectorBytes(target.isa) / bytes_) {
     plan_.tile = geometry.cached;
   }
 

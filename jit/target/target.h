@@ -17,6 +17,14 @@ constexpr int kPageBytes = 4096;
 static constexpr int64_t SpreadStride(int64_t row_bytes) {
   return (CeilDiv(row_bytes, kCacheLineBytes) | 1) * kCacheLineBytes;
 }
+static constexpr int64_t SpreadFloats(int64_t row_floats) {
+  return SpreadStride(row_floats * kFloatBytes) / kFloatBytes;
+}
+
+// Of generated code, which has one of two widths.
+static constexpr int VectorBytes(Isa isa) {
+  return isa == Isa::kAvx512 ? 64 : 32;
+}
 
 // Data cache sizes in bytes. The defaults serve where the system does not tell.
 struct Caches {

@@ -16,8 +16,7 @@ attention::Shape ShapeOf(const AttentionDesc& desc, int lanes) {
   const DType type = attention::CacheType(desc);
   const auto row = [&](int64_t size, bool transposed) {
     return attention::CacheRow{
-        static_cast<int>(size),
-        static_cast<int>(SpreadStride(size * kFloatBytes) / kFloatBytes),
+        static_cast<int>(size), static_cast<int>(SpreadFloats(size)),
         size % lanes == 0 && IsFloating(type) && !transposed};
   };
   return {lanes, row(desc.head_size, false),

@@ -29,9 +29,7 @@ int64_t StrandFloats(const Window& window, int64_t outputs) {
 int64_t ChannelFloats(const Window& down, const Window& across,
                       ImageSize tile) {
   const int64_t strands = InputSpan(down, tile.height) * StrandCount(across);
-  return SpreadStride(strands * StrandFloats(across, tile.width) *
-                      kFloatBytes) /
-         kFloatBytes;
+  return SpreadFloats(strands * StrandFloats(across, tile.width));
 }
 
 int64_t TilePixels(const PlaneLimits& limits, const ImageAxis& down,

@@ -30,12 +30,6 @@ int64_t SheetChannels(int64_t channels) {
   return channels;
 }
 
-// Steps of an odd number of lines spread over all sets of the caches.
-int64_t OddLines(int64_t floats) {
-  constexpr int64_t kLine = kCacheLineBytes / kFloatBytes;
-  return (CeilDiv(floats, kLine) | 1) * kLine;
-}
-
 }  // namespace
 
 // The work on one region.
@@ -274,7 +268,7 @@ WinogradTiles::WinogradTiles(const ConvDesc& desc, int tile, Bounds bounds,
     : direct_(direct), kernels_(kernels) {
   const int64_t l2 = GetRuntime().target.caches.l2 / kFloatBytes;
   const int64_t tile_step =
-      OddLines(std::max(desc.channels, desc.out_channels));
+      SpreadFloats(std::max(desc.channels, desc.out_channels));
   // Each block reads all the weights, which takes more tiles to repay the less
   // of them stays in L2. Fewer keep the matrices nearer.
   const int64_t weights = TilePoints(tile) * desc.channels * desc.out_channels;
@@ -286,7 +280,7 @@ WinogradTiles::WinogradTiles(const ConvDesc& desc, int tile, Bounds bounds,
             desc.out_channels,
             SheetChannels(desc.out_channels),
             tile_step,
-            OddLines(block_tiles_ * tile_step),
+            SpreadFloats(block_tiles_ * tile_step),
             bounds};
   const Geometry& geometry = kernels.precompiled().geometry;
   plan_.kind.prefetch = streams ? Prefetch::kNextStripOfB : Prefetch::kNone;

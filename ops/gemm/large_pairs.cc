@@ -51,8 +51,7 @@ void AddLargePairs(const Panels& panels, int64_t first_column,
 
 LargePairList ListLargePairs(const Panels& panels, const Target& target) {
   // Pairs save each row an instruction for each vector of weights.
-  const int64_t gain =
-      panels.n * panels.k / (target.isa == Isa::kAvx512 ? 64 : 32);
+  const int64_t gain = panels.n * panels.k / VectorBytes(target.isa);
   LargePairList list;
   int64_t cost = 0;
   list.starts.push_back(0);

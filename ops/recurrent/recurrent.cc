@@ -124,7 +124,7 @@ class RecurrentEngine {
       : desc_(Checked(desc)),
         chunks_(CeilDiv(desc.hidden_size, kChunkUnits)),
         columns_(DirectionCount(desc) * GateCount(desc) * desc.hidden_size),
-        pitch_((CeilDiv(columns_, kLineFloats) | 1) * kLineFloats),
+        pitch_(SpreadFloats(columns_)),
         gemm_({.n = kDynamic,
                .k = kDynamic,
                .transpose_b = true,
@@ -444,9 +444,7 @@ class RecurrentEngine {
   const RecurrentDesc desc_;
   const int64_t chunks_;   // of each direction
   const int64_t columns_;  // of all gates and directions
-  // Between rows of sums. An odd number of lines spreads them over the sets of
-  // the caches.
-  const int64_t pitch_;
+  const int64_t pitch_;    // between rows of sums
   const Gemm gemm_;
   const BlockKernels kernels_;  // its own
   const Cell cell_;
